@@ -1,0 +1,4 @@
+//! The plan of a workflow, the table of primitives, what can be read off a plan, and its drawings.
+
+pub mod plan;
+pub mod primitives;

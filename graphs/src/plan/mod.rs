@@ -1,0 +1,101 @@
+//! The plan: the only thing that passes from the compiler to the VM.
+//!
+//! Each function is a structured graph. A block is a chain of [`Edge::Next`] edges that simply
+//! ends; a compound step points at the first node of each of its blocks, and an empty block has
+//! no edge. An effect is a node of its own, which the expression around it names by
+//! [`ExprKind::Effect`], so it runs exactly where JavaScript would evaluate the call.
+
+mod expr;
+mod function;
+mod source;
+mod step;
+mod text;
+
+pub use expr::*;
+pub use function::*;
+pub use source::{Position, Source, Span};
+pub use step::*;
+pub use text::Text;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+use serde::{Deserialize, Serialize};
+
+/// Names a node in the drawings, the journal and the dashboard alike.
+pub type NodeId = NodeIndex<u32>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub source: Source,
+    pub form: Form,
+    /// The literal of `export const meta`.
+    pub meta: Option<serde_json::Value>,
+    pub graph: DiGraph<Node, Edge>,
+    /// Indexed by [`FunctionId`]. The first is the file itself, as an async function.
+    pub functions: Vec<Function>,
+    /// Indexed by [`BindingId`].
+    pub bindings: Vec<Binding>,
+}
+
+/// How a file names its entry point.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Form {
+    /// The file is the body of an async function.
+    Script,
+    DefaultExport,
+    ModuleExports,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Node {
+    pub step: Step,
+    pub span: Span,
+    pub function: FunctionId,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Edge {
+    Next,
+    Then,
+    Else,
+    Body,
+    /// The first clause of a `for (;;)`.
+    Init,
+    Case(u32),
+    Catch,
+    Finally,
+    /// From a node to each effect that its own expressions name.
+    Evaluates,
+    /// From a node to the entry of each function that it creates.
+    Spawn,
+}
+
+impl Plan {
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.graph[id]
+    }
+
+    pub fn function(&self, id: FunctionId) -> &Function {
+        &self.functions[id.0 as usize]
+    }
+
+    pub fn binding(&self, id: BindingId) -> &Binding {
+        &self.bindings[id.0 as usize]
+    }
+
+    /// The node at the end of a control edge.
+    pub fn follow(&self, from: NodeId, edge: Edge) -> Option<NodeId> {
+        let mut edges = self.graph.edges(from);
+        edges.find(|e| *e.weight() == edge).map(|e| e.target())
+    }
+
+    /// The steps of the block that `edge` leads into, in order.
+    pub fn block(&self, owner: NodeId, edge: Edge) -> impl Iterator<Item = NodeId> + '_ {
+        self.chain(self.follow(owner, edge))
+    }
+
+    /// `first` and the steps after it in its block.
+    pub fn chain(&self, first: Option<NodeId>) -> impl Iterator<Item = NodeId> + '_ {
+        std::iter::successors(first, |&id| self.follow(id, Edge::Next))
+    }
+}

@@ -1,0 +1,83 @@
+//! The command line.
+
+mod check;
+mod doctor;
+mod graph;
+mod hosts;
+mod running;
+mod runs;
+mod watching;
+mod workflows;
+
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+/// Runs multi-agent workflows written in plain JavaScript.
+#[derive(Parser)]
+#[command(name = "moonflow", version)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+pub struct Global {
+    /// Ignore the project's workflows, personas and settings, and keep its runs elsewhere
+    #[arg(long, global = true)]
+    pub untrusted: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Check(check::Command),
+    #[command(flatten)]
+    Graph(graph::Command),
+    #[command(flatten)]
+    Running(running::Command),
+    #[command(flatten)]
+    Runs(runs::Command),
+    #[command(flatten)]
+    Watching(watching::Command),
+    #[command(flatten)]
+    Workflows(workflows::Command),
+    #[command(flatten)]
+    Hosts(hosts::Command),
+    #[command(flatten)]
+    Doctor(doctor::Command),
+}
+
+/// The exit codes, which people's scripts rely on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    Failed = 1,
+    /// Bad usage, or the check found an error.
+    Usage = 2,
+    /// Completed, but with failed calls or branches.
+    Partial = 3,
+    Paused = 4,
+    Cancelled = 130,
+}
+
+pub fn main() -> ExitCode {
+    let Cli { global, command } = Cli::parse();
+    let result = match command {
+        Command::Check(command) => command.run(&global),
+        Command::Graph(command) => command.run(&global),
+        Command::Running(command) => command.run(&global),
+        Command::Runs(command) => command.run(&global),
+        Command::Watching(command) => command.run(&global),
+        Command::Workflows(command) => command.run(&global),
+        Command::Hosts(command) => command.run(&global),
+        Command::Doctor(command) => command.run(&global),
+    };
+    let exit = result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        Exit::Failed
+    });
+    ExitCode::from(exit as u8)
+}

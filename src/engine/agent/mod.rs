@@ -1,0 +1,1 @@
+//! One agent call, from its options to its result.

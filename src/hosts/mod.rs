@@ -1,0 +1,1 @@
+//! moonflow inside other agents: Pi and MCP.

@@ -1,0 +1,15 @@
+//! Tests of the built program. They share one binary, since each link is slow.
+
+// Helpers of tests fail as tests do.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod backends;
+mod checking;
+mod commands;
+mod drawing;
+mod effects;
+mod hosts;
+mod running;
+mod scaffolds;
+mod support;
+mod watching;

@@ -1,0 +1,6 @@
+//! Runs a plan as LuaJIT coroutines. It does no I/O and has no clock: it hands out requests and is
+//! handed their results.
+
+mod protocol;
+
+pub use protocol::*;

@@ -1,0 +1,222 @@
+//! What passes between the VM and its host.
+
+use std::sync::Arc;
+
+use moonflow_graphs::plan::{NodeId, Plan, Position};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// The default for [`Setup::memory_limit`].
+pub const MEMORY_LIMIT: usize = 1 << 30;
+
+/// Everything that a script can learn of the world without asking.
+pub struct Setup {
+    /// Becomes `args`, `cwd`, `runId`, `runDir`, `limits` and `budget`.
+    pub context: Context,
+    /// Where `Date` starts, in milliseconds since 1970.
+    pub started_at_ms: i64,
+    pub time_zone: jiff::tz::TimeZone,
+    /// Feeds `Math.random` and `crypto`.
+    pub seed: u64,
+    pub memory_limit: usize,
+    /// Reads an agent's `stdout` or `stderr`, given its id and that name, when a script asks.
+    pub read_stream: ReadStream,
+}
+
+pub type ReadStream = Box<dyn Fn(u32, &str) -> String + Send>;
+
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Context {
+    pub args: Value,
+    pub cwd: String,
+    pub run_id: String,
+    pub run_dir: String,
+    pub limits: Value,
+    pub token_budget: Option<u64>,
+}
+
+/// What the script did between being woken and having to wait again.
+#[derive(Debug, Default)]
+pub struct Turn {
+    pub events: Vec<Event>,
+    /// Set once the script has ended. Its output is `None` for `undefined`.
+    pub end: Option<Result<Option<Value>, Failure>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RequestId(pub u32);
+
+/// Where in a plan something happened.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+pub struct Site {
+    /// The [`Call::Workflow`] request that loaded the plan; `None` for the run's own.
+    pub workflow: Option<RequestId>,
+    pub node: Option<NodeId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(tag = "event", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Event {
+    Request(Request),
+    /// The script no longer waits for this request, and nothing may be delivered for it.
+    Cancel {
+        id: RequestId,
+    },
+    Log {
+        site: Site,
+        message: String,
+        details: Option<Value>,
+    },
+    Phase {
+        site: Site,
+        label: String,
+    },
+    /// An item of a combinator threw, and its slot became `null`. `cause` is the request whose
+    /// error it was, if any.
+    BranchFailed {
+        site: Site,
+        index: u32,
+        failure: Failure,
+        cause: Option<RequestId>,
+    },
+    WorkflowEnded {
+        id: RequestId,
+        error: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct Request {
+    pub id: RequestId,
+    pub site: Site,
+    /// The path of the branch that asks, stable from one attempt to the next. Empty at the root.
+    pub branch: String,
+    /// That branch has been handed a live result.
+    pub fresh: bool,
+    /// The branch's latest `phase()`.
+    pub phase: Option<String>,
+    pub call: Call,
+}
+
+pub type Options = Map<String, Value>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Call {
+    /// Gives an AgentResult.
+    Agent {
+        prompt: String,
+        options: Options,
+        batch: Option<Batch>,
+    },
+    Ask {
+        question: String,
+        options: Options,
+    },
+    Bash {
+        command: String,
+        options: Options,
+    },
+    /// Gives [`Outcome::Workflow`]. `name` is a path when `is_path` is set.
+    Workflow {
+        name: String,
+        is_path: bool,
+        input: Value,
+    },
+    /// Gives [`Data`].
+    ReadFile {
+        path: String,
+        as_text: bool,
+    },
+    WriteFile {
+        path: String,
+        data: Data,
+    },
+    AppendFile {
+        path: String,
+        data: Data,
+    },
+    ListFiles {
+        dir: String,
+        options: Options,
+    },
+    WriteArtifact {
+        name: String,
+        data: Data,
+    },
+    AppendArtifact {
+        name: String,
+        data: Data,
+    },
+    ListWorkflows,
+    CheckWorkflow {
+        source: String,
+    },
+    /// Gives `{status, statusText, url, redirected, headers: [[name, value]], body: Data}`.
+    Fetch {
+        url: String,
+        method: String,
+        headers: Vec<(String, String)>,
+        body: Option<Data>,
+    },
+    /// `sleep` and the timers.
+    Timer {
+        ms: f64,
+    },
+}
+
+/// An agent's place in an `agents()` call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    pub id: u32,
+    pub index: u32,
+    pub total: u32,
+    pub label: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Data {
+    Text(String),
+    Base64(String),
+}
+
+/// The answer to a request.
+#[derive(Debug, Clone)]
+pub struct Delivery {
+    pub id: RequestId,
+    pub outcome: Outcome,
+    /// It makes the branch that receives it fresh.
+    pub live: bool,
+    /// `Date` moves here, unless it is already later.
+    pub time_ms: i64,
+    /// Added to `budget.spent()`.
+    pub tokens: u64,
+}
+
+#[derive(Debug, Clone)]
+pub enum Outcome {
+    Value(Value),
+    /// Rejects with a plain `Error`.
+    Error(String),
+    Workflow(Arc<Plan>),
+}
+
+/// An uncaught error, or a limit that ended the script.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    /// Such as `TypeError: x is not a function`.
+    pub message: String,
+    /// Innermost first.
+    pub stack: Vec<Frame>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub function: String,
+    pub file: String,
+    pub position: Position,
+    /// The source of that line, clipped if it is very long.
+    pub line_text: String,
+}
