@@ -92,8 +92,8 @@ pub struct Request {
     pub site: Site,
     /// The path of the branch that asks, stable from one attempt to the next. Empty at the root.
     pub branch: String,
-    /// That branch has been handed a live result.
-    pub fresh: bool,
+    /// The highest [`Delivery::epoch`] that the branch has been handed.
+    pub epoch: u32,
     /// The branch's latest `phase()`.
     pub phase: Option<String>,
     pub call: Call,
@@ -187,8 +187,8 @@ pub enum Data {
 pub struct Delivery {
     pub id: RequestId,
     pub outcome: Outcome,
-    /// It makes the branch that receives it fresh.
-    pub live: bool,
+    /// The attempt that produced it. A branch that has seen it cannot trust older records blindly.
+    pub epoch: u32,
     /// `Date` moves here, unless it is already later.
     pub time_ms: i64,
     /// Added to `budget.spent()`.

@@ -1,0 +1,293 @@
+//! What the store holds. These types are stored as JSON, so a field is added with a default and
+//! never renamed without a migration.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::{Display, EnumString, IntoStaticStr};
+
+use crate::agents::Usage;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum RunState {
+    Running,
+    Completed,
+    Failed,
+    Cancelled,
+    Paused,
+    /// Never stored: a running record whose lock nobody holds.
+    Stale,
+}
+
+/// How a run was launched. A resume carries it over, apart from what its flags change.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Launch {
+    /// `project` or `global`.
+    pub scope: String,
+    /// The workflow's path; `None` for a built-in.
+    pub file: Option<String>,
+    pub code_hash: String,
+    pub background: bool,
+    pub limits: Limits,
+    pub backend: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub seed: u64,
+    /// Where the script's `Date` starts. A fork keeps its original's.
+    pub clock_start: i64,
+    pub time_zone: Option<String>,
+    pub forked_from: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Limits {
+    pub concurrency: u32,
+    pub max_agents: u32,
+    pub timeout_ms: u64,
+    pub agent_timeout_ms: u64,
+    pub sync_timeout_ms: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_cost: Option<f64>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            concurrency: 4,
+            max_agents: 64,
+            timeout_ms: 3_600_000,
+            agent_timeout_ms: 600_000,
+            sync_timeout_ms: 5000,
+            max_tokens: None,
+            max_cost: None,
+        }
+    }
+}
+
+/// Tokens and money.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Spend {
+    pub tokens: u64,
+    /// In US dollars, of the calls whose cost is known.
+    pub known_cost: f64,
+    /// Calls that used tokens at an unknown price.
+    pub unpriced_calls: u32,
+}
+
+/// A run's counts, kept current so that nothing has to add up its calls.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Totals {
+    /// Over all attempts.
+    pub elapsed_ms: u64,
+    pub agent_count: u32,
+    pub peak_parallel_agents: u32,
+    pub spend: Spend,
+    /// From here on, of the latest attempt alone.
+    pub cached_calls: u32,
+    /// Agent calls that the script has made, and those that have ended. Both include reused ones.
+    pub agents_asked: u32,
+    pub agents_ended: u32,
+    pub parallel_agents: u32,
+    pub commands: u32,
+    pub artifacts: u32,
+    pub waiting_questions: u32,
+    pub integrity: Integrity,
+    pub phase: Option<String>,
+}
+
+/// What went wrong. A failure that the script retried with success is not counted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Integrity {
+    pub failed_agents: u32,
+    pub empty_output_agents: u32,
+    /// Stopped at the model's token limit.
+    pub output_truncated_agents: u32,
+    pub stdout_truncated_agents: u32,
+    pub timed_out_agents: u32,
+    pub schema_failed_agents: u32,
+    /// Refused by `maxAgents` or a budget.
+    pub skipped_agents: u32,
+    pub failed_branches: u32,
+}
+
+impl Integrity {
+    /// False makes a completed run exit with 3, and resumable.
+    pub fn is_whole(&self) -> bool {
+        self.failed_agents + self.skipped_agents + self.failed_branches == 0
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Display, EnumString, IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
+pub enum CallKind {
+    #[default]
+    Agent,
+    Ask,
+    Bash,
+    Workflow,
+    ReadFile,
+    WriteFile,
+    AppendFile,
+    ListFiles,
+    WriteArtifact,
+    AppendArtifact,
+    ListWorkflows,
+    CheckWorkflow,
+    Fetch,
+    Timer,
+}
+
+/// In a run that is not live, a call stored as queued or running was interrupted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum CallState {
+    #[default]
+    Queued,
+    Running,
+    /// A question that nobody has answered yet.
+    Waiting,
+    Completed,
+    Failed,
+    /// It lost a race, or its run ended.
+    Cancelled,
+    /// Refused by `maxAgents` or a budget.
+    Skipped,
+}
+
+/// A call, without its request and result.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Call {
+    /// From 1 within its run, over calls of every kind.
+    pub id: u32,
+    pub kind: CallKind,
+    pub state: CallState,
+    /// An agent's name, a question, a command or a path, clipped.
+    pub label: String,
+    pub phase: Option<String>,
+    /// The sub-workflow that made it; `None` for the run's own script.
+    pub workflow: Option<String>,
+    /// Its node in that workflow's plan, and the node's line.
+    pub node: Option<u32>,
+    pub line: Option<u32>,
+    /// The attempt that made it.
+    pub attempt: u32,
+    /// The latest attempt that asked for it: later than `attempt` when it was reused, and earlier
+    /// than the run's when the script no longer (or not yet) asks for it.
+    pub asked_in: u32,
+    pub created_at: i64,
+    pub started_at: Option<i64>,
+    pub ended_at: Option<i64>,
+    pub error: Option<String>,
+    /// It failed, but the script made the same call again, with success.
+    pub retried: bool,
+    /// Why a resume made it again.
+    pub rerun_reason: Option<String>,
+    /// Copied from the run that this one was forked from, which paid for it.
+    pub inherited: bool,
+    pub agent: Option<Box<Agent>>,
+    pub question: Option<Box<Question>>,
+    pub journal: JournalMarks,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Agent {
+    /// The number in its AgentResult and its files' names.
+    pub id: u32,
+    pub backend: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// Tools, skills, extensions, key names and the like, for display.
+    pub configuration: Value,
+    /// Its position in an `agents()` call, from 1, and that call's size.
+    pub batch: Option<(u32, u32)>,
+    pub usage: Usage,
+    pub exit_code: Option<i32>,
+    pub empty_output: bool,
+    /// While it runs: the tool in use, and the end of the text streamed so far.
+    pub tool: Option<String>,
+    pub streamed: Option<String>,
+    /// The branch and path of a worktree that was kept.
+    pub worktree: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Question {
+    pub text: String,
+    pub kind: QuestionKind,
+    pub choices: Vec<String>,
+    pub placeholder: Option<String>,
+    pub default: Option<Value>,
+    pub secret: bool,
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum QuestionKind {
+    #[default]
+    Input,
+    Select,
+    Confirm,
+}
+
+/// What a resume needs to know of a call.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct JournalMarks {
+    /// The hash of its kind and of the arguments that affect its answer.
+    pub key: String,
+    pub branch: String,
+    /// The id of the first call in the line of reruns that this one ends.
+    pub slot: u32,
+    /// The latest attempt that handed its result to the script, and its turn in that attempt.
+    pub delivered: Option<(u32, u64)>,
+    pub edited: bool,
+    /// A default taken because nobody could be asked.
+    pub unattended: bool,
+    /// Its error ended a branch.
+    pub broke_branch: bool,
+    /// Where in its file an append starts.
+    pub offset: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum LogKind {
+    /// From the script's `log` or `console`.
+    #[default]
+    Script,
+    /// The message is the phase's label.
+    Phase,
+    /// From moonflow itself.
+    Note,
+    Warning,
+    BranchFailed,
+}
+
+/// A resume runs the script from the top, so each attempt logs afresh.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct LogEntry {
+    pub time: i64,
+    pub kind: LogKind,
+    pub message: String,
+    pub details: Option<Value>,
+    pub workflow: Option<String>,
+    pub node: Option<u32>,
+}
