@@ -1,4 +1,17 @@
-//! The primitives that a workflow can call.
+//! The one table of what a workflow can call. It feeds the checker, the runtime, the editor types
+//! and the reference page.
+
+mod declarations;
+mod globals;
+mod options;
+mod reference;
+mod signatures;
+
+pub use declarations::type_declarations;
+pub use globals::*;
+pub use options::*;
+pub use reference::reference_page;
+pub use signatures::Signature;
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumIter, EnumString, IntoStaticStr};
@@ -41,4 +54,15 @@ pub enum Primitive {
     Sleep,
     Log,
     Phase,
+}
+
+impl Primitive {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether the `ctx` of an exported entry point has it as a method.
+    pub fn is_on_context(self) -> bool {
+        !matches!(self, Self::Phase | Self::Fetch)
+    }
 }

@@ -1,0 +1,77 @@
+type AgentItem = string | ({ prompt: string } & AgentOptions);
+type Stage<T> = (previous: any, item: T, index: number) => unknown;
+
+interface AgentResult {
+  id: number;
+  name: string;
+  /** False if the agent failed, timed out or was cut short. */
+  ok: boolean;
+  /** The answer, whole. */
+  output: string;
+  /** With a `schema`: the parsed answer, and whether it was valid. */
+  data?: any;
+  schemaOk?: boolean;
+  code: number;
+  killed: boolean;
+  timedOut?: boolean;
+  outputEmpty?: boolean;
+  outputChars: number;
+  elapsedMs: number;
+  queuedMs: number;
+  model?: string;
+  thinking?: string;
+  /** The file that holds its prompt and answer. */
+  artifactPath: string;
+  /** These three are not enumerable, so `compact` leaves them out. */
+  readonly prompt: string;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+interface RaceResult<T> {
+  status: "won" | "empty";
+  winner: T | null;
+  /** -1 if nothing won. */
+  index: number;
+  errors?: { index: number; error: string }[];
+}
+
+interface BashResult {
+  ok: boolean;
+  code: number;
+  killed: boolean;
+  elapsedMs: number;
+  stdout: string;
+  stderr: string;
+}
+
+interface WorkflowEntry {
+  name: string;
+  description: string;
+  scope: string;
+  draft: boolean;
+  /** Its `meta.input`, a JSON Schema. */
+  input?: any;
+}
+
+interface CheckResult {
+  ok: boolean;
+  diagnostics: { severity: string; message: string; line: number; column: number }[];
+  /** The diagnostics as `moonflow check` prints them. */
+  text: string;
+}
+
+interface Limits {
+  readonly concurrency: number;
+  readonly maxAgents: number;
+  readonly timeoutMs: number;
+  readonly agentTimeoutMs: number;
+  readonly syncTimeoutMs: number;
+}
+
+interface Budget {
+  /** Null without a limit, and `remaining()` is then Infinity. */
+  readonly total: number | null;
+  spent(): number;
+  remaining(): number;
+}
