@@ -1,0 +1,101 @@
+//! CESU-8: each UTF-16 code unit, surrogates included, written as UTF-8 would write that code point.
+//! Comparing the bytes then compares the units.
+
+use std::borrow::Cow;
+
+use mlua::{LuaString, Result};
+
+use super::Natives;
+
+pub(super) fn install(natives: &Natives) -> Result<()> {
+    natives.add("to_utf8", |lua, text: LuaString| lua.create_string(&*to_str(&text.as_bytes())))?;
+    natives.add("from_utf8", |lua, bytes: LuaString| {
+        super::js_string(lua, &String::from_utf8_lossy(&bytes.as_bytes()))
+    })?;
+    natives.add("is_utf8", |_, bytes: LuaString| Ok(str::from_utf8(&bytes.as_bytes()).is_ok()))?;
+    natives.add("utf16_length", |_, text: LuaString| Ok(unit_starts(&text.as_bytes()).count()))?;
+    natives.add("to_utf16", |lua, text: LuaString| lua.create_string(to_utf16le(&text.as_bytes())))
+}
+
+pub fn from_str(text: &str) -> Cow<'_, [u8]> {
+    if text.is_ascii() || text.bytes().all(|byte| byte < 0xF0) {
+        return Cow::Borrowed(text.as_bytes());
+    }
+    let mut bytes = Vec::with_capacity(text.len() + text.len() / 8);
+    text.encode_utf16().for_each(|unit| push_unit(&mut bytes, unit));
+    Cow::Owned(bytes)
+}
+
+pub fn from_units(units: &[u16]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(units.len());
+    units.iter().for_each(|&unit| push_unit(&mut bytes, unit));
+    bytes
+}
+
+pub fn to_units(text: &[u8]) -> Vec<u16> {
+    if text.is_ascii() {
+        return text.iter().map(|&byte| u16::from(byte)).collect();
+    }
+    let mut all = Vec::with_capacity(text.len());
+    all.extend(units(text));
+    all
+}
+
+/// The text, with U+FFFD for each lone surrogate.
+pub fn to_str(text: &[u8]) -> Cow<'_, str> {
+    match str::from_utf8(text) {
+        Ok(text) => Cow::Borrowed(text),
+        Err(_) => Cow::Owned(String::from_utf16_lossy(&to_units(text))),
+    }
+}
+
+pub(super) fn to_utf16le(text: &[u8]) -> Vec<u8> {
+    units(text).flat_map(u16::to_le_bytes).collect()
+}
+
+/// The byte offset of each code unit.
+pub(super) fn unit_starts(text: &[u8]) -> impl Iterator<Item = usize> {
+    text.iter().enumerate().filter(|(_, byte)| **byte & 0xC0 != 0x80).map(|(offset, _)| offset)
+}
+
+pub(super) fn units(mut text: &[u8]) -> impl Iterator<Item = u16> {
+    let low = |byte: u8| u16::from(byte & 0x3F);
+    std::iter::from_fn(move || {
+        let (unit, rest) = match *text {
+            [a @ ..0x80, ref rest @ ..] => (u16::from(a), rest),
+            [a @ ..0xE0, b, ref rest @ ..] => (u16::from(a & 0x1F) << 6 | low(b), rest),
+            [a, b, c, ref rest @ ..] => (u16::from(a & 0x0F) << 12 | low(b) << 6 | low(c), rest),
+            _ => return None,
+        };
+        text = rest;
+        Some(unit)
+    })
+}
+
+fn push_unit(bytes: &mut Vec<u8>, unit: u16) {
+    let tail = |shift: u8| 0x80 | (unit >> shift & 0x3F) as u8;
+    match unit {
+        ..0x80 => bytes.push(unit as u8),
+        0x80..0x800 => bytes.extend([0xC0 | (unit >> 6) as u8, tail(0)]),
+        _ => bytes.extend([0xE0 | (unit >> 12) as u8, tail(6), tail(0)]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_unit_survives_and_keeps_its_order() {
+        let units: Vec<u16> = (0..=u16::MAX).collect();
+        assert_eq!(to_units(&from_units(&units)), units);
+        assert!(units.iter().map(|&unit| from_units(&[unit])).is_sorted());
+    }
+
+    #[test]
+    fn pairs_join_and_lone_surrogates_are_replaced() {
+        assert_eq!(from_str("é😀").len(), 8);
+        assert_eq!(to_str(&from_str("é😀")), "é😀");
+        assert_eq!(to_str(&from_units(&[0x61, 0xD83D])), "a\u{FFFD}");
+    }
+}

@@ -1,0 +1,92 @@
+//! Text to numbers.
+
+use mlua::{LuaString, Result};
+
+use super::{Natives, cesu};
+
+pub(super) fn install(natives: &Natives) -> Result<()> {
+    natives.add("string_to_number", |_, text: LuaString| {
+        Ok(to_number(cesu::to_str(&text.as_bytes()).trim_matches(is_space)))
+    })?;
+    natives.add("parse_float", |_, text: LuaString| {
+        let bytes = text.as_bytes();
+        let text = cesu::to_str(&bytes);
+        Ok(decimal_prefix(text.trim_start_matches(is_space)).parse().unwrap_or(f64::NAN))
+    })?;
+    natives.add("parse_int", |_, (text, radix): (LuaString, u32)| {
+        Ok(parse_int(cesu::to_str(&text.as_bytes()).trim_start_matches(is_space), radix))
+    })
+}
+
+fn is_space(c: char) -> bool {
+    c == '\u{FEFF}' || (c.is_whitespace() && c != '\u{85}')
+}
+
+fn to_number(text: &str) -> f64 {
+    let radix = match text.as_bytes() {
+        [] => return 0.0,
+        [b'0', b'x' | b'X', ..] => 16,
+        [b'0', b'o' | b'O', ..] => 8,
+        [b'0', b'b' | b'B', ..] => 2,
+        _ if decimal_prefix(text) == text => return text.parse().unwrap_or(f64::NAN),
+        _ => return f64::NAN,
+    };
+    let digits = &text[2..];
+    if digit_prefix(digits, radix) == digits { integer(digits, radix) } else { f64::NAN }
+}
+
+/// `radix` is 0 when the text decides it.
+fn parse_int(text: &str, radix: u32) -> f64 {
+    let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
+    let text = unsigned(text);
+    let (text, radix) = match (text.as_bytes(), radix) {
+        ([b'0', b'x' | b'X', ..], 0 | 16) => (&text[2..], 16),
+        (_, 0) => (text, 10),
+        (_, 2..=36) => (text, radix),
+        _ => return f64::NAN,
+    };
+    sign * integer(digit_prefix(text, radix), radix)
+}
+
+fn integer(digits: &str, radix: u32) -> f64 {
+    if radix == 10 || digits.is_empty() {
+        return digits.parse().unwrap_or(f64::NAN);
+    }
+    let mut exact: u128 = 0;
+    let mut scale = 1.0;
+    for digit in digits.chars().filter_map(|c| c.to_digit(radix)) {
+        if exact < 1 << 120 {
+            exact = exact * u128::from(radix) + u128::from(digit);
+        } else {
+            // Digits this far down can only break a tie.
+            exact |= u128::from(digit != 0);
+            scale *= f64::from(radix);
+        }
+    }
+    exact as f64 * scale
+}
+
+fn unsigned(text: &str) -> &str {
+    text.strip_prefix(['+', '-']).unwrap_or(text)
+}
+
+fn digit_prefix(text: &str, radix: u32) -> &str {
+    &text[..text.find(|c: char| !c.is_digit(radix)).unwrap_or(text.len())]
+}
+
+fn after_digits(text: &str) -> &str {
+    &text[digit_prefix(text, 10).len()..]
+}
+
+/// The longest start of `text` that is shaped like a decimal literal.
+fn decimal_prefix(text: &str) -> &str {
+    let rest = unsigned(text).strip_prefix("Infinity").unwrap_or_else(|| {
+        let rest = after_digits(unsigned(text));
+        let rest = rest.strip_prefix('.').map_or(rest, after_digits);
+        match rest.strip_prefix(['e', 'E']).map(unsigned) {
+            Some(exponent) if !digit_prefix(exponent, 10).is_empty() => after_digits(exponent),
+            _ => rest,
+        }
+    });
+    &text[..text.len() - rest.len()]
+}

@@ -1,0 +1,78 @@
+//! A compiled pattern, with what `regress` lacks: the `y` flag and group numbers for names.
+
+use regress::{Flags, Match, Regex};
+
+pub struct Pattern {
+    regex: Regex,
+    is_unicode: bool,
+    /// It may only match where the search starts.
+    is_anchored: bool,
+    pub group_count: usize,
+    pub names: Vec<(usize, String)>,
+}
+
+impl Pattern {
+    pub fn new(source: &[u16], flag_letters: &str) -> Result<Self, String> {
+        let mut flags = Flags::from(flag_letters);
+        flags.unicode |= flags.unicode_sets;
+        let characters = characters(source, flags.unicode);
+        let compile = |before: &str, after: &str| {
+            let (before, after) = (before.chars().map(u32::from), after.chars().map(u32::from));
+            Regex::from_unicode(before.chain(characters.iter().copied()).chain(after), flags)
+                .map_err(|error| error.text)
+        };
+        let has = |c: char| characters.contains(&u32::from(c));
+
+        let plain = compile("", "")?;
+        // With an empty first alternative it matches anything, and a match lists the groups.
+        let sample = if has('(') { compile("|", "")?.find_from_ucs2(&[], 0).next() } else { None };
+        let is_anchored = flag_letters.contains('y')
+            || (source.first() == Some(&u16::from(b'^')) && !flags.multiline && !has('|'));
+        Ok(Self {
+            // The last group then matches wherever the pattern does not, which ends the search.
+            regex: if is_anchored { compile("(?:", ")|()")? } else { plain },
+            is_unicode: flags.unicode,
+            is_anchored,
+            group_count: sample.as_ref().map_or(0, |sample| sample.captures.len()),
+            names: sample.map(group_names).unwrap_or_default(),
+        })
+    }
+
+    pub fn search(&self, text: &[u16], start: usize, limit: usize, found: impl FnMut(Match)) {
+        let is_real = |found: &Match| !self.is_anchored || found.captures.last() == Some(&None);
+        if self.is_unicode {
+            let splits_pair = matches!(
+                text.get(start.saturating_sub(1)..=start),
+                Some([0xD800..0xDC00, 0xDC00..0xE000])
+            );
+            let matches = self.regex.find_from_utf16(text, start - usize::from(splits_pair));
+            matches.take(limit).take_while(is_real).for_each(found);
+        } else {
+            self.regex.find_from_ucs2(text, start).take(limit).take_while(is_real).for_each(found);
+        }
+    }
+}
+
+fn characters(source: &[u16], is_unicode: bool) -> Vec<u32> {
+    if !is_unicode {
+        return source.iter().copied().map(u32::from).collect();
+    }
+    char::decode_utf16(source.iter().copied())
+        .map(|decoded| decoded.map_or_else(|lone| lone.unpaired_surrogate().into(), u32::from))
+        .collect()
+}
+
+/// Finds each group's name by letting that group alone capture something.
+fn group_names(mut sample: Match) -> Vec<(usize, String)> {
+    if sample.named_groups().next().is_none() {
+        return Vec::new();
+    }
+    let count = sample.captures.len();
+    let name_of = |index: usize| {
+        sample.captures.fill(None);
+        sample.captures[index] = Some(0..0);
+        let (name, _) = sample.named_groups().find(|(_, range)| range.is_some())?;
+        Some((index + 1, name.to_owned()))
+    };
+    (0..count).filter_map(name_of).collect()
+}
