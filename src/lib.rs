@@ -6,5 +6,6 @@ pub mod cli;
 pub mod dashboard;
 pub mod engine;
 pub mod hosts;
+pub mod project;
 pub mod report;
 pub mod store;

@@ -1,1 +1,228 @@
 //! Finds workflows by name: the project's, the user's, then the built-in ones.
+
+mod name;
+pub mod scaffolds;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use name::{Name, is_script};
+
+use crate::project::names::closest;
+use crate::project::{Project, read_text};
+use crate::usage;
+
+/// Folders beside the workflows that hold something else.
+const RESERVED_FOLDERS: [&str; 4] = ["drafts", "runs", "graphs", "sessions"];
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Scope {
+    /// Both of the others. A workflow's own scope is never this.
+    #[default]
+    Auto,
+    Project,
+    Global,
+}
+
+#[derive(Debug, Clone)]
+pub struct Workflow {
+    pub name: String,
+    pub scope: Scope,
+    /// From the folder that it was found in.
+    pub relative_path: PathBuf,
+    pub draft: bool,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone)]
+pub enum Origin {
+    /// An absolute path.
+    File(PathBuf),
+    /// The source.
+    BuiltIn(&'static str),
+}
+
+impl Workflow {
+    /// The script in any file. The path is taken from the project's directory.
+    pub fn at(project: &Project, path: &Path) -> Result<Self> {
+        let full: PathBuf = project.cwd.join(path).components().collect();
+        let Some(file) = full.file_name().filter(|_| full.is_file()) else {
+            return Err(usage!("there is no file {}", path.display()));
+        };
+        // A file in a workflow folder is the same workflow by either spelling.
+        let in_folder =
+            |folder: &Folder| Some(folder.workflow(full.strip_prefix(&folder.path).ok()?));
+        Ok(folders(project, Scope::Auto)?.iter().find_map(in_folder).unwrap_or_else(|| Self {
+            name: name::without_extension(&file.to_string_lossy()).to_owned(),
+            scope: Scope::Project,
+            relative_path: path.to_owned(),
+            draft: false,
+            origin: Origin::File(full.clone()),
+        }))
+    }
+
+    /// `None` for a built-in.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File(path) => Some(path),
+            Origin::BuiltIn(_) => None,
+        }
+    }
+
+    /// The path of a workflow that is about to be changed or deleted.
+    pub fn writable_path(&self) -> Result<&Path> {
+        let name = &self.name;
+        self.path().ok_or_else(|| {
+            usage!("{name} is built in and read-only; copy it with: new <name> --pattern {name}")
+        })
+    }
+
+    /// What diagnostics and stacks call its file.
+    pub fn file_label(&self, project: &Project) -> String {
+        match self.path() {
+            Some(path) => project.display_path(path),
+            None => format!("built-in/{}.js", self.name),
+        }
+    }
+
+    /// With LF line ends, so that saving a file another way changes neither prompts nor its hash.
+    pub fn source(&self) -> Result<String> {
+        match &self.origin {
+            Origin::File(path) => Ok(read_text(path)?.replace("\r\n", "\n")),
+            Origin::BuiltIn(source) => Ok((*source).to_owned()),
+        }
+    }
+}
+
+/// A workflow from the command line: a path to a file, or a name.
+pub fn resolve(project: &Project, reference: &str) -> Result<Workflow> {
+    let is_file = project.cwd.join(reference).is_file();
+    let is_explicit = ["/", "./", "../"].iter().any(|start| reference.starts_with(start));
+    let is_no_name = Name::parse(reference).is_err();
+    if is_explicit || (is_script(reference) && (is_file || is_no_name)) {
+        return Workflow::at(project, Path::new(reference));
+    }
+    match find(project, reference, Scope::Auto) {
+        Err(_) if is_file => Workflow::at(project, Path::new(reference)),
+        found => found,
+    }
+}
+
+/// The first workflow of that name, so a draft shadows a stable one, and either a built-in.
+pub fn find(project: &Project, name: &str, scope: Scope) -> Result<Workflow> {
+    let name = Name::parse(name)?;
+    for folder in folders(project, scope)? {
+        let mut files = name.candidates().into_iter();
+        if let Some(file) = files.find(|file| folder.path.join(file).is_file()) {
+            return Ok(folder.workflow(Path::new(&file)));
+        }
+    }
+    if let Some(built_in) = scaffolds::find(name.stem()).filter(|_| scope != Scope::Project) {
+        return Ok(built_in);
+    }
+    let known = list(project, scope)?;
+    let hint = match closest(name.stem(), known.iter().map(|known| known.name.as_str())) {
+        Some(other) => format!("did you mean {other}?"),
+        None if !project.is_trusted() => "an untrusted project's own are ignored".to_owned(),
+        None => "`list` shows those that exist".to_owned(),
+    };
+    Err(usage!("there is no workflow named {}; {hint}", name.stem()))
+}
+
+/// Every workflow in lookup order, shadowed ones included.
+pub fn list(project: &Project, scope: Scope) -> Result<Vec<Workflow>> {
+    let mut workflows: Vec<_> = folders(project, scope)?.iter().flat_map(Folder::list).collect();
+    if scope != Scope::Project {
+        workflows.extend(scaffolds::all());
+    }
+    Ok(workflows)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Draft,
+    Stable,
+}
+
+/// The workflow that saving under this name would make or replace: the project's, unless the
+/// scope is global.
+pub fn destination(project: &Project, name: &str, scope: Scope, stage: Stage) -> Result<Workflow> {
+    let file = Name::parse(name)?.file();
+    if let Some((top, _)) = file.split_once('/').filter(|(top, _)| RESERVED_FOLDERS.contains(top)) {
+        return Err(usage!("the folder {top}/ is reserved; choose another name"));
+    }
+    Ok(Folder::new(project, scope, stage)?.workflow(Path::new(&file)))
+}
+
+/// One of the four places where workflows are kept.
+pub struct Folder {
+    pub path: PathBuf,
+    scope: Scope,
+    stage: Stage,
+}
+
+impl Folder {
+    /// The project's, unless the scope is global.
+    pub fn new(project: &Project, scope: Scope, stage: Stage) -> Result<Self> {
+        let (root, scope) = match (scope, project.pi_dir()) {
+            (Scope::Global, _) => (project.agent_dir.clone(), Scope::Global),
+            (_, Some(dir)) => (dir, Scope::Project),
+            (_, None) => return Err(usage!("the project is not trusted; use the global scope")),
+        };
+        let path = root.join(if stage == Stage::Draft { "workflows/drafts" } else { "workflows" });
+        Ok(Self { path, scope, stage })
+    }
+
+    fn workflow(&self, relative: &Path) -> Workflow {
+        Workflow {
+            name: name::without_extension(&relative.to_string_lossy()).to_owned(),
+            scope: self.scope,
+            relative_path: relative.to_owned(),
+            draft: self.stage == Stage::Draft,
+            origin: Origin::File(self.path.join(relative)),
+        }
+    }
+
+    pub fn list(&self) -> Vec<Workflow> {
+        let walk = ignore::WalkBuilder::new(&self.path)
+            .standard_filters(false)
+            .follow_links(true)
+            .sort_by_file_name(Ord::cmp)
+            .filter_entry(|entry| {
+                let name = entry.file_name().to_string_lossy();
+                let is_reserved = entry.depth() == 1 && RESERVED_FOLDERS.contains(&&*name);
+                !is_reserved && name != "node_modules"
+            })
+            .build();
+        let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|t| t.is_file()));
+        files
+            .filter(|entry| is_script(&entry.file_name().to_string_lossy()))
+            .filter_map(|entry| Some(self.workflow(entry.path().strip_prefix(&self.path).ok()?)))
+            .collect()
+    }
+}
+
+fn folders(project: &Project, scope: Scope) -> Result<Vec<Folder>> {
+    let scopes = match scope {
+        Scope::Auto if project.is_trusted() => vec![Scope::Project, Scope::Global],
+        Scope::Auto => vec![Scope::Global],
+        one => vec![one],
+    };
+    let stages = |scope| [Stage::Draft, Stage::Stable].map(|at| Folder::new(project, scope, at));
+    scopes.into_iter().flat_map(stages).collect()
+}

@@ -13,6 +13,8 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::project::{Project, Trust, UsageError, terminal};
+
 /// Runs multi-agent workflows written in plain JavaScript.
 #[derive(Parser)]
 #[command(name = "moonflow", version)]
@@ -28,6 +30,12 @@ pub struct Global {
     /// Ignore the project's workflows, personas and settings, and keep its runs elsewhere
     #[arg(long, global = true)]
     pub untrusted: bool,
+}
+
+impl Global {
+    pub fn project(&self) -> anyhow::Result<Project> {
+        Project::current(if self.untrusted { Trust::Untrusted } else { Trust::Trusted })
+    }
 }
 
 #[derive(Subcommand)]
@@ -76,8 +84,9 @@ pub fn main() -> ExitCode {
         Command::Doctor(command) => command.run(&global),
     };
     let exit = result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        Exit::Failed
+        terminal::note(format_args!("error: {error:#}"));
+        let is_usage = error.chain().any(|cause| cause.is::<UsageError>());
+        if is_usage { Exit::Usage } else { Exit::Failed }
     });
     ExitCode::from(exit as u8)
 }

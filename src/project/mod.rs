@@ -1,0 +1,166 @@
+//! The directory that moonflow works in, its settings, and the text that passes to and from people.
+
+pub mod format;
+pub mod input;
+pub mod names;
+pub mod settings;
+pub mod terminal;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use anyhow::{Context, Result};
+use sha1::{Digest, Sha1};
+
+/// The caller asked for something that cannot be done as asked. Anywhere in an error's chain, it
+/// makes the program exit with 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UsageError(pub String);
+
+/// A [`UsageError`] as an `anyhow::Error`, with the arguments of `format!`.
+#[macro_export]
+macro_rules! usage {
+    ($($argument:tt)*) => {
+        anyhow::Error::new($crate::project::UsageError(format!($($argument)*)))
+    };
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    Trusted,
+    /// Nothing under `.pi` is read or written.
+    Untrusted,
+}
+
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub cwd: PathBuf,
+    pub trust: Trust,
+    /// Pi's directory for the user, `~/.pi/agent`.
+    pub agent_dir: PathBuf,
+}
+
+impl Project {
+    /// The project in the current directory.
+    pub fn current(trust: Trust) -> Result<Self> {
+        let cwd = env::current_dir().context("cannot read the current directory")?;
+        let agent_dir = match env_path("PI_CODING_AGENT_DIR") {
+            Some(dir) => match dir.strip_prefix("~") {
+                Ok(rest) => home_dir()?.join(rest),
+                Err(_) => cwd.join(dir),
+            },
+            None => home_dir()?.join(".pi/agent"),
+        };
+        Ok(Self { cwd, trust, agent_dir })
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.trust == Trust::Trusted
+    }
+
+    /// `<cwd>/.pi`, if the project is trusted.
+    pub fn pi_dir(&self) -> Option<PathBuf> {
+        self.is_trusted().then(|| self.cwd.join(".pi"))
+    }
+
+    /// Where new runs go.
+    pub fn runs_dir(&self) -> PathBuf {
+        self.data_dir("workflows/runs")
+    }
+
+    /// Every place that may hold this project's runs, [`Self::runs_dir`] first.
+    pub fn runs_dirs(&self) -> Vec<PathBuf> {
+        self.data_dirs("workflows/runs")
+    }
+
+    pub fn graphs_dir(&self) -> PathBuf {
+        self.data_dir("workflows/graphs")
+    }
+
+    /// Every place that may hold this project's heartbeats. New ones go in the first.
+    pub fn heartbeat_dirs(&self) -> Vec<PathBuf> {
+        self.data_dirs("live-sessions")
+    }
+
+    /// A path as people want to read it: relative if it is inside the project.
+    pub fn display_path(&self, path: &Path) -> String {
+        path.strip_prefix(&self.cwd).unwrap_or(path).display().to_string()
+    }
+
+    fn data_dir(&self, name: &str) -> PathBuf {
+        self.pi_dir().map_or_else(|| self.untrusted_dir(name), |dir| dir.join(name))
+    }
+
+    fn data_dirs(&self, name: &str) -> Vec<PathBuf> {
+        let trusted = self.pi_dir().map(|dir| dir.join(name));
+        trusted.into_iter().chain([self.untrusted_dir(name)]).collect()
+    }
+
+    fn untrusted_dir(&self, name: &str) -> PathBuf {
+        let hash = Sha1::digest(self.cwd.as_os_str().as_encoded_bytes());
+        self.agent_dir.join(name).join(hex::encode(&hash[..6]))
+    }
+}
+
+pub fn home_dir() -> Result<PathBuf> {
+    env::home_dir().ok_or_else(|| usage!("there is no home directory: set HOME"))
+}
+
+/// An environment variable that names a path. Empty counts as unset.
+pub fn env_path(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Milliseconds since 1970.
+pub fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// Reads a file that a person saved: a workflow, a persona, an input or settings.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    decode_text(&bytes, &path.display().to_string())
+}
+
+/// As [`read_text`], for a file that need not exist.
+pub fn read_optional_text(path: &Path) -> Result<Option<String>> {
+    match read_text(path) {
+        Err(error) if error.downcast_ref().is_some_and(is_missing) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// UTF-8, or what a byte order mark says. `origin` names the source in an error.
+pub fn decode_text(bytes: &[u8], origin: &str) -> Result<String> {
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        let line = text.split('\u{FFFD}').next().unwrap_or_default().matches('\n').count() + 1;
+        return Err(usage!("{origin}:{line}: not valid {}; save it as UTF-8", encoding.name()));
+    }
+    Ok(text.into_owned())
+}
+
+/// Replaces a file in one step, so that neither a reader nor a crash sees half of it. A link is
+/// followed, permissions are kept, and missing directories are made.
+pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    use std::io::Write;
+    use std::os::unix::fs::PermissionsExt;
+
+    let write = || -> io::Result<()> {
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let dir = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+        fs::create_dir_all(dir)?;
+        let permissions = fs::metadata(&path)
+            .map_or_else(|_| fs::Permissions::from_mode(0o666), |old| old.permissions());
+        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(dir)?;
+        file.write_all(content.as_ref())?;
+        file.persist(&path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

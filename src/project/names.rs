@@ -1,0 +1,45 @@
+//! Names that are safe in a path.
+
+use super::format::iso_time;
+
+const MAX_SLUG: usize = 80;
+
+/// The lower-cased name, with each stretch outside `[a-z0-9._-]` as one `-`. Never empty.
+pub fn slug(name: &str) -> String {
+    let name = name.to_lowercase();
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+    let mut slug = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    slug.truncate(MAX_SLUG);
+    if slug.trim_matches('.').is_empty() { "workflow".to_owned() } else { slug }
+}
+
+/// Ids sort by their start.
+pub fn run_id(workflow: &str, started_at: i64) -> String {
+    let start = iso_time(started_at).replace([':', '.'], "-");
+    format!("{start}-{}-{:08x}", slug(workflow), fastrand::u32(..))
+}
+
+/// The candidate that `name` is most likely a slip for.
+pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = candidates.into_iter().map(|other| (strsim::jaro_winkler(name, other), other));
+    let (score, best) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (score > 0.85).then_some(best)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slugs_stay_inside_a_directory() {
+        let slugs = ["Team/Audit  v1.2", "..", "日本", "../x"].map(slug);
+        assert_eq!(slugs, ["team-audit-v1.2", "workflow", "workflow", "..-x"]);
+        assert_eq!(slug(&"a".repeat(200)).len(), 80);
+    }
+
+    #[test]
+    fn a_run_id_starts_with_its_time_and_name() {
+        let id = run_id("Hello", 1_000);
+        assert_eq!(&id[..id.len() - 8], "1970-01-01T00-00-01-000Z-hello-");
+    }
+}
