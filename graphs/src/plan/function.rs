@@ -81,7 +81,7 @@ pub struct Binding {
     pub captured: bool,
     /// It is the target of an assignment or update, apart from its initialisation.
     pub assigned: bool,
-    /// Some reference to it has [`Variable::may_be_uninitialised`] set.
+    /// Some reference may meet it uninitialised, even when the order of calls is considered.
     pub has_dead_zone: bool,
 }
 
@@ -104,7 +104,8 @@ pub enum BindingKind {
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Variable {
     pub binding: BindingId,
-    /// False only where the compiler has proved that the binding is initialised.
+    /// False where its place in the source proves that the binding is initialised. See
+    /// [`Plan::needs_check`](super::Plan::needs_check).
     pub may_be_uninitialised: bool,
 }
 

@@ -24,10 +24,15 @@ use serde::{Deserialize, Serialize};
 /// Names a node in the drawings, the journal and the dashboard alike.
 pub type NodeId = NodeIndex<u32>;
 
+/// How deep expressions and blocks may nest. Each link of a method or `else if` chain is a level.
+pub const MAX_DEPTH: usize = 2000;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
     pub source: Source,
     pub form: Form,
+    /// The function that [`Step::Start`] calls, where the source shows which it is.
+    pub entry: Option<FunctionId>,
     /// The literal of `export const meta`.
     pub meta: Option<serde_json::Value>,
     pub graph: DiGraph<Node, Edge>,
@@ -81,6 +86,23 @@ impl Plan {
 
     pub fn binding(&self, id: BindingId) -> &Binding {
         &self.bindings[id.0 as usize]
+    }
+
+    /// Whether this reference may meet its binding uninitialised, and so must be checked.
+    pub fn needs_check(&self, variable: Variable) -> bool {
+        variable.may_be_uninitialised && self.binding(variable.binding).has_dead_zone
+    }
+
+    /// The first node of each case of a switch, in order.
+    pub fn cases(&self, switch: NodeId) -> Vec<Option<NodeId>> {
+        let Step::Switch { tests, .. } = &self.node(switch).step else { return Vec::new() };
+        let mut cases = vec![None; tests.len()];
+        for edge in self.graph.edges(switch) {
+            if let Edge::Case(index) = *edge.weight() {
+                cases[index as usize] = Some(edge.target());
+            }
+        }
+        cases
     }
 
     /// The node at the end of a control edge.

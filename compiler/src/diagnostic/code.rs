@@ -1,0 +1,46 @@
+//! The kinds of finding.
+
+use moonflow_graphs::plan::Span;
+use serde::{Deserialize, Serialize};
+
+use super::Finding;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Stops a run from starting.
+    Error,
+    Warning,
+    Note,
+}
+
+/// Its string form is what users see, and search `docs/diagnostics.md` for.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::EnumIter, strum::IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Code {
+    Syntax,
+    TooLarge,
+    TooDeep,
+    Unsupported,
+    Import,
+    Export,
+    MetaNotLiteral,
+}
+
+impl Code {
+    pub fn severity(self) -> Severity {
+        Severity::Error
+    }
+
+    pub(crate) fn at(
+        self,
+        span: Span,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Finding {
+        Finding { code: self, span, message: message.into(), help: help.into() }
+    }
+}

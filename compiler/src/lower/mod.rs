@@ -1,0 +1,125 @@
+//! swc's tree to a plan, in one pass that also resolves names.
+//!
+//! An error is recorded and lowering goes on with a placeholder, so that one pass finds them all.
+
+mod call;
+mod class;
+mod dead_zone;
+mod declare;
+mod effect;
+mod expr;
+mod file;
+mod function;
+mod literal;
+mod meta;
+mod operator;
+mod pattern;
+mod repetition;
+mod scope;
+mod statement;
+
+use moonflow_graphs::plan::{
+    Edge, Expr, ExprKind, Function, MAX_DEPTH, Node, NodeId, Plan, Scope, Source, Span, Step,
+};
+use petgraph::graph::DiGraph;
+use swc_common::Spanned;
+use swc_ecma_ast as ast;
+
+use crate::diagnostic::{Code, Finding};
+use crate::parse::too_deep;
+
+pub fn lower(source: &Source, module: &ast::Module) -> (Plan, Vec<Finding>) {
+    let mut lowerer = Lowerer { text: &source.text, ..Lowerer::default() };
+    let (form, meta) = lowerer.file(module);
+    let Lowerer { graph, functions, mut names, context, findings, .. } = lowerer;
+    names.dead_zones.settle(&mut names.bindings);
+    let (source, entry, bindings) = (source.clone(), context.entry, names.bindings);
+    (Plan { source, form, entry, meta, graph, functions, bindings }, findings)
+}
+
+#[derive(Default)]
+struct Lowerer<'a> {
+    text: &'a str,
+    graph: DiGraph<Node, Edge>,
+    functions: Vec<Function>,
+    /// The function being lowered, and those around it, outermost first.
+    frame: function::Frame<'a>,
+    outer_frames: Vec<function::Frame<'a>>,
+    names: scope::Names<'a>,
+    context: effect::Context<'a>,
+    /// The node whose expressions are being lowered.
+    evaluator: NodeId,
+    depth: usize,
+    has_been_too_deep: bool,
+    findings: Vec<Finding>,
+}
+
+/// Where the next step of a block is attached.
+#[derive(Clone, Copy)]
+struct Cursor {
+    from: NodeId,
+    edge: Edge,
+}
+
+impl Cursor {
+    fn new(from: NodeId, edge: Edge) -> Self {
+        Self { from, edge }
+    }
+}
+
+fn span_of(syntax: &impl Spanned) -> Span {
+    crate::parse::span(syntax.span())
+}
+
+impl Lowerer<'_> {
+    /// Adds a node, whose step `build` makes. Effects and functions met meanwhile hang off it.
+    fn node(&mut self, span: Span, build: impl FnOnce(&mut Self, NodeId) -> Step) -> NodeId {
+        let step = Step::Block(Scope::default());
+        let id = self.graph.add_node(Node { step, span, function: self.frame.id });
+        let outer = std::mem::replace(&mut self.evaluator, id);
+        self.graph[id].step = build(self, id);
+        self.evaluator = outer;
+        id
+    }
+
+    /// Adds a node to a block.
+    fn push(&mut self, at: &mut Cursor, span: Span, build: impl FnOnce(&mut Self, NodeId) -> Step) {
+        let id = self.node(span, build);
+        self.graph.add_edge(at.from, id, at.edge);
+        *at = Cursor::new(id, Edge::Next);
+    }
+
+    /// Runs `lower` one level deeper, unless that is too deep.
+    fn nested<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.depth >= MAX_DEPTH {
+            if !std::mem::replace(&mut self.has_been_too_deep, true) {
+                self.findings.push(too_deep(span));
+            }
+            return None;
+        }
+        self.depth += 1;
+        let lowered = lower(self);
+        self.depth -= 1;
+        Some(lowered)
+    }
+
+    /// Records an error, and gives a stand-in for the expression that has it.
+    fn refuse(&mut self, finding: Finding) -> ExprKind {
+        self.findings.push(finding);
+        ExprKind::Undefined
+    }
+
+    fn syntax_error(&mut self, span: Span, message: impl Into<String>, help: &str) -> ExprKind {
+        self.refuse(Code::Syntax.at(span, message, help))
+    }
+
+    fn unsupported(&mut self, span: Span, feature: &str, help: &str) -> ExprKind {
+        self.refuse(Code::Unsupported.at(span, format!("{feature} not supported"), help))
+    }
+
+    /// For the parts of swc's tree that only TypeScript, JSX or a failed parse can produce.
+    fn not_javascript(&mut self, span: Span) -> Expr {
+        let help = "a workflow is plain JavaScript, in strict mode";
+        Expr { kind: self.syntax_error(span, "this is not valid here", help), span }
+    }
+}
