@@ -1,9 +1,11 @@
 //! JavaScript source to a plan and diagnostics. The only crate that knows swc; it does no I/O.
 
+mod check;
 mod diagnostic;
 mod lower;
 mod parse;
 
+pub use check::{Checked, Launch, Reference, SubWorkflow, Surroundings, check};
 pub use diagnostic::{Code, Diagnostic, Severity, Style};
 
 use diagnostic::Finding;

@@ -1,6 +1,7 @@
 //! Finds workflows by name: the project's, the user's, then the built-in ones.
 
 mod name;
+pub mod preflight;
 pub mod scaffolds;
 
 use std::path::{Path, PathBuf};

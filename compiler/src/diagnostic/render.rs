@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{Diagnostic, Severity};
 
@@ -71,22 +71,22 @@ impl Diagnostic {
             Severity::Note => Level::NOTE,
         };
         let title = level.primary_title(printable(&self.message)).id(<&str>::from(self.code));
-        let origin = Origin::path(printable(&self.file))
-            .line(self.line as usize)
-            .char_column(self.column as usize);
-        let mut group = Group::with_title(title).element(origin);
-        if !self.excerpt.text.is_empty() {
-            let mark = AnnotationKind::Primary.span(self.excerpt.marked.clone());
-            let snippet = Snippet::source(&self.excerpt.text).line_start(self.line as usize);
-            group = group.element(snippet.annotation(mark));
-        }
-        let group = group.element(Level::HELP.message(printable(&self.help)));
+        let mark = AnnotationKind::Primary.span(self.excerpt.marked.clone());
+        let snippet = Snippet::source(&self.excerpt.text).line_start(self.line as usize);
+        let file = printable(&self.file);
+        let group = Group::with_title(title)
+            .element(snippet.path(&file).annotation(mark))
+            .element(Level::HELP.message(printable(&self.help)));
         let renderer = match style {
             Style::Plain => Renderer::plain(),
             Style::Coloured => Renderer::styled(),
         };
         // The excerpt is cut already, so the renderer must not cut it again.
-        renderer.term_width(WIDTH * 8).render(&[group])
+        let text = renderer.term_width(WIDTH * 8).render(&[group]);
+        // The renderer counts the column from the start of the excerpt.
+        let shown = self.excerpt.text[..self.excerpt.marked.start].chars().count() + 1;
+        let place = |column: usize| format!("{file}:{}:{column}\n", self.line);
+        text.replacen(&place(shown), &place(self.column as usize), 1)
     }
 }
 

@@ -3,6 +3,7 @@
 use moonflow_graphs::plan::{
     BinaryOp, Expr, ExprKind, FunctionId, FunctionKind, Key, MethodRole, Property, Span, Text,
 };
+use regress::backends::try_parse;
 use swc_atoms::Wtf8Atom;
 use swc_ecma_ast as ast;
 
@@ -32,6 +33,16 @@ fn number(value: f64, span: Span) -> ExprKind {
     ExprKind::Binary { first: Box::new(one), rest: vec![(BinaryOp::Divide, zero)] }
 }
 
+fn regex_problem(pattern: &str, flags: &str) -> Option<String> {
+    if flags.contains('u') && flags.contains('v') {
+        return Some("the flags `u` and `v` exclude each other".to_owned());
+    }
+    let error = try_parse(pattern.chars().map(u32::from), flags.into()).err()?;
+    // Without `u`, a pattern is read in UTF-16 units, except in the names of its groups.
+    let by_units = || try_parse(pattern.encode_utf16().map(u32::from), flags.into());
+    (flags.contains(['u', 'v']) || by_units().is_err()).then_some(error.text)
+}
+
 impl<'a> Lowerer<'a> {
     pub(super) fn literal(&mut self, literal: &'a ast::Lit) -> ExprKind {
         let span = span_of(literal);
@@ -51,18 +62,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn regex(&mut self, regex: &ast::Regex) -> ExprKind {
-        let flags = regress::Flags::from(regex.flags.as_str());
-        let characters: Vec<u32> = if flags.unicode || flags.unicode_sets {
-            regex.exp.chars().map(u32::from).collect()
-        } else {
-            regex.exp.encode_utf16().map(u32::from).collect()
-        };
-        let problem = if regex.flags.contains('u') && regex.flags.contains('v') {
-            Some("the flags `u` and `v` exclude each other".to_owned())
-        } else {
-            regress::backends::try_parse(characters.into_iter(), flags).err().map(|e| e.text)
-        };
-        if let Some(problem) = problem {
+        if let Some(problem) = regex_problem(&regex.exp, &regex.flags) {
             let message = format!("invalid regular expression: {problem}");
             let help = "put a backslash before each special character that stands for itself";
             return self.syntax_error(span_of(regex), message, help);

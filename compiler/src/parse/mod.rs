@@ -7,8 +7,9 @@ use std::cell::Cell;
 
 use moonflow_graphs::plan::{MAX_DEPTH, Span};
 use swc_common::BytePos;
-use swc_ecma_ast::{EsVersion, Module};
-use swc_ecma_parser::{EsSyntax, Lexer, Parser, StringInput, Syntax};
+use swc_ecma_ast::{EsVersion, Module, ModuleItem};
+use swc_ecma_parser::error::Error;
+use swc_ecma_parser::{EsSyntax, Lexer, PResult, Parser, StringInput, Syntax};
 
 use crate::diagnostic::{Code, Finding};
 use guard::Guard;
@@ -18,8 +19,9 @@ const PARSER_STACK: usize = 96 << 20;
 /// swc builds `a + b + ...` in a loop but drops it by recursion, which takes this much stack for
 /// each byte of source. Only the pages that are touched cost memory.
 const STACK_PER_BYTE: usize = 128;
-/// swc reserves position 0 for "nowhere".
-const FIRST: u32 = 1;
+const FUNCTION_HEAD: &str = "async function f(){'use strict';";
+/// Where the source starts among swc's positions, which count from 1, with or without that head.
+const FIRST: u32 = 1 + FUNCTION_HEAD.len() as u32;
 
 /// Parses `text` and hands the tree to `consume`, on a stack with room to recurse over it.
 pub fn with_module<T>(text: &str, consume: impl FnOnce(&Module) -> T) -> Result<T, Vec<Finding>> {
@@ -28,7 +30,36 @@ pub fn with_module<T>(text: &str, consume: impl FnOnce(&Module) -> T) -> Result<
 }
 
 fn parse(text: &str) -> Result<Module, Vec<Finding>> {
-    // Syntax that is accepted here only so that lowering can refuse it by name.
+    match run(text, FIRST, |parser| parser.parse_module()) {
+        Ok(module) => Ok(module),
+        Err(Failure::TooDeep(place)) => Err(vec![too_deep(span(place))]),
+        Err(Failure::Syntax(errors)) => {
+            as_function_body(text).ok_or_else(|| errors::explain(text, errors))
+        }
+    }
+}
+
+/// A module reserves `await` everywhere, but a function's body only where it can be awaited.
+fn as_function_body(text: &str) -> Option<Module> {
+    let wrapped = format!("{FUNCTION_HEAD}{text}\n}}");
+    let mut script = run(&wrapped, 1, |parser| parser.parse_script()).ok()?;
+    let only = script.body.pop().filter(|_| script.body.is_empty())?;
+    let statements = only.decl()?.fn_decl()?.function.body?.stmts;
+    let body = statements.into_iter().skip(1).map(ModuleItem::Stmt).collect();
+    Some(Module { body, ..Module::default() })
+}
+
+enum Failure {
+    TooDeep(swc_common::Span),
+    Syntax(Vec<Error>),
+}
+
+fn run<T>(
+    text: &str,
+    first: u32,
+    goal: impl FnOnce(&mut Parser<Guard>) -> PResult<T>,
+) -> Result<T, Failure> {
+    // Some of this syntax is accepted only so that lowering can refuse it by name.
     let syntax = EsSyntax {
         decorators: true,
         auto_accessors: true,
@@ -37,21 +68,21 @@ fn parse(text: &str) -> Result<Module, Vec<Finding>> {
         allow_return_outside_function: true,
         ..EsSyntax::default()
     };
-    let input = StringInput::new(text, BytePos(FIRST), BytePos(FIRST + text.len() as u32));
+    let input = StringInput::new(text, BytePos(first), BytePos(first + text.len() as u32));
     let lexer = Lexer::new(Syntax::Es(syntax), EsVersion::latest(), input, None);
     let stopped_at = Cell::new(None);
     let mut parser = Parser::new_from(Guard::new(lexer, PARSER_STACK, &stopped_at));
-    let result = parser.parse_module();
+    let result = goal(&mut parser);
     if let Some(place) = stopped_at.get() {
-        return Err(vec![too_deep(span(place))]);
+        return Err(Failure::TooDeep(place));
     }
     let mut errors = parser.take_errors();
     match result {
-        Ok(module) if errors.is_empty() => return Ok(module),
+        Ok(tree) if errors.is_empty() => return Ok(tree),
         Ok(_) => {}
         Err(error) => errors.push(error),
     }
-    Err(errors::explain(text, errors))
+    Err(Failure::Syntax(errors))
 }
 
 pub fn span(span: swc_common::Span) -> Span {

@@ -1,0 +1,80 @@
+//! Checks a workflow in its project. `check`, `run`, `checkWorkflow` and the hosts' tools share it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use moonflow_compiler::{self as compiler, Reference, SubWorkflow, Surroundings};
+pub use moonflow_compiler::{Checked, Diagnostic, Launch, Style};
+
+use super::{Origin, Scope, Workflow};
+use crate::project::Project;
+
+/// Checks a saved or built-in workflow. Fails only if it cannot be read.
+pub fn check(project: &Project, workflow: &Workflow, launch: Launch) -> Result<Checked> {
+    let size = workflow.path().and_then(|path| path.metadata().ok()).map_or(0, |file| file.len());
+    // UTF-16 and CRLF can each double a file, so only one this large is sure to be refused.
+    if size > 4 * compiler::MAX_SOURCE_BYTES as u64 {
+        return Ok(Checked::refused(vec![compiler::too_large(&workflow.file_label(project))]));
+    }
+    Ok(check_text(project, Some(workflow), &workflow.source()?, launch))
+}
+
+/// Checks source text: that of `workflow`, what is about to be saved as it, or that of none.
+pub fn check_text(
+    project: &Project,
+    workflow: Option<&Workflow>,
+    text: &str,
+    launch: Launch,
+) -> Checked {
+    let label = workflow.map_or_else(|| "workflow.js".to_owned(), |it| it.file_label(project));
+    compiler::check(&label, text, launch, &Around { project, caller: workflow })
+}
+
+/// The diagnostics as rustc would print them, with a blank line between each two.
+pub fn render(diagnostics: &[Diagnostic], style: Style) -> String {
+    diagnostics.iter().map(|diagnostic| diagnostic.render(style)).collect::<Vec<_>>().join("\n\n")
+}
+
+/// What `check --json` prints.
+pub fn to_json(checked: &Checked) -> serde_json::Value {
+    serde_json::json!({ "ok": checked.is_ok(), "diagnostics": checked.diagnostics })
+}
+
+struct Around<'a> {
+    project: &'a Project,
+    caller: Option<&'a Workflow>,
+}
+
+impl Around<'_> {
+    fn load(&self, reference: Reference) -> Result<SubWorkflow> {
+        let workflow = match reference {
+            Reference::Name(name) => super::find(self.project, name, Scope::Auto)?,
+            Reference::Path(path) => Workflow::at(self.project, Path::new(path))?,
+        };
+        if self.caller.is_some_and(|caller| is_same(caller, &workflow)) {
+            return Ok(SubWorkflow::Caller);
+        }
+        let compiled = compiler::compile(&workflow.file_label(self.project), &workflow.source()?);
+        Ok(compiled.map(Arc::new).map_or_else(SubWorkflow::Broken, SubWorkflow::Found))
+    }
+}
+
+fn is_same(one: &Workflow, other: &Workflow) -> bool {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    match (&one.origin, &other.origin) {
+        (Origin::File(one), Origin::File(other)) => real(one) == real(other),
+        (Origin::BuiltIn(_), Origin::BuiltIn(_)) => one.name == other.name,
+        _ => false,
+    }
+}
+
+impl Surroundings for Around<'_> {
+    fn workflow(&self, reference: Reference) -> SubWorkflow {
+        self.load(reference).unwrap_or_else(|error| SubWorkflow::Missing(format!("{error:#}")))
+    }
+
+    fn personas(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
