@@ -69,6 +69,7 @@ pub const VALUES: &[GlobalValue] = &[
     value("runDir", "string", "The run's folder, where artifacts go."),
     value("limits", "Limits", "The limits in force."),
     value("budget", "Budget", "The tokens allowed by `--max-tokens`, and those spent on the results delivered so far."),
+    value("kit", "Kit", "Small helpers for reading the input, capping lists and summing up a panel of agents."),
     value("module", "{ exports: any }", "For the `module.exports = ...` form."),
     value("exports", "any", "The first value of `module.exports`."),
 ];
@@ -77,8 +78,8 @@ pub const VALUES: &[GlobalValue] = &[
 pub const HELPERS: &[Helper] = &[
     helper("compact", &["(value: unknown, maxChars?: number): string"], "Text as it is and anything else as JSON, cut to `maxChars` (24,000) with a note of what was dropped."),
     helper("json", &["(value: unknown, maxChars?: number): string"], "The same as `compact`."),
-    helper("fence", &["(kind: string, value: unknown): string"], "Wraps untrusted text in tags that it cannot close, for use in a prompt."),
-    helper("role", &["(name: string, defaults?: AgentOptions): AgentOptions"], "The options for a role: its defaults, overridden by the input's `model`, `effort`, `tools` and the like, then by `models[name]` and the like."),
+    helper("fence", &["(kind: string, content: unknown): string"], "Wraps untrusted text in tags that it cannot close. `fence.notice` is the sentence that tells an agent to treat such text as data."),
+    helper("role", &["(name: string, defaults?: AgentOptions & { canEdit?: boolean }): AgentOptions"], "The options for a role: `name` as the label, read-only tools unless `canEdit` or `tools` is given, then `defaults`. These are overridden by the input's `model`, `effort`, `tools` and the like, then by `models[name]` and the like."),
 ];
 
 #[rustfmt::skip]

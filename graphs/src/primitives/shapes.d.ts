@@ -75,3 +75,36 @@ interface Budget {
   spent(): number;
   remaining(): number;
 }
+
+declare namespace fence {
+  const notice: string;
+}
+
+interface Kit {
+  /** The first of these fields that the input has. */
+  text(...names: string[]): string | undefined;
+  /** The same, but throws a usage hint if it has none. */
+  need(...names: string[]): string;
+  /** A field of the input, floored and clamped; `fallback` if it is no number. */
+  number(name: string, fallback: number, min: number, max?: number): number;
+  /** The first `max` items. A cut is logged. */
+  take<T>(items: readonly T[], max: number, what: string): T[];
+  /** As `compact`. A cut is logged. */
+  clip(value: unknown, maxChars: number, what: string): string;
+  /** The paths that match a regular expression, or a preset such as "code" or "docs". */
+  matching(paths: readonly string[], pattern?: string): string[];
+  /** What a review looks for: a preset such as "security", or the text itself. */
+  lens(nameOrText?: string): string;
+  /** Sorts a panel's answers into completed, failed, empty and truncated, for a synthesis. */
+  panel(names: readonly string[], answers: readonly unknown[], maxChars: number): Panel;
+}
+
+interface Panel {
+  completed: number;
+  failed: string[];
+  empty: string[];
+  truncated: string[];
+  coverage: string;
+  evidence: string;
+  reports: { name: string; text: string }[];
+}
