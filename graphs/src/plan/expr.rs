@@ -4,10 +4,43 @@ use serde::{Deserialize, Serialize};
 
 use super::{BindingId, Class, FunctionId, MethodRole, NodeId, Span, Text, Variable};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Expr {
+    #[serde(with = "super::deep")]
     pub kind: ExprKind,
     pub span: Span,
+}
+
+impl Clone for Expr {
+    fn clone(&self) -> Self {
+        Self { kind: super::with_stack(|| self.kind.clone()), span: self.span }
+    }
+}
+
+impl Expr {
+    /// The name, if this is a global.
+    pub fn as_global(&self) -> Option<&str> {
+        match &self.kind {
+            ExprKind::Global(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The text, if this is a well-formed string.
+    pub fn as_str(&self) -> Option<&str> {
+        match &self.kind {
+            ExprKind::String(Text::Unicode(text)) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The two parts of `object.name`.
+    pub fn as_field(&self) -> Option<(&Expr, &str)> {
+        match &self.kind {
+            ExprKind::Member { object, key, .. } => Some((object, key.as_str()?)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -105,6 +138,14 @@ pub struct Call {
     pub optional: bool,
 }
 
+impl Call {
+    /// The argument at this position, unless a spread hides which that is.
+    pub fn argument(&self, position: usize) -> Option<&Expr> {
+        let up_to = self.arguments.get(..=position)?;
+        up_to.iter().all(|argument| !argument.spread).then(|| &up_to[position].value)
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Argument {
     pub value: Expr,
@@ -118,6 +159,15 @@ pub enum Key {
     /// Also a number literal.
     Computed(Expr),
     Private(BindingId),
+}
+
+impl Key {
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Named(Text::Unicode(name)) => Some(name),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -146,6 +196,7 @@ pub enum Pattern {
     /// `None` is a hole.
     Array {
         elements: Vec<Option<Element>>,
+        #[serde(with = "super::deep")]
         rest: Option<Box<Pattern>>,
     },
     Object {
@@ -156,6 +207,7 @@ pub enum Pattern {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Element {
+    #[serde(with = "super::deep")]
     pub target: Pattern,
     pub default: Option<Expr>,
 }

@@ -5,12 +5,15 @@
 //! no edge. An effect is a node of its own, which the expression around it names by
 //! [`ExprKind::Effect`], so it runs exactly where JavaScript would evaluate the call.
 
+mod deep;
 mod expr;
 mod function;
 mod source;
 mod step;
 mod text;
+mod walk;
 
+pub use deep::with_stack;
 pub use expr::*;
 pub use function::*;
 pub use source::{Position, Source, Span};
