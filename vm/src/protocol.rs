@@ -76,9 +76,14 @@ pub enum Event {
     /// error it was, if any.
     BranchFailed {
         site: Site,
+        branch: String,
         index: u32,
         failure: Failure,
         cause: Option<RequestId>,
+    },
+    /// This branch has won its race, so what failed in its rivals no longer matters.
+    RaceWon {
+        branch: String,
     },
     WorkflowEnded {
         id: RequestId,
@@ -90,7 +95,7 @@ pub enum Event {
 pub struct Request {
     pub id: RequestId,
     pub site: Site,
-    /// The path of the branch that asks, stable from one attempt to the next. Empty at the root.
+    /// The branch that asks: a `/combinator.item` step for each level, so empty at the root.
     pub branch: String,
     /// The highest [`Delivery::epoch`] that the branch has been handed.
     pub epoch: u32,

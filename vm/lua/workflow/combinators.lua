@@ -1,0 +1,189 @@
+-- parallel, pipeline and race.
+
+local arguments = require("workflow.arguments")
+local branches = require("workflow.branches")
+local js = require("core.js")
+local requests = require("workflow.requests")
+
+local combinators = {}
+
+local PIPELINE_ITEMS = 4096
+
+-- An item's error becomes null in its slot, but the run must still tell of it.
+function combinators.report(site, index, branch, thrown)
+  if not branches.is_cancelled(branch) then
+    js.emit({
+      event = "branchFailed",
+      site = site,
+      branch = branch.path,
+      index = index,
+      failure = js.failure(thrown),
+      cause = requests.cause_of(thrown),
+    })
+  end
+end
+
+-- Runs `body(index)` for `count` items, `width` at a time, and gives a promise of their values.
+-- With `stops_on_error` the first error ends them all. Also gives a function that does so.
+function combinators.fan_out(count, width, body, stops_on_error)
+  local group, site, promise = branches.group(), js.site(), js.new_promise()
+  local values, running = {}, {}
+  local started, ended, stopped = 0, 0, false
+
+  local function stop(reason)
+    stopped = true
+    local cancellation = requests.cancellation("Its batch was stopped")
+    for index = 0, started - 1 do
+      if running[index] then
+        branches.cancel(running[index], cancellation)
+      end
+    end
+    js.reject(promise, reason)
+  end
+
+  local function start_next()
+    local index = started
+    started = started + 1
+    running[index] = branches.spawn(group, index, body, function(ok, value, branch)
+      running[index], ended = nil, ended + 1
+      if stopped then
+        return
+      elseif ok then
+        values[index] = value
+      elseif stops_on_error or branches.is_cancelled(branch) then
+        return stop(value)
+      else
+        values[index] = js.null
+        combinators.report(site, index, branch, value)
+      end
+      if ended == count then
+        js.resolve(promise, js.array(values, count))
+      elseif started < count then
+        start_next()
+      end
+    end)
+  end
+
+  if count == 0 then
+    js.resolve(promise, js.new_array())
+  end
+  for _ = 1, math.min(count, width) do
+    start_next()
+  end
+  return promise, stop
+end
+
+function combinators.parallel(limits, thunks)
+  local list, count = arguments.list(thunks, "parallel()'s argument")
+  return (combinators.fan_out(count, limits.concurrency, function(index)
+    local thunk = list[index + 1]
+    if type(thunk) ~= "function" then
+      arguments.refuse("An item of parallel()", "a function such as () => agent(...)", thunk)
+    end
+    return thunk(nil)
+  end))
+end
+
+local run_stages = js.async(function(_, stages, item, index)
+  local value = item
+  for _, stage in ipairs(stages) do
+    value = js.await(stage(nil, value, item, index))
+  end
+  return value
+end)
+
+function combinators.pipeline(limits, items, ...)
+  local list, count = arguments.list(items, "pipeline()'s items")
+  local most = math.max(PIPELINE_ITEMS, limits.maxAgents)
+  if count > most then
+    js.throw_range("pipeline() takes at most " .. most .. " items, and was given " .. count)
+  end
+  local stages, stage_count, in_flight = { ... }, select("#", ...), nil
+  if arguments.is_options(stages[stage_count]) then
+    in_flight = stages[stage_count].inFlight
+    stages[stage_count], stage_count = nil, stage_count - 1
+  end
+  for at = 1, stage_count do
+    if type(stages[at]) ~= "function" then
+      arguments.refuse("Stage " .. at .. " of pipeline()", "a function", stages[at])
+    end
+  end
+  return (combinators.fan_out(count, arguments.width(in_flight, limits.concurrency), function(index)
+    return run_stages(nil, stages, list[index + 1], index)
+  end))
+end
+
+local function accepts_anything(_, value)
+  return not js.is_nullish(value)
+end
+
+local function message_of(thrown)
+  local ok, message = js.try(function()
+    return js.to_string(js.is_error(thrown) and thrown.message or thrown)
+  end)
+  return ok and message or js.describe(thrown)
+end
+
+function combinators.race(thunks, options)
+  local list, count = arguments.list(thunks, "race()'s argument")
+  if count == 0 then
+    js.throw_type("race() needs a non-empty array of functions")
+  end
+  for at = 1, count do
+    if type(list[at]) ~= "function" then
+      arguments.refuse("An item of race()", "a function such as () => agent(...)", list[at])
+    end
+  end
+  local accept = arguments.options(options, "race").accept or accepts_anything
+  local abort = require("web.abort")
+  local group, site, promise, signal = branches.group(), js.site(), js.new_promise(), abort.new_signal()
+  local runners, errors, ended, decided = {}, js.new_array(), 0, false
+
+  local function decide(winner, index)
+    decided = true
+    local lost = requests.cancellation("Its branch lost the race")
+    for at = 0, count - 1 do
+      branches.raise(group.caller, runners[at].epoch)
+      if at ~= index then
+        branches.cancel(runners[at], lost)
+      end
+    end
+    abort.abort(signal, lost)
+    local result = js.object_of("winner", winner, "index", index, "status", index < 0 and "empty" or "won")
+    if errors.length > 0 then
+      result.errors = errors
+    end
+    js.resolve(promise, result)
+  end
+
+  local function judge(index, ok, value, branch)
+    local verdict = value
+    if ok then
+      ok, verdict = js.try(accept, nil, value, index)
+    end
+    if not ok then
+      js.push(errors, js.object_of("index", index, "error", message_of(verdict)))
+      combinators.report(site, index, branch, verdict)
+    elseif js.truthy(verdict) then
+      js.emit({ event = "raceWon", branch = branch.path })
+      return decide(value, index)
+    end
+    ended = ended + 1
+    if ended == count then
+      decide(js.null, -1)
+    end
+  end
+
+  for index = 0, count - 1 do
+    runners[index] = branches.spawn(group, index, function()
+      return list[index + 1](nil, signal)
+    end, function(ok, value, branch)
+      if not decided then
+        judge(index, ok, value, branch)
+      end
+    end)
+  end
+  return promise
+end
+
+return combinators
