@@ -1,0 +1,134 @@
+//! Pi's events. It exits with 0 whatever the provider did, so only they tell success.
+
+use serde_json::Value;
+
+use crate::agents::program::{Dialect, count, list, text};
+use crate::agents::recorder::Recorder;
+use crate::agents::{Cause, Failure, Usage};
+
+#[derive(Default)]
+pub struct Events {
+    /// By the latest message. An earlier error may have been retried with success.
+    verdict: Option<Result<(), Failure>>,
+    saw_message_end: bool,
+    awaits_tools: bool,
+}
+
+impl Dialect for Events {
+    const MAY_BE_PLAIN: bool = true;
+
+    fn event(&mut self, event: &Value, recorder: &mut Recorder<'_>) -> bool {
+        let message = &event["message"];
+        match text(&event["type"]) {
+            "message_update" => {
+                self.verdict.take_if(|verdict| verdict.is_ok());
+                self.verdict.get_or_insert_with(|| Err(cut_short()));
+                let update = &event["assistantMessageEvent"];
+                if update["type"] == "text_delta" {
+                    recorder.streamed(text(&update["delta"]));
+                }
+            }
+            "message_end" if is_reply(message) => {
+                self.saw_message_end = true;
+                self.reply(message, recorder);
+            }
+            "agent_end" => self.ended(list(&event["messages"]), recorder),
+            "tool_execution_start" => {
+                recorder.tool_started(text(&event["toolName"]), &event["args"])
+            }
+            "tool_execution_end" => recorder.tool_ended(event["isError"] == true),
+            "auto_retry_start" => {
+                recorder.retrying(&Failure::of_provider(None, text(&event["errorMessage"])));
+            }
+            "compaction_end" if event["result"]["usage"].is_object() => {
+                recorder.spent(usage(&event["result"]["usage"]));
+            }
+            "" => return false,
+            // Others are skipped, but a wrapper's plain answer could be JSON with a `type` too.
+            kind => {
+                return self.verdict.is_some()
+                    || ["session", "agent_", "turn_", "message_", "entry_", "thinking_"]
+                        .iter()
+                        .any(|start| kind.starts_with(start));
+            }
+        }
+        true
+    }
+
+    fn verdict(&mut self, recorder: &mut Recorder<'_>) -> Option<Result<(), Failure>> {
+        match self.verdict.take() {
+            // The program died in mid-answer, and its exit says more than the stream does.
+            Some(Err(failure)) if failure == cut_short() && recorder.outcome.code != 0 => None,
+            verdict => verdict,
+        }
+    }
+}
+
+impl Events {
+    /// For a command that needs no reply from the model.
+    pub fn succeeded() -> Self {
+        Self { verdict: Some(Ok(())), ..Self::default() }
+    }
+
+    fn reply(&mut self, message: &Value, recorder: &mut Recorder<'_>) {
+        recorder.spent(usage(&message["usage"]).as_one_turn());
+        if let (Some(provider), Some(id)) =
+            (message["provider"].as_str(), message["model"].as_str())
+        {
+            recorder.outcome.model = Some(format!("{provider}/{id}"));
+        }
+        // The words of a failed try must not stand in for a later, blank answer.
+        if matches!(&self.verdict, Some(Err(failure)) if *failure != cut_short()) {
+            recorder.outcome.text.clear();
+        }
+        recorder.said(&words(&message["content"]));
+        self.awaits_tools = message["stopReason"] == "toolUse";
+        self.verdict = Some(match text(&message["stopReason"]) {
+            "stop" | "" => Ok(()),
+            "toolUse" => Err(cut_short()),
+            "length" => Err(Failure::token_limit()),
+            "error" => Err(Failure::of_provider(None, text(&message["errorMessage"]))),
+            reason => Err(Failure::new(Cause::Provider, format!("the reply ended as {reason:?}"))),
+        });
+    }
+
+    fn ended(&mut self, messages: &[Value], recorder: &mut Recorder<'_>) {
+        if !self.saw_message_end {
+            for message in messages.iter().filter(|message| is_reply(message)) {
+                self.reply(message, recorder);
+            }
+        }
+        // An extension's tool may end the conversation on purpose.
+        if std::mem::take(&mut self.awaits_tools) {
+            self.verdict = Some(Ok(()));
+        }
+    }
+}
+
+fn cut_short() -> Failure {
+    Failure::new(Cause::CutStream, "Pi stopped in the middle of its work")
+}
+
+fn is_reply(message: &Value) -> bool {
+    message["role"] == "assistant"
+}
+
+fn words(content: &Value) -> String {
+    match content {
+        Value::String(words) => words.clone(),
+        Value::Array(parts) => parts.iter().map(words).collect(),
+        part if matches!(text(&part["type"]), "text" | "") => text(&part["text"]).into(),
+        _ => String::new(),
+    }
+}
+
+fn usage(usage: &Value) -> Usage {
+    Usage {
+        input: count(&usage["input"]),
+        output: count(&usage["output"]),
+        cache_read: count(&usage["cacheRead"]),
+        cache_write: count(&usage["cacheWrite"]),
+        cost: usage["cost"]["total"].as_f64(),
+        ..Usage::default()
+    }
+}

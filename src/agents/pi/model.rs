@@ -1,0 +1,52 @@
+//! What Pi is given for `--provider` and `--model`.
+
+use super::install::Home;
+use crate::agents::tiers::{self, TIERS};
+use crate::agents::{BackendKind, Run};
+
+pub struct Model {
+    pub provider: Option<String>,
+    pub id: Option<String>,
+    /// The provider that will answer, whether or not it is passed.
+    pub effective_provider: Option<String>,
+    pub note: Option<String>,
+}
+
+impl Model {
+    pub fn name(&self) -> Option<String> {
+        let id = self.id.as_ref()?;
+        Some(self.provider.as_ref().map_or(id.clone(), |provider| format!("{provider}/{id}")))
+    }
+}
+
+pub(super) fn choose(run: &Run, home: &Home, provider: Option<&str>, model: Option<&str>) -> Model {
+    let run_model = run.model_on(BackendKind::Pi);
+    let inherited = run_model.or(home.default_model.as_deref());
+    let id = model.or_else(|| match provider {
+        None => run_model,
+        // Pi refuses a provider without a model.
+        Some(provider) => inherited?.strip_prefix(provider)?.strip_prefix('/'),
+    });
+    let provider = provider.or_else(|| match id? {
+        id if id.contains('/') => None,
+        // Left to search every provider for a tier, Pi may find several.
+        id if TIERS.contains(&id) => {
+            run_model.and_then(prefix).or(home.default_provider.as_deref())
+        }
+        _ => run_model.and_then(prefix),
+    });
+    let mapped = provider.zip(id).and_then(|(provider, tier)| {
+        run.tiers.configured(provider, tier).or(tiers::built_in(provider, tier))
+    });
+    let effective = provider.or(id.and_then(prefix)).or(home.default_provider.as_deref());
+    Model {
+        provider: provider.map(Into::into),
+        id: mapped.or(id).map(Into::into),
+        effective_provider: effective.map(Into::into),
+        note: id.zip(mapped).map(|(tier, id)| format!("tier alias mapped: {tier} is {id}")),
+    }
+}
+
+fn prefix(model: &str) -> Option<&str> {
+    Some(model.split_once('/')?.0)
+}

@@ -1,0 +1,38 @@
+//! Private files for text that a program cannot be given as an argument.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use super::locked;
+
+#[derive(Default)]
+pub struct Scratch(Mutex<Option<TempDir>>);
+
+impl Scratch {
+    /// The same text gets the same path, so that warm workers can still be matched by their flags.
+    pub fn file(&self, text: &str) -> io::Result<PathBuf> {
+        let mut slot = locked(&self.0);
+        let folder = match &*slot {
+            Some(folder) => folder,
+            None => slot.insert(private_folder()?),
+        };
+        let path = folder.path().join(hex::encode(&Sha256::digest(text)[..16]));
+        if !path.exists() {
+            std::fs::write(&path, text)?;
+        }
+        Ok(path)
+    }
+
+    pub fn remove(&self) {
+        locked(&self.0).take();
+    }
+}
+
+fn private_folder() -> io::Result<TempDir> {
+    let owner_only = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new().prefix("moonflow-").permissions(owner_only).tempdir()
+}
