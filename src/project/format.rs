@@ -59,7 +59,7 @@ pub fn iso_time(ms: i64) -> String {
 /// `2027-01-31 14:05`, on the user's clock.
 pub fn local_time(ms: i64) -> String {
     let time = Timestamp::from_millisecond(ms).unwrap_or_default();
-    time.to_zoned(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 /// At most `limit` characters, ending in `…` if any were dropped.
