@@ -1,6 +1,8 @@
 //! A scratch project in which to run the program, cut off from the machine's own agents and keys.
 #![allow(dead_code)]
 
+pub mod launches;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
