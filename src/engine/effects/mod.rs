@@ -1,1 +1,26 @@
 //! What a script does to the world besides agents: files, the shell and the network.
+
+mod bash;
+mod confine;
+mod disk;
+mod fetch;
+mod files;
+mod listing;
+pub mod options;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use bash::{BashCall, BashResult};
+pub use confine::absolute;
+pub use fetch::{Fetched, Fetcher};
+pub use files::{Files, Target, to_bytes};
+pub use listing::Listing;
+pub use tree::{WORKTREES_DIR, WorkingTree};
+
+/// Whether the run keeps something of its own under this name in its directory.
+fn is_reserved(name: &str) -> bool {
+    const RESERVED: &str = "agents input.json result.json summary.md metrics.json metrics.md \
+        report.html artifact-viewer.html workflow-source.js workflow-graph.json run.lock";
+    RESERVED.split(' ').any(|reserved| name.eq_ignore_ascii_case(reserved))
+}

@@ -1,0 +1,181 @@
+use std::fs;
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::*;
+use crate::project::Trust;
+
+struct Fixture {
+    root: TempDir,
+    trust: Trust,
+}
+
+impl Fixture {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let root = TempDir::with_prefix("é x").unwrap();
+        for (name, text) in files {
+            let path = root.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        Self { root, trust: Trust::Trusted }
+    }
+
+    fn resolve(&self, options: Value) -> Result<AgentCall> {
+        let cwd = self.root.path().to_owned();
+        let project = Project { agent_dir: cwd.join("agent"), cwd, trust: self.trust };
+        let context = CallContext::new(project, Duration::from_secs(9));
+        AgentCall::resolve("hi".into(), options.as_object().unwrap(), &context)
+    }
+
+    fn attempt(&self, options: Value) -> Attempt {
+        self.resolve(options).unwrap().attempt
+    }
+
+    fn error(&self, options: Value) -> String {
+        format!("{:#}", self.resolve(options).err().unwrap())
+    }
+}
+
+fn resolve(options: Value) -> AgentCall {
+    Fixture::with(&[]).resolve(options).unwrap()
+}
+
+#[test]
+fn each_option_wins_over_its_alias() {
+    let call = resolve(
+        json!({"name": "a", "label": "b", "thinking": "low", "effort": "max", "model": "m", "tier": "deep"}),
+    );
+    assert_eq!(call.name(1), "a");
+    assert_eq!(
+        json!(call.configuration),
+        json!({"model": "m", "thinking": "low", "isolatedEnv": false})
+    );
+    assert_eq!(resolve(json!({"label": 3})).name(1), "3");
+    assert_eq!(resolve(json!({"label": " "})).name(7), "agent-7");
+}
+
+#[test]
+fn an_unknown_tier_is_noted_and_inherits() {
+    let call = resolve(json!({"tier": "huge"}));
+    assert!(call.attempt.model.is_none() && call.notes[0].contains("huge"));
+}
+
+#[test]
+fn the_key_holds_what_affects_the_answer_in_one_spelling() {
+    let call = resolve(json!({
+        "tier": "cheap", "effort": "low", "env": {"TOKEN": "abc"}, "label": "x", "phase": "p",
+        "timeoutMs": 5, "stallMs": 5, "cache": true, "schemaRetries": 9, "tools": null, "mine": 1,
+    }));
+    let hash = "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    let expected =
+        json!({"prompt": "hi", "model": "haiku", "thinking": "low", "env": {"TOKEN": hash}});
+    assert_eq!(json!(call.key_fields()), expected);
+}
+
+#[test]
+fn selecting_variables_isolates_the_child() {
+    for (options, isolated) in [
+        (json!({}), false),
+        (json!({"env": {}}), false),
+        (json!({"keys": []}), true),
+        (json!({"env": {"A": 1}}), true),
+        (json!({"inheritEnv": false}), true),
+        (json!({"keys": ["PATH"], "inheritEnv": true}), false),
+    ] {
+        assert_eq!(resolve(options.clone()).attempt.environment.isolated, isolated, "{options}");
+    }
+    let call = resolve(json!({"keys": ["PATH", "NOT_SET_ANYWHERE"], "env": {"PATH": 12}}));
+    assert_eq!(json!(call.attempt.environment.set), json!({"PATH": "12"}));
+    assert_eq!(call.configuration.missing_keys, ["NOT_SET_ANYWHERE"]);
+}
+
+#[test]
+fn a_wrong_option_is_named() {
+    let fixture = Fixture::with(&[]);
+    for (options, words) in [
+        (json!({"tools": "read"}), "`tools`"),
+        (json!({"isolation": "docker"}), "`isolation`"),
+        (json!({"backend": "gpt"}), "`backend`"),
+        (json!({"keys": ["A=B"]}), "A=B"),
+        (json!({"env": {"1A": ""}}), "1A"),
+        (json!({"schema": {"type": "strng"}}), "/type"),
+        (json!({"agentType": "../x"}), "only letters"),
+        (json!({"agentType": "reviwer"}), "did you mean \"reviewer\""),
+    ] {
+        let error = fixture.error(options);
+        assert!(error.contains(words), "{error}");
+    }
+}
+
+#[test]
+fn a_call_replaces_its_personas_options_but_null_does_not() {
+    let persona = "\u{feff}{\r\n\"tools\": [\"read\"], \"model\": \"a\", \"thinking\": \"low\", \
+                   \"effort\": 1, \"appendSystemPrompt\": \"first\", \"timeoutMs\": 1500}";
+    let fixture = Fixture::with(&[(".pi/personas/p.json", persona)]);
+    let attempt = fixture.attempt(json!({
+        "agentType": " p ", "tools": null, "tier": "deep", "effort": "high",
+        "appendSystemPrompt": "second", "schema": {"type": "null"},
+    }));
+    assert_eq!(attempt.access.tools.unwrap(), ["read"]);
+    assert_eq!((attempt.model.unwrap(), attempt.effort.unwrap()), ("opus".into(), "high".into()));
+    assert_eq!(attempt.limits.total, Some(Duration::from_millis(1500)));
+    let appended = attempt.append_system_prompt.unwrap();
+    assert!(appended.starts_with("first\n\nsecond\n\n") && appended.ends_with("\"null\"\n}"));
+    assert_eq!(fixture.attempt(json!({"agentType": "p", "tools": []})).access.tools, Some(vec![]));
+}
+
+#[test]
+fn a_project_shadows_a_built_in_persona_only_if_trusted() {
+    let mut fixture = Fixture::with(&[
+        (".pi/personas/explore.json", "{}"),
+        (".claude/agents/Plan.md", "---\n---\n"),
+    ]);
+    let is_read_only = |fixture: &Fixture, name| {
+        fixture.resolve(json!({"agentType": name})).unwrap().is_read_only()
+    };
+    assert!(!is_read_only(&fixture, "explore") && !is_read_only(&fixture, "Plan"));
+    fixture.trust = Trust::Untrusted;
+    assert!(is_read_only(&fixture, "explore") && is_read_only(&fixture, "Plan"));
+    assert!(!is_read_only(&fixture, "general-purpose"));
+}
+
+#[test]
+fn a_claude_code_agent_is_a_persona() {
+    let file = "\u{feff}---\r\nname: auditor\r\ndescription: Use it: often\r\ntools: Read, Glob, TodoWrite\r\n\
+                disallowedTools:\r\n- Write\r\nmodel: inherit\r\n---\r\nAudit.\r\nClosely.\r\n";
+    let fixture =
+        Fixture::with(&[(".claude/agents/team/a.md", file), (".claude/agents/0.md", "junk")]);
+    let call = fixture.resolve(json!({"agentType": "auditor"})).unwrap();
+    let expected = json!({"prompt": "hi", "tools": ["read", "find"], "excludeTools": ["write"], "systemPrompt": "Audit.\nClosely."});
+    assert_eq!(json!(call.key_fields()), expected);
+    assert!(call.notes[0].contains("TodoWrite"));
+}
+
+#[test]
+fn a_malformed_persona_gives_its_file_line_and_cause() {
+    for (file, text, words) in [
+        (
+            ".pi/personas/p.json",
+            "{\n\"tools\": [],\n}",
+            "p.json:3: this persona is malformed: trailing comma",
+        ),
+        (
+            ".pi/personas/p.json",
+            "{\n\"tools\": \"read\"}",
+            "p.json:2: this persona is malformed: invalid type",
+        ),
+        (".pi/personas/p.json", "[]", "p.json:1:"),
+        (".claude/agents/p.md", "---\nname: p\n", "p.md:1: the front matter has no closing"),
+        (".claude/agents/p.md", "---\nname: p\ntools: [Read\n---\n", "p.md:3: tools:"),
+        (
+            ".claude/agents/p.md",
+            "---\ntools: Bash(git *)\n---\n",
+            "p.md:2: tools: Bash(git *) cannot be enforced",
+        ),
+    ] {
+        let error = Fixture::with(&[(file, text)]).error(json!({"agentType": "p"}));
+        assert!(error.contains(words), "{error}");
+    }
+}

@@ -1,0 +1,44 @@
+//! Keeps a script's paths inside the directory that they belong to.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// `path` against `base`, with `.` and `..` worked out as text.
+pub fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for component in base.join(path).components() {
+        match component {
+            Component::ParentDir => {
+                resolved.pop();
+            }
+            other => resolved.push(other),
+        }
+    }
+    resolved
+}
+
+/// Where a write to the absolute `path` would land. Unlike `canonicalize`, it takes paths that do
+/// not exist yet, and follows links to such paths.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let mut links_left = MOST_LINKS;
+    path.canonicalize().or_else(|_| follow(PathBuf::new(), path, &mut links_left))
+}
+
+fn follow(mut real: PathBuf, path: &Path, links_left: &mut usize) -> io::Result<PathBuf> {
+    for component in path.components() {
+        if component == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        real.push(component);
+        if let Ok(destination) = real.read_link() {
+            *links_left = links_left.checked_sub(1).ok_or(nix::errno::Errno::ELOOP)?;
+            real.pop();
+            real = follow(real, &destination, links_left)?;
+        }
+    }
+    Ok(real)
+}
