@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use moonflow_compiler::{self as compiler, Reference, SubWorkflow, Surroundings};
+use moonflow_compiler::{self as compiler, Reference, Severity, SubWorkflow, Surroundings};
 pub use moonflow_compiler::{Checked, Diagnostic, Launch, Style};
 
 use super::{Origin, Scope, Workflow};
@@ -34,6 +34,20 @@ pub fn check_text(
 /// The diagnostics as rustc would print them, with a blank line between each two.
 pub fn render(diagnostics: &[Diagnostic], style: Style) -> String {
     diagnostics.iter().map(|diagnostic| diagnostic.render(style)).collect::<Vec<_>>().join("\n\n")
+}
+
+/// In a few words: `ok`, `ok, with 1 warning`, `2 errors and 1 warning`.
+pub fn verdict(checked: &Checked) -> String {
+    let counted = |severity: Severity, noun: &str| {
+        let count = checked.diagnostics.iter().filter(|found| found.severity == severity).count();
+        (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
+    };
+    match (counted(Severity::Error, "error"), counted(Severity::Warning, "warning")) {
+        (None, None) => "ok".to_owned(),
+        (None, Some(warnings)) => format!("ok, with {warnings}"),
+        (Some(errors), None) => errors,
+        (Some(errors), Some(warnings)) => format!("{errors} and {warnings}"),
+    }
 }
 
 /// What `check --json` prints.

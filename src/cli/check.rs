@@ -1,10 +1,98 @@
+//! `check`: what is wrong with a workflow, and what it would do.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
 use super::{Exit, Global};
+use crate::catalog::preflight::{self, Checked, Diagnostic, Launch, Style};
+use crate::catalog::{self, Workflow};
+use crate::project::input::InputArgs;
+use crate::project::{Project, terminal};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Find a workflow's mistakes and say what it would do, without running it
+    Check(Check),
+}
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// A name, or the path of a file
+    #[arg(required_unless_present = "files")]
+    workflow: Option<String>,
+    #[command(flatten)]
+    input: InputArgs,
+    /// Check several files, without input
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["workflow", "input_file"])]
+    files: Vec<PathBuf>,
+    /// Print one JSON value
+    #[arg(long)]
+    json: bool,
+}
 
 impl Command {
-    pub fn run(self, _global: &Global) -> anyhow::Result<Exit> {
-        match self {}
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let (Self::Check(check), project) = (self, global.project()?);
+        let is_ok = match &check.workflow {
+            Some(reference) => check.one(&project, reference)?,
+            None => check.several(&project)?,
+        };
+        Ok(if is_ok { Exit::Success } else { Exit::Usage })
+    }
+}
+
+impl Check {
+    fn one(&self, project: &Project, reference: &str) -> Result<bool> {
+        let input = self.input.read_if_given()?;
+        let launch = Launch { input: input.as_ref(), max_agents: None };
+        let checked = examine(project, reference, catalog::resolve(project, reference), launch);
+        if self.json {
+            terminal::print_json(&preflight::to_json(&checked))?;
+        } else {
+            report(reference, &checked)?;
+        }
+        Ok(checked.is_ok())
+    }
+
+    fn several(&self, project: &Project) -> Result<bool> {
+        let launch = Launch { input: None, max_agents: None };
+        let mut diagnostics = Vec::new();
+        for path in &self.files {
+            let name = path.display().to_string();
+            let checked = examine(project, &name, Workflow::at(project, path), launch);
+            if !self.json {
+                report(&name, &checked)?;
+            }
+            diagnostics.extend(checked.diagnostics);
+        }
+        let is_ok = !diagnostics.iter().any(Diagnostic::is_error);
+        if self.json {
+            terminal::print_json(&json!({ "ok": is_ok, "diagnostics": diagnostics }))?;
+        }
+        Ok(is_ok)
+    }
+}
+
+/// A workflow that cannot be read is a finding like any other, so that the rest are still checked.
+fn examine(project: &Project, name: &str, found: Result<Workflow>, launch: Launch) -> Checked {
+    found.and_then(|workflow| preflight::check(project, &workflow, launch)).unwrap_or_else(
+        |error| Checked::refused(vec![moonflow_compiler::unreadable(name, &format!("{error:#}"))]),
+    )
+}
+
+fn report(name: &str, checked: &Checked) -> Result<()> {
+    print_diagnostics(&checked.diagnostics);
+    terminal::print(format_args!("{name}: {}", preflight::verdict(checked)))
+}
+
+/// On stderr, and in colour if that is a terminal.
+pub fn print_diagnostics(diagnostics: &[Diagnostic]) {
+    if !diagnostics.is_empty() {
+        let text = preflight::render(diagnostics, Style::Coloured) + "\n\n";
+        // There is nowhere left to report a failure.
+        let _ = anstream::AutoStream::auto(io::stderr()).write_all(text.as_bytes());
     }
 }

@@ -1,11 +1,26 @@
 //! Finds the mistakes that would cost a run. A false error is worse than a missed one.
 
+mod facts;
+mod fields;
+mod flow;
+mod guards;
+mod meta;
+mod names;
+mod nearest;
+mod nesting;
+mod options;
+mod schema;
+mod shape;
+mod workflows;
+
 use std::sync::Arc;
 
 use moonflow_graphs::plan::Plan;
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, locate};
+use crate::lower::Lowered;
+use facts::Facts;
 
 /// What the check needs to know of the world around a workflow.
 pub trait Surroundings {
@@ -58,12 +73,22 @@ impl Checked {
 }
 
 /// Compiles and checks a workflow. `name` is what messages call the file.
-pub fn check(name: &str, text: &str, _launch: Launch, _surroundings: &dyn Surroundings) -> Checked {
-    let (plan, findings) = match crate::translate(name, text) {
-        Ok(translated) => translated,
+pub fn check(name: &str, text: &str, launch: Launch, surroundings: &dyn Surroundings) -> Checked {
+    let Lowered { plan, meta, mut findings } = match crate::translate(name, text) {
+        Ok(lowered) => lowered,
         Err(diagnostics) => return Checked::refused(diagnostics),
     };
     let compiles = findings.is_empty();
+    let mut children = workflows::Children::new(surroundings);
+    let facts = Facts::of(&plan);
+    names::check(&facts, &mut findings);
+    flow::check(&facts, &mut findings);
+    options::check(&facts, surroundings, &mut findings);
+    children.check(&facts, &mut findings);
+    if let Some(written) = &meta {
+        meta::check(&facts, written, launch.input, &mut findings);
+    }
+    fields::check(&facts, &mut findings);
     let diagnostics = locate(&plan.source, findings);
     Checked { plan: compiles.then(|| Arc::new(plan)), diagnostics }
 }

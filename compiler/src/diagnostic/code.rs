@@ -21,18 +21,58 @@ pub enum Severity {
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Code {
-    Syntax,
+    Unreadable,
     TooLarge,
     TooDeep,
+    Syntax,
     Unsupported,
     Import,
     Export,
     MetaNotLiteral,
+    MissingReturn,
+    Undeclared,
+    ConstantAssigned,
+    StrayBacktick,
+    MissingWorkflow,
+    BrokenWorkflow,
+    RecursiveWorkflow,
+    NestedWorkflow,
+    InvalidSchema,
+    InvalidEffort,
+    MisspeltRestriction,
+    InvalidInput,
+
+    MaybeUndeclared,
+    UsedTooEarly,
+    UnknownOption,
+    UnknownValue,
+    UnknownTool,
+    UnknownPersona,
+    NotAwaited,
+    PromiseForFunction,
+    UnknownField,
+    ResultAsText,
+    UnlistedPhase,
+    PhaseModel,
+    UnwrittenWorkflow,
+    TooManyAgents,
+
+    MayNestWorkflow,
 }
 
 impl Code {
     pub fn severity(self) -> Severity {
-        Severity::Error
+        use Code::*;
+        match self {
+            Unreadable | TooLarge | TooDeep | Syntax | Unsupported | Import | Export
+            | MetaNotLiteral | MissingReturn | Undeclared | ConstantAssigned | StrayBacktick
+            | MissingWorkflow | BrokenWorkflow | RecursiveWorkflow | NestedWorkflow
+            | InvalidSchema | InvalidEffort | MisspeltRestriction | InvalidInput => Severity::Error,
+            MaybeUndeclared | UsedTooEarly | UnknownOption | UnknownValue | UnknownTool
+            | UnknownPersona | NotAwaited | PromiseForFunction | UnknownField | ResultAsText
+            | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => Severity::Warning,
+            MayNestWorkflow => Severity::Note,
+        }
     }
 
     pub(crate) fn at(

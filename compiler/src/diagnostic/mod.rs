@@ -11,7 +11,7 @@ use render::Excerpt;
 use serde::Serialize;
 
 /// Past this many of one severity, more would only bury the first.
-const MOST_REPORTED: usize = 100;
+pub(crate) const MOST_REPORTED: usize = 100;
 
 /// A diagnostic that has not yet been given its line.
 #[derive(Debug, Clone)]

@@ -4,12 +4,11 @@ use moonflow_graphs::plan::{
     BindingKind, Edge, Expr, ExprKind, Form, FunctionId, FunctionKind, Key, Pattern, Span, Step,
     Variable,
 };
-use serde_json::Value;
 use swc_ecma_ast as ast;
 
 use super::function::{Body, Outline};
 use super::scope::{Name, ScopeKind};
-use super::{Cursor, Lowerer, meta, span_of};
+use super::{Cursor, Lowerer, span_of};
 use crate::diagnostic::{Code, Finding};
 
 pub fn import(span: Span) -> Finding {
@@ -31,8 +30,7 @@ enum Exported<'a> {
 
 #[derive(Default)]
 struct Exports<'a> {
-    meta: Option<Value>,
-    has_meta: bool,
+    meta: Option<Expr>,
     default: Option<(Exported<'a>, Span)>,
 }
 
@@ -101,7 +99,7 @@ fn entry_function(module: &ast::Module) -> Option<Outline<'_>> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn file(&mut self, module: &'a ast::Module) -> (Form, Option<Value>) {
+    pub(super) fn file(&mut self, module: &'a ast::Module) -> (Form, Option<Expr>) {
         let span = Span { start: 0, end: self.text.len() as u32 };
         let outline = Outline::new("".into(), FunctionKind::Plain, span, Body::Statements(&[]));
         self.add_function(&Outline { is_async: true, ..outline }, None);
@@ -193,16 +191,8 @@ impl<'a> Lowerer<'a> {
             self.findings.push(other_export(keyword));
             return self.declaration(at, &export.decl);
         };
-        if std::mem::replace(&mut exports.has_meta, true) {
-            return self.findings.push(other_export(keyword));
-        }
-        match meta::value(literal) {
-            Ok(value) => exports.meta = Some(value),
-            Err(span) => self.findings.push(Code::MetaNotLiteral.at(
-                span,
-                "`meta` must be a literal object",
-                "it is read without running the script, so write the value out in full",
-            )),
+        if exports.meta.replace(self.expr(literal)).is_some() {
+            self.findings.push(other_export(keyword));
         }
     }
 

@@ -8,10 +8,9 @@ mod dead_zone;
 mod declare;
 mod effect;
 mod expr;
-mod file;
+pub mod file;
 mod function;
 mod literal;
-mod meta;
 mod operator;
 mod pattern;
 mod repetition;
@@ -22,19 +21,44 @@ use moonflow_graphs::plan::{
     Edge, Expr, ExprKind, Function, MAX_DEPTH, Node, NodeId, Plan, Scope, Source, Span, Step,
 };
 use petgraph::graph::DiGraph;
+use serde_json::Value;
 use swc_common::Spanned;
 use swc_ecma_ast as ast;
 
 use crate::diagnostic::{Code, Finding};
+use crate::literal::{Gaps, Literals};
 use crate::parse::too_deep;
 
-pub fn lower(source: &Source, module: &ast::Module) -> (Plan, Vec<Finding>) {
+pub struct Lowered {
+    /// Fit to run only if there are no findings.
+    pub plan: Plan,
+    /// `meta` as it is written, for findings to point into.
+    pub meta: Option<Expr>,
+    pub findings: Vec<Finding>,
+}
+
+pub fn lower(source: &Source, module: &ast::Module) -> Lowered {
     let mut lowerer = Lowerer { text: &source.text, ..Lowerer::default() };
-    let (form, meta) = lowerer.file(module);
-    let Lowerer { graph, functions, mut names, context, findings, .. } = lowerer;
+    let (form, written_meta) = lowerer.file(module);
+    let Lowerer { graph, functions, mut names, context, mut findings, .. } = lowerer;
     names.dead_zones.settle(&mut names.bindings);
+    let meta = written_meta.as_ref().and_then(|written| {
+        meta_json(written, source).map_err(|finding| findings.push(finding)).ok()
+    });
     let (source, entry, bindings) = (source.clone(), context.entry, names.bindings);
-    (Plan { source, form, entry, meta, graph, functions, bindings }, findings)
+    let plan = Plan { source, form, entry, meta, graph, functions, bindings };
+    Lowered { plan, meta: written_meta, findings }
+}
+
+fn meta_json(written: &Expr, source: &Source) -> Result<Value, Finding> {
+    let json = match written.kind {
+        ExprKind::Object(_) | ExprKind::Array(_) => {
+            Literals::new(Default::default(), source.text.len()).json(written, &Gaps::Refuse)
+        }
+        _ => Err(written.span),
+    };
+    let help = "it is read without running the script, so write the value out in full";
+    json.map_err(|span| Code::MetaNotLiteral.at(span, "`meta` must be a literal object", help))
 }
 
 #[derive(Default)]

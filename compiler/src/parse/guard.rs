@@ -10,6 +10,8 @@ use swc_ecma_parser::input::Tokens;
 use swc_ecma_parser::unstable::{Token, TokenAndSpan, TokenFlags, TokenValue};
 use swc_ecma_parser::{Context, Lexer, SyntaxFlags};
 
+const READS_PER_BYTE: u32 = 8;
+
 #[derive(Clone)]
 pub struct Guard<'a> {
     lexer: Lexer<'a>,
@@ -19,13 +21,16 @@ pub struct Guard<'a> {
     /// over one.
     chains: Vec<usize>,
     previous: Token,
+    /// The parser reads some tokens again, and nesting must not multiply that without end.
+    tokens_left: u32,
     stopped_at: &'a Cell<Option<Span>>,
 }
 
 impl<'a> Guard<'a> {
     pub fn new(lexer: Lexer<'a>, stack: usize, stopped_at: &'a Cell<Option<Span>>) -> Self {
         let reserve = stacker::remaining_stack().unwrap_or(0).saturating_sub(stack);
-        Self { lexer, reserve, chains: vec![0], previous: Token::Semi, stopped_at }
+        let tokens_left = lexer.end_pos().0.saturating_mul(READS_PER_BYTE);
+        Self { lexer, reserve, tokens_left, chains: vec![0], previous: Token::Semi, stopped_at }
     }
 
     fn is_too_deep(&mut self, token: Token) -> bool {
@@ -39,7 +44,8 @@ impl<'a> Guard<'a> {
             }
             _ => {}
         }
-        stacker::remaining_stack().is_some_and(|left| left < self.reserve)
+        self.tokens_left = self.tokens_left.saturating_sub(1);
+        self.tokens_left == 0 || stacker::remaining_stack().is_some_and(|left| left < self.reserve)
     }
 }
 

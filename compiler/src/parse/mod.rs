@@ -3,13 +3,15 @@
 mod errors;
 mod guard;
 
+pub use errors::BACKTICK_HELP;
+
 use std::cell::Cell;
 
 use moonflow_graphs::plan::{MAX_DEPTH, Span};
-use swc_common::BytePos;
+use swc_common::{BytePos, Spanned};
 use swc_ecma_ast::{EsVersion, Module, ModuleItem};
-use swc_ecma_parser::error::Error;
-use swc_ecma_parser::{EsSyntax, Lexer, PResult, Parser, StringInput, Syntax};
+use swc_ecma_parser::error::{Error, SyntaxError};
+use swc_ecma_parser::{EsSyntax, Lexer, PResult, Parser, StringInput, Syntax, TsSyntax};
 
 use crate::diagnostic::{Code, Finding};
 use guard::Guard;
@@ -30,23 +32,47 @@ pub fn with_module<T>(text: &str, consume: impl FnOnce(&Module) -> T) -> Result<
 }
 
 fn parse(text: &str) -> Result<Module, Vec<Finding>> {
-    match run(text, FIRST, |parser| parser.parse_module()) {
+    match run(text, FIRST, javascript(), |parser| parser.parse_module()) {
         Ok(module) => Ok(module),
         Err(Failure::TooDeep(place)) => Err(vec![too_deep(span(place))]),
-        Err(Failure::Syntax(errors)) => {
-            as_function_body(text).ok_or_else(|| errors::explain(text, errors))
-        }
+        Err(Failure::Syntax(errors)) => as_function_body(text)
+            .ok_or_else(|| errors::explain(text, errors, typescript_reach(text))),
     }
 }
 
 /// A module reserves `await` everywhere, but a function's body only where it can be awaited.
 fn as_function_body(text: &str) -> Option<Module> {
     let wrapped = format!("{FUNCTION_HEAD}{text}\n}}");
-    let mut script = run(&wrapped, 1, |parser| parser.parse_script()).ok()?;
+    let mut script = run(&wrapped, 1, javascript(), |parser| parser.parse_script()).ok()?;
     let only = script.body.pop().filter(|_| script.body.is_empty())?;
     let statements = only.decl()?.fn_decl()?.function.body?.stmts;
     let body = statements.into_iter().skip(1).map(ModuleItem::Stmt).collect();
     Some(Module { body, ..Module::default() })
+}
+
+/// How far into the text a TypeScript parser gets.
+fn typescript_reach(text: &str) -> u32 {
+    let syntax = Syntax::Typescript(TsSyntax::default());
+    match run(text, FIRST, syntax, |parser| parser.parse_module()) {
+        Ok(_) => u32::MAX,
+        Err(Failure::TooDeep(_)) => 0,
+        Err(Failure::Syntax(errors)) => {
+            let errors = errors.iter().filter(|e| *e.kind() != SyntaxError::ReturnNotAllowed);
+            errors.map(|error| span(error.span()).start).min().unwrap_or(u32::MAX)
+        }
+    }
+}
+
+/// Some of this syntax is accepted only so that lowering can refuse it by name.
+fn javascript() -> Syntax {
+    Syntax::Es(EsSyntax {
+        decorators: true,
+        auto_accessors: true,
+        explicit_resource_management: true,
+        import_attributes: true,
+        allow_return_outside_function: true,
+        ..EsSyntax::default()
+    })
 }
 
 enum Failure {
@@ -57,19 +83,11 @@ enum Failure {
 fn run<T>(
     text: &str,
     first: u32,
+    syntax: Syntax,
     goal: impl FnOnce(&mut Parser<Guard>) -> PResult<T>,
 ) -> Result<T, Failure> {
-    // Some of this syntax is accepted only so that lowering can refuse it by name.
-    let syntax = EsSyntax {
-        decorators: true,
-        auto_accessors: true,
-        explicit_resource_management: true,
-        import_attributes: true,
-        allow_return_outside_function: true,
-        ..EsSyntax::default()
-    };
     let input = StringInput::new(text, BytePos(first), BytePos(first + text.len() as u32));
-    let lexer = Lexer::new(Syntax::Es(syntax), EsVersion::latest(), input, None);
+    let lexer = Lexer::new(syntax, EsVersion::latest(), input, None);
     let stopped_at = Cell::new(None);
     let mut parser = Parser::new_from(Guard::new(lexer, PARSER_STACK, &stopped_at));
     let result = goal(&mut parser);

@@ -1,0 +1,98 @@
+//! What `meta` promises, against the script and its input.
+
+use moonflow_graphs::plan::Expr;
+use moonflow_graphs::primitives::Primitive;
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+
+use super::facts::Facts;
+use super::nearest::{did_you_mean, nearest};
+use super::schema;
+use crate::diagnostic::{Code, Finding, MOST_REPORTED};
+
+pub fn check<'p>(
+    facts: &Facts<'p>,
+    written: &'p Expr,
+    input: Option<&Value>,
+    findings: &mut Vec<Finding>,
+) {
+    let Some(meta) = &facts.plan.meta else { return };
+    if let Some(schema) = meta.get("input").filter(|schema| schema.is_object()) {
+        findings.extend(check_input(facts, facts.literals.part(written, "/input"), schema, input));
+    }
+    if let Some(phases) = meta["phases"].as_array().filter(|phases| !phases.is_empty()) {
+        findings.extend(unlisted_phases(facts, phases));
+        findings.extend(idle_models(facts, facts.literals.part(written, "/phases")));
+    }
+}
+
+fn check_input<'p>(
+    facts: &Facts<'p>,
+    written: &'p Expr,
+    schema: &Value,
+    input: Option<&Value>,
+) -> Vec<Finding> {
+    let validator = match schema::compile(&facts.literals, written, schema) {
+        Ok(validator) => validator,
+        Err(invalid) => return vec![invalid],
+    };
+    let errors = input.into_iter().flat_map(|input| validator.iter_errors(input));
+    let explain = |error: jsonschema::ValidationError| {
+        let place = format!("input{}", error.instance_path().as_str().replace('/', "."));
+        let rule = facts.literals.part(written, error.schema_path().as_str());
+        let message = format!(
+            "the input does not fit `meta.input`: {}",
+            error.masked_with(format!("`{place}`"))
+        );
+        Code::InvalidInput.at(rule.span, message, input_help(schema))
+    };
+    errors.take(MOST_REPORTED).map(explain).collect()
+}
+
+fn input_help(schema: &Value) -> String {
+    let names = schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys());
+    match super::nearest::list(names.map(String::as_str)) {
+        none if none.is_empty() => "pass input that meets this rule".to_owned(),
+        names => format!("pass a JSON object that meets this rule; its fields are {names}"),
+    }
+}
+
+fn unlisted_phases(facts: &Facts, phases: &[Value]) -> Vec<Finding> {
+    let titles = phases.iter().filter_map(|phase| phase.get("title").unwrap_or(phase).as_str());
+    let listed: FxHashSet<&str> = titles.clone().map(str::trim).collect();
+    let used = facts.effects().filter_map(|(_, primitive, call)| match primitive {
+        Primitive::Phase => call.argument(0),
+        Primitive::Agent | Primitive::Agents => facts.option(primitive, call, "phase"),
+        _ => None,
+    });
+    let mut reported = FxHashSet::default();
+    let unlisted = used.filter_map(|phase| {
+        let title = facts.literals.text(phase)?.trim();
+        (!title.is_empty() && !listed.contains(title) && reported.insert(title))
+            .then_some((phase, title))
+    });
+    let explain = |(phase, title): (&Expr, &str)| {
+        let add = || format!("add `{{ title: {} }}` to it", Value::from(title));
+        let help = nearest(title, titles.clone()).map_or_else(add, did_you_mean);
+        Code::UnlistedPhase.at(
+            phase.span,
+            format!("the phase `{title}` is not in `meta.phases`"),
+            help,
+        )
+    };
+    unlisted.take(MOST_REPORTED).map(explain).collect()
+}
+
+/// Models that a phase of `meta` names, and the script itself never does.
+fn idle_models<'p>(facts: &Facts<'p>, phases: &'p Expr) -> Vec<Finding> {
+    let models =
+        facts.items(phases).into_iter().filter_map(|p| facts.literals.fields(p)?.get("model"));
+    let named: FxHashSet<&str> = facts.exprs.iter().filter_map(|(_, expr)| expr.as_str()).collect();
+    let explain = |model: &Expr| {
+        let name = model.as_str().filter(|name| !named.contains(name))?;
+        let message = format!("`{name}` is named only in `meta`, where it chooses no model");
+        let help = format!("pass `model: {}` to the phase's agents", Value::from(name));
+        Some(Code::PhaseModel.at(model.span, message, help))
+    };
+    models.filter_map(explain).collect()
+}

@@ -1,0 +1,147 @@
+//! Names that do not exist, cannot be assigned, or stand for something unsupported.
+
+use moonflow_graphs::plan::{BindingKind, Expr, ExprKind, Form, NodeId, Span, Variable};
+use moonflow_graphs::primitives::{Global, global, global_names};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::facts::Facts;
+use super::guards::Guards;
+use super::nearest::{did_you_mean, nearest};
+use crate::diagnostic::{Code, Finding, MOST_REPORTED};
+use crate::lower::file::import;
+use crate::parse::BACKTICK_HELP;
+
+/// The members of `Intl` that the VM has.
+const INTL: &[&str] = &["Collator", "NumberFormat", "DateTimeFormat"];
+
+pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
+    let assigned = facts.assigned.iter().map(|place| place.span).collect();
+    let guards = Guards::of(facts);
+    let mut names = Names { facts, guards, assigned, matches: FxHashMap::default() };
+    for &(node, expr) in &facts.exprs {
+        findings.extend(match &expr.kind {
+            ExprKind::Global(name) => names.global(name, expr.span),
+            ExprKind::Variable(variable) => names.variable(*variable, node, expr.span),
+            ExprKind::New { callee, .. } => names.function_constructor(callee),
+            ExprKind::Call(call) => {
+                let template =
+                    call.argument(0).and_then(|first| stray_backtick(&call.callee, first));
+                template.or_else(|| names.function_constructor(&call.callee))
+            }
+            _ => names.intl_member(expr),
+        });
+    }
+}
+
+struct Names<'f, 'p> {
+    facts: &'f Facts<'p>,
+    guards: Guards<'p>,
+    assigned: FxHashSet<Span>,
+    matches: FxHashMap<&'p str, Option<&'p str>>,
+}
+
+impl<'p> Names<'_, 'p> {
+    fn global(&mut self, name: &'p str, span: Span) -> Option<Finding> {
+        if self.guards.tests(name) {
+            return None;
+        }
+        match global(name) {
+            Some(Global::Unsupported(_)) if name == "require" => Some(import(span)),
+            Some(Global::Unsupported(advice)) => Some(self.unsupported(span, name, advice)),
+            Some(_)
+                if self.assigned.contains(&span)
+                    && matches!(name, "undefined" | "NaN" | "Infinity") =>
+            {
+                let message = format!("`{name}` is a constant, and cannot be assigned");
+                Some(Code::ConstantAssigned.at(span, message, "declare a variable of your own"))
+            }
+            Some(_) => None,
+            None => Some(self.undeclared(name, span)),
+        }
+    }
+
+    fn unsupported(&self, span: Span, what: &str, advice: &str) -> Finding {
+        let code =
+            if self.guards.shelters(span) { Code::MaybeUndeclared } else { Code::Unsupported };
+        code.at(span, format!("`{what}` is not supported"), advice)
+    }
+
+    fn undeclared(&mut self, name: &'p str, span: Span) -> Finding {
+        let advice = self.known_mistake(name);
+        let near = self.nearest(name).filter(|_| advice.is_none());
+        let may_be_meant =
+            self.guards.defines_globals || self.guards.shelters(span) && near.is_none();
+        let code = if may_be_meant { Code::MaybeUndeclared } else { Code::Undeclared };
+        let general = match self.assigned.contains(&span) {
+            true => "declare it with `let` or `const`",
+            false => "declare it, or test for it with `typeof` if it may be missing",
+        };
+        let help = near.map_or_else(|| advice.unwrap_or(general).to_owned(), did_you_mean);
+        code.at(span, format!("`{name}` is not declared"), help)
+    }
+
+    fn known_mistake(&self, name: &str) -> Option<&'static str> {
+        let is_script = self.facts.plan.form == Form::Script;
+        Some(match name {
+            "input" | "arguments" => "the workflow's input is in `args`",
+            "ctx" if is_script => "only an exported function is given `ctx`: use the globals",
+            "meta" => "`meta` only labels the workflow: keep a value that both need in a constant",
+            _ => return None,
+        })
+    }
+
+    fn nearest(&mut self, name: &'p str) -> Option<&'p str> {
+        // Each search reads every name, so only those that can be shown get one.
+        if self.matches.len() > MOST_REPORTED && !self.matches.contains_key(name) {
+            return None;
+        }
+        let declared = self.facts.plan.bindings.iter().map(|binding| binding.name.as_str());
+        let known = declared.chain(global_names().map(|name| -> &'p str { name }));
+        *self.matches.entry(name).or_insert_with(|| nearest(name, known))
+    }
+
+    fn variable(&self, variable: Variable, node: NodeId, span: Span) -> Option<Finding> {
+        let plan = self.facts.plan;
+        let binding = plan.binding(variable.binding);
+        let (name, line) = (&binding.name, || plan.source.line(binding.span.start));
+        if binding.kind == BindingKind::Const && binding.assigned && self.assigned.contains(&span) {
+            let message = format!("`{name}` is a constant, and cannot be assigned");
+            let help = format!("declare it with `let` on line {}", line());
+            return Some(Code::ConstantAssigned.at(span, message, help));
+        }
+        let is_early = variable.may_be_uninitialised
+            && binding.owner == plan.node(node).function
+            && span.start < binding.span.start;
+        is_early.then(|| {
+            let message = format!("`{name}` is used before its declaration, which throws");
+            Code::UsedTooEarly.at(span, message, format!("move line {} above this one", line()))
+        })
+    }
+
+    fn function_constructor(&self, callee: &Expr) -> Option<Finding> {
+        (callee.as_global() == Some("Function") && !self.guards.tests("Function"))
+            .then(|| self.unsupported(callee.span, "Function(...)", "write the function out"))
+    }
+
+    fn intl_member(&self, expr: &Expr) -> Option<Finding> {
+        let (_, name) = expr.as_field().filter(|(object, _)| object.as_global() == Some("Intl"))?;
+        let advice = "use `localeCompare` or `toLocaleString`";
+        (!INTL.contains(&name) && !self.guards.tests("Intl"))
+            .then(|| self.unsupported(expr.span, &format!("Intl.{name}"), advice))
+    }
+}
+
+/// In `` `open `.env` now` `` the second backtick ends a template and the third starts another.
+/// That parses, as a tagged template, but can only throw.
+fn stray_backtick(tag: &Expr, first_argument: &Expr) -> Option<Finding> {
+    if !matches!(first_argument.kind, ExprKind::TemplateStrings { .. }) {
+        return None;
+    }
+    let mut text = tag;
+    while let ExprKind::Member { object, .. } = &text.kind {
+        text = object;
+    }
+    let span = Span { start: text.span.end.saturating_sub(1), end: first_argument.span.start + 1 };
+    matches!(text.kind, ExprKind::String(_) | ExprKind::Template { .. })
+        .then(|| Code::StrayBacktick.at(span, "this text is outside its template", BACKTICK_HELP))
+}
