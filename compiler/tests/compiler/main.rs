@@ -1,0 +1,45 @@
+#![allow(clippy::unwrap_used, clippy::panic, reason = "the helpers of tests may fail as tests do")]
+
+mod accepted;
+mod diagnostics;
+mod limits;
+mod lowering;
+
+use std::sync::Arc;
+
+use moonflow_compiler::{Checked, Launch, Reference, SubWorkflow, Surroundings, compile};
+
+/// A project with a few sub-workflows and one persona. The workflow under test is `main`.
+struct Project;
+
+impl Surroundings for Project {
+    fn workflow(&self, reference: Reference) -> SubWorkflow {
+        let (Reference::Name(name) | Reference::Path(name)) = reference;
+        let source = match name {
+            "main" => return SubWorkflow::Caller,
+            "leaf" | "lib/leaf.js" => "return await agent('a');",
+            "broken" => "\nreturn (;",
+            "always" => "log('a');\nreturn await workflow('leaf');",
+            "always-in-helper" => "const go = () => workflow('leaf');\nexport default () => go();",
+            "sometimes" => "if (!args.deep) return 1;\nreturn await workflow('leaf');",
+            "catching" => "return await workflow('leaf').catch(() => null);",
+            _ => return SubWorkflow::Missing(format!("there is no workflow named {name}")),
+        };
+        let compiled = compile(&format!("{name}.js"), source).map(Arc::new);
+        compiled.map_or_else(SubWorkflow::Broken, SubWorkflow::Found)
+    }
+
+    fn personas(&self) -> Vec<String> {
+        vec!["auditor".to_owned()]
+    }
+}
+
+fn check(source: &str) -> Checked {
+    let input = serde_json::json!({ "rounds": "three" });
+    let launch = Launch { input: Some(&input), max_agents: Some(64) };
+    moonflow_compiler::check("main.js", source, launch, &Project)
+}
+
+fn rendered(checked: &Checked) -> String {
+    checked.diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect()
+}
