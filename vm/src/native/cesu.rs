@@ -72,7 +72,7 @@ pub(super) fn units(mut text: &[u8]) -> impl Iterator<Item = u16> {
     })
 }
 
-fn push_unit(bytes: &mut Vec<u8>, unit: u16) {
+pub(super) fn push_unit(bytes: &mut Vec<u8>, unit: u16) {
     let tail = |shift: u8| 0x80 | (unit >> shift & 0x3F) as u8;
     match unit {
         ..0x80 => bytes.push(unit as u8),

@@ -5,6 +5,7 @@ pub mod cesu;
 mod date_syntax;
 mod digest;
 mod encoding;
+mod json;
 mod math;
 pub mod number;
 mod number_syntax;
@@ -24,6 +25,7 @@ pub fn install(lua: &Lua, local_zone: TimeZone) -> Result<Table> {
     date_syntax::install(&natives)?;
     digest::install(&natives)?;
     encoding::install(&natives)?;
+    json::install(&natives)?;
     math::install(&natives)?;
     number::install(&natives)?;
     number_syntax::install(&natives)?;

@@ -1,0 +1,36 @@
+-- The order that `sort` and `toSorted` give.
+
+local js = require("core.js")
+local elements = require("builtins.array.elements")
+local timsort = require("builtins.array.timsort")
+
+local to_number, to_string, type = js.to_number, js.to_string, type
+
+local sorting = {}
+
+function sorting.check_comparator(compare)
+  if compare ~= nil and type(compare) ~= "function" then
+    js.throw_type("The comparison function must be either a function or undefined")
+  end
+end
+
+local function text_precedes(_, a, b) return to_string(a) < to_string(b) end
+
+local function precedes_by(compare, a, b) return to_number((compare(nil, a, b))) < 0 end
+
+-- The elements as a sorted list from 1, and their count, which includes `undefined` but not holes.
+function sorting.sorted(object, length, compare)
+  local list, defined, count = {}, 0, 0
+  for index = 0, length - 1 do
+    local found, value = elements.read(object, index)
+    if found then count = count + 1 end
+    if value ~= nil then
+      defined = defined + 1
+      list[defined] = value
+    end
+  end
+  timsort(list, defined, compare and precedes_by or text_precedes, compare)
+  return list, count
+end
+
+return sorting

@@ -1,0 +1,159 @@
+local js = require("core.js")
+local native = require("native")
+
+local is_object, null, to_string, type = js.is_object, js.null, js.to_string, type
+local byte = string.byte
+
+local SHORT_TEXT = 48
+
+local function is_plain(text)
+  for index = 1, #text do
+    local code = byte(text, index)
+    if code < 0x20 or code == 0x22 or code == 0x5C or code == 0xED then return false end
+  end
+  return true
+end
+
+local function put_quoted(buffer, text)
+  if #text <= SHORT_TEXT and is_plain(text) then buffer:put('"', text, '"') else buffer:put(native.quote_json(text)) end
+end
+
+local function unwrap(object)
+  local primitive = js.get_slot(object, js.PRIMITIVE)
+  if type(primitive) == "number" then return js.to_number(object) end
+  if type(primitive) == "string" then return to_string(object) end
+  if type(primitive) == "boolean" then return primitive end
+  return object
+end
+
+-- What is written for `holder[key]`: nil if nothing is.
+local function prepare(writer, holder, key)
+  local value = holder[key]
+  if is_object(value) then
+    local to_json = value.toJSON
+    if type(to_json) == "function" then value = to_json(value, js.key_to_value(key)) end
+  end
+  if writer.replacer then value = writer.replacer(holder, js.key_to_value(key), value) end
+  if type(value) == "table" then return unwrap(value) end
+  if type(value) == "function" or js.is_symbol(value) then return nil end
+  return value
+end
+
+local function describe_key(key)
+  return type(key) == "number" and "index " .. key or "property '" .. key .. "'"
+end
+
+local function describe_holder(object)
+  local constructor = object.constructor
+  local name = is_object(constructor) and constructor.name
+  return "object with constructor '" .. (type(name) == "string" and name or "Object") .. "'"
+end
+
+-- `path[depth]` is an object being written, and `keys[depth]` the key that led to it.
+local function refuse_cycle(writer, start, depth)
+  local lines = { "Converting circular structure to JSON", "--> starting at " .. describe_holder(writer.path[start]) }
+  for level = start + 1, depth - 1 do
+    if level == start + 1 or level == depth - 1 then
+      lines[#lines + 1] = "|     " .. describe_key(writer.keys[level]) .. " -> " .. describe_holder(writer.path[level])
+    elseif level == start + 2 then
+      lines[#lines + 1] = "|     ..."
+    end
+  end
+  lines[#lines + 1] = "--- " .. describe_key(writer.keys[depth]) .. " closes the circle"
+  js.throw_type(table.concat(lines, "\n    "))
+end
+
+local function line_break(writer, depth)
+  local breaks = writer.breaks
+  if not breaks[depth] then breaks[depth] = writer.gap == "" and "" or "\n" .. string.rep(writer.gap, depth) end
+  return breaks[depth]
+end
+
+local put_value
+
+local function put_array(writer, array, depth)
+  local buffer, length, indent = writer.buffer, array.length, line_break(writer, depth)
+  if length == 0 then return buffer:put("[]") end
+  for index = 0, length - 1 do
+    buffer:put(index == 0 and "[" or ",", indent)
+    put_value(writer, prepare(writer, array, index), index, depth)
+  end
+  buffer:put(line_break(writer, depth - 1), "]")
+end
+
+local function label(writer, key)
+  local text = native.quote_json(js.key_to_value(key)) .. (writer.gap == "" and ":" or ": ")
+  writer.labels[key] = text
+  return text
+end
+
+local function put_object(writer, object, depth)
+  local buffer, labels, indent, opener = writer.buffer, writer.labels, line_break(writer, depth), "{"
+  local keys = writer.allowed or js.enumerable_keys(object)
+  for index = 1, #keys do
+    local key = keys[index]
+    local value = prepare(writer, object, key)
+    if value ~= nil then
+      buffer:put(opener, indent, labels[key] or label(writer, key))
+      put_value(writer, value, key, depth)
+      opener = ","
+    end
+  end
+  if opener == "{" then buffer:put("{}") else buffer:put(line_break(writer, depth - 1), "}") end
+end
+
+local function put_container(writer, container, key, depth)
+  local path = writer.path
+  path[depth], writer.keys[depth] = container, key
+  for level = 1, depth - 1 do
+    if path[level] == container then refuse_cycle(writer, level, depth) end
+  end
+  js.poll()
+  if js.is_array(container) then put_array(writer, container, depth) else put_object(writer, container, depth) end
+end
+
+function put_value(writer, value, key, depth)
+  local buffer, kind = writer.buffer, type(value)
+  if kind == "string" then
+    put_quoted(buffer, value)
+  elseif kind == "number" then
+    buffer:put(value - value == 0 and to_string(value) or "null")
+  elseif value == nil or value == null then
+    buffer:put("null")
+  elseif kind == "boolean" then
+    buffer:put(value and "true" or "false")
+  else
+    put_container(writer, value, key, depth + 1)
+  end
+  js.check_string_size(#buffer)
+end
+
+local function allowed_keys(list)
+  local keys, seen = {}, {}
+  for index = 0, list.length - 1 do
+    local item = list[index]
+    local kind = type(js.get_slot(item, js.PRIMITIVE) or item)
+    local key = (kind == "string" or kind == "number") and js.to_key(to_string(item))
+    if key and not seen[key] then keys[#keys + 1], seen[key] = key, true end
+  end
+  return keys
+end
+
+local function gap_for(space)
+  if type(space) == "table" then space = unwrap(space) end
+  if type(space) == "number" then return string.rep(" ", math.max(math.min(js.to_integer(space), 10), 0)) end
+  return type(space) == "string" and js.substring(space, 0, math.min(js.string_length(space), 10)) or ""
+end
+
+return function(value, replacer, space)
+  local writer = {
+    replacer = type(replacer) == "function" and replacer,
+    allowed = js.is_array(replacer) and allowed_keys(replacer),
+    gap = gap_for(space),
+    buffer = js.new_buffer(), path = {}, keys = {}, breaks = {}, labels = {},
+  }
+  value = prepare(writer, writer.replacer and js.object_of("", value) or { [""] = value }, "")
+  if value == nil then return nil end
+  put_value(writer, value, "", 0)
+  return writer.buffer:tostring()
+end

@@ -1,0 +1,116 @@
+local js = require("core.js")
+local exec = require("builtins.regexp.exec")
+local program = require("builtins.regexp.program")
+local protocols = require("builtins.regexp.protocols")
+local support = require("builtins.support")
+local text = require("builtins.string.text")
+
+local REGEXP = require("builtins.slots").REGEXP
+local gsub, to_string = string.gsub, js.to_string
+
+local prototype = js.new_object()
+
+local function with_last_index(object)
+  js.define(object, "lastIndex", { value = 0, writable = true })
+  return object
+end
+
+local INSTANCE = js.template(with_last_index(js.create(prototype)))
+
+local function literal(source, flags)
+  return setmetatable({ lastIndex = 0, [REGEXP] = program.get(source, flags) }, INSTANCE)
+end
+
+local RegExp
+
+local function construct(new_target, pattern, flags)
+  local is_regexp, compiled = text.is_regexp(pattern), js.get_slot(pattern, REGEXP)
+  if not new_target and is_regexp and flags == nil and pattern.constructor == RegExp then return pattern end
+  local source = pattern
+  if compiled or is_regexp then
+    local original = compiled or pattern
+    source = original.source
+    if flags == nil then flags = original.flags end
+  end
+  local parent = support.prototype_for(new_target or RegExp, prototype)
+  local regexp = literal(source == nil and "" or to_string(source), flags == nil and "" or to_string(flags))
+  if parent ~= prototype then js.set_prototype(regexp, parent) end
+  return regexp
+end
+
+RegExp = js.constructor({
+  name = "RegExp", length = 2, prototype = prototype, construct = construct,
+  call = function(_, pattern, flags) return construct(nil, pattern, flags) end,
+})
+
+support.species_is_self(RegExp)
+
+for _, name in ipairs({ "$1", "$2", "$3", "$4", "$5", "$6", "$7", "$8", "$9", "$&", "lastMatch" }) do
+  js.getter(RegExp, name, function() support.unsupported("RegExp." .. name) end)
+end
+
+local function require_object(this, name)
+  if not js.is_object(this) then support.incompatible("RegExp.prototype." .. name, this) end
+  return this
+end
+
+local function define_getter(name, read, on_prototype)
+  js.getter(prototype, name, function(this)
+    local compiled = js.get_slot(this, REGEXP)
+    if compiled then return read(compiled) end
+    if this ~= prototype then support.incompatible("RegExp.prototype." .. name, this) end
+    return on_prototype
+  end)
+end
+
+for _, flag in ipairs(program.FLAGS) do
+  define_getter(flag[2], function(compiled) return compiled[flag[2]] end)
+end
+
+local LINE_BREAKS = { ["\n"] = "\\n", ["\r"] = "\\r", ["\u{2028}"] = "\\u2028", ["\u{2029}"] = "\\u2029" }
+
+-- The source as it would be written between slashes.
+local function escaped_source(compiled)
+  if compiled.source == "" then return "(?:)" end
+  local in_class = false
+  return (gsub(compiled.source, "(\\?)(.[\128-\191]*)", function(backslash, character)
+    if backslash == "" then
+      if character == "/" and not in_class then return "\\/" end
+      in_class = character == "[" or (in_class and character ~= "]")
+    end
+    return LINE_BREAKS[character]
+  end))
+end
+
+define_getter("source", escaped_source, "(?:)")
+
+js.getter(prototype, "flags", function(this)
+  local letters = ""
+  for _, flag in ipairs(program.FLAGS) do
+    if js.truthy(require_object(this, "flags")[flag[2]]) then letters = letters .. flag[1] end
+  end
+  return letters
+end)
+
+js.method(prototype, "exec", 1, exec.builtin)
+
+js.method(prototype, "test", 1, function(this, value)
+  local regexp, subject = require_object(this, "test"), to_string(value)
+  local compiled = exec.unchanged(regexp)
+  if compiled then return exec.search(regexp, compiled, subject) ~= nil end
+  return exec.run(regexp, subject) ~= js.null
+end)
+
+js.method(prototype, "toString", 0, function(this)
+  return "/" .. to_string(require_object(this, "toString").source) .. "/" .. to_string(this.flags)
+end)
+
+for _, name in ipairs({ "match", "matchAll", "replace", "search", "split" }) do
+  local perform, length = protocols[name], (name == "replace" or name == "split") and 2 or 1
+  local shown = "@@" .. name
+  js.method(prototype, js.symbols[name], length, function(this, subject, argument)
+    return perform(require_object(this, shown), to_string(subject), argument)
+  end)
+end
+
+return { RegExp = RegExp, literal = literal }

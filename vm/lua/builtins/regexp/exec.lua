@@ -1,0 +1,75 @@
+-- Running a regular expression once.
+
+local js = require("core.js")
+local program = require("builtins.regexp.program")
+local support = require("builtins.support")
+
+local REGEXP = require("builtins.slots").REGEXP
+
+local exec = {}
+
+local function result_shape()
+  local example = js.new_array()
+  for _, name in ipairs({ "index", "input", "groups" }) do js.create_property(example, name, true) end
+  return js.template(example)
+end
+
+local RESULT = result_shape()
+
+-- Searches from `lastIndex` and updates it. Gives the packed match, or nil.
+function exec.search(regexp, compiled, subject)
+  local start = js.to_length(regexp.lastIndex)
+  if not (compiled.global or compiled.sticky) then return compiled.search(subject, 0, 1) end
+  local packed = compiled.search(subject, start, 1)
+  regexp.lastIndex = packed and select(2, program.unit_range(packed, 0)) or 0
+  return packed
+end
+
+local function indices(compiled, subject, packed, at)
+  local ranges = js.new_array()
+  for group = 0, compiled.group_count do
+    local from, to = program.byte_range(packed, at, group)
+    js.push(ranges, from >= 0 and support.pair(js.unit_index(subject, from), js.unit_index(subject, to)) or nil)
+  end
+  js.create_property(ranges, "groups", program.named(compiled, ranges))
+  return ranges
+end
+
+-- The array that scripts get for a match.
+function exec.result(compiled, subject, packed, at)
+  local result = {
+    [0] = false, false, false, length = compiled.group_count + 1, index = program.unit_range(packed, at), input = subject,
+  }
+  result[1], result[2] = nil, nil
+  result.groups = program.named(compiled, program.captures(compiled, subject, packed, at, result))
+  setmetatable(result, RESULT)
+  if compiled.hasIndices then js.create_property(result, "indices", indices(compiled, subject, packed, at)) end
+  return result
+end
+
+function exec.builtin(this, value)
+  local compiled = js.get_slot(this, REGEXP) or support.incompatible("RegExp.prototype.exec", this)
+  local subject = js.to_string(value)
+  local packed = exec.search(this, compiled, subject)
+  return packed and exec.result(compiled, subject, packed, 0) or js.null
+end
+
+-- The program of `regexp`, unless a script has replaced its `exec`.
+function exec.unchanged(regexp)
+  local compiled = js.get_slot(regexp, REGEXP)
+  return compiled and regexp.exec == exec.builtin and compiled
+end
+
+-- Runs whichever `exec` the object has.
+function exec.run(regexp, subject)
+  js.poll()
+  local run = regexp.exec
+  if type(run) ~= "function" then run = exec.builtin end
+  local result = run(regexp, subject)
+  if result ~= js.null and not js.is_object(result) then
+    js.throw_type(js.describe(result) .. " is not an object or null")
+  end
+  return result
+end
+
+return exec

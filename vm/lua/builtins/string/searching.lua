@@ -1,0 +1,68 @@
+-- The methods that look for one string in another. No code unit's bytes occur inside another's, so
+-- they search bytes.
+
+local js = require("core.js")
+local support = require("builtins.support")
+local text = require("builtins.string.text")
+
+local method, text_of, to_string = js.method, text.of, js.to_string
+local find, sub = string.find, string.sub
+
+local prototype = js.prototypes.String
+
+-- The byte offset of a position that a script gave.
+local function offset_of(s, position, default)
+  if position == nil then return default end
+  return js.byte_offset(s, support.clamp(js.to_integer(position), js.string_length(s)))
+end
+
+local function plain_text(value, name)
+  if type(value) == "string" then return value end
+  if text.is_regexp(value) then
+    js.throw_type("First argument to String.prototype." .. name .. " must not be a regular expression")
+  end
+  return to_string(value)
+end
+
+method(prototype, "indexOf", 1, function(this, wanted, position)
+  local s = text_of(this, "indexOf")
+  local at = find(s, to_string(wanted), offset_of(s, position, 0) + 1, true)
+  return at and js.unit_index(s, at - 1) or -1
+end)
+
+method(prototype, "lastIndexOf", 1, function(this, value, position)
+  local s, wanted, limit = text_of(this, "lastIndexOf"), to_string(value), js.to_number(position)
+  local first = string.byte(wanted)
+  for offset = math.min(limit ~= limit and #s or offset_of(s, limit), #s - #wanted), 0, -1 do
+    if not first or (string.byte(s, offset + 1) == first and sub(s, offset + 1, offset + #wanted) == wanted) then
+      return js.unit_index(s, offset)
+    end
+  end
+  return -1
+end)
+
+method(prototype, "includes", 1, function(this, wanted, position)
+  local s = text_of(this, "includes")
+  return find(s, plain_text(wanted, "includes"), offset_of(s, position, 0) + 1, true) ~= nil
+end)
+
+method(prototype, "startsWith", 1, function(this, value, position)
+  local s, wanted = text_of(this, "startsWith"), plain_text(value, "startsWith")
+  local offset = offset_of(s, position, 0)
+  return sub(s, offset + 1, offset + #wanted) == wanted
+end)
+
+method(prototype, "endsWith", 1, function(this, value, position)
+  local s, wanted = text_of(this, "endsWith"), plain_text(value, "endsWith")
+  local offset = offset_of(s, position, #s)
+  return offset >= #wanted and sub(s, offset - #wanted + 1, offset) == wanted
+end)
+
+local compare_plainly
+
+method(prototype, "localeCompare", 1, function(this, other, locales, options)
+  local a, b = text_of(this, "localeCompare"), to_string(other)
+  if locales ~= nil or options ~= nil then return require("builtins.intl.collator")(locales, options)(a, b) end
+  compare_plainly = compare_plainly or require("builtins.intl.collator")()
+  return compare_plainly(a, b)
+end)
