@@ -28,6 +28,7 @@ fn translate(name: &str, text: &str) -> Result<Lowered, Vec<Diagnostic>> {
     }
     let source = Source::new(name, text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
     parse::with_module(&source.text, |module| lower::lower(&source, module))
+        .flatten()
         .map_err(|findings| diagnostic::locate(&source, findings))
 }
 

@@ -8,6 +8,7 @@ use moonflow_compiler::{self as compiler, Reference, Severity, SubWorkflow, Surr
 pub use moonflow_compiler::{Checked, Diagnostic, Launch, Style};
 
 use super::{Origin, Scope, Workflow};
+use crate::engine::agent::persona_names;
 use crate::project::Project;
 
 /// Checks a saved or built-in workflow. Fails only if it cannot be read.
@@ -89,6 +90,6 @@ impl Surroundings for Around<'_> {
     }
 
     fn personas(&self) -> Vec<String> {
-        Vec::new()
+        persona_names(self.project)
     }
 }

@@ -26,8 +26,9 @@ pub fn did_you_mean(name: &str) -> String {
 
 /// The nearest of a few choices, or else all of them.
 pub fn suggest<'a>(written: &str, choices: impl IntoIterator<Item = &'a str> + Clone) -> String {
-    nearest(written, choices.clone())
-        .map_or_else(|| format!("use one of {}", list(choices)), did_you_mean)
+    let longer = || choices.clone().into_iter().find(|choice| choice.starts_with(written));
+    let meant = nearest(written, choices.clone()).or_else(longer);
+    meant.map_or_else(|| format!("use one of {}", list(choices)), did_you_mean)
 }
 
 pub fn list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {

@@ -9,7 +9,7 @@ use moonflow_graphs::primitives::{
 use rustc_hash::FxHashSet;
 
 use super::facts::{Facts, role_defaults};
-use super::nearest::{did_you_mean, list, nearest, slips, suggest};
+use super::nearest::{did_you_mean, nearest, slips, suggest};
 use super::{Surroundings, schema};
 use crate::diagnostic::{Code, Finding};
 use crate::literal::Field;
@@ -110,11 +110,9 @@ impl<'p> Options<'_, 'p> {
         let renamed = ELSEWHERE
             .iter()
             .find(|(other, here)| *other == name && primitive.option(here).is_some());
-        let help = renamed.map(|(_, here)| *here).or(near).map_or_else(
-            || format!("remove it; the options are {}", list(primitive.options().map(|o| o.name))),
-            did_you_mean,
-        );
-        let message = format!("unknown option `{name}` has no effect");
+        let meant = renamed.map(|(_, here)| *here).or(near);
+        let help = meant.map_or_else(|| "remove it".to_owned(), did_you_mean);
+        let message = format!("`{primitive}` has no option `{name}`, so this has no effect");
         self.findings.push(Code::UnknownOption.at(field.name_span, message, help));
     }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{Diagnostic, Severity};
 
@@ -74,9 +74,12 @@ impl Diagnostic {
         let mark = AnnotationKind::Primary.span(self.excerpt.marked.clone());
         let snippet = Snippet::source(&self.excerpt.text).line_start(self.line as usize);
         let file = printable(&self.file);
-        let group = Group::with_title(title)
-            .element(snippet.path(&file).annotation(mark))
-            .element(Level::HELP.message(printable(&self.help)));
+        let group = Group::with_title(title);
+        let group = match self.excerpt.text.is_empty() {
+            true => group.element(Origin::path(&file)),
+            false => group.element(snippet.path(&file).annotation(mark)),
+        };
+        let group = group.element(Level::HELP.message(printable(&self.help)));
         let renderer = match style {
             Style::Plain => Renderer::plain(),
             Style::Coloured => Renderer::styled(),

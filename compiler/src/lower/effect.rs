@@ -19,6 +19,10 @@ pub struct Context<'a> {
     members: FxHashMap<BindingId, Primitive>,
 }
 
+fn context_member(name: &str) -> Option<Primitive> {
+    name.parse().ok().filter(|primitive: &Primitive| primitive.is_on_context())
+}
+
 fn without_default(pattern: &ast::Pat) -> &ast::Pat {
     pattern.as_assign().map_or(pattern, |assign| &assign.left)
 }
@@ -61,7 +65,7 @@ impl<'a> Lowerer<'a> {
                 ast::ObjectPatProp::Rest(_) => continue,
             };
             let binding = self.names.lookup(Name::Public(local));
-            self.context.members.extend(binding.zip(key.parse().ok()));
+            self.context.members.extend(binding.zip(context_member(key)));
         }
     }
 
@@ -79,7 +83,7 @@ impl<'a> Lowerer<'a> {
                 (ExprKind::Variable(object), Key::Named(name))
                     if self.is_context(object.binding) =>
                 {
-                    name.lossy().parse().ok()
+                    context_member(&name.lossy())
                 }
                 _ => None,
             },

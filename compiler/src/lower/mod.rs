@@ -37,9 +37,12 @@ pub struct Lowered {
     pub findings: Vec<Finding>,
 }
 
-pub fn lower(source: &Source, module: &ast::Module) -> Lowered {
+pub fn lower(source: &Source, module: &ast::Module) -> Result<Lowered, Vec<Finding>> {
     let mut lowerer = Lowerer { text: &source.text, ..Lowerer::default() };
     let (form, written_meta) = lowerer.file(module);
+    if let Some(place) = lowerer.too_deep_at {
+        return Err(vec![too_deep(place)]);
+    }
     let Lowerer { graph, functions, mut names, context, mut findings, .. } = lowerer;
     names.dead_zones.settle(&mut names.bindings);
     let meta = written_meta.as_ref().and_then(|written| {
@@ -47,7 +50,7 @@ pub fn lower(source: &Source, module: &ast::Module) -> Lowered {
     });
     let (source, entry, bindings) = (source.clone(), context.entry, names.bindings);
     let plan = Plan { source, form, entry, meta, graph, functions, bindings };
-    Lowered { plan, meta: written_meta, findings }
+    Ok(Lowered { plan, meta: written_meta, findings })
 }
 
 fn meta_json(written: &Expr, source: &Source) -> Result<Value, Finding> {
@@ -74,7 +77,7 @@ struct Lowerer<'a> {
     /// The node whose expressions are being lowered.
     evaluator: NodeId,
     depth: usize,
-    has_been_too_deep: bool,
+    too_deep_at: Option<Span>,
     findings: Vec<Finding>,
 }
 
@@ -116,9 +119,7 @@ impl Lowerer<'_> {
     /// Runs `lower` one level deeper, unless that is too deep.
     fn nested<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
         if self.depth >= MAX_DEPTH {
-            if !std::mem::replace(&mut self.has_been_too_deep, true) {
-                self.findings.push(too_deep(span));
-            }
+            self.too_deep_at.get_or_insert(span);
             return None;
         }
         self.depth += 1;

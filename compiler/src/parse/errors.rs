@@ -8,26 +8,44 @@ use crate::diagnostic::{Code, Finding};
 
 pub const BACKTICK_HELP: &str =
     "a backtick inside a template ends it: write \\` for each one that is text";
-const TYPESCRIPT_HELP: &str =
-    "this looks like TypeScript; a workflow is plain JavaScript, so remove the types";
 
 /// `typescript_reach` is how far the text is valid as TypeScript.
-pub fn explain(text: &str, mut errors: Vec<Error>, typescript_reach: u32) -> Vec<Finding> {
+pub fn explain(text: &str, errors: Vec<Error>, typescript_reach: u32) -> Vec<Finding> {
+    // In `const name: type = value` the colon is the mistake, and has an error of its own.
+    let is_annotated = |error: &Error| {
+        let rest = text.get(super::span(error.span()).end as usize..).unwrap_or_default();
+        *error.kind() == SyntaxError::ConstDeclarationsRequireInitialization
+            && rest.trim_start().starts_with(':')
+    };
+    let mut errors: Vec<_> = errors.iter().map(root).filter(|e| !is_annotated(e)).collect();
     errors.sort_by_key(|error| error.span().lo);
     errors.dedup_by_key(|error| error.span().lo);
-    let mut findings: Vec<_> = errors.iter().map(|error| finding(text, error)).collect();
-    let cause = findings.first().filter(|first| first.code == Code::Syntax).and_then(|first| {
-        let is_grammar = specific_help(root(&errors[0]).kind()).is_none();
-        let is_typescript = is_grammar && typescript_reach > first.span.end;
-        let backtick = (is_grammar && follows_backtick(text, first.span)).then_some(BACKTICK_HELP);
-        is_typescript.then_some(TYPESCRIPT_HELP).or(backtick)
-    });
     // What follows either mistake is misread, and its errors would only mislead.
-    if let Some(help) = cause {
-        findings.truncate(1);
-        findings[0].help = help.to_owned();
+    let first = errors.first().and_then(|first| common_mistake(text, first, typescript_reach));
+    first.map_or_else(|| errors.iter().map(|error| finding(text, error)).collect(), |it| vec![it])
+}
+
+/// TypeScript, or a backtick that was meant as text.
+fn common_mistake(text: &str, error: &Error, typescript_reach: u32) -> Option<Finding> {
+    use SyntaxError::*;
+    let found = finding(text, error);
+    if found.code != Code::Syntax || specific_help(error.kind()).is_some() {
+        return None;
     }
-    findings
+    let is_token = matches!(
+        error.kind(),
+        Expected(..)
+            | Unexpected { .. }
+            | ExpectedSemiForExprStmt { .. }
+            | TS1003
+            | TS1005
+            | TS1109
+    );
+    if is_token && typescript_reach > super::span(error.span()).end {
+        let help = "a workflow is plain JavaScript: remove the types";
+        return Some(Code::Syntax.at(found.span, "this is TypeScript syntax", help));
+    }
+    follows_backtick(text, found.span).then(|| Finding { help: BACKTICK_HELP.to_owned(), ..found })
 }
 
 fn root(error: &Error) -> &Error {
@@ -38,7 +56,6 @@ fn root(error: &Error) -> &Error {
 }
 
 fn finding(text: &str, error: &Error) -> Finding {
-    let error = root(error);
     let mut span = super::span(error.span());
     let last = text.trim_end().len() as u32;
     if span.start >= last || *error.kind() == SyntaxError::Eof {
@@ -57,13 +74,15 @@ fn finding(text: &str, error: &Error) -> Finding {
         }
         SyntaxError::UnterminatedTpl => "this template is never closed".to_owned(),
         SyntaxError::Eof => "the file ends too early".to_owned(),
-        SyntaxError::Unexpected { .. } if span.start == last => {
-            "the file ends too early".to_owned()
+        SyntaxError::Unexpected { .. } if span.start == last => "the file ends too early".into(),
+        SyntaxError::Expected(wanted, _) if span.start == last => {
+            format!("expected `{wanted}`, but the file ends")
         }
-        SyntaxError::Unexpected { got, .. } => format!("unexpected `{got}`"),
-        other => {
-            lower_first(other.msg().trim_end_matches('.')).replace("'<eof>'", "the end of the file")
+        SyntaxError::Unexpected { .. } => format!("unexpected `{}`", token(text, span)),
+        SyntaxError::Expected(wanted, _) => {
+            format!("expected `{wanted}`, but found `{}`", token(text, span))
         }
+        other => lower_first(other.msg().trim_end_matches('.')),
     };
     let general = match span.start == last {
         true => "look above for a bracket, a brace or a backtick that is not closed",
@@ -98,6 +117,11 @@ fn follows_backtick(text: &str, error: Span) -> bool {
     line.rsplit_once('`').is_some_and(|(_, after)| {
         !after.trim_start().starts_with([',', ')', ';', ']', '}', '+', ':']) && !after.contains('(')
     })
+}
+
+fn token(text: &str, span: Span) -> String {
+    let token = text.get(span.start as usize..span.end as usize).unwrap_or_default();
+    token.chars().take_while(|&character| character != '\n').take(30).collect()
 }
 
 fn lower_first(message: &str) -> String {

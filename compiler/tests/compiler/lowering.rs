@@ -168,7 +168,7 @@ fn what_only_looks_wrong_is_accepted() {
         "try {} catch (a) { var a; { let a } }", "for (let a;;) { let a }", "(function f() { let f })",
         "function f(a) { { let a } }", "class A { get #a() {} set #a(b) {} }", "a: b: for (;;) continue a",
         "({ __proto__: 1, ['__proto__']: 2, __proto__() {} })", "({ __proto__: a, __proto__: b } = c)",
-        "function f() { var await; }\nawait f()", "/(?<𝑓>a)[😀-\\uffff]/", "f`\\u`", "1e999",
+        "function f() { var await; }\nawait f()", "/(?<𝑓>a)/", "/[😀-\\uffff]/", "f`\\u`", "1e999",
     ];
     for source in valid {
         plan(source);
