@@ -39,7 +39,7 @@ fn quote(mut text: &[u8]) -> Vec<u8> {
 /// Writes the character that `text` starts with, and gives its size.
 fn push_special(quoted: &mut Vec<u8>, text: &[u8]) -> usize {
     let (written, size): (&[u8], usize) = match text {
-        [0xED, 0xA0..0xB0, _, 0xED, 0xB0.., _, ..] => (&text[..6], 6),
+        [0xED, 0xA0..0xB0, _, 0xED, 0xB0..0xC0, _, ..] => (&text[..6], 6),
         [0xED, ..0xA0, _, ..] => (&text[..3], 3),
         [b'"', ..] => (b"\\\"", 1),
         [b'\\', ..] => (b"\\\\", 1),
