@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use name::{Name, is_script};
+pub use name::{Name, is_script, without_extension};
 
 use crate::project::names::closest;
 use crate::project::{Project, read_text};

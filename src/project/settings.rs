@@ -1,27 +1,24 @@
 //! Defaults from the environment, `.pi/moonflow.toml` and the user's file, in that order.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Deserializer};
-use toml::Spanned;
+use toml::de::{DeTable, ValueDeserializer};
 
 use super::{Project, env_path, home_dir, read_optional_text};
-use crate::usage;
+use crate::{agents, usage};
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
-    pub backend: Option<String>,
-    pub model: Option<String>,
-    pub effort: Option<String>,
+    pub agents: agents::Settings,
     pub limits: LimitSettings,
 }
 
 /// The limits that a settings file gives. The engine checks their ranges, as it does a flag's.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case", default)]
+#[serde(deny_unknown_fields, rename_all = "snake_case", default)]
 pub struct LimitSettings {
     pub concurrency: Option<u32>,
     pub max_agents: Option<u32>,
@@ -33,29 +30,17 @@ pub struct LimitSettings {
     pub agent_timeout: Option<Duration>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-struct File {
-    backend: Option<String>,
-    model: Option<String>,
-    effort: Option<String>,
-    limits: LimitSettings,
-    /// Programs, endpoints and keys: whoever wrote a project must not choose these.
-    agents: Option<Spanned<toml::Table>>,
-}
-
 impl Project {
     pub fn settings(&self) -> Result<Settings> {
         let user = read(&user_file()?, Author::User)?;
         let project = match self.pi_dir() {
             Some(dir) => read(&dir.join("moonflow.toml"), Author::Project)?,
-            None => File::default(),
+            None => Settings::default(),
         };
-        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let environment =
+            agents::Settings::from_environment().map_err(|error| usage!("{error:#}"))?;
         Ok(Settings {
-            backend: variable("MOONFLOW_BACKEND").or(project.backend).or(user.backend),
-            model: variable("MOONFLOW_MODEL").or(project.model).or(user.model),
-            effort: variable("MOONFLOW_EFFORT").or(project.effort).or(user.effort),
+            agents: environment.over(project.agents.over(user.agents)),
             limits: project.limits.or(user.limits),
         })
     }
@@ -84,28 +69,35 @@ pub fn user_file() -> Result<PathBuf> {
     Ok(dir.join("moonflow/config.toml"))
 }
 
-#[derive(PartialEq)]
 enum Author {
     User,
     Project,
 }
 
-fn read(path: &Path, author: Author) -> Result<File> {
-    let Some(text) = read_optional_text(path)? else { return Ok(File::default()) };
+fn read(path: &Path, author: Author) -> Result<Settings> {
+    let Some(text) = read_optional_text(path)? else { return Ok(Settings::default()) };
     let error_at = |offset: usize, message: &str| {
         let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
         usage!("{}:{line}: {message}", path.display())
     };
-    let file: File = toml::from_str(&text)
-        .map_err(|error| error_at(error.span().map_or(0, |span| span.start), error.message()))?;
-    if let (Some(agents), Author::Project) = (&file.agents, author) {
+    let locate = |error: toml::de::Error| {
+        error_at(error.span().map_or(0, |span| span.start), error.message())
+    };
+
+    let mut table = DeTable::parse(&text).map_err(locate)?;
+    let limits = table.get_mut().remove("limits").map(ValueDeserializer::from);
+    let limits = limits.map(LimitSettings::deserialize).transpose().map_err(locate)?;
+    let agents =
+        agents::Settings::deserialize(toml::Deserializer::from(table.clone())).map_err(locate)?;
+    if let (Some(key), Author::Project) = (agents.forbidden_in_project(), author) {
         let message = format!(
-            "a project may not name a program, an endpoint or a key; move this to {}",
+            "a project may not name a program, an endpoint or a key; move `{key}` to {}",
             user_file()?.display()
         );
-        return Err(error_at(agents.span().start, &message));
+        let place = table.get_ref().get_key_value(key).map_or(0, |(key, _)| key.span().start);
+        return Err(error_at(place, &message));
     }
-    Ok(file)
+    Ok(Settings { agents, limits: limits.unwrap_or_default() })
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {

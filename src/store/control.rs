@@ -1,0 +1,111 @@
+//! Stopping and deleting runs.
+
+use std::fs;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+
+use super::lock::{self, RunLock};
+use super::read::ambiguous;
+use super::{Run, Store, layout};
+use crate::usage;
+
+/// Enough for agents to use their grace period, and for the run to write its last records.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(20);
+
+pub enum Cancellation {
+    /// It was live, and is now in this state.
+    Stopped(Run),
+    NotLive(Run),
+}
+
+impl Cancellation {
+    pub fn run(&self) -> &Run {
+        let (Self::Stopped(run) | Self::NotLive(run)) = self;
+        run
+    }
+}
+
+impl Run {
+    /// Asks its process to stop, without waiting. False if it has none.
+    pub fn request_cancel(&self) -> Result<bool> {
+        let Some(pid) = lock::holder(&self.dir) else { return Ok(false) };
+        // A run suspended with Ctrl-Z has to wake up to hear it.
+        match kill(pid, Signal::SIGTERM).and_then(|()| kill(pid, Signal::SIGCONT)) {
+            Ok(()) | Err(Errno::ESRCH) => Ok(true),
+            Err(error) => Err(error).with_context(|| format!("cannot signal process {pid}")),
+        }
+    }
+
+    /// Whether it still has a worktree with an agent's work in it.
+    pub fn has_worktrees(&self) -> bool {
+        fs::read_dir(self.dir.join(layout::WORKTREES)).is_ok_and(|mut all| all.next().is_some())
+    }
+}
+
+impl Store {
+    /// As [`Self::find`], but no reference or a workflow's name means its live run, if it has one.
+    pub fn find_live(&self, reference: Option<&str>) -> Result<Run> {
+        let mut live = self.live()?;
+        live.retain(|run| reference.is_none_or(|name| run.workflow == name));
+        if live.len() > 1 {
+            return Err(ambiguous("several runs are live", &live));
+        }
+        live.pop().map_or_else(|| self.find(reference), Ok)
+    }
+
+    /// Stops a run and waits until it has stopped. It can be resumed.
+    pub fn cancel(&self, run: &Run) -> Result<Cancellation> {
+        let pid = lock::holder(&run.dir);
+        if !run.is_live() || !run.request_cancel()? {
+            return Ok(Cancellation::NotLive(self.refresh(run)?));
+        }
+        let start = Instant::now();
+        while let Some(holder) = lock::holder(&run.dir).filter(|holder| Some(*holder) == pid) {
+            if start.elapsed() > CANCEL_PATIENCE {
+                bail!("run {} was told to stop, but process {holder} is still going", run.id);
+            }
+            sleep(Duration::from_millis(10));
+        }
+        Ok(Cancellation::Stopped(self.refresh(run)?))
+    }
+
+    /// Deletes a run's records and directory. Refuses a live run.
+    pub fn delete(&self, run: &Run) -> Result<()> {
+        self.delete_records_and_files(run)?;
+        self.reclaim_space()
+    }
+
+    pub(super) fn delete_records_and_files(&self, run: &Run) -> Result<()> {
+        let _lock = RunLock::reserve(&run.dir)?;
+        if run.has_worktrees() {
+            return Err(usage!(
+                "run {} still has worktrees with agents' changes in {}; \
+                 keep what you want, then `git worktree remove` them",
+                run.id,
+                run.dir.join(layout::WORKTREES).display()
+            ));
+        }
+        // The records go first: once the lock's file is gone, a resume could start.
+        self.connection(run)?.execute("DELETE FROM runs WHERE id = ?1", [run.row])?;
+        fs::remove_dir_all(&run.dir).with_context(|| format!("cannot remove {}", run.dir.display()))
+    }
+
+    pub(super) fn reclaim_space(&self) -> Result<()> {
+        for (_, connection) in self.databases()? {
+            // It frees a page at each step.
+            connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    /// Notes that a run's host has told its user how the latest attempt ended.
+    pub fn mark_announced(&self, run: &Run, attempt: u32) -> Result<()> {
+        let sql = "UPDATE runs SET announced_attempt = max(announced_attempt, ?2) WHERE id = ?1";
+        self.connection(run)?.execute(sql, (run.row, attempt))?;
+        Ok(())
+    }
+}

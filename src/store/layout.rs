@@ -1,0 +1,73 @@
+//! The names in a run's directory.
+
+use std::path::{Path, PathBuf};
+
+pub const SOURCE: &str = "workflow-source.js";
+pub const GRAPH: &str = "workflow-graph.json";
+pub const INPUT: &str = "input.json";
+pub const RESULT: &str = "result.json";
+pub const SUMMARY: &str = "summary.md";
+pub const METRICS_JSON: &str = "metrics.json";
+pub const METRICS_MARKDOWN: &str = "metrics.md";
+pub const REPORT: &str = "report.html";
+pub const ARTIFACT_VIEWER: &str = "artifact-viewer.html";
+pub const AGENTS: &str = "agents";
+pub const WORKTREES: &str = "worktrees";
+/// What a background run's process printed.
+pub const PROCESS_LOG: &str = "process.log";
+pub const PID: &str = "run.pid";
+pub const LOCK: &str = "run.lock";
+/// Carries secret answers, which must never reach the disk.
+pub const ANSWERS_PIPE: &str = "answers.pipe";
+
+const FOR_PEOPLE: [&str; 12] = [
+    SOURCE,
+    GRAPH,
+    INPUT,
+    RESULT,
+    SUMMARY,
+    METRICS_JSON,
+    METRICS_MARKDOWN,
+    REPORT,
+    ARTIFACT_VIEWER,
+    AGENTS,
+    WORKTREES,
+    PROCESS_LOG,
+];
+const PLUMBING: [&str; 3] = [PID, LOCK, ANSWERS_PIPE];
+
+/// Whether an artifact may not start with this name. Some file systems ignore case.
+pub fn is_reserved(top_level_name: &str) -> bool {
+    FOR_PEOPLE.iter().chain(&PLUMBING).any(|name| name.eq_ignore_ascii_case(top_level_name))
+}
+
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct RunFile {
+    /// From the run's directory.
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// The script wrote it.
+    pub artifact: bool,
+}
+
+/// The files worth opening: artifacts first, then moonflow's own, each by name.
+pub fn files(run_dir: &Path) -> Vec<RunFile> {
+    let walk = ignore::WalkBuilder::new(run_dir)
+        .standard_filters(false)
+        .filter_entry(|entry| {
+            let name = entry.file_name();
+            entry.depth() != 1 || (name != WORKTREES && !PLUMBING.iter().any(|own| name == *own))
+        })
+        .build();
+    let describe = |entry: ignore::DirEntry| {
+        let bytes = entry.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+        let path = entry.path().strip_prefix(run_dir).ok()?.to_owned();
+        let artifact = !is_reserved(&path.iter().next()?.to_string_lossy());
+        Some(RunFile { path, bytes, artifact })
+    };
+    let mut files: Vec<_> = walk.flatten().filter_map(describe).collect();
+    files.sort_by_cached_key(|file| {
+        (!file.artifact, file.path.starts_with(AGENTS), file.path.clone())
+    });
+    files
+}

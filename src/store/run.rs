@@ -1,0 +1,119 @@
+//! A run, without its calls, logs and large values.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::model::{Launch, RunState, Totals};
+use super::{layout, lock};
+use crate::catalog::{self, Workflow};
+use crate::project::{Project, now_ms, read_text};
+use crate::usage;
+
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub id: String,
+    pub workflow: String,
+    pub dir: PathBuf,
+    /// `Running` only if its process was alive when it was read.
+    pub state: RunState,
+    pub attempt: u32,
+    pub started_at: i64,
+    pub updated_at: i64,
+    pub ended_at: Option<i64>,
+    /// Grows with every commit.
+    pub revision: i64,
+    pub owner: Option<String>,
+    pub launch: Launch,
+    pub totals: Totals,
+    pub error: Option<String>,
+    /// Its key in its database.
+    pub(super) row: i64,
+}
+
+impl Run {
+    pub fn is_live(&self) -> bool {
+        self.state == RunState::Running
+    }
+
+    /// It was live when it was read, and is not any more.
+    pub fn has_died(&self) -> bool {
+        self.is_live() && !lock::is_live(&self.dir)
+    }
+
+    /// Completed, but with failed calls or branches.
+    pub fn is_partial(&self) -> bool {
+        self.state == RunState::Completed && !self.totals.integrity.is_whole()
+    }
+
+    /// Completed, with nothing failed.
+    pub fn is_ok(&self) -> bool {
+        self.state == RunState::Completed && !self.is_partial()
+    }
+
+    /// Without `--force`.
+    pub fn is_resumable(&self) -> bool {
+        !self.is_live() && !self.is_ok()
+    }
+
+    /// Over all attempts, up to now if it is live.
+    pub fn elapsed_ms(&self) -> u64 {
+        let unrecorded = if self.is_live() { now_ms() - self.updated_at } else { 0 };
+        self.totals.elapsed_ms + u64::try_from(unrecorded).unwrap_or(0)
+    }
+
+    pub fn icon(&self) -> &'static str {
+        match self.state {
+            RunState::Running => "▶",
+            RunState::Completed if self.is_partial() => "!",
+            RunState::Completed => "✓",
+            RunState::Failed => "✗",
+            RunState::Cancelled => "■",
+            RunState::Paused => "‖",
+            RunState::Stale => "?",
+        }
+    }
+
+    /// The state in words that never pass failed work off as a success.
+    pub fn status(&self) -> String {
+        match self.state {
+            RunState::Running if self.totals.waiting_questions > 0 => {
+                "waiting for an answer".into()
+            }
+            RunState::Completed if self.is_partial() => "completed with failures".into(),
+            state => state.to_string(),
+        }
+    }
+
+    /// The random end of its id, which is enough to name it.
+    pub fn short_id(&self) -> &str {
+        self.id.rsplit('-').next().unwrap_or(&self.id)
+    }
+
+    pub fn runs_dir(&self) -> &Path {
+        self.dir.parent().unwrap_or(&self.dir)
+    }
+
+    /// The workflow that it was launched from, as that is now.
+    pub fn current_workflow(&self, project: &Project) -> Result<Workflow> {
+        match &self.launch.file {
+            Some(file) => Workflow::at(project, Path::new(file)),
+            None => catalog::scaffolds::find(&self.workflow)
+                .ok_or_else(|| usage!("{} is no longer built in", self.workflow)),
+        }
+    }
+
+    pub fn launched_source(&self) -> Result<String> {
+        read_text(&self.dir.join(layout::SOURCE))
+    }
+
+    /// What has become of its workflow since the launch, if anything.
+    pub fn source_warning(&self, project: &Project) -> Option<&'static str> {
+        match self.current_workflow(project).and_then(|workflow| workflow.source()) {
+            Err(_) => Some("The workflow's source is missing or cannot be read."),
+            Ok(current) => (current != self.launched_source().ok()?).then_some(
+                "The workflow has changed since this run; a resume runs the new source.",
+            ),
+        }
+    }
+}
