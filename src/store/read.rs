@@ -16,11 +16,14 @@ const RUN_COLUMNS: &str = "id, run_id, workflow, state, attempt, started_at, upd
 
 /// One of a call's large values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "camelCase")]
 pub enum Part {
     Request,
     Result,
     Answer,
+    /// Present only where masking secrets changed the request or the result.
+    ShownRequest,
+    ShownResult,
 }
 
 #[derive(Debug, Clone)]
