@@ -1,1 +1,3 @@
-//! The terminal dashboard.
+//! The full-screen view of every run.
+
+pub mod text;

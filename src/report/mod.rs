@@ -1,1 +1,3 @@
 //! The HTML report and the metrics of a run.
+
+pub mod standing;
