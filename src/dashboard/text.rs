@@ -134,6 +134,9 @@ mod tests {
 
     #[test]
     fn wrapping_prefers_the_gaps_between_words() {
-        assert_eq!(rows("one two three\n\n  abcdefghij", 7), ["one two", "three", "", "  abcde", "fghij"]);
+        assert_eq!(
+            rows("one two three\n\n  abcdefghij", 7),
+            ["one two", "three", "", "  abcde", "fghij"]
+        );
     }
 }

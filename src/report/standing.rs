@@ -30,7 +30,9 @@ impl Standing {
     pub fn of(call: &Call, attempt: u32, is_live: bool) -> Self {
         match call.state {
             _ if call.asked_in < attempt => Self::Superseded,
-            CallState::Queued | CallState::Running | CallState::Waiting if !is_live => Self::Interrupted,
+            CallState::Queued | CallState::Running | CallState::Waiting if !is_live => {
+                Self::Interrupted
+            }
             CallState::Queued => Self::Queued,
             CallState::Running => Self::Running,
             CallState::Waiting => Self::Waiting,

@@ -39,7 +39,12 @@ impl Block {
         format!("\r\x1b[{rows}A\x1b[J")
     }
 
-    pub fn draw(&mut self, totals: &Totals, running: &BTreeMap<u32, Call>, palette: Palette) -> String {
+    pub fn draw(
+        &mut self,
+        totals: &Totals,
+        running: &BTreeMap<u32, Call>,
+        palette: Palette,
+    ) -> String {
         let (columns, lines) = size();
         let shown = MOST_ROWS.min(lines.saturating_sub(3));
         let mut rows = vec![self.headline(totals)];
@@ -52,7 +57,9 @@ impl Block {
 
     fn headline(&self, totals: &Totals) -> Row {
         let elapsed = self.started.elapsed().as_millis();
-        let filled = (totals.agents_ended as usize * BAR_WIDTH / totals.agents_asked.max(1) as usize).min(BAR_WIDTH);
+        let filled = (totals.agents_ended as usize * BAR_WIDTH
+            / totals.agents_asked.max(1) as usize)
+            .min(BAR_WIDTH);
         let phase = safe_line(totals.phase.as_deref().unwrap_or("running"));
         let mut row = vec![
             (CYAN, format!("{} ", SPINNER[(elapsed / 100) as usize % SPINNER.len()])),

@@ -52,7 +52,8 @@ pub struct Progress {
 impl Progress {
     pub fn on_stderr() -> Self {
         let stderr = std::io::stderr();
-        let live = stderr.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let live =
+            stderr.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         let colour = anstream::AutoStream::choice(&stderr) != anstream::ColorChoice::Never;
         Self {
             palette: Palette { colour },
@@ -61,7 +62,7 @@ impl Progress {
             pending: String::new(),
             reused: 0,
             running: BTreeMap::new(),
- reported: HashSet::new(),
+            reported: HashSet::new(),
             totals: Totals::default(),
         }
     }
@@ -70,7 +71,7 @@ impl Progress {
     pub fn call(&mut self, call: &Call) {
         if is_reused(call) {
             let matters = matches!(call.kind, CallKind::Agent | CallKind::Bash | CallKind::Ask);
-self.reused += u32::from(matters && self.reported.insert(call.id));
+            self.reused += u32::from(matters && self.reported.insert(call.id));
         } else if matches!(call.kind, CallKind::Agent | CallKind::Bash) {
             self.follow(call);
         }
@@ -89,8 +90,12 @@ self.reused += u32::from(matters && self.reported.insert(call.id));
         let listed = self.block.is_none();
         match call.state {
             CallState::Running if listed && !was_running => self.agent_line(CYAN, "▶", call, ""),
-            CallState::Completed if listed && was_running => self.agent_line(GREEN, "✓", call, &effort(call)),
-            CallState::Cancelled if listed && was_running => self.agent_line(DIM, "■", call, "cancelled"),
+            CallState::Completed if listed && was_running => {
+                self.agent_line(GREEN, "✓", call, &effort(call))
+            }
+            CallState::Cancelled if listed && was_running => {
+                self.agent_line(DIM, "■", call, "cancelled")
+            }
             CallState::Failed if is_new_failure => {
                 let cause = call.error.as_deref().unwrap_or("no cause was recorded");
                 self.agent_line(RED, "✗", call, &format!("failed: {cause}"));
@@ -101,7 +106,8 @@ self.reused += u32::from(matters && self.reported.insert(call.id));
 
     fn agent_line(&mut self, style: Style, icon: &str, call: &Call, detail: &str) {
         let detail = format::clip(&safe_line(detail), CAUSE_WIDTH).into_owned();
-        let line = format!("{} {}  {detail}", self.palette.paint(style, icon), safe_line(&title(call)));
+        let line =
+            format!("{} {}  {detail}", self.palette.paint(style, icon), safe_line(&title(call)));
         self.print(line.trim_end());
     }
 
@@ -169,7 +175,8 @@ self.reused += u32::from(matters && self.reported.insert(call.id));
     }
 
     fn take_output(&mut self) -> String {
-        self.block.as_mut().map(Block::erase).unwrap_or_default() + &std::mem::take(&mut self.pending)
+        self.block.as_mut().map(Block::erase).unwrap_or_default()
+            + &std::mem::take(&mut self.pending)
     }
 }
 
