@@ -4,7 +4,7 @@ mod check;
 mod doctor;
 mod graph;
 mod hosts;
-mod progress;
+pub mod progress;
 mod running;
 mod runs;
 mod watching;

@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::standing::{elapsed_ms, spend_of};
+use super::standing::elapsed_ms;
 use crate::agents::Usage;
 use crate::project::terminal::safe_line;
 use crate::project::{format, write_atomically};
+use crate::store::layout;
 use crate::store::model::{Call, CallState, Totals};
 
 #[derive(Serialize)]
@@ -114,7 +115,7 @@ impl<'a> Metrics<'a> {
             let Some(agent) = &call.agent else { continue };
             usage += agent.usage;
             failed_agents += usize::from(call.state == CallState::Failed);
-            unpriced_agents += spend_of(call).unpriced_calls;
+            unpriced_agents += call.spend().unpriced_calls;
             agents.push(AgentMetrics {
                 id: agent.id,
                 name: &call.label,
@@ -175,6 +176,9 @@ pub fn write_metrics<'a>(
     totals: &Totals,
 ) -> Result<()> {
     let metrics = Metrics::of(calls, totals);
-    write_atomically(&dir.join("metrics.json"), serde_json::to_string_pretty(&metrics)? + "\n")?;
-    write_atomically(&dir.join("metrics.md"), metrics.markdown()?)
+    write_atomically(
+        &dir.join(layout::METRICS_JSON),
+        serde_json::to_string_pretty(&metrics)? + "\n",
+    )?;
+    write_atomically(&dir.join(layout::METRICS_MARKDOWN), metrics.markdown()?)
 }

@@ -1,7 +1,6 @@
 //! How a call stands, as the progress lines, the dashboard and the report all show it.
 
-use crate::project::format;
-use crate::store::model::{Call, CallState, Spend};
+use crate::store::model::{Call, CallState};
 
 /// In the order in which they deserve attention.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumIter)]
@@ -77,33 +76,6 @@ pub fn is_reused(call: &Call) -> bool {
 /// How long it ran. One that has not ended is measured to `now`.
 pub fn elapsed_ms(call: &Call, now: i64) -> Option<u64> {
     Some(call.ended_at.unwrap_or(now).saturating_sub(call.started_at?).max(0).unsigned_abs())
-}
-
-/// What this run paid for a call.
-pub fn spend_of(call: &Call) -> Spend {
-    match &call.agent {
-        Some(agent) if !call.inherited => Spend {
-            tokens: agent.usage.tokens(),
-            known_cost: agent.usage.cost.unwrap_or(0.0),
-            unpriced_calls: u32::from(agent.usage.cost.is_none() && agent.usage.tokens() > 0),
-        },
-        _ => Spend::default(),
-    }
-}
-
-/// `$1.20`, `$1.20+` if some calls have no known price, or `unknown`.
-pub fn cost_text(spend: &Spend) -> String {
-    match spend.unpriced_calls {
-        0 => format::cost(Some(spend.known_cost)),
-        _ if spend.known_cost > 0.0 => format::cost(Some(spend.known_cost)) + "+",
-        _ => format::cost(None),
-    }
-}
-
-/// `12.3k tokens · $1.20`.
-pub fn spend_text(spend: &Spend) -> String {
-    let label = if spend.unpriced_calls > 0 && spend.known_cost == 0.0 { "cost " } else { "" };
-    format!("{} tokens · {label}{}", format::tokens(spend.tokens), cost_text(spend))
 }
 
 /// `#3 review` for an agent, and the label of anything else.

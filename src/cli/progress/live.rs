@@ -10,7 +10,7 @@ use super::{BOLD, CYAN, DIM, GREEN, Palette, RED};
 use crate::dashboard::text::{fit, fit_end};
 use crate::project::terminal::safe_line;
 use crate::project::{format, now_ms};
-use crate::report::standing::{elapsed_ms, spend_text, title};
+use crate::report::standing::{elapsed_ms, title};
 use crate::store::model::{Agent, Call, Totals};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
@@ -72,7 +72,7 @@ impl Block {
             row.push((RED, format!(" · {} failed", totals.integrity.failed_agents)));
         }
         if totals.spend.tokens > 0 {
-            row.push((Style::new(), format!(" · {}", spend_text(&totals.spend))));
+            row.push((Style::new(), format!(" · {}", totals.spend)));
         }
         row.push((DIM, format!(" · {}", format::duration(elapsed as u64))));
         row

@@ -9,7 +9,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::project::format;
 use crate::project::terminal::{safe, safe_line};
-use crate::report::standing::{elapsed_ms, is_reused, spend_of, spend_text, title};
+use crate::report::standing::{elapsed_ms, is_reused, title};
 use crate::store::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals};
 use live::Block;
 
@@ -187,6 +187,6 @@ fn write(text: &str) {
 
 fn effort(call: &Call) -> String {
     let time = format::duration(elapsed_ms(call, 0).unwrap_or(0));
-    let spend = spend_of(call);
-    if spend.tokens == 0 { time } else { format!("{time} · {}", spend_text(&spend)) }
+    let spend = call.spend();
+    if spend.tokens == 0 { time } else { format!("{time} · {spend}") }
 }
