@@ -1,10 +1,60 @@
+//! The commands that show runs: the dashboard and the report.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
 use super::{Exit, Global};
+use crate::project::{Project, terminal};
+use crate::report::{self, Report};
+use crate::store::Store;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write a run's report as one HTML file
+    Report(ReportArgs),
+}
+
+#[derive(clap::Args)]
+pub struct ReportArgs {
+    /// An id, part of one, or a workflow's name [default: the newest run]
+    run: Option<String>,
+    /// Write it again every 2 seconds until the run stops
+    #[arg(long)]
+    watch: bool,
+    /// Where to write it [default: report.html in the run's directory]
+    #[arg(short, long, value_name = "PATH")]
+    out: Option<PathBuf>,
+    /// Open it in a browser
+    #[arg(long)]
+    open: bool,
+}
 
 impl Command {
-    pub fn run(self, _global: &Global) -> anyhow::Result<Exit> {
-        match self {}
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let project = global.project()?;
+        match self {
+            Self::Report(arguments) => arguments.run(&project),
+        }
+    }
+}
+
+impl ReportArgs {
+    fn run(self, project: &Project) -> Result<Exit> {
+        let store = Store::new(project);
+        let run = store.find(self.run.as_deref())?;
+        let mut report = Report::new(project, &store, &run, self.out.as_deref())?;
+        let mut is_watching = self.watch && run.is_live();
+        report.write(is_watching.then_some(report::WATCH_INTERVAL.as_secs()))?;
+        terminal::print(report.path.display())?;
+        if self.open {
+            report::open(&report.path)?;
+        }
+        while is_watching {
+            std::thread::sleep(report::WATCH_INTERVAL);
+            is_watching = report.watch_once()?;
+        }
+        report.write_metrics()?;
+        Ok(Exit::Success)
     }
 }

@@ -77,7 +77,7 @@ impl From<Usage> for Figures {
 }
 
 impl Figures {
-    pub const NAMES: [&str; 10] = [
+    const NAMES: [&str; 10] = [
         "Turns",
         "Tokens",
         "Peak input",
@@ -90,7 +90,11 @@ impl Figures {
         "Retries",
     ];
 
-    pub fn cells(&self) -> [String; 10] {
+    pub fn fields(&self) -> Vec<(String, String)> {
+        Self::NAMES.map(String::from).into_iter().zip(self.cells()).collect()
+    }
+
+    fn cells(&self) -> [String; 10] {
         [
             self.turns.to_string(),
             format::tokens(self.tokens_total),
@@ -149,7 +153,7 @@ impl<'a> Metrics<'a> {
         writeln!(page, "- Calls reused: {cached_calls}")?;
         writeln!(page, "- Agents of unknown cost: {}", self.unpriced_agents)?;
         writeln!(page, "- Agent time: {}", format::duration(self.agent_elapsed_ms_total))?;
-        for (name, cell) in Figures::NAMES.iter().zip(self.figures.cells()) {
+        for (name, cell) in self.figures.fields() {
             writeln!(page, "- {name}: {cell}")?;
         }
         writeln!(page, "\n| # | Agent | Ok | Time | {} |", Figures::NAMES.join(" | "))?;

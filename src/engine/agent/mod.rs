@@ -17,5 +17,5 @@ pub use dry::Answers;
 pub use persona::persona_names;
 pub use result::{AgentResult, Configuration, Ending, Finished};
 pub use runner::{Observer, Runner, RunnerSetup};
-pub use transcript::read_stream;
+pub use transcript::{page_path, read_stream, stream_path};
 pub use worktree::KeptWorktree;

@@ -32,7 +32,7 @@ pub fn read_stream(artifact_path: &Path, stream: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-fn stream_path(page: &Path, stream: &str) -> PathBuf {
+pub fn stream_path(page: &Path, stream: &str) -> PathBuf {
     page.with_extension(format!("{stream}.log"))
 }
 
