@@ -1,5 +1,7 @@
 //! Finds workflows by name: the project's, the user's, then the built-in ones.
 
+pub mod describe;
+pub mod edit;
 mod name;
 pub mod preflight;
 pub mod scaffolds;
@@ -91,6 +93,15 @@ impl Workflow {
         self.path().ok_or_else(|| {
             usage!("{name} is built in and read-only; copy it with: new <name> --pattern {name}")
         })
+    }
+
+    /// Whether both are one file, by whatever names or links.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        match (self.path(), other.path()) {
+            (None, None) => self.name == other.name,
+            (one, other) => one.map(real) == other.map(real),
+        }
     }
 
     /// What diagnostics and stacks call its file.

@@ -6,19 +6,25 @@ mod graph;
 mod hosts;
 pub mod progress;
 mod running;
-mod runs;
+pub mod runs;
 mod watching;
-mod workflows;
+pub mod workflows;
 
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::project::{Project, Trust, UsageError, terminal};
 
+const AFTER_HELP: &str = "\
+Try it without an agent or a key:  moonflow run hello --dry-run
+
+Exit codes: 0 completed, 1 failed, 2 bad usage or a failed check,
+3 completed with failed calls or branches, 4 paused, 130 cancelled";
+
 /// Runs multi-agent workflows written in plain JavaScript.
 #[derive(Parser)]
-#[command(name = "moonflow", version)]
+#[command(name = "moonflow", version, after_help = AFTER_HELP, max_term_width = 100)]
 struct Cli {
     #[command(flatten)]
     global: Global,
@@ -29,7 +35,7 @@ struct Cli {
 #[derive(Args)]
 pub struct Global {
     /// Ignore the project's workflows, personas and settings, and keep its runs elsewhere
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 900)]
     pub untrusted: bool,
 }
 
@@ -37,6 +43,20 @@ impl Global {
     pub fn project(&self) -> anyhow::Result<Project> {
         Project::current(if self.untrusted { Trust::Untrusted } else { Trust::Trusted })
     }
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Json {
+    /// Print one JSON value
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Yes {
+    /// Do not ask for confirmation
+    #[arg(long, short)]
+    pub yes: bool,
 }
 
 #[derive(Subcommand)]
@@ -57,6 +77,8 @@ enum Command {
     Hosts(hosts::Command),
     #[command(flatten)]
     Doctor(doctor::Command),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 /// The exit codes, which people's scripts rely on.
@@ -83,6 +105,7 @@ pub fn main() -> ExitCode {
         Command::Workflows(command) => command.run(&global),
         Command::Hosts(command) => command.run(&global),
         Command::Doctor(command) => command.run(&global),
+        Command::Completions { shell } => completions(shell),
     };
     let exit = result.unwrap_or_else(|error| {
         terminal::note(format_args!("error: {error:#}"));
@@ -90,4 +113,15 @@ pub fn main() -> ExitCode {
         if is_usage { Exit::Usage } else { Exit::Failed }
     });
     ExitCode::from(exit as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "moonflow", &mut script);
+    terminal::print(String::from_utf8(script)?).map(|()| Exit::Success)
+}
+
+#[test]
+fn the_command_line_is_consistent() {
+    Cli::command().debug_assert();
 }

@@ -1,5 +1,6 @@
 //! The directory that moonflow works in, its settings, and the text that passes to and from people.
 
+pub mod console;
 pub mod format;
 pub mod input;
 pub mod names;

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::heartbeats::{self, Liveness};
 use super::{Run, Store};
 use crate::catalog::{self, Folder, Scope, Stage};
+use crate::project::format::count;
 use crate::project::{Project, is_missing};
 
 #[derive(
@@ -64,11 +65,16 @@ impl Default for Policy {
 #[derive(Debug, Clone, Serialize)]
 pub struct Item {
     pub target: Target,
+    #[serde(serialize_with = "lossy")]
     pub path: PathBuf,
     pub delete: bool,
     pub reason: &'static str,
     #[serde(skip)]
     run: Option<Run>,
+}
+
+fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
 }
 
 enum Verdict {
@@ -112,6 +118,21 @@ pub fn plan(
         }
     }
     Ok(items)
+}
+
+/// What a plan deletes, in words: `3 runs, 1 draft`. `None` if nothing.
+pub fn doomed(items: &[Item]) -> Option<String> {
+    let nouns = [
+        (Target::Sessions, "heartbeat"),
+        (Target::Runs, "run"),
+        (Target::Drafts, "draft"),
+        (Target::Tmp, "temporary file"),
+    ];
+    let phrase = |(target, noun): (Target, &str)| {
+        let number = items.iter().filter(|item| item.delete && item.target == target).count();
+        (number > 0).then(|| count(number, noun))
+    };
+    nouns.into_iter().filter_map(phrase).reduce(|all, next| format!("{all}, {next}"))
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -191,7 +212,7 @@ fn drafts(project: &Project, runs: &[Run], policy: &Policy) -> Result<Vec<Item>>
         let relative = entry.path().strip_prefix(&root).unwrap_or(entry.path()).to_string_lossy();
         if entry.path_is_symlink() {
             Keep("a link")
-        } else if relative == "INDEX.md" {
+        } else if relative == super::index::FILE {
             Keep("the index")
         } else if !catalog::is_script(&relative) {
             Keep("not a script")

@@ -48,7 +48,7 @@ impl RunLock {
         while !was_granted(process.try_lock())? {
             // Only a holder excludes a probe, so if a probe gets in, another probe was in the way.
             if is_held(&process)? {
-                return Err(usage!("run {run} is live in another process; cancel it first"));
+                return Err(Self::refusal(run_dir));
             }
             sleep(RETRY);
         }
@@ -62,6 +62,12 @@ impl RunLock {
             sleep(RETRY);
         }
         Ok(Self { process, family })
+    }
+
+    /// The error for a run that is live.
+    pub fn refusal(run_dir: &Path) -> anyhow::Error {
+        let run = run_dir.file_name().unwrap_or_default().display();
+        usage!("run {run} is live in another process; cancel it first")
     }
 
     /// The lock for the guardian to inherit.

@@ -7,6 +7,7 @@ pub mod cleanup;
 mod control;
 pub mod database;
 pub mod heartbeats;
+pub mod index;
 pub mod layout;
 pub mod lock;
 pub mod model;

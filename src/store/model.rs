@@ -242,11 +242,21 @@ pub struct Agent {
     pub usage: Usage,
     pub exit_code: Option<i32>,
     pub empty_output: bool,
+    pub fault: Option<Fault>,
     /// While it runs: the tool in use, and the end of the text streamed so far.
     pub tool: Option<String>,
     pub streamed: Option<String>,
     /// The branch and path of a worktree that was kept.
     pub worktree: Option<String>,
+}
+
+/// The kinds of an agent's failure that [`Integrity`] counts apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Fault {
+    TimedOut,
+    Truncated,
+    Schema,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

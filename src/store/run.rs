@@ -58,8 +58,13 @@ impl Run {
 
     /// Over all attempts, up to now if it is live.
     pub fn elapsed_ms(&self) -> u64 {
-        let unrecorded = if self.is_live() { now_ms() - self.updated_at } else { 0 };
+        let unrecorded = self.last_seen() - self.updated_at;
         self.totals.elapsed_ms + u64::try_from(unrecorded).unwrap_or(0)
+    }
+
+    /// The latest time at which it is known to have been running.
+    pub fn last_seen(&self) -> i64 {
+        if self.is_live() { now_ms() } else { self.updated_at }
     }
 
     pub fn icon(&self) -> &'static str {

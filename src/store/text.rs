@@ -166,8 +166,21 @@ impl Store {
         Ok(self.overview(run)? + &self.output_section(run)?)
     }
 
-    pub(super) fn output_section(&self, run: &Run) -> Result<String> {
+    pub fn output_section(&self, run: &Run) -> Result<String> {
         let section = |output| format!("\n## Output\n\n{}\n", clipped_output(run, &output));
         Ok(self.output(run)?.map(section).unwrap_or_default())
     }
+}
+
+/// Cells stay text: they cannot end their row or start a tag.
+pub fn markdown_table<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
+    let escape = |cell: String| {
+        safe_line(&cell).replace('\\', "\\\\").replace('|', "\\|").replace('<', "\\<")
+    };
+    let head = [header.map(String::from), header.map(|_| "---".to_owned())];
+    let all = head.into_iter().chain(rows.map(|row| row.map(escape)));
+    all.map(|row| format!("| {} |\n", row.join(" | "))).collect()
 }

@@ -1,0 +1,151 @@
+//! The commands that look at, stop and delete runs.
+
+mod answer;
+mod cleanup;
+mod view;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+pub use view::view;
+
+use super::{Exit, Global, Json, Yes};
+use crate::project::console::{Console, Terminal};
+use crate::project::terminal::table;
+use crate::project::{Project, format, now_ms};
+use crate::store::heartbeats::{self, Session};
+use crate::store::lock::RunLock;
+use crate::store::{Store, record, text};
+
+/// How many runs a listing has, unless told otherwise.
+pub const LISTED_RUNS: usize = 50;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List runs, newest first
+    Runs {
+        #[arg(long, value_name = "N", default_value_t = LISTED_RUNS)]
+        limit: usize,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Show a run: its state, cost, agents, timeline, files and output
+    View {
+        #[command(flatten)]
+        run: Reference,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Stop a run, so that it can be resumed later
+    #[command(visible_alias = "stop")]
+    Cancel {
+        /// An id or part of one, or a workflow's name [default: the live run]
+        run: Option<String>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Answer a run's question, or list the questions that wait
+    Answer(answer::Answer),
+    /// Delete a run, with its journal and files
+    #[command(aliases = ["rm-run", "delete-run-artifacts"])]
+    DeleteRun {
+        #[command(flatten)]
+        run: Reference,
+        #[command(flatten)]
+        yes: Yes,
+    },
+    /// List the Pi sessions that are open in this project
+    #[command(alias = "session")]
+    Sessions {
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Delete old runs, heartbeats, drafts and temporary files
+    #[command(aliases = ["prune", "gc"])]
+    Cleanup(cleanup::Cleanup),
+}
+
+#[derive(clap::Args)]
+pub struct Reference {
+    /// An id or part of one, or a workflow's name [default: latest]
+    run: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        self.perform(&global.project()?, &mut Terminal).map(|()| Exit::Success)
+    }
+
+    pub fn perform(self, project: &Project, console: &mut dyn Console) -> Result<()> {
+        let store = Store::new(project);
+        match self {
+            Self::Runs { limit, json } => list(&store, limit, json, console),
+            Self::View { run, json } => {
+                let run = store.find(run.run.as_deref())?;
+                if json.json {
+                    return console.show_json(&store.detailed_record(&run)?.into());
+                }
+                console.show(&view(project, &store, &run)?)
+            }
+            Self::Cancel { run, json } => {
+                let cancellation = store.cancel(&store.find_live(run.as_deref())?)?;
+                if json.json {
+                    return console.show_json(&record::brief(cancellation.run()).into());
+                }
+                console.show(&cancellation.to_string())
+            }
+            Self::Answer(answer) => answer.perform(&store, console),
+            Self::DeleteRun { run, yes } => {
+                let run = store.find(run.run.as_deref())?;
+                if run.is_live() {
+                    return Err(RunLock::refusal(&run.dir));
+                }
+                let question = format!("Delete run {} ({}) and its files?", run.id, run.status());
+                console.insist(&question, yes.yes)?;
+                store.delete(&run)?;
+                console.show(&format!("Deleted run {}", run.id))
+            }
+            Self::Sessions { json } => {
+                let sessions = heartbeats::sessions(project, console.session());
+                if json.json {
+                    return console.show_json(&json!(sessions));
+                }
+                console.show(&sessions_table(&sessions))
+            }
+            Self::Cleanup(cleanup) => cleanup.perform(project, &store, console),
+        }
+    }
+}
+
+fn list(store: &Store, limit: usize, json: Json, console: &mut dyn Console) -> Result<()> {
+    let runs = store.newest(limit)?;
+    if json.json {
+        return console.show_json(&runs.iter().map(record::brief).map(Value::from).collect());
+    }
+    console.show(&text::runs_table(&runs))?;
+    match store.count()?.saturating_sub(limit) {
+        0 => Ok(()),
+        older => {
+            console.warn(&format!("And {}; raise --limit.", format::count(older, "older run")))
+        }
+    }
+}
+
+fn sessions_table(sessions: &[Session]) -> String {
+    if sessions.is_empty() {
+        return "No Pi session is open in this project.".to_owned();
+    }
+    table(sessions.iter().map(|Session { heartbeat, state, current }| {
+        let about = &heartbeat.about;
+        let age = (now_ms() - heartbeat.updated_at.as_millisecond()).max(0).unsigned_abs();
+        [
+            if *current { "current".to_owned() } else { state.to_string() },
+            format!("pid {}", heartbeat.pid),
+            about.mode.clone(),
+            format!("seen {} ago", format::duration(age)),
+            format::count(heartbeat.active_workflow_runs, "live run"),
+            about.session_name.clone().unwrap_or_default(),
+            about.session_file.clone().unwrap_or_default(),
+        ]
+    }))
+}
