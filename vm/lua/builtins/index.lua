@@ -32,6 +32,7 @@ local GLOBALS = {
   ["web.buffer"] = { "Buffer" },
   ["web.crypto"] = { "crypto" },
   ["web.dom_exception"] = { "DOMException" },
+  ["web.fetch"] = { "fetch" },
   ["web.headers"] = { "Headers" },
   ["web.microtask"] = { "queueMicrotask" },
   ["web.response"] = { "Response" },

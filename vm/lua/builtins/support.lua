@@ -102,6 +102,10 @@ function support.relative_index(value, length, default)
   return support.clamp(index < 0 and length + index or index, length)
 end
 
+function support.relative_range(from, to, length)
+  return support.relative_index(from, length, 0), support.relative_index(to, length, length)
+end
+
 -- The index that `at` reads, or nil when it is out of range.
 function support.index_at(value, length)
   local index = to_integer(value)

@@ -1,0 +1,54 @@
+-- The locale and options of a formatting call. What is not understood is refused, never ignored.
+
+local js = require("core.js")
+local support = require("builtins.support")
+
+local options = {}
+
+local LOCALES = { en = true, ["en-us"] = true, default = true }
+
+function options.check_locale(locales)
+  if js.is_array(locales) then locales = locales[0] end
+  if locales ~= nil and not LOCALES[string.lower(js.to_string(locales))] then
+    js.throw_range("The locale " .. js.describe(locales) .. " is not supported in workflows: only en-US is")
+  end
+end
+
+function options.one_of(...)
+  local allowed = { ... }
+  return function(value, name)
+    local text = js.to_string(value)
+    for _, choice in ipairs(allowed) do
+      if text == choice then return text end
+    end
+    js.throw_range("The value " .. text .. " for " .. name .. " is not supported in workflows: use "
+      .. table.concat(allowed, ", "))
+  end
+end
+
+function options.between(low, high)
+  return function(value, name)
+    local number = js.to_number(value)
+    if not (number >= low and number <= high) then js.throw_range(name .. " value is out of range.") end
+    return math.floor(number)
+  end
+end
+
+function options.refused(_, name)
+  support.unsupported("The formatting option " .. name)
+end
+
+-- The options that were given, each converted by its function in `readers`, a list of names and functions.
+function options.read(locales, given, readers)
+  options.check_locale(locales)
+  local read = {}
+  if given == nil then return read end
+  for index = 1, #readers, 2 do
+    local name = readers[index]
+    local value = given[name]
+    if value ~= nil then read[name] = readers[index + 1](value, name) end
+  end
+  return read
+end
+
+return options
