@@ -1,4 +1,6 @@
 //! The plan of a workflow, the table of primitives, what can be read off a plan, and its drawings.
 
+pub mod outline;
 pub mod plan;
 pub mod primitives;
+mod words;

@@ -24,6 +24,8 @@ use strum::{EnumIter, EnumString, IntoStaticStr};
     PartialEq,
     Eq,
     Hash,
+    PartialOrd,
+    Ord,
     Serialize,
     Deserialize,
     EnumIter,

@@ -1,0 +1,204 @@
+//! The plan with its pure parts folded away, and what can be read off that.
+//!
+//! `walk` follows the plan as a run would, on what is known of each value, and leaves a tree of
+//! items. `count` bounds the agents in that tree, and `fold` drops what a reader does not need.
+
+mod amount;
+mod count;
+mod flow;
+mod fold;
+mod formula;
+mod summary;
+mod walk;
+
+use std::sync::Arc;
+
+pub use amount::Amount;
+pub use formula::Symbol;
+use serde::Serialize;
+use serde_json::Value;
+pub use summary::{Summary, Touch};
+
+use crate::plan::{NodeId, Plan};
+use crate::primitives::Primitive;
+
+/// Finds the plan of a sub-workflow, given its name and whether that is a path.
+pub type Resolve<'a> = &'a mut dyn FnMut(&str, bool) -> Option<Arc<Plan>>;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Outline {
+    pub name: String,
+    pub description: Option<String>,
+    pub summary: Summary,
+    pub items: Vec<Item>,
+}
+
+/// An item's place in [`Outline::all`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct ItemId(pub u32);
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Item {
+    pub id: ItemId,
+    /// The sub-workflow whose plan `node` and `line` belong to.
+    pub workflow: Option<Arc<str>>,
+    /// Several items share a node when a helper function is called from several places.
+    pub node: NodeId,
+    pub line: u32,
+    #[serde(flatten)]
+    pub kind: Kind,
+    /// The variable that takes its value.
+    pub result: Option<String>,
+    pub wait: Wait,
+    /// The effects whose results reach its arguments.
+    pub uses: Vec<ItemId>,
+    pub lanes: Vec<Lane>,
+}
+
+/// A sequence of items inside another.
+#[derive(Debug, Clone, Serialize)]
+pub struct Lane {
+    pub title: String,
+    /// How often it runs each time that its item does. In a branch, none means ruled out.
+    pub times: Amount,
+    pub items: Vec<Item>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Kind {
+    Effect(Box<Effect>),
+    Phase { title: String, detail: Option<String> },
+    /// Its lanes run at once.
+    Parallel,
+    /// Its lanes are the stages.
+    Pipeline { over: String },
+    Race,
+    Loop,
+    /// One of its lanes runs, or none.
+    Branch,
+    /// Its lanes are the body, `catch` and `finally`.
+    Try,
+    /// A call of one of the script's functions.
+    Call { name: String },
+    /// What a `break` leaves, when that is no loop. Never left after folding.
+    Block,
+    /// An expanded sub-workflow. One that cannot be expanded is an effect.
+    Workflow { name: String, description: Option<String> },
+    /// A function or primitive that was handed to code which the walk cannot see into.
+    Unfollowed { name: String },
+    Recursion { name: String },
+    Exit {
+        how: Exit,
+        detail: String,
+        #[serde(skip)]
+        target: Option<NodeId>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Exit {
+    Return,
+    Throw,
+    Break,
+    Continue,
+}
+
+/// When the script waits for an item.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Wait {
+    AtOnce,
+    /// After it has started something else.
+    Later,
+    /// Nowhere that the walk is sure of.
+    Unsure,
+}
+
+/// In its texts, `{braces}` stand for what is only known at run time.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Effect {
+    pub primitive: Primitive,
+    /// The start of its prompt, question, command, path or name.
+    pub subject: String,
+    /// It is called under another name.
+    pub is_alias: bool,
+    /// The helper function that makes the call.
+    pub helper: Option<String>,
+    pub agent: Option<Agent>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Agent {
+    pub label: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub backend: Option<String>,
+    pub persona: Option<String>,
+    pub phase: Option<String>,
+    pub is_read_only: bool,
+    pub has_worktree: bool,
+    /// The top-level fields of its schema, if it has one.
+    pub fields: Option<Vec<String>>,
+}
+
+impl Outline {
+    /// With an `input`, counts and conditions are worked out for it. Without, they hold for any.
+    pub fn of(plan: &Plan, input: Option<&Value>, resolve: Resolve) -> Self {
+        let walked = walk::walk(plan, input, resolve);
+        let agents = walked.doubts.widen(count::agents(&walked.items));
+        let items = fold::fold(walked.items);
+        Self {
+            name: meta_text(plan, "name").unwrap_or_else(|| plan.source.name.clone()),
+            description: meta_text(plan, "description"),
+            summary: Summary::of(plan, &items, agents),
+            items,
+        }
+    }
+
+    /// Every item, each before those inside it.
+    pub fn all(&self) -> impl Iterator<Item = &Item> {
+        descend(&self.items)
+    }
+}
+
+impl Item {
+    pub fn effect(&self) -> Option<&Effect> {
+        match &self.kind {
+            Kind::Effect(effect) => Some(effect),
+            _ => None,
+        }
+    }
+}
+
+fn descend(items: &[Item]) -> impl Iterator<Item = &Item> {
+    let mut waiting: Vec<&Item> = items.iter().rev().collect();
+    std::iter::from_fn(move || {
+        let item = waiting.pop()?;
+        waiting.extend(item.lanes.iter().flat_map(|lane| &lane.items).rev());
+        Some(item)
+    })
+}
+
+fn for_each_mut(items: &mut [Item], mut visit: impl FnMut(&mut Item)) {
+    let mut waiting: Vec<&mut Item> = items.iter_mut().rev().collect();
+    while let Some(item) = waiting.pop() {
+        visit(item);
+        waiting.extend(item.lanes.iter_mut().flat_map(|lane| &mut lane.items).rev());
+    }
+}
+
+fn meta_text(plan: &Plan, key: &str) -> Option<String> {
+    Some(plan.meta.as_ref()?.get(key)?.as_str()?.to_owned())
+}
+
+/// The titles of `meta.phases`, each with its detail.
+fn meta_phases(plan: &Plan) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let phases = plan.meta.as_ref().and_then(|meta| meta.get("phases")?.as_array());
+    phases.into_iter().flatten().filter_map(|phase| {
+        Some((phase.as_str().or(phase["title"].as_str())?, phase["detail"].as_str()))
+    })
+}

@@ -1,0 +1,117 @@
+//! What a workflow may do, in a few lines.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Agent, Amount, Effect, Item, Kind, descend, meta_phases};
+use crate::plan::Plan;
+use crate::primitives::Primitive;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Summary {
+    pub phases: Vec<String>,
+    /// `default` stands for the run's own model.
+    pub models: Vec<String>,
+    pub touches: BTreeSet<Touch>,
+    /// The most holds for every run, and the least for one in which nothing fails.
+    pub agents: Amount,
+}
+
+/// Something outside the run that a workflow may reach.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "camelCase")]
+pub enum Touch {
+    #[strum(to_string = "runs shell commands")]
+    Shell,
+    #[strum(to_string = "writes project files")]
+    Writes,
+    #[strum(to_string = "lets agents edit and run commands")]
+    AgentTools,
+    #[strum(to_string = "uses the network")]
+    Network,
+    #[strum(to_string = "asks questions")]
+    Questions,
+    #[strum(to_string = "reads project files")]
+    Reads,
+    #[strum(to_string = "writes artifacts")]
+    Artifacts,
+    /// A sub-workflow or a call that could not be followed.
+    #[strum(to_string = "runs code that could not be followed")]
+    Unknown,
+}
+
+impl Summary {
+    pub(super) fn of(plan: &Plan, items: &[Item], agents: Amount) -> Self {
+        let calls = || descend(items).filter_map(|item| item.effect()?.agent.as_ref());
+        let own_items = descend(items).filter(|item| item.workflow.is_none());
+        let phases = meta_phases(plan).map(|(title, _)| title).chain(own_items.filter_map(phase));
+        Self {
+            phases: distinct(phases),
+            models: distinct(calls().flat_map(models)),
+            touches: descend(items).filter_map(touch).collect(),
+            agents,
+        }
+    }
+
+    /// Its lines, as a heading and a text each.
+    pub fn rows(&self) -> Vec<(&'static str, String)> {
+        let symbols = self.agents.symbols().into_iter();
+        let ranges = symbols.filter_map(|it| Some(format!("{}: {}", it.name, it.range()?)));
+        let rows = [
+            ("agents", self.agents.to_string()),
+            ("where", ranges.collect::<Vec<_>>().join("; ")),
+            ("phases", self.phases.join(", ")),
+            ("models", self.models.join(", ")),
+            ("access", self.touches.iter().map(Touch::to_string).collect::<Vec<_>>().join(", ")),
+        ];
+        let rows = rows.into_iter().filter(|(_, text)| !text.is_empty());
+        rows.map(|(heading, text)| (heading, crate::words::one_line(&text))).collect()
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.rows().iter().try_for_each(|(heading, text)| writeln!(out, "{heading:<8}{text}"))
+    }
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    names.filter(|name| seen.insert(*name)).map(str::to_owned).collect()
+}
+
+fn phase(item: &Item) -> Option<&str> {
+    match &item.kind {
+        Kind::Phase { title, .. } => Some(title),
+        _ => item.effect()?.agent.as_ref()?.phase.as_deref(),
+    }
+}
+
+/// `{a|b}` is a choice of two.
+fn models(agent: &Agent) -> Vec<&str> {
+    let model = agent.model.as_deref().unwrap_or("default");
+    match model.contains('|') {
+        true => model.trim_matches(['{', '}']).split('|').collect(),
+        false => vec![model],
+    }
+}
+
+fn touch(item: &Item) -> Option<Touch> {
+    if matches!(item.kind, Kind::Unfollowed { .. }) && item.lanes.iter().all(|lane| lane.items.is_empty()) {
+        return Some(Touch::Unknown);
+    }
+    let Effect { primitive, agent, .. } = item.effect()?;
+    match primitive {
+        _ if agent.as_ref().is_some_and(|agent| !agent.is_read_only) => Some(Touch::AgentTools),
+        Primitive::Bash => Some(Touch::Shell),
+        Primitive::WriteFile | Primitive::AppendFile => Some(Touch::Writes),
+        Primitive::Fetch => Some(Touch::Network),
+        Primitive::Ask => Some(Touch::Questions),
+        Primitive::Agent | Primitive::Agents | Primitive::ReadFile | Primitive::ListFiles => Some(Touch::Reads),
+        Primitive::WriteArtifact | Primitive::AppendArtifact => Some(Touch::Artifacts),
+        Primitive::Workflow => Some(Touch::Unknown),
+        _ => None,
+    }
+}

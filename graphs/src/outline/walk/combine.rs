@@ -1,0 +1,263 @@
+//! Builds values from other values.
+
+use std::rc::Rc;
+
+use super::number::Number;
+use super::value::{Callable, List, Name, Object, Part, Shape, Value};
+use super::Walker;
+use crate::outline::{Amount, Symbol};
+use crate::plan::Span;
+use crate::words::{excerpt, head};
+
+/// How far into lists and objects a join, or a copy of the input, looks.
+const JOIN_DEPTH: u32 = 2;
+const COPY_DEPTH: u32 = 6;
+/// Longer lists of plain data are known only by their length and a typical element.
+const MOST_PARTS: usize = 32;
+/// How much of a text is kept for drawing.
+const TEXT_BYTES: usize = 400;
+
+/// `{a|b}`, if that is short.
+pub fn alternatives(a: &str, b: &str) -> Option<Rc<str>> {
+    let bare = |text: &'_ str| text.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(text).to_owned();
+    match a == b {
+        true => Some(a.into()),
+        false if a.len() + b.len() > 36 || a.is_empty() || b.is_empty() => None,
+        false if bare(a).split('|').any(|known| known == b) => Some(a.into()),
+        false => Some(format!("{{{}|{}}}", bare(a), bare(b))).filter(|both| both.matches('{').count() == 1).map(Rc::from),
+    }
+}
+
+impl Walker<'_, '_> {
+    /// `value`, made from `other` as well, and holding what that holds.
+    pub(super) fn absorb(&mut self, value: Value, other: &Value) -> Value {
+        let carries = self.callables.union(value.carries, other.carries);
+        Value { carries, sources: self.shared.sources.union(value.sources, other.sources), ..value }
+    }
+
+    /// Something unknown that is made from all of these.
+    pub(super) fn blend<'v>(&mut self, values: impl IntoIterator<Item = &'v Value>) -> Value {
+        values.into_iter().fold(Value::default(), |all, value| self.absorb(all, value))
+    }
+
+    /// One or the other.
+    pub(super) fn join(&mut self, a: &Value, b: &Value) -> Value {
+        self.join_within(a, b, JOIN_DEPTH)
+    }
+
+    fn join_within(&mut self, a: &Value, b: &Value, depth: u32) -> Value {
+        self.shared.spend(1);
+        let shape = match (&a.shape, &b.shape) {
+            (Shape::Number(a), Shape::Number(b)) => a.or(b).into(),
+            _ if a.equals(b) == Some(true) => a.shape.clone(),
+            _ if depth == 0 => Shape::Unknown,
+            (Shape::Promise(..), _) | (_, Shape::Promise(..)) => {
+                Shape::Promise(self.join_within(&a.resolved(), &b.resolved(), depth).into(), [].into())
+            }
+            (Shape::List(a), Shape::List(b)) => self.join_lists(a, b, depth - 1),
+            (Shape::Object(a), Shape::Object(b)) => self.join_objects(a, b, depth - 1),
+            _ => Shape::Unknown,
+        };
+        let text = a.wording().zip(b.wording()).and_then(|(a, b)| alternatives(&a, &b));
+        Value { shape, text, ..self.blend([a, b]) }
+    }
+
+    fn join_lists(&mut self, a: &List, b: &List, depth: u32) -> Shape {
+        let (length, has_holes) = (a.length.or(&b.length), a.has_holes || b.has_holes);
+        let parts = match (a.length.is(0), b.length.is(0)) {
+            (true, _) | (_, true) if a.parts.len() + b.parts.len() <= MOST_PARTS => {
+                let optional = |part: &Part| Part { times: part.times.or_fewer(), ..part.clone() };
+                a.parts.iter().chain(&b.parts).map(optional).collect()
+            }
+            _ => vec![Part { times: length.clone(), ..Part::one(self.join_within(&a.element, &b.element, depth)) }],
+        };
+        let element = if parts.len() == 1 { parts[0].value.clone() } else { self.blend([&a.element, &b.element]) };
+        Shape::List(Rc::new(List { parts, length, element, has_holes, may_be_text: a.may_be_text || b.may_be_text }))
+    }
+
+    fn join_objects(&mut self, a: &Object, b: &Object, depth: u32) -> Shape {
+        let mut both = Object { is_open: true, is_stale: a.is_stale || b.is_stale, ..Object::default() };
+        self.shared.spend(a.fields.len());
+        for (name, left) in a.in_order().into_iter().take(MOST_PARTS) {
+            if let Some(right) = b.get(name) {
+                both.set(name.clone(), self.join_within(left, right, depth));
+            }
+        }
+        Shape::Object(both.into())
+    }
+
+    pub(super) fn list(&mut self, mut parts: Vec<Part>) -> Value {
+        let length = parts.iter().fold(Amount::exactly(0), |sum, part| sum.plus(&part.times));
+        let mut values = parts.iter().map(|part| &part.value);
+        let first = values.next().cloned().unwrap_or_default();
+        let element = values.fold(first, |all, value| self.join(&all, value));
+        if parts.len() > MOST_PARTS && element.carries.is_none() {
+            parts = vec![Part { times: length.clone(), ..Part::one(element.clone()) }];
+        }
+        let whole = element.content();
+        Value { shape: Shape::List(Rc::new(List { parts, length, element, has_holes: false, may_be_text: false })), ..whole }
+    }
+
+    pub(super) fn list_of(&mut self, times: Amount, value: Value) -> Value {
+        self.list(vec![Part { times, ..Part::one(value) }])
+    }
+
+    pub(super) fn object(&mut self, object: Object) -> Value {
+        let whole = self.blend(object.fields.values().map(|(_, value)| value));
+        Value { shape: Shape::Object(object.into()), ..whole }
+    }
+
+    pub(super) fn callable(&mut self, callable: Callable) -> Value {
+        Value { carries: self.callables.single(callable), ..Shape::Callable(callable).into() }
+    }
+
+    /// The elements of anything that is iterated.
+    pub(super) fn parts(&mut self, value: &Value, span: Span) -> Vec<Part> {
+        match value.as_list() {
+            Some(list) if list.parts.len() != 1 => {
+                self.shared.spend(list.parts.len());
+                list.parts.clone()
+            }
+            list => {
+                let title = list.map_or_else(String::new, |list| list.parts[0].title.clone());
+                vec![Part { times: self.length(value, span), title, value: value.element() }]
+            }
+        }
+    }
+
+    /// How many elements a value gives when it is iterated.
+    pub(super) fn length(&mut self, value: &Value, span: Span) -> Amount {
+        let known = value.as_list().map_or_else(Amount::any, |list| list.length.clone());
+        if known.has_upper_bound() {
+            return known;
+        }
+        let name = self.name_of(value, span);
+        let text = format!("{}.length", self.operand(name.span));
+        Amount::named(Symbol { id: name.member_id("length"), name: text, least: known.least, most: None, default: None })
+    }
+
+    /// The count that a number stands for, once `round` has made it whole.
+    pub(super) fn amount(&mut self, value: &Value, span: Span, round: fn(f64) -> f64) -> Amount {
+        let number = value.to_number();
+        let (least, most) = number.counts(round);
+        number.whole().filter(Amount::has_upper_bound).unwrap_or_else(|| {
+            let Name { id, span } = self.name_of(value, span);
+            let default = number.default.map(|it| it as u64);
+            Amount::named(Symbol { id, name: self.operand(span), least, most, default })
+        })
+    }
+
+    fn name_of(&mut self, value: &Value, span: Span) -> Name {
+        value.name.unwrap_or_else(|| Name { id: self.shared.fresh_id().into(), span })
+    }
+
+    /// Source text that can stand as a factor.
+    fn operand(&self, span: Span) -> String {
+        let text = self.quote(span, 36);
+        let is_one_term = !text.contains(' ') || text.starts_with("Math.") && text.ends_with(')');
+        if is_one_term { text } else { format!("({text})") }
+    }
+
+    pub(super) fn quote(&self, span: Span, columns: usize) -> String {
+        excerpt(self.plan.source.slice(span), columns)
+    }
+
+    /// How a value reads inside a text.
+    pub(super) fn wording(&self, value: &Value, span: Span) -> Rc<str> {
+        value.wording().unwrap_or_else(|| {
+            let source = self.plan.source.slice(value.name.map_or(span, |name| name.span));
+            let is_plain = source.len() <= 28 && !source.contains(['{', '}', '\n', '`', '"']);
+            format!("{{{}}}", if is_plain && !source.is_empty() { source } else { "…" }).into()
+        })
+    }
+
+    /// The values as one text, each with its place in the source.
+    pub(super) fn concatenate(&mut self, pieces: &[(Value, Span)]) -> Value {
+        let (mut text, mut is_constant) = (String::new(), true);
+        for (value, span) in pieces {
+            let is_whole = |number: &Number| number.whole().is_some() && number.exact().is_some_and(f64::is_sign_positive);
+            is_constant &= value.as_str().is_some() || matches!(&value.shape, Shape::Number(it) if is_whole(it));
+            if text.len() <= TEXT_BYTES {
+                text += head(&self.wording(value, *span), TEXT_BYTES + 4);
+            }
+        }
+        let made_from = self.blend(pieces.iter().map(|(value, _)| value));
+        match is_constant && text.len() <= TEXT_BYTES {
+            true => made_from.derive(Shape::String(text.into())),
+            false => Value { text: Some(text.into()), ..made_from.derive(Shape::Unknown) },
+        }
+    }
+
+    pub(super) fn json(&mut self, json: &serde_json::Value, depth: u32) -> Value {
+        use serde_json::Value as Json;
+        match json {
+            _ if depth > COPY_DEPTH => Value::default(),
+            Json::Null => Shape::Null.into(),
+            Json::Bool(truth) => Shape::Boolean(*truth).into(),
+            Json::Number(number) => Shape::from(number.as_f64().map_or_else(Number::any, Number::exactly)).into(),
+            Json::String(text) => Value::string(text),
+            Json::Array(items) => {
+                let parts = items.iter().map(|item| Part::one(self.json(item, depth + 1))).collect();
+                self.list(parts)
+            }
+            Json::Object(fields) => {
+                let mut object = Object::default();
+                fields.iter().for_each(|(name, field)| object.set(name.as_str().into(), self.json(field, depth + 1)));
+                self.object(object)
+            }
+        }
+    }
+
+    /// A copy that can pass, as JSON does, between a workflow and its sub-workflow.
+    pub(super) fn transfer(&mut self, value: &Value, depth: u32) -> Value {
+        self.shared.spend(1);
+        let shape = match &value.shape {
+            Shape::Null | Shape::Boolean(_) | Shape::String(_) | Shape::Undefined => value.shape.clone(),
+            Shape::Number(number) if !number.may_be_nan && number.low.is_finite() && number.high.is_finite() => value.shape.clone(),
+            _ if depth > JOIN_DEPTH || value.carries.is_some() => Shape::Unknown,
+            Shape::List(list) if !list.may_be_text => {
+                let element = self.transfer(&list.element, depth + 1);
+                let element = if element.is_nullish() == Some(false) && !list.has_holes { element } else { element.content() };
+                self.list_of(list.length.clone(), element).shape
+            }
+            Shape::Object(object) if object.fields.len() <= MOST_PARTS => {
+                let mut copy = Object { fields: [].into(), ..**object };
+                for (name, _) in object.in_order() {
+                    let field = self.member(value, Some(name), Span::default());
+                    copy.is_open |= matches!(field.shape, Shape::Unknown | Shape::Undefined);
+                    copy.set(name.clone(), self.transfer(&field, depth + 1));
+                }
+                copy.is_open |= !self.facts.changed_fields.is_empty();
+                Shape::Object(copy.into())
+            }
+            _ => Shape::Unknown,
+        };
+        Value { text: value.text.clone(), ..value.derive(shape) }
+    }
+}
+
+impl Value {
+    /// What `await` gives.
+    pub fn resolved(&self) -> Self {
+        match &self.shape {
+            Shape::Promise(value, _) => Value::clone(value),
+            _ => self.clone(),
+        }
+    }
+
+    /// Any one of the values that iterating it gives.
+    pub fn element(&self) -> Self {
+        match self.as_list() {
+            Some(list) if !list.has_holes => Self { name: None, ..list.element.clone() },
+            _ => self.content(),
+        }
+    }
+}
+
+impl Name {
+    /// Its low bits keep the order in which names were made, which formulas follow.
+    pub fn member_id(self, key: &str) -> u64 {
+        let mix = |hash: u64, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.into());
+        (self.id & 0xffff_ffff) | head(key, 64).bytes().fold((self.id >> 32) + 1, mix) << 32
+    }
+}

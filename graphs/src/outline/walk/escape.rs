@@ -1,0 +1,148 @@
+//! What becomes of functions that the walk cannot follow to their calls.
+
+use std::collections::HashSet;
+
+use super::Walker;
+use super::calls::Arguments;
+use super::value::{Callable, Value};
+use crate::outline::{Amount, Kind, Lane};
+use crate::plan::{Span, Step};
+use crate::primitives::Primitive;
+
+impl Walker<'_, '_> {
+    /// Hands a value to code that may call the functions in it, at any time and any number of times.
+    pub(super) fn escape(&mut self, value: &Value) {
+        let escaped = &mut self.escaped;
+        for callable in self.callables.search(value.carries, |part| escaped.insert(part)) {
+            self.run_unseen(callable, value);
+        }
+    }
+
+    fn run_unseen(&mut self, callable: Callable, beside: &Value) {
+        let here = self.plan.node(self.here.node).span;
+        let (name, span) = match callable {
+            Callable::Context => return self.lose_track("a primitive that is picked at run time", here),
+            Callable::Primitive(primitive) => (primitive.name().to_owned(), here),
+            Callable::Closure(closure) => {
+                let function = self.plan.function(self.closures[closure].function);
+                (crate::words::excerpt(&function.name.lossy(), 40), function.span)
+            }
+        };
+        let unknown = Arguments { values: vec![beside.derive(super::value::Shape::Unknown)], spans: Vec::new(), is_spread: true };
+        let (launches, is_dead) = (self.shared.launches, std::mem::take(&mut self.here.is_dead));
+        let (mut lane, ()) = self.lane("", Amount::any(), |this| {
+            let result = this.invoke_one(callable, &unknown, span);
+            let result = this.wait_for(&result);
+            this.escape(&result);
+        });
+        self.here.is_dead = is_dead;
+        // It escapes only once, perhaps in a lane that is ruled out, so its item cannot count it.
+        self.shared.doubts.unbounded |= self.shared.launches != launches;
+        if let Some(Kind::Call { name }) = lane.items.first_mut().map(|item| &mut item.kind) {
+            name.clear();
+        }
+        self.group(Kind::Unfollowed { name }, span, vec![lane]);
+    }
+
+    /// Notes that anything may happen here.
+    pub(super) fn lose_track(&mut self, name: &str, span: Span) {
+        self.shared.effects += 1;
+        self.shared.launches += 1;
+        self.shared.doubts.unbounded = true;
+        self.emit(Kind::Unfollowed { name: name.to_owned() }, span, Vec::new());
+    }
+
+    /// Notes that a value is kept where code that the walk has already passed may find it.
+    pub(super) fn store(&mut self, value: &Value) {
+        self.stored = self.callables.union(self.stored, value.carries);
+        let seen = &mut self.seen_stored;
+        for callable in self.callables.search(value.carries, |part| seen.insert(part)) {
+            if let Callable::Closure(closure) = callable {
+                self.closures[closure].is_stored = true;
+            }
+        }
+    }
+
+    /// Calls a value that may be any of the functions that it carries, or something else.
+    pub(super) fn invoke_unknown(&mut self, callee: &Value, arguments: &Arguments, span: Span) -> Value {
+        let (mut seen, shared) = (HashSet::new(), &mut *self.shared);
+        let candidates = self.callables.search(callee.carries, |part| {
+            shared.spend(1);
+            shared.steps_left > 0 && seen.insert(part)
+        });
+        self.gave_up |= self.shared.steps_left == 0 && callee.carries.is_some();
+        let given = self.blend(&arguments.values);
+        let mut result = self.blend([callee, &given]).derive(super::value::Shape::Unknown);
+        let mut lanes: Vec<Lane> = Vec::new();
+        for &callable in &candidates {
+            let title = format!("if it is {}", self.describe(callable));
+            let (lane, value) = self.lane(title, Amount::exactly(1), |this| {
+                let value = this.invoke_one(callable, arguments, span);
+                this.hand_over(value)
+            });
+            lanes.extend((!lane.items.is_empty()).then_some(lane));
+            result = self.absorb(result, &value);
+        }
+        match lanes.len() {
+            1 => {
+                let only = Lane { times: Amount::between(0, Some(1)), ..lanes.remove(0) };
+                self.group(Kind::Call { name: String::new() }, span, vec![only]);
+            }
+            _ => self.optional(lanes, span),
+        }
+        self.escape(&Value { sources: result.sources, ..given });
+        result
+    }
+
+    fn describe(&self, callable: Callable) -> String {
+        match callable {
+            Callable::Context => "a primitive".to_owned(),
+            Callable::Primitive(primitive) => primitive.name().to_owned(),
+            Callable::Closure(closure) => {
+                let function = self.plan.function(self.closures[closure].function);
+                match function.name.lossy() {
+                    name if name.is_empty() => format!("the function on line {}", self.plan.source.line(function.span.start)),
+                    name => crate::words::excerpt(&name, 40),
+                }
+            }
+        }
+    }
+
+    /// Adds the effects that may happen but were not met: those of stored functions, and all that
+    /// are left if the walk gave up somewhere.
+    pub(super) fn account_for_the_rest(&mut self) {
+        let mut seen = HashSet::new();
+        while let Some(stored) = self.stored.take() {
+            for callable in self.callables.search(Some(stored), |part| seen.insert(part)) {
+                match callable {
+                    Callable::Closure(closure) if self.closures[closure].was_entered => {
+                        self.shared.doubts.stored |= self.closures[closure].launches_agents;
+                    }
+                    _ => self.run_unseen(callable, &Value::default()),
+                }
+            }
+        }
+        if self.gave_up {
+            self.list_unseen_effects();
+        }
+    }
+
+    fn list_unseen_effects(&mut self) {
+        let plan = self.plan;
+        let (lane, ()) = self.lane("", Amount::any(), |this| {
+            for node in plan.graph.node_indices() {
+                if let Step::Effect { primitive, .. } = plan.node(node).step
+                    && !matches!(primitive, Primitive::Parallel | Primitive::Pipeline | Primitive::Race)
+                    && !this.seen_effects.contains(&node)
+                {
+                    this.here.node = node;
+                    let unknown = Arguments { is_spread: true, ..Arguments::default() };
+                    let result = this.primitive(primitive, &unknown, plan.node(node).span, false);
+                    this.wait_for(&result);
+                }
+            }
+        });
+        self.shared.doubts.unbounded = true;
+        self.emit(Kind::Unfollowed { name: "calls that nest too deeply or too often".into() }, Span::default(), vec![lane]);
+    }
+}

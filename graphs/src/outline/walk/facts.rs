@@ -1,0 +1,318 @@
+//! What can change, read off the whole plan before the walk.
+//!
+//! The walk meets each piece of code once, not in the order or as often as a run would. So it may
+//! trust a list or an object only if nothing anywhere can change it.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::plan::*;
+
+const RESIZING: &[&str] = &["push", "pop", "shift", "unshift", "splice", "fill", "copyWithin"];
+/// The methods by which a list, set or map takes in a value.
+pub const FILLING: &[&str] = &["push", "unshift", "splice", "fill", "add", "set"];
+const COPYING: &[&str] = &["map", "filter", "slice", "concat", "flat", "flatMap", "split", "toSorted", "toReversed", "from", "keys", "values", "entries", "parse"];
+const IN_PLACE: &[&str] = &["sort", "reverse", "fill", "copyWithin", "valueOf"];
+const CHANGING_STATICS: &[&str] = &["assign", "defineProperty", "defineProperties", "setPrototypeOf", "set", "deleteProperty"];
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Usage {
+    /// It only ever holds values that were made for it.
+    is_sole_owner: bool,
+    is_given_shared: bool,
+    /// Its value is handed on, so that it may be changed under another name.
+    leaks: bool,
+    /// Its value is changed in place.
+    pub is_changed: bool,
+    /// Something is put into its value, at any depth.
+    pub is_filled: bool,
+    /// A function other than its owner assigns to it.
+    pub is_assigned_elsewhere: bool,
+}
+
+#[derive(Default)]
+pub struct Facts {
+    usage: Vec<Usage>,
+    /// Where each function assigns to which variable, in the order of the source.
+    assignments: HashMap<FunctionId, Vec<(u32, BindingId)>>,
+    /// Where the first `continue` of each loop is.
+    pub first_continue: HashMap<NodeId, u32>,
+    /// Some list that cannot be named changes.
+    pub any_list_changes: bool,
+    /// So does some field that cannot be named.
+    pub any_field_changes: bool,
+    /// The fields that are written on objects that cannot be named.
+    pub changed_fields: HashSet<String>,
+    /// The script has methods of its own by these names.
+    pub own_methods: HashSet<String>,
+    pub uses_this: bool,
+    /// It replaces a global, or changes a built-in.
+    pub tampers: bool,
+}
+
+impl Facts {
+    pub fn of(plan: &Plan) -> Self {
+        let uses_this = plan.functions.iter().any(|function| function.uses.this);
+ let facts = Self { usage: vec![Usage::default(); plan.bindings.len()], uses_this, ..Self::default() };
+        let mut reader = Reader { plan, facts, function: FunctionId::FILE, changes: Vec::new() };
+        for id in plan.graph.node_indices() {
+            let node = plan.node(id);
+            reader.function = node.function;
+            reader.step(id);
+            if let Step::Continue(target) = node.step {
+                let first = reader.facts.first_continue.entry(target).or_insert(u32::MAX);
+                *first = node.span.start.min(*first);
+            }
+        }
+        let Reader { mut facts, changes, .. } = reader;
+        for (binding, change) in changes {
+            if !binding.is_some_and(|binding| facts.usage(binding).owns()) {
+                facts.note_unnamed(change);
+            }
+        }
+        facts.assignments.values_mut().for_each(|places| places.sort());
+        facts
+    }
+
+    pub fn usage(&self, binding: BindingId) -> Usage {
+        self.usage[binding.0 as usize]
+    }
+
+    /// The variables that a function assigns to within a span, once for each assignment.
+    pub fn assigned_in(&self, function: FunctionId, span: Span) -> impl Iterator<Item = BindingId> {
+        let all = self.assignments.get(&function).map_or(&[][..], Vec::as_slice);
+        let from = &all[all.partition_point(|(at, _)| *at < span.start)..];
+        from.iter().take_while(move |(at, _)| *at < span.end).map(|(_, binding)| *binding)
+    }
+
+    fn note_unnamed(&mut self, change: Change) {
+        match change {
+            Change::Length => self.any_list_changes = true,
+            Change::Field(name) => drop(self.changed_fields.insert(name)),
+            Change::Anything => (self.any_list_changes, self.any_field_changes) = (true, true),
+        }
+    }
+}
+
+impl Usage {
+    fn owns(self) -> bool {
+        self.is_sole_owner && !self.is_given_shared
+    }
+
+    /// No other name can reach its value.
+    pub fn is_sealed(self) -> bool {
+        self.owns() && !self.leaks
+    }
+}
+
+enum Change {
+    Length,
+    Field(String),
+    Anything,
+}
+
+struct Reader<'p> {
+    plan: &'p Plan,
+    facts: Facts,
+    function: FunctionId,
+    changes: Vec<(Option<BindingId>, Change)>,
+}
+
+pub fn variable(expr: &Expr) -> Option<BindingId> {
+    match expr.kind {
+        ExprKind::Variable(variable) => Some(variable.binding),
+        _ => None,
+    }
+}
+
+/// What `a.b[c].get(d)` starts from.
+pub fn root(mut expr: &Expr) -> &Expr {
+    loop {
+        expr = match &expr.kind {
+            ExprKind::Member { object, .. } | ExprKind::OptionalChain(object) => object,
+            ExprKind::Call(call) => &call.callee,
+            ExprKind::Compound { target, .. } => target,
+            _ => return expr,
+        }
+    }
+}
+
+/// Whether nothing else can refer to the value of an expression.
+fn is_fresh(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Array(_) | ExprKind::Object(_) | ExprKind::New { .. } | ExprKind::Effect(_) => true,
+        ExprKind::Null | ExprKind::Undefined => true,
+        ExprKind::Await(inner) => matches!(inner.kind, ExprKind::Effect(_)),
+        ExprKind::Call(call) => match call.callee.as_field() {
+            Some((receiver, name)) => COPYING.contains(&name) || IN_PLACE.contains(&name) && with_stack(|| is_fresh(receiver)),
+            None => matches!(&call.callee.kind, ExprKind::Global(name) if name == "Array" || name == "role"),
+        },
+        _ => false,
+    }
+}
+
+impl<'p> Reader<'p> {
+    fn usage(&mut self, binding: BindingId) -> &mut Usage {
+        &mut self.facts.usage[binding.0 as usize]
+    }
+
+    fn step(&mut self, node: NodeId) {
+        let plan = self.plan;
+        match &plan.node(node).step {
+            Step::Declare { target: Pattern::Place(place), value } => {
+                if let Some(binding) = variable(place) {
+                    self.usage(binding).is_sole_owner = true;
+                    self.usage(binding).is_given_shared |= !value.as_ref().is_none_or(is_fresh);
+                }
+                value.iter().for_each(|value| self.read(value));
+            }
+            Step::Effect { .. } => plan.for_each_operand(node, &mut |it| self.peek(it)),
+            Step::Loop { head: LoopHead::Each { target, declares, source, .. }, .. } => {
+                if !declares {
+                    target.for_each_place(&mut |place| self.write(place, false));
+                }
+                plan.for_each_operand(node, &mut |it| match std::ptr::eq(it, source) {
+                    true => self.peek(it),
+                    false => self.read(it),
+                });
+            }
+            _ => plan.for_each_operand(node, &mut |it| self.read(it)),
+        }
+    }
+
+    /// Reads an expression whose value is looked at but not kept.
+    fn peek(&mut self, expr: &'p Expr) {
+        if variable(expr).is_none() {
+            self.read(expr);
+        }
+    }
+
+    fn read(&mut self, expr: &'p Expr) {
+        with_stack(|| match &expr.kind {
+            ExprKind::Variable(variable) => self.usage(variable.binding).leaks = true,
+            ExprKind::Member { .. } | ExprKind::Template { .. } | ExprKind::Binary { .. } => {
+                // A method that is taken off its list can be applied to any list.
+                if expr.as_field().is_some_and(|(_, name)| RESIZING.contains(&name)) {
+                    self.changes.push((None, Change::Length));
+                }
+                expr.for_each_child(&mut |it| self.peek(it));
+            }
+            ExprKind::Array(items) => items.iter().flatten().for_each(|item| match item.spread {
+                true => self.peek(&item.value),
+                false => self.read(&item.value),
+            }),
+            ExprKind::Assign { target, value } => {
+                let is_fresh = is_fresh(value) && matches!(**target, Pattern::Place(_));
+                target.for_each_place(&mut |place| self.write(place, is_fresh));
+                expr.for_each_child(&mut |it| self.read(it));
+            }
+            ExprKind::Compound { target, .. } | ExprKind::Update { target, .. } | ExprKind::Unary(UnaryOp::Delete, target) => {
+                self.write(target, false);
+                expr.for_each_child(&mut |it| self.read(it));
+            }
+            ExprKind::Call(call) => self.call(call),
+            _ => {
+                self.note_methods(expr);
+                expr.for_each_child(&mut |it| self.read(it));
+            }
+        });
+    }
+
+    fn note_methods(&mut self, expr: &Expr) {
+        let keys: Vec<&Key> = match &expr.kind {
+            ExprKind::Object(properties) => (properties.iter())
+                .filter_map(|property| match property {
+                    Property::Value { key, value: Expr { kind: ExprKind::Function(_), .. }, .. } | Property::Method { key, .. } => Some(key),
+                    _ => None,
+                })
+                .collect(),
+            ExprKind::Class(class) => (class.members.iter())
+                .filter_map(|member| match member {
+                    ClassMember::Method { key, .. } | ClassMember::Field { key, .. } => Some(key),
+                    ClassMember::StaticBlock(_) => None,
+                })
+                .collect(),
+            _ => return,
+        };
+        for key in keys {
+            if let Key::Named(name) = key {
+                self.facts.own_methods.insert(name.lossy().into_owned());
+            }
+        }
+    }
+
+    fn write(&mut self, place: &'p Expr, is_fresh: bool) {
+        match &place.kind {
+            ExprKind::Variable(Variable { binding, .. }) => {
+                let is_elsewhere = self.plan.binding(*binding).owner != self.function;
+                self.usage(*binding).is_assigned_elsewhere |= is_elsewhere;
+                self.usage(*binding).is_given_shared |= !is_fresh;
+                self.facts.assignments.entry(self.function).or_default().push((place.span.start, *binding));
+            }
+            ExprKind::Member { object, .. } => {
+                self.change(object, match place.as_field() {
+                    Some((_, "length")) => Change::Length,
+                    Some((_, name)) if name != "__proto__" && name.parse::<f64>().is_err() => Change::Field(name.to_owned()),
+                    _ => Change::Anything,
+                });
+            }
+            ExprKind::Global(_) => self.facts.tampers = true,
+            ExprKind::OptionalChain(inner) => self.write(inner, is_fresh),
+            _ => {}
+        }
+    }
+
+    fn change(&mut self, object: &Expr, change: Change) {
+        match &root(object).kind {
+            ExprKind::Global(name) if name == "module" || name == "exports" => return,
+            ExprKind::Global(name) if name != "args" && !is_fresh(object) => self.facts.tampers = true,
+            ExprKind::Variable(root) => self.usage(root.binding).is_filled = true,
+            _ => {}
+        }
+        if let Some(binding) = variable(object) {
+            self.usage(binding).is_changed = true;
+        }
+        if !is_fresh(object) {
+            self.changes.push((variable(object), change));
+        }
+    }
+
+    fn call(&mut self, call: &'p Call) {
+        let first = call.arguments.first().map(|argument| &argument.value);
+        match (call.callee.as_field(), &call.callee.kind) {
+            (Some((receiver, name)), _) => self.method(receiver, name, first),
+            (None, ExprKind::Member { object, .. }) => {
+                self.change(object, Change::Length);
+                call.callee.for_each_child(&mut |it| self.read(it));
+            }
+            (None, _) => self.read(&call.callee),
+        }
+        call.arguments.iter().for_each(|argument| self.read(&argument.value));
+    }
+
+    fn method(&mut self, receiver: &'p Expr, name: &str, first: Option<&Expr>) {
+        let is_static = matches!(&receiver.kind, ExprKind::Global(name) if name == "Object" || name == "Reflect");
+        if is_static && CHANGING_STATICS.contains(&name) {
+            first.into_iter().for_each(|target| self.change(target, Change::Anything));
+        } else if RESIZING.contains(&name) {
+            self.change(receiver, Change::Length);
+        } else if let (true, Some(root)) = (FILLING.contains(&name), variable(root(receiver))) {
+            self.usage(root).is_filled = true;
+        }
+        match IN_PLACE.contains(&name) || first.is_some_and(|first| self.may_take_list(first)) {
+            true => self.read(receiver),
+            false => self.peek(receiver),
+        }
+    }
+
+    /// Whether an argument may be a callback that takes the list as its third parameter.
+    fn may_take_list(&self, argument: &Expr) -> bool {
+        match &argument.kind {
+            ExprKind::Function(function) => {
+                let function = self.plan.function(*function);
+                function.parameters.len() > 2 || function.rest.is_some() || function.arguments.is_some()
+            }
+            ExprKind::Global(_) | ExprKind::String(_) | ExprKind::Number(_) => false,
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! The methods of lists.
+
+use super::Walker;
+use super::calls::Arguments;
+use super::facts::FILLING;
+use super::number::Number;
+use super::value::{Callable, List, Part, Shape, Value};
+use crate::outline::{Amount, ItemId, Kind};
+use crate::plan::{Expr, Pattern, Span};
+
+impl<'a> Walker<'a, '_> {
+    /// A method of a list or a promise. `None` if the receiver may have its own by that name.
+    pub(super) fn method(&mut self, receiver: &Value, source: &Expr, name: &str, arguments: &Arguments) -> Option<Value> {
+        match receiver.shape {
+            Shape::List(_) if !self.facts.changed_fields.contains(name) => {}
+            Shape::Unknown | Shape::Promise(..) if !self.facts.own_methods.contains(name) && !self.facts.changed_fields.contains(name) => {}
+            _ => return None,
+        }
+        let (span, (first, _)) = (source.span, arguments.get(0));
+        Some(match name {
+            "then" | "catch" | "finally" => self.chained(receiver, name, &arguments.values, span),
+            "map" => self.map(receiver, span, &first),
+            "flatMap" => {
+                let nested = self.map(receiver, span, &first);
+                self.flatten(&nested, span)
+            }
+            "flat" if arguments.values.is_empty() => self.flatten(receiver, span),
+            "forEach" => {
+                self.for_each(receiver, span, &first, false);
+                Shape::Undefined.into()
+            }
+            "filter" => {
+                let (kept, _) = self.for_each(receiver, span, &first, false);
+                let list = self.some_of(receiver, span, |times| times.or_fewer());
+                Value { sources: self.shared.sources.union(list.sources, kept.sources), ..list }
+            }
+            "some" | "every" | "find" | "findIndex" | "findLast" | "findLastIndex" => {
+                let (found, _) = self.for_each(receiver, span, &first, true);
+                self.blend([receiver, &found])
+            }
+            "reduce" | "reduceRight" => self.reduce(receiver, span, arguments),
+            "slice" => self.slice(receiver, span, arguments),
+            "sort" | "toSorted" | "reverse" | "toReversed" => {
+                self.escape(&first);
+                self.escape(&if first.carries.is_some() { receiver.clone() } else { Value::default() });
+                self.some_of(receiver, span, Amount::clone)
+            }
+            "concat" if receiver.as_list().is_some() => self.concat(receiver, span, arguments),
+            "entries" | "keys" | "values" if receiver.as_list().is_some() => {
+                // Elsewhere than in a loop's head, the iterator may be part used or outlive a change.
+                let length = self.length(receiver, span);
+                let is_used_at_once = matches!(self.plan.node(self.here.node).step, crate::plan::Step::Loop { .. });
+                if is_used_at_once { self.list_of(length, receiver.content()) } else { receiver.content() }
+            }
+            "fill" if receiver.as_list().is_some() && arguments.values.len() <= 1 => {
+                self.fill(source, &first);
+                let length = self.length(receiver, span);
+                self.list_of(length, first)
+            }
+            "join" => self.joined(receiver, &first),
+            "at" | "pop" | "shift" | "get" | "includes" | "indexOf" | "has" => self.blend([receiver, &first]),
+            _ if FILLING.contains(&name) => {
+                let given = self.blend(&arguments.values);
+                self.fill(source, &given);
+                self.blend([receiver, &given])
+            }
+            _ => return None,
+        })
+    }
+
+    /// The first parameter of a callback.
+    pub(super) fn parameter(&self, callback: &Value) -> Option<&'a Pattern> {
+        let Shape::Callable(Callable::Closure(closure)) = callback.shape else { return None };
+        self.plan.function(self.closures[closure].function).parameters.first().map(|it| &it.target)
+    }
+
+    fn visits(&mut self, list: &Value, span: Span) -> Amount {
+        let length = self.length(list, span);
+        if list.as_list().is_some_and(|list| list.has_holes) { length.or_fewer() } else { length }
+    }
+
+    /// Calls back for each element. A callback that gives promises starts them all at once.
+    fn for_each(&mut self, list: &Value, span: Span, callback: &Value, may_stop: bool) -> (Value, Option<ItemId>) {
+        let visits = self.visits(list, span);
+        let title = self.each_title(self.parameter(callback), span);
+        let times = if may_stop { visits.or_fewer() } else { visits };
+        self.call_each(title, times, callback, &[list.element(), Value::default(), list.content()], span)
+    }
+
+    pub(super) fn call_each(&mut self, title: String, times: Amount, callback: &Value, arguments: &[Value], span: Span) -> (Value, Option<ItemId>) {
+        let (lane, result) = self.lane(title, times, |this| {
+            let result = this.call_back(callback, arguments, span);
+            this.hand_over(result)
+        });
+        let kind = if matches!(result.shape, Shape::Promise(..)) { Kind::Parallel } else { Kind::Loop };
+        let item = self.group(kind, span, vec![lane]);
+        (self.reissue(result, item), item)
+    }
+
+    fn map(&mut self, list: &Value, span: Span, callback: &Value) -> Value {
+        let (value, _) = self.for_each(list, span, callback, false);
+        let title = self.each_title(self.parameter(callback), span);
+        let times = self.length(list, span);
+        let mapped = self.list(vec![Part { times, title, value }]);
+        match list.as_list() {
+            Some(list) if list.has_holes => mapped.with_holes(),
+            _ => mapped,
+        }
+    }
+
+    fn flatten(&mut self, nested: &Value, span: Span) -> Value {
+        let mut parts = Vec::new();
+        for outer in self.parts(nested, span) {
+            let inner = self.shared_value(outer.value.clone());
+            match &inner.shape {
+                Shape::List(list) if !list.has_holes => {
+                    let inside = |part: Part| Part {
+                        times: outer.times.times(&part.times),
+                        title: [outer.title.as_str(), &part.title].iter().filter(|it| !it.is_empty()).copied().collect::<Vec<_>>().join(", "),
+                        value: part.value.without_tickets(),
+                    };
+                    parts.extend(self.parts(&inner, span).into_iter().map(inside));
+                }
+                Shape::Callable(_) | Shape::Object(_) | Shape::String(_) | Shape::Number(_) => parts.push(outer),
+                _ => parts.push(Part { times: Amount::any(), title: outer.title, value: inner.content() }),
+            }
+        }
+        self.list(parts)
+    }
+
+    /// A list of elements of another, in any order.
+    pub(super) fn some_of(&mut self, list: &Value, span: Span, how_many: impl Fn(&Amount) -> Amount) -> Value {
+        let mut parts = self.parts(list, span);
+        if parts.len() > 1 && list.carries.is_none() {
+            parts = vec![Part { times: self.length(list, span), ..Part::one(list.element()) }];
+        }
+        let is_alone = parts.len() == 1;
+        for part in &mut parts {
+            let times = how_many(&part.times);
+            (part.times, part.value) = (if is_alone { times } else { times.or_fewer() }, part.value.without_tickets());
+        }
+        let result = self.list(parts);
+        match list.as_list() {
+            Some(list) if list.has_holes => result.with_holes(),
+            _ => result,
+        }
+    }
+
+    fn slice(&mut self, list: &Value, span: Span, arguments: &Arguments) -> Value {
+        let ((start, _), (end, end_span)) = (arguments.get(0), arguments.get(1));
+        let is_missing = |value: &Value| matches!(value.shape, Shape::Undefined);
+        let from_start = is_missing(&start) || start.to_number().exact() == Some(0.0);
+        let is_end_known = matches!(&end.shape, Shape::Number(end) if end.low >= 0.0);
+        let cap = match (is_end_known && (from_start || start.to_number().low >= 0.0), is_missing(&end)) {
+            (true, _) => Some(self.amount(&end, end_span, f64::floor)),
+            (false, true) if start.to_number().high < 0.0 && !start.to_number().may_be_nan => Some(Amount::between(0, Number::exactly(-start.to_number().low).counts(f64::ceil).1)),
+            _ => None,
+        };
+        let is_exact = from_start && (is_end_known || is_missing(&end));
+        let sliced = self.some_of(list, span, |times| {
+            let capped = cap.as_ref().map_or(times.clone(), |cap| times.capped(cap));
+            if is_exact { capped } else { capped.or_fewer() }
+        });
+        self.perhaps_text(list, sliced)
+    }
+
+    /// A slice of something unknown may be a string, so it is known only as something to iterate.
+    pub(super) fn perhaps_text(&self, original: &Value, list: Value) -> Value {
+        match (original.as_list(), list.as_list()) {
+            (None, Some(inner)) => Value {
+                shape: Shape::List(List { may_be_text: true, ..List::clone(inner) }.into()),
+                text: original.wording(),
+                ..list
+            },
+            (Some(outer), Some(_)) if outer.may_be_text => self.perhaps_text(&original.vague(), list),
+            _ => list,
+        }
+    }
+
+    fn concat(&mut self, list: &Value, span: Span, arguments: &Arguments) -> Value {
+        let all = [list].into_iter().chain(&arguments.values).cloned().map(Part::one).collect();
+        let nested = self.list(all);
+        let flat = self.flatten(&nested, span);
+        if list.as_list().is_some_and(|list| list.may_be_text) { flat.content() } else { flat }
+    }
+
+    fn reduce(&mut self, list: &Value, span: Span, arguments: &Arguments) -> Value {
+        let ((callback, _), (start, _)) = (arguments.get(0), arguments.get(1));
+        self.escape(&start);
+        let so_far = self.blend([&start, list]);
+        let (title, times) = (self.each_title(None, span), self.visits(list, span).or_fewer());
+        let (lane, result) = self.lane(title, times, |this| {
+            this.call_and_wait(&callback, &[so_far.clone(), list.element(), Value::default(), list.content()], span)
+        });
+        self.group(Kind::Loop, span, vec![lane]);
+        self.escape(&result);
+        self.blend([&so_far, &result])
+    }
+
+    /// Prompts are often written as a list of lines.
+    fn joined(&mut self, list: &Value, separator: &Value) -> Value {
+        let parts = list.as_list().map_or(&[][..], |list| &list.parts);
+        let lines = parts.iter().take(8).map(|part| part.value.wording().unwrap_or_else(|| "{…}".into()));
+        let text = lines.collect::<Vec<_>>().join(separator.as_str().unwrap_or(","));
+        let is_written_out = parts.iter().any(|part| part.times.is(1) && part.value.wording().is_some());
+        Value { text: is_written_out.then(|| crate::words::head(&text, 404).into()), ..list.derive(Shape::Unknown) }
+    }
+}

@@ -1,0 +1,256 @@
+//! Follows a plan as a run would, on what is known of each value, and notes its effects as a tree.
+//!
+//! Every path is taken, each loop once, and each call of one of the script's functions is entered.
+//! Three rules keep the counts sound. A value keeps a shape only if it surely has it (`facts`). A
+//! function that is handed to unseen code escapes, and may then run any number of times
+//! (`escape`). An item is sure to finish only if its promise is awaited (`promises`).
+
+mod builtins;
+mod calls;
+mod combinators;
+mod combine;
+mod effects;
+mod escape;
+mod expressions;
+mod facts;
+mod lists;
+mod loops;
+mod number;
+mod operators;
+mod promises;
+mod steps;
+mod value;
+mod variables;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use petgraph::graph::NodeIndex;
+
+use self::calls::{Activation, Closure};
+use self::facts::Facts;
+use self::value::{Callable, Value};
+use self::variables::Frame;
+use super::flow::{Set, Sets};
+use super::{Amount, Item, ItemId, Kind, Lane, Resolve, Wait, for_each_mut};
+use crate::plan::{NodeId, Plan, Span};
+
+/// How many steps the walk may take, in all and for each byte of source. After that it enters no
+/// function twice, so that its cost stays linear.
+const BASE_STEPS: usize = 200_000;
+const STEPS_PER_BYTE: usize = 2;
+
+pub struct Walked {
+    pub items: Vec<Item>,
+    pub doubts: Doubts,
+}
+
+/// Why the tree alone does not bound the agents.
+#[derive(Default)]
+pub struct Doubts {
+    /// A function that launches agents calls itself, or a call was not followed.
+    unbounded: bool,
+    /// One that launches agents was stored, so it may have been called unseen too.
+    stored: bool,
+    /// The script replaces a global.
+    tampers: bool,
+}
+
+impl Doubts {
+    pub fn widen(&self, agents: Amount) -> Amount {
+        match self {
+            Self { tampers: true, .. } if !agents.is(0) => Amount::any(),
+            Self { unbounded: true, .. } => agents.up_to(&Amount::any()),
+            Self { stored: true, .. } => agents.unlimited(),
+            _ => agents,
+        }
+    }
+}
+
+pub fn walk(plan: &Plan, input: Option<&serde_json::Value>, resolve: Resolve) -> Walked {
+    let mut shared = Shared {
+        resolve,
+        children: HashMap::new(),
+        notes: Vec::new(),
+        sources: Sets::default(),
+        steps_left: BASE_STEPS + STEPS_PER_BYTE * plan.source.text.len(),
+        ids: 0,
+        effects: 0,
+        launches: 0,
+        doubts: Doubts::default(),
+    };
+    let facts = Facts::of(plan);
+    let mut walker = Walker::new(plan, &facts, &mut shared, None);
+    let args = input.map(|input| walker.json(input, 0)).unwrap_or_default();
+    let (mut items, _) = walker.file(args);
+    let sources = shared.sources.members();
+    for_each_mut(&mut items, |item| {
+        let note = &shared.notes[item.id.0 as usize];
+        (item.wait, item.uses) = (note.wait, sources(note.sources));
+    });
+    Walked { items, doubts: shared.doubts }
+}
+
+/// What is learned of an item after it has gone into the tree.
+struct Note {
+    wait: Wait,
+    sources: Set,
+}
+
+type Child = Rc<(Arc<Plan>, Facts)>;
+
+/// What a workflow's walk has in common with those of its sub-workflows.
+struct Shared<'r> {
+    resolve: Resolve<'r>,
+    children: HashMap<(String, bool), Option<Child>>,
+    /// By [`ItemId`].
+    notes: Vec<Note>,
+    sources: Sets<ItemId>,
+    steps_left: usize,
+    ids: u32,
+    /// How many items so far do something, and how many of those may launch agents.
+    effects: u32,
+    launches: u32,
+    doubts: Doubts,
+}
+
+impl Shared<'_> {
+    fn spend(&mut self, steps: usize) {
+        self.steps_left = self.steps_left.saturating_sub(steps);
+    }
+
+    fn fresh_id(&mut self) -> u32 {
+        self.ids += 1;
+        self.ids
+    }
+}
+
+/// Where the walk is.
+#[derive(Clone, Copy, Default)]
+struct Here {
+    frame: usize,
+    node: NodeId,
+    /// Code in one region runs together: all of it or, after an exit, none of the rest.
+    region: u32,
+    /// A condition that is known rules this code out.
+    is_dead: bool,
+    /// How many lanes it is inside.
+    depth: usize,
+}
+
+struct Walker<'a, 'r> {
+    plan: &'a Plan,
+    facts: &'a Facts,
+    shared: &'a mut Shared<'r>,
+    workflow: Option<Arc<str>>,
+    args: Value,
+    /// What `module.exports` holds.
+    exported: Value,
+    here: Here,
+    /// The lane that is being built.
+    items: Vec<Item>,
+    /// How many `return`, `break` and `continue` steps the current function has passed.
+    exits: u32,
+    frames: Vec<Frame>,
+    closures: Vec<Closure>,
+    stack: Vec<Activation>,
+    callables: Sets<Callable>,
+    /// The parts of `callables` that have escaped, and those that were stored.
+    seen_stored: HashSet<NodeIndex>,
+    escaped: HashSet<NodeIndex>,
+    stored: Set,
+    /// By function: whether it has been entered.
+    entered: Vec<bool>,
+    /// Some call was not followed, for lack of steps or depth.
+    gave_up: bool,
+    seen_effects: HashSet<NodeId>,
+    phase_details: HashMap<&'a str, Option<&'a str>>,
+}
+
+impl<'a, 'r> Walker<'a, 'r> {
+    fn new(plan: &'a Plan, facts: &'a Facts, shared: &'a mut Shared<'r>, workflow: Option<Arc<str>>) -> Self {
+        shared.doubts.tampers |= facts.tampers;
+        Self {
+            plan,
+            facts,
+            shared,
+            workflow,
+            args: Value::default(),
+            exported: Value::default(),
+            here: Here::default(),
+            items: Vec::new(),
+            exits: 0,
+            frames: Vec::new(),
+            closures: Vec::new(),
+            stack: Vec::new(),
+            callables: Sets::default(),
+            escaped: HashSet::new(),
+            stored: None,
+            seen_stored: HashSet::new(),
+            entered: vec![false; plan.functions.len()],
+            gave_up: false,
+            seen_effects: HashSet::new(),
+            phase_details: super::meta_phases(plan).collect(),
+        }
+    }
+
+    /// The items of the whole file, and what it returns.
+    fn file(mut self, args: Value) -> (Vec<Item>, Value) {
+        self.args = self.shared_value(args);
+        let result = self.enter_file();
+        let result = self.transfer(&result, 0);
+        let mut items = std::mem::take(&mut self.items);
+        self.account_for_the_rest();
+        // These may run at any time, so they go before every exit.
+        self.items.append(&mut items);
+        (self.items, result)
+    }
+
+    /// Adds an item to the current lane.
+    fn emit(&mut self, kind: Kind, span: Span, lanes: Vec<Lane>) -> ItemId {
+        let id = ItemId(self.shared.notes.len() as u32);
+        self.shared.notes.push(Note { wait: Wait::AtOnce, sources: None });
+        self.shared.spend(8);
+        self.items.push(Item {
+            id,
+            workflow: self.workflow.clone(),
+            node: self.here.node,
+            line: self.plan.source.line(span.start),
+            kind,
+            result: None,
+            wait: Wait::AtOnce,
+            uses: Vec::new(),
+            lanes,
+        });
+        id
+    }
+
+    /// Adds an item if any of its lanes has something in it.
+    fn group(&mut self, kind: Kind, span: Span, lanes: Vec<Lane>) -> Option<ItemId> {
+        lanes.iter().any(|lane| !lane.items.is_empty()).then(|| self.emit(kind, span, lanes))
+    }
+
+    fn note(&mut self, item: ItemId) -> &mut Note {
+        &mut self.shared.notes[item.0 as usize]
+    }
+
+    /// Walks code that may not run, or may run many times.
+    fn lane<T>(&mut self, title: impl Into<String>, times: Amount, walk: impl FnOnce(&mut Self) -> T) -> (Lane, T) {
+        let outer = self.here;
+        self.here.region = self.shared.fresh_id();
+        self.here.is_dead |= times.is(0);
+        let (items, value) = self.collect(walk);
+        self.here = outer;
+        (Lane { title: title.into(), times, items }, value)
+    }
+
+    /// Gives the items of some code, in place of adding them to the current lane.
+    fn collect<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> (Vec<Item>, T) {
+        let outer = std::mem::take(&mut self.items);
+        self.here.depth += 1;
+        let value = crate::plan::with_stack(|| walk(self));
+        self.here.depth -= 1;
+        (std::mem::replace(&mut self.items, outer), value)
+    }
+}

@@ -1,0 +1,253 @@
+//! What the walk knows of a value.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::number::Number;
+use crate::outline::flow::Set;
+use crate::outline::{Amount, ItemId};
+use crate::plan::Span;
+use crate::primitives::Primitive;
+
+#[derive(Debug, Clone, Default)]
+pub struct Value {
+    pub shape: Shape,
+    /// Every [`Callable`] that it may be or hold. Code that loses these must let them escape.
+    pub carries: Set,
+    /// The effects whose results it is made from.
+    pub sources: Set,
+    pub name: Option<Name>,
+    /// How it reads in a drawing, when it is text but no constant.
+    pub text: Option<Rc<str>>,
+}
+
+/// What a value surely is.
+#[derive(Debug, Clone, Default)]
+pub enum Shape {
+    #[default]
+    Unknown,
+    Undefined,
+    Null,
+    Boolean(bool),
+    Number(Number),
+    String(Rc<str>),
+    List(Rc<List>),
+    Object(Rc<Object>),
+    Callable(Callable),
+    /// A standard global or a helper, by its path, such as `Math.min`.
+    Builtin(Rc<str>),
+    /// A promise of a value, or that value itself.
+    Promise(Rc<Value>, Rc<[Ticket]>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Callable {
+    /// An index into the walker's closures.
+    Closure(usize),
+    Primitive(Primitive),
+    /// `ctx` or `globalThis`, which hold the primitives.
+    Context,
+}
+
+/// What formulas call a value. Values with the same `id` are the same.
+#[derive(Debug, Clone, Copy)]
+pub struct Name {
+    pub id: u64,
+    pub span: Span,
+}
+
+/// An item that has been started, and is sure to finish only if this is awaited.
+#[derive(Debug, Clone, Copy)]
+pub struct Ticket {
+    pub item: ItemId,
+    /// The walker's `region`, `exits` and `effects` when it started.
+    pub region: u32,
+    pub exits: u32,
+    pub effects: u32,
+}
+
+#[derive(Debug, Clone)]
+pub struct List {
+    pub parts: Vec<Part>,
+    pub length: Amount,
+    /// Any one of its elements.
+    pub element: Value,
+    /// Methods such as `map` may skip elements.
+    pub has_holes: bool,
+    /// It may be a string, which is iterated and sliced as a list is.
+    pub may_be_text: bool,
+}
+
+/// A run of elements that are alike.
+#[derive(Debug, Clone)]
+pub struct Part {
+    pub times: Amount,
+    /// Where they come from, such as `for each file of files`.
+    pub title: String,
+    pub value: Value,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Object {
+    /// Each with its place in the order of keys.
+    pub fields: BTreeMap<Rc<str>, (usize, Value)>,
+    /// It may have other fields.
+    pub is_open: bool,
+    /// Its fields may have changed, and are good only for drawing.
+    pub is_stale: bool,
+}
+
+impl Object {
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.fields.get(name).map(|(_, value)| value)
+    }
+
+    pub fn set(&mut self, name: Rc<str>, value: Value) {
+        let place = self.fields.get(&name).map_or(self.fields.len(), |(place, _)| *place);
+        self.fields.insert(name, (place, value));
+    }
+
+    pub fn in_order(&self) -> Vec<(&Rc<str>, &Value)> {
+        let mut fields: Vec<_> = self.fields.iter().collect();
+        fields.sort_by_key(|(_, (place, _))| *place);
+        fields.into_iter().map(|(name, (_, value))| (name, value)).collect()
+    }
+}
+
+impl Part {
+    pub fn one(value: Value) -> Self {
+        Self { times: Amount::exactly(1), title: String::new(), value }
+    }
+}
+
+impl From<Shape> for Value {
+    fn from(shape: Shape) -> Self {
+        Self { shape, ..Self::default() }
+    }
+}
+
+impl From<Number> for Shape {
+    fn from(number: Number) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<Option<bool>> for Shape {
+    fn from(truth: Option<bool>) -> Self {
+        truth.map_or(Self::Unknown, Self::Boolean)
+    }
+}
+
+impl Value {
+    pub fn string(text: &str) -> Self {
+        Shape::String(text.into()).into()
+    }
+
+    /// Something else that is made from this.
+    pub fn derive(&self, shape: impl Into<Shape>) -> Self {
+        Self { shape: shape.into(), sources: self.sources, ..Self::default() }
+    }
+
+    /// Something unknown that this holds.
+    pub fn content(&self) -> Self {
+        Self { carries: self.carries, ..self.derive(Shape::Unknown) }
+    }
+
+    /// The same, good only for drawing.
+    pub fn vague(&self) -> Self {
+        let shape = match &self.shape {
+            Shape::Object(object) if object.is_stale => self.shape.clone(),
+            Shape::Object(object) if object.fields.len() <= 64 => Shape::Object(Rc::new(Object { is_stale: true, ..Object::clone(object) })),
+            _ => Shape::Unknown,
+        };
+        Self { shape, text: self.wording(), ..self.clone() }
+    }
+
+    pub fn wording(&self) -> Option<Rc<str>> {
+        match &self.shape {
+            Shape::String(text) => Some(text.clone()),
+            Shape::Number(number) => number.exact().map(|it| it.to_string().into()),
+            _ => self.text.clone(),
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match &self.shape {
+            Shape::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_list(&self) -> Option<&Rc<List>> {
+        match &self.shape {
+            Shape::List(list) => Some(list),
+            _ => None,
+        }
+    }
+
+    pub fn as_object(&self) -> Option<&Rc<Object>> {
+        match &self.shape {
+            Shape::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    /// A field as it was written, for drawing.
+    pub fn field(&self, name: &str) -> Option<&Value> {
+        self.as_object()?.get(name).filter(|value| value.is_nullish() != Some(true))
+    }
+
+    /// What JavaScript's conversion gives.
+    pub fn to_number(&self) -> Number {
+        match &self.shape {
+            Shape::Number(number) => number.clone(),
+            Shape::Null => Number::exactly(0.0),
+            Shape::Boolean(truth) => Number::exactly(f64::from(u8::from(*truth))),
+            Shape::String(text) => text.parse::<u32>().map_or_else(|_| Number::any(), |it| Number::exactly(it.into())),
+            _ => Number::any(),
+        }
+    }
+
+    pub fn is_truthy(&self) -> Option<bool> {
+        match &self.shape {
+            Shape::Unknown | Shape::Promise(..) | Shape::Builtin(_) => None,
+            Shape::List(list) if list.may_be_text => None,
+            Shape::Undefined | Shape::Null => Some(false),
+            Shape::Boolean(truth) => Some(*truth),
+            Shape::Number(number) if number.may_be_nan => None,
+            Shape::Number(number) if number.low > 0.0 || number.high < 0.0 => Some(true),
+            Shape::Number(number) => number.exact().map(|_| false),
+            Shape::String(text) => Some(!text.is_empty()),
+            Shape::List(_) | Shape::Object(_) | Shape::Callable(_) => Some(true),
+        }
+    }
+
+    pub fn is_nullish(&self) -> Option<bool> {
+        self.type_name().map(|_| matches!(self.shape, Shape::Undefined | Shape::Null))
+    }
+
+    pub fn type_name(&self) -> Option<&'static str> {
+        Some(match &self.shape {
+            Shape::List(list) if list.may_be_text => return None,
+            Shape::Unknown | Shape::Promise(..) | Shape::Builtin(_) => return None,
+            Shape::Undefined => "undefined",
+            Shape::Boolean(_) => "boolean",
+            Shape::Number(_) => "number",
+            Shape::String(_) => "string",
+            Shape::Null | Shape::List(_) | Shape::Object(_) | Shape::Callable(Callable::Context) => "object",
+            Shape::Callable(_) => "function",
+        })
+    }
+
+    /// Whether `===` holds, when that is certain.
+    pub fn equals(&self, other: &Self) -> Option<bool> {
+        match (&self.shape, &other.shape) {
+            (Shape::Undefined, Shape::Undefined) | (Shape::Null, Shape::Null) => Some(true),
+            (Shape::Boolean(a), Shape::Boolean(b)) => Some(a == b),
+            (Shape::String(a), Shape::String(b)) => Some(a == b),
+            (Shape::Number(a), Shape::Number(b)) if a.high < b.low || b.high < a.low => Some(false),
+            (Shape::Number(a), Shape::Number(b)) => a.exact().and(b.exact()).map(|_| true),
+            _ => (self.type_name()? != other.type_name()? || self.is_nullish() != other.is_nullish()).then_some(false),
+        }
+    }
+}
