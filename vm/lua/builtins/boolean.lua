@@ -3,7 +3,7 @@ local support = require("builtins.support")
 
 local truthy = js.truthy
 
-local prototype = rawset(js.prototypes.Boolean, js.PRIMITIVE, false)
+local prototype = js.prototypes.Boolean
 
 local Boolean = js.constructor({
   name = "Boolean", length = 1, prototype = prototype,

@@ -59,7 +59,9 @@ end
 define("getTime", 0, function(time) return time end)
 define("valueOf", 0, function(time) return time end)
 define("setTime", 1, function(_, this, time) return store(this, calendar.clip(to_number(time))) end)
-define("getTimezoneOffset", 0, function(time) return time ~= time and time or 0 - js.to_integer(LOCAL.offset_at(time) / 60000) end)
+define("getTimezoneOffset", 0, function(time)
+  return time ~= time and time or js.to_integer(-LOCAL.offset_at(time) / 60000)
+end)
 define("getYear", 0, function(time) return time ~= time and time or calendar.parts_in(LOCAL, time)[1] - 1900 end)
 
 -- Each part's name, and how many parts its setter takes.

@@ -5,6 +5,8 @@ local prototype = js.prototypes.Function
 
 local Function = support.refuse("Function", prototype)
 
+local bound_targets = setmetatable({}, { __mode = "k" })
+
 local function require_function(this, name)
   if type(this) ~= "function" then
     js.throw_type("Function.prototype." .. name .. " was called on " .. js.describe(this) .. ", not a function")
@@ -38,7 +40,9 @@ end
 
 js.method(prototype, "bind", 1, support.listed(function(this, given, given_count)
   local target, receiver = require_function(this, "bind"), given[1]
-  local function call_with(_, list, count) return js.apply(target, receiver, join(given, 2, given_count, list, count)) end
+  local function call_with(_, list, count)
+    return js.apply(target, receiver, join(given, 2, given_count, list, count))
+  end
   local function call_directly(_, ...) return target(receiver, ...) end
   local bound = given_count > 1 and support.listed(call_with) or js.variadic(call_directly, call_with)
 
@@ -52,23 +56,19 @@ js.method(prototype, "bind", 1, support.listed(function(this, given, given_count
   local name = target.name
   js.fn("bound " .. (type(name) == "string" and name or ""), length, bound)
   js.set_prototype(bound, js.get_prototype(target))
-  js.set_bound_target(bound, target)
+  bound_targets[bound] = target
   return bound
 end))
 
 js.method(prototype, "toString", 0, function(this) return js.function_source(require_function(this, "toString")) end)
 
 js.constant(prototype, js.symbols.hasInstance, js.fn("[Symbol.hasInstance]", 1, function(this, value)
+  if bound_targets[this] then return js.instance_of(value, bound_targets[this]) end
   return js.ordinary_has_instance(this, value)
 end))
 
-local function restricted()
-  js.throw_type("'caller', 'callee', and 'arguments' properties may not be accessed on strict mode functions "
-    .. "or the arguments objects for calls to them")
-end
-
 for _, name in ipairs({ "arguments", "caller" }) do
-  js.define(prototype, name, { get = restricted, set = restricted, configurable = true })
+  js.define(prototype, name, { get = js.refuse_callee, set = js.refuse_callee, configurable = true })
 end
 
 return { Function = Function }

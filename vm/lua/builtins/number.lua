@@ -5,7 +5,7 @@ local support = require("builtins.support")
 local is_finite, method, to_number, to_string = support.is_finite, js.method, js.to_number, js.to_string
 local rep, sub = string.rep, string.sub
 
-local prototype = rawset(js.prototypes.Number, js.PRIMITIVE, 0)
+local prototype = js.prototypes.Number
 
 local function convert(_, ...)
   return select("#", ...) == 0 and 0 or to_number((...))
@@ -39,7 +39,9 @@ method(Number, "isSafeInteger", 1, function(_, value)
 end)
 
 method(Number, "parseFloat", 1, function(_, text) return native.parse_float(to_string(text)) end)
-method(Number, "parseInt", 2, function(_, text, radix) return native.parse_int(to_string(text), js.to_uint32(radix)) end)
+method(Number, "parseInt", 2, function(_, text, radix)
+  return native.parse_int(to_string(text), js.to_uint32(radix))
+end)
 
 local function define(name, length, f)
   method(prototype, name, length, function(this, ...)

@@ -182,7 +182,7 @@ local function builtin_tag(object)
   if js.is_array(object) then return "Array" end
   if type(object) == "function" then return "Function" end
   if js.is_error(object) then return "Error" end
-  if js.get_slot(object, js.slot("arguments")) then return "Arguments" end
+  if js.get_slot(object, js.ARGUMENTS) then return "Arguments" end
   if js.get_slot(object, slots.DATE) then return "Date" end
   if js.get_slot(object, slots.REGEXP) then return "RegExp" end
   return WRAPPER_TAGS[type(js.get_slot(object, js.PRIMITIVE))] or "Object"

@@ -10,12 +10,9 @@ local gsub, to_string = string.gsub, js.to_string
 
 local prototype = js.new_object()
 
-local function with_last_index(object)
-  js.define(object, "lastIndex", { value = 0, writable = true })
-  return object
-end
-
-local INSTANCE = js.template(with_last_index(js.create(prototype)))
+local example = js.create(prototype)
+js.permanent(example, "lastIndex", 0)
+local INSTANCE = js.template(example)
 
 local function literal(source, flags)
   return setmetatable({ lastIndex = 0, [REGEXP] = program.get(source, flags) }, INSTANCE)

@@ -12,7 +12,7 @@ end
 local String = js.constructor({
   name = "String", length = 1, prototype = prototype,
   call = function(_, ...)
-    if js.is_symbol((...)) then return require("builtins.symbol").to_text(...) end
+    if js.is_symbol((...)) then return js.describe((...)) end
     return convert(...)
   end,
   construct = function(new_target, ...)

@@ -34,15 +34,12 @@ end)
 
 local function this_symbol(this, name) return support.this_primitive(this, "symbol", "Symbol", name) end
 
-local function to_text(symbol) return "Symbol(" .. (js.symbol_description(symbol) or "") .. ")" end
-
-js.method(prototype, "toString", 0, function(this) return to_text(this_symbol(this, "toString")) end)
+js.method(prototype, "toString", 0, function(this) return js.describe(this_symbol(this, "toString")) end)
 js.method(prototype, "valueOf", 0, function(this) return this_symbol(this, "valueOf") end)
 js.getter(prototype, "description", function(this) return js.symbol_description(this_symbol(this, "description")) end)
-js.define(prototype, js.symbols.toPrimitive, {
-  value = js.fn("[Symbol.toPrimitive]", 1, function(this) return this_symbol(this, "valueOf") end),
-  configurable = true,
-})
+js.read_only(prototype, js.symbols.toPrimitive, js.fn("[Symbol.toPrimitive]", 1, function(this)
+  return this_symbol(this, "valueOf")
+end))
 js.tag(prototype, "Symbol")
 
-return { Symbol = Symbol, key_for = key_for, to_text = to_text }
+return { Symbol = Symbol, key_for = key_for }

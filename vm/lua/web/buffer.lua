@@ -60,7 +60,9 @@ method(Buffer, "alloc", 3, allocate)
 method(Buffer, "allocUnsafe", 1, function(_, size) return allocate(nil, size) end)
 method(Buffer, "compare", 2, compare)
 method(Buffer, "isBuffer", 1, function(_, value) return js.ordinary_has_instance(Buffer, value) end)
-method(Buffer, "isEncoding", 1, function(_, name) return type(name) == "string" and native.text_to_bytes("", name) ~= nil end)
+method(Buffer, "isEncoding", 1, function(_, name)
+  return type(name) == "string" and native.text_to_bytes("", name) ~= nil
+end)
 
 method(Buffer, "byteLength", 2, function(_, value, encoding)
   return type(value) == "string" and #bytes.encode(value, encoding) or bytes.view(value, "string").length

@@ -25,12 +25,16 @@ local function to_call(input, options)
   local url = native.parse_url(address) or js.throw_type("Failed to parse URL from " .. address)
   local method = to_method(options.method)
   local raw, content_type = response.read_body(options.body)
-  if raw and (method == "GET" or method == "HEAD") then js.throw_type("Request with GET/HEAD method cannot have body.") end
+  if raw and (method == "GET" or method == "HEAD") then
+    js.throw_type("Request with GET/HEAD method cannot have body.")
+  end
   if options.redirect ~= nil and options.redirect ~= "follow" then
     support.unsupported("The fetch option redirect: " .. js.describe(options.redirect))
   end
   local _, list = headers.for_body(options.headers, content_type)
-  return { kind = "fetch", url = url.href, method = method, headers = list[1] and list or js.EMPTY_LIST, body = to_data(raw) }
+  return {
+    kind = "fetch", url = url.href, method = method, headers = list[1] and list or js.EMPTY_LIST, body = to_data(raw),
+  }
 end
 
 local function to_response(answer)

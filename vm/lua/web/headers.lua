@@ -8,7 +8,9 @@ local prototype = support.tagged_object("Headers")
 
 local function to_name(value)
   local name = js.to_string(value)
-  if not string.find(name, "^[%w!#$%%&'*+.^_`|~-]+$") then js.throw_type('"' .. name .. '" is an invalid header name.') end
+  if not string.find(name, "^[%w!#$%%&'*+.^_`|~-]+$") then
+    js.throw_type('"' .. name .. '" is an invalid header name.')
+  end
   return string.lower(name)
 end
 
@@ -49,7 +51,8 @@ local function new(new_target, source)
 end
 
 local Headers = js.constructor({
-  name = "Headers", prototype = prototype, construct = function(new_target, source) return (new(new_target, source)) end,
+  name = "Headers", prototype = prototype,
+  construct = function(new_target, source) return (new(new_target, source)) end,
 })
 
 local define = support.members(prototype, "Headers", HEADERS)
@@ -74,7 +77,9 @@ pair_list.define_iteration(prototype, "Headers", define, combined)
 -- Headers made from `source`, with `content_type` unless that has its own. Also gives them as a list of pairs.
 local function for_body(source, content_type)
   local headers, state = new(nil, source)
-  if content_type and not pair_list.values(state, "content-type")[1] then append(state, "content-type", content_type) end
+  if content_type and not pair_list.values(state, "content-type")[1] then
+    append(state, "content-type", content_type)
+  end
   return headers, combined(state)
 end
 

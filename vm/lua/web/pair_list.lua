@@ -68,7 +68,9 @@ function pair_list.define_iteration(prototype, class, define, listed)
     return true, cursor.pick(pair)
   end
   for _, picker in ipairs(PICKERS) do
-    define(picker[1], 0, function(state) return make_iterator(advance, { state = state, index = 0, pick = picker[2] }) end)
+    define(picker[1], 0, function(state)
+      return make_iterator(advance, { state = state, index = 0, pick = picker[2] })
+    end)
   end
   js.hidden(prototype, js.symbols.iterator, prototype.entries)
 

@@ -29,7 +29,9 @@ end
 local function create(new_target, options, raw, content_type)
   if js.is_nullish(options) then options = js.new_object() end
   local status = options.status == nil and 200 or js.to_integer(options.status)
-  if status < 200 or status > 599 then js.throw_range('init["status"] must be in the range of 200 to 599, inclusive.') end
+  if status < 200 or status > 599 then
+    js.throw_range('init["status"] must be in the range of 200 to 599, inclusive.')
+  end
   return wrap({
     status = status, statusText = options.statusText == nil and "" or js.to_string(options.statusText), url = "",
     redirected = false, type = "default", headers = headers.for_body(options.headers, content_type), raw = raw,

@@ -53,13 +53,19 @@ local function start_copy(source, seen)
   if js.is_dense(source) then return js.new_array(), copy_properties end
   if js.is_array(source) then return js.sparse_array(source.length), copy_properties end
   if js.get_prototype(source) == js.prototypes.Object then return js.new_object(), copy_properties end
-  if get_slot(source, slots.MAP) then return instance_of("builtins.map", "Map", slots.MAP, ordered.new()), copy_entries end
-  if get_slot(source, slots.SET) then return instance_of("builtins.set", "Set", slots.SET, ordered.new()), copy_entries end
+  if get_slot(source, slots.MAP) then
+    return instance_of("builtins.map", "Map", slots.MAP, ordered.new()), copy_entries
+  end
+  if get_slot(source, slots.SET) then
+    return instance_of("builtins.set", "Set", slots.SET, ordered.new()), copy_entries
+  end
   local time, regexp = get_slot(source, slots.DATE), get_slot(source, slots.REGEXP)
   if time then return instance_of("builtins.date", "Date", slots.DATE, time) end
   if regexp then return require("builtins.regexp").literal(regexp.source, regexp.flags) end
   if get_slot(source, slots.BYTES) or get_slot(source, slots.ARRAY_BUFFER) then return copy_bytes(source, seen) end
-  if get_slot(source, js.PRIMITIVE) ~= nil then return js.wrap_primitive(clone(get_slot(source, js.PRIMITIVE), seen)) end
+  if get_slot(source, js.PRIMITIVE) ~= nil then
+    return js.wrap_primitive(clone(get_slot(source, js.PRIMITIVE), seen))
+  end
   if js.is_error(source) then
     local message = js.has_own(source, "message") and js.to_string(source.message) or nil
     return js.new_error(ERROR_KINDS[source.name] and source.name or "Error", message), copy_error_details

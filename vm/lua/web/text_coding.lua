@@ -57,7 +57,9 @@ define_on_decoder("decode", 0, function(decoder, _, input, options)
   if is_stream then raw, decoder.pending = split_incomplete(raw) end
   decoder.has_begun = is_stream and (has_begun or raw ~= "")
   if not (has_begun or decoder.ignoreBOM) and sub(raw, 1, 3) == BYTE_ORDER_MARK then raw = sub(raw, 4) end
-  if decoder.fatal and not native.is_utf8(raw) then js.throw_type("The encoded data was not valid for encoding utf-8") end
+  if decoder.fatal and not native.is_utf8(raw) then
+    js.throw_type("The encoded data was not valid for encoding utf-8")
+  end
   return native.from_utf8(raw)
 end)
 

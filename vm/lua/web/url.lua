@@ -53,7 +53,9 @@ local define, define_getter = support.members(prototype, "URL", STATE)
 for _, name in ipairs({
   "href", "protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash",
 }) do
-  define_getter(name, function(url) return parts_of(url)[name] end, function(url, _, value) set_part(url, name, value) end)
+  define_getter(name, function(url) return parts_of(url)[name] end, function(url, _, value)
+    set_part(url, name, value)
+  end)
 end
 
 define_getter("origin", function(url) return url.parts.origin end)

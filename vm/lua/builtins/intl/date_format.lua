@@ -56,7 +56,9 @@ local TIME_STYLES = {
 }
 
 local function has_date(fields) return fields.weekday or fields.year or fields.month or fields.day end
-local function has_time(fields) return fields.hour or fields.minute or fields.second or fields.fractionalSecondDigits end
+local function has_time(fields)
+  return fields.hour or fields.minute or fields.second or fields.fractionalSecondDigits
+end
 
 local function add(fields, style)
   for name, width in pairs(style or {}) do fields[name] = width end

@@ -5,6 +5,7 @@ local program = require("builtins.regexp.program")
 local support = require("builtins.support")
 
 local REGEXP = require("builtins.slots").REGEXP
+local table_new = require("table.new")
 
 local exec = {}
 
@@ -37,10 +38,8 @@ end
 
 -- The array that scripts get for a match.
 function exec.result(compiled, subject, packed, at)
-  local result = {
-    [0] = false, false, false, length = compiled.group_count + 1, index = program.unit_range(packed, at), input = subject,
-  }
-  result[1], result[2] = nil, nil
+  local result = table_new(compiled.group_count + 1, 4)
+  result.length, result.input, result.index = compiled.group_count + 1, subject, program.unit_range(packed, at)
   result.groups = program.named(compiled, program.captures(compiled, subject, packed, at, result))
   setmetatable(result, RESULT)
   if compiled.hasIndices then js.create_property(result, "indices", indices(compiled, subject, packed, at)) end
