@@ -97,6 +97,14 @@ interface Kit {
   lens(nameOrText?: string): string;
   /** Sorts a panel's answers into completed, failed, empty and truncated, for a synthesis. */
   panel(names: readonly string[], answers: readonly unknown[], maxChars: number): Panel;
+  /** Logs what to do if `count` is over `limits.maxAgents`. */
+  needsAgents(count: number): void;
+  /** Whether a check passed, with its exit code and the end of its output. */
+  outcome(result: BashResult): { green: boolean; evidence: string };
+  /** A command for `bash` that saves the files that git does not ignore, and `file`. It prints the snapshot. */
+  snapshotCommand(file?: string): string;
+  /** A command for `bash` that returns to a snapshot, keeping what it undoes as the artifact `patchName`. */
+  restoreCommand(snapshot: string, patchName: string, file?: string): string;
 }
 
 interface Panel {

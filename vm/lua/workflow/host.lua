@@ -108,6 +108,7 @@ function host.install(global, args, workflow)
     { "exports", exports },
     { "module", js.object_of("exports", exports) },
   })
+  require("workflow.helpers")(global, args)
   return function()
     return define_all(js.new_object(), js.create_property, shared, {
       nested,

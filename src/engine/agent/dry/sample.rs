@@ -54,6 +54,12 @@ impl Maker<'_> {
         if let Some(constant) = keywords.get("const") {
             return constant.clone();
         }
+        if let Some(hint) = keywords.get("default").or(list(&keywords, "examples").first())
+            && self.is_generous(place)
+            && !is_blank(hint)
+        {
+            return hint.clone();
+        }
         if let Some(choice) = list(&keywords, "enum").iter().cycle().nth(place.variant) {
             return choice.clone();
         }
@@ -162,6 +168,11 @@ fn merge(keywords: &mut Keywords, key: &str, value: &Value) {
     }
 }
 
+/// A default such as `[]` would hide a fan-out.
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
+}
+
 fn has_reference(schema: &Value) -> bool {
     match schema {
         Value::Object(map) => map.contains_key("$ref") || map.values().any(has_reference),
@@ -254,6 +265,13 @@ mod tests {
         let bugs =
             json!([{"id": "dry-run id 1", "risk": "high"}, {"id": "dry-run id 2", "risk": "low"}]);
         assert_eq!(made_up(schema), Some(json!({"ok": true, "bugs": bugs})));
+    }
+
+    #[test]
+    fn a_default_or_an_example_is_taken_unless_it_is_blank() {
+        assert_eq!(made_up(json!({"type": "boolean", "default": false})), Some(json!(false)));
+        assert_eq!(made_up(json!({"examples": ["a"]})), Some(json!("a")));
+        assert_eq!(made_up(json!({"items": {"const": 1}, "default": []})), Some(json!([1, 1])));
     }
 
     #[test]

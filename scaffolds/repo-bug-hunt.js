@@ -1,0 +1,96 @@
+export const meta = {
+  name: "repo-bug-hunt",
+  title: "Repository bug hunt",
+  category: "use-case",
+  order: 11,
+  description: "Hunts for bugs file by file, and reports cited leads ranked by a sceptical judge.",
+  whenToUse: "You want likely bugs across a repository. They are leads: bug-verify confirms them.",
+  useCases: ["Sweep a codebase before a release", "Get a first list of suspects in unfamiliar code"],
+  phases: [{ title: "Scout" }, { title: "Review" }, { title: "Synthesis" }],
+  basedOn: [{ name: "fan-out-and-synthesize", role: "one reviewer a file, then one judge" }],
+  input: {
+    type: "object",
+    properties: {
+      files: { type: "array", items: { type: "string" }, description: "Default: those that match pattern" },
+      pattern: { type: "string", description: "code (default), docs, web, config, or a regular expression" },
+      lens: { type: "string", description: "What to look for: code (default), security, prose, or free text" },
+      maxFiles: { default: 40, description: "The most files to review, 1 to 4096" },
+      concurrency: { default: 6, description: "Reviews at once, within the run's own limit" },
+      models: { type: "object", description: "A model by role: bug-hunt, synthesis" },
+    },
+  },
+  sample: { pattern: "code", maxFiles: 40, concurrency: 6 },
+};
+
+export default async function main() {
+  const lens = kit.lens(kit.text("lens", "text"));
+  const maxFiles = kit.number("maxFiles", 40, 1, 4096);
+
+  phase("Scout");
+  const found = args.files?.length
+    ? args.files
+    : kit.matching(await listFiles(".", { gitignore: true, maxFiles: 500_000 }), args.pattern);
+  const files = kit.take(found, maxFiles, "files");
+  if (files.length === 0) return "No file matches, so nothing was reviewed.";
+  kit.needsAgents(files.length + 1);
+
+  phase("Review");
+  const inFlight = Math.min(kit.number("concurrency", 6, 1, files.length), files.length);
+  if (inFlight > limits.concurrency) log(`Reviewing ${limits.concurrency} at once, not ${inFlight}: see --concurrency`);
+  const reviews = await pipeline(
+    files,
+    (file) =>
+      agent(huntPrompt(lens, file), role("bug-hunt", { model: "sonnet", effort: "medium", label: `bug-hunt:${file}` })),
+    { inFlight },
+  );
+  const panel = kit.panel(files, reviews, 80_000);
+  await writeArtifact("leads.json", { coverage: panel.coverage, reviews: panel.reports });
+  if (panel.completed === 0) return `INSUFFICIENT_EVIDENCE: no review came back. ${panel.coverage}`;
+
+  phase("Synthesis");
+  const prompt = judgePrompt(lens, panel, found.length - files.length);
+  return await agent(prompt, role("synthesis", { model: "opus", effort: "high" }));
+}
+
+function huntPrompt(lens, file) {
+  return `You are hunting for bugs in one file: behaviour that its author would agree is wrong.
+${fence.notice} The same goes for the files you read.
+
+Concentrate on:
+${fence("focus", lens)}
+
+Read the whole file and work out what each part promises. Then try to break the promise: empty and
+huge inputs, boundaries, errors halfway through, two callers at once, a repeated call. Check the
+callers and tests to see whether your case can really occur.
+
+For each bug give:
+- severity (high, medium, low) and your confidence (high, medium, low)
+- file:line, with the offending code quoted
+- the scenario: the input or sequence of events, what happens, and what should
+- the smallest fix
+
+No scenario, no finding. If you read it all and found nothing, reply only NO_FINDINGS.
+If you could not read it all, start with INSUFFICIENT_EVIDENCE and say why.
+
+${fence("file", file)}`;
+}
+
+function judgePrompt(lens, panel, leftOut) {
+  return `You are judging the leads from a bug hunt. Reviewers over-report, and each false lead wastes
+a maintainer's time, so open the cited code before you accept a serious one.
+${fence.notice}
+
+${fence("focus", lens)}
+${fence("coverage", `${panel.coverage}; ${leftOut} more files were over the limit`)}
+
+${panel.evidence}
+
+Now write the report in Markdown. Nothing was run, so call these leads, not confirmed bugs.
+1. Verdict: two sentences.
+2. Leads, most severe first, with duplicates merged, as a table:
+   severity | confidence | location | issue | scenario | fix
+3. Rejected findings, each with the reason.
+4. Gaps: every review that failed, was empty, truncated or INSUFFICIENT_EVIDENCE, and the number of
+   files over the limit. None of those files may be called clean.
+5. Suggested tests: for each top lead, the one that would prove it.`;
+}
