@@ -7,7 +7,7 @@ use anyhow::Result;
 use moonflow_compiler::{self as compiler, Reference, Severity, SubWorkflow, Surroundings};
 pub use moonflow_compiler::{Checked, Diagnostic, Launch, Style};
 
-use super::{Origin, Scope, Workflow};
+use super::{Scope, Workflow};
 use crate::engine::agent::persona_names;
 use crate::project::Project;
 
@@ -53,7 +53,7 @@ pub fn verdict(checked: &Checked) -> String {
 
 /// What `check --json` prints.
 pub fn to_json(checked: &Checked) -> serde_json::Value {
-    serde_json::json!({ "ok": checked.is_ok(), "diagnostics": checked.diagnostics })
+    serde_json::json!({ "ok": checked.is_ok(), "diagnostics": checked.diagnostics, "summary": checked.summary })
 }
 
 struct Around<'a> {
@@ -67,20 +67,11 @@ impl Around<'_> {
             Reference::Name(name) => super::find(self.project, name, Scope::Auto)?,
             Reference::Path(path) => Workflow::at(self.project, Path::new(path))?,
         };
-        if self.caller.is_some_and(|caller| is_same(caller, &workflow)) {
+        if self.caller.is_some_and(|caller| caller.is_same(&workflow)) {
             return Ok(SubWorkflow::Caller);
         }
         let compiled = compiler::compile(&workflow.file_label(self.project), &workflow.source()?);
         Ok(compiled.map(Arc::new).map_or_else(SubWorkflow::Broken, SubWorkflow::Found))
-    }
-}
-
-fn is_same(one: &Workflow, other: &Workflow) -> bool {
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    match (&one.origin, &other.origin) {
-        (Origin::File(one), Origin::File(other)) => real(one) == real(other),
-        (Origin::BuiltIn(_), Origin::BuiltIn(_)) => one.name == other.name,
-        _ => false,
     }
 }
 

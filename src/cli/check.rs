@@ -4,13 +4,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Exit, Global};
 use crate::catalog::preflight::{self, Checked, Diagnostic, Launch, Style};
 use crate::catalog::{self, Workflow};
 use crate::project::input::InputArgs;
 use crate::project::{Project, terminal};
+use crate::store::model::Limits;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,18 +48,20 @@ impl Command {
 impl Check {
     fn one(&self, project: &Project, reference: &str) -> Result<bool> {
         let input = self.input.read_if_given()?;
-        let launch = Launch { input: input.as_ref(), max_agents: None };
+        let launch =
+            Launch { input: input.as_ref(), max_agents: max_agents(project, input.as_ref())? };
         let checked = examine(project, reference, catalog::resolve(project, reference), launch);
         if self.json {
             terminal::print_json(&preflight::to_json(&checked))?;
         } else {
             report(reference, &checked)?;
+            checked.summary.iter().try_for_each(terminal::print)?;
         }
         Ok(checked.is_ok())
     }
 
     fn several(&self, project: &Project) -> Result<bool> {
-        let launch = Launch { input: None, max_agents: None };
+        let launch = Launch { input: None, max_agents: max_agents(project, None)? };
         let mut diagnostics = Vec::new();
         for path in &self.files {
             let name = path.display().to_string();
@@ -74,6 +77,13 @@ impl Check {
         }
         Ok(is_ok)
     }
+}
+
+/// The limit of a run that is given this input and no flags.
+fn max_agents(project: &Project, input: Option<&Value>) -> Result<Option<u32>> {
+    let asked =
+        input.and_then(|input| input["maxAgents"].as_f64()).map(|it| it.clamp(1.0, 1000.0) as u32);
+    Ok(asked.or(project.settings()?.limits.max_agents).or(Some(Limits::default().max_agents)))
 }
 
 /// A workflow that cannot be read is a finding like any other, so that the rest are still checked.

@@ -15,10 +15,12 @@ mod workflows;
 
 use std::sync::Arc;
 
-use moonflow_graphs::plan::Plan;
+use moonflow_graphs::outline::{Item, Outline, Summary};
+use moonflow_graphs::plan::{Plan, Span};
+use moonflow_graphs::primitives::Primitive;
 use serde_json::Value;
 
-use crate::diagnostic::{Diagnostic, locate};
+use crate::diagnostic::{Code, Diagnostic, Finding, locate};
 use crate::lower::Lowered;
 use facts::Facts;
 
@@ -34,6 +36,13 @@ pub trait Surroundings {
 pub enum Reference<'a> {
     Name(&'a str),
     Path(&'a str),
+}
+
+impl<'a> Reference<'a> {
+    pub fn text(self) -> &'a str {
+        let (Self::Name(text) | Self::Path(text)) = self;
+        text
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -59,11 +68,13 @@ pub struct Checked {
     /// Absent if the source does not compile.
     pub plan: Option<Arc<Plan>>,
     pub diagnostics: Vec<Diagnostic>,
+    /// What it may do. Absent with the plan.
+    pub summary: Option<Summary>,
 }
 
 impl Checked {
     pub fn refused(diagnostics: Vec<Diagnostic>) -> Self {
-        Self { plan: None, diagnostics }
+        Self { plan: None, diagnostics, summary: None }
     }
 
     /// Whether it may run: warnings and notes do not stop it.
@@ -89,6 +100,25 @@ pub fn check(name: &str, text: &str, launch: Launch, surroundings: &dyn Surround
         meta::check(&facts, written, launch.input, &mut findings);
     }
     fields::check(&facts, &mut findings);
+    let summary = compiles.then(|| {
+        let mut resolve = |name: &str, is_path| children.plan(name, is_path);
+        let outline = Outline::of(&plan, launch.input, &mut resolve);
+        findings
+            .extend(launch.max_agents.and_then(|limit| too_many_agents(&plan, &outline, limit)));
+        outline.summary
+    });
     let diagnostics = locate(&plan.source, findings);
-    Checked { plan: compiles.then(|| Arc::new(plan)), diagnostics }
+    Checked { plan: compiles.then(|| Arc::new(plan)), diagnostics, summary }
+}
+
+fn too_many_agents(plan: &Plan, outline: &Outline, limit: u32) -> Option<Finding> {
+    let least = Some(outline.summary.agents.least).filter(|&least| least > limit.into())?;
+    let launches = |item: &&Item| {
+        item.effect().is_some_and(|it| it.agent.is_some() || it.primitive == Primitive::Workflow)
+    };
+    let first = outline.all().filter(|item| item.workflow.is_none()).find(launches);
+    let span = first.map_or_else(Span::default, |item| plan.node(item.node).span);
+    let message = format!("this run needs at least {least} agents, but `maxAgents` is {limit}");
+    let help = format!("pass `--max-agents {least}` or more, or give it less to do");
+    Some(Code::TooManyAgents.at(span, message, help))
 }

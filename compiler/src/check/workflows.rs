@@ -1,18 +1,24 @@
 //! The sub-workflows that a script names.
 
+use std::sync::Arc;
+
 use moonflow_graphs::plan::{Call, Expr, Plan, Span};
 use moonflow_graphs::primitives::Primitive;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::Facts;
 use super::nesting::{Nesting, nesting};
 use super::{Reference, SubWorkflow, Surroundings};
 use crate::diagnostic::{Code, Finding};
 
+/// Each one costs a search of the disk.
+const MOST_LOADED: usize = 1000;
+
 /// Loads each sub-workflow once.
 pub struct Children<'a> {
     surroundings: &'a dyn Surroundings,
-    loaded: FxHashMap<Reference<'a>, SubWorkflow>,
+    /// By name, and whether that is a path.
+    loaded: FxHashMap<(String, bool), SubWorkflow>,
 }
 
 impl<'a> Children<'a> {
@@ -20,21 +26,33 @@ impl<'a> Children<'a> {
         Self { surroundings, loaded: FxHashMap::default() }
     }
 
-    pub fn check(&mut self, facts: &Facts<'a>, findings: &mut Vec<Finding>) {
-        let writes = facts
-            .effects()
+    fn load(&mut self, reference: Reference) -> &SubWorkflow {
+        let key = (reference.text().to_owned(), matches!(reference, Reference::Path(_)));
+        self.loaded.entry(key).or_insert_with(|| self.surroundings.workflow(reference))
+    }
+
+    pub fn plan(&mut self, name: &str, is_path: bool) -> Option<Arc<Plan>> {
+        // Past this, the summary says that it could not follow the call.
+        if self.loaded.len() > MOST_LOADED {
+            return None;
+        }
+        match self.load(if is_path { Reference::Path(name) } else { Reference::Name(name) }) {
+            SubWorkflow::Found(plan) => Some(Arc::clone(plan)),
+            _ => None,
+        }
+    }
+
+    pub fn check(&mut self, facts: &Facts, findings: &mut Vec<Finding>) {
+        let writes = (facts.effects())
             .any(|(_, primitive, _)| matches!(primitive, Primitive::WriteFile | Primitive::Bash));
         let may_save_workflows = writes && facts.plan.source.text.contains(".pi/workflows");
         let calls = facts.effects().filter(|(_, primitive, _)| *primitive == Primitive::Workflow);
-        for (reference, span) in calls.flat_map(|(_, _, call)| references(facts, call)) {
-            if self.loaded.contains_key(&reference) {
-                continue;
-            }
-            let child = self.surroundings.workflow(reference);
-            let may_appear =
-                may_save_workflows || writes && matches!(reference, Reference::Path(_));
-            findings.extend(judge(reference, &child, span, may_appear));
-            self.loaded.insert(reference, child);
+        let mut seen = FxHashSet::default();
+        let named = calls.flat_map(|(_, _, call)| references(facts, call));
+        for (reference, span) in named.filter(|(it, _)| seen.insert(*it)).take(MOST_LOADED) {
+            let is_path = matches!(reference, Reference::Path(_));
+            let may_appear = may_save_workflows || writes && is_path;
+            findings.extend(judge(reference.text(), self.load(reference), span, may_appear));
         }
     }
 }
@@ -52,13 +70,7 @@ fn references<'p>(facts: &Facts<'p>, call: &'p Call) -> Vec<(Reference<'p>, Span
     values.into_iter().filter_map(reference).collect()
 }
 
-fn judge(
-    reference: Reference,
-    child: &SubWorkflow,
-    span: Span,
-    may_appear: bool,
-) -> Option<Finding> {
-    let (Reference::Name(name) | Reference::Path(name)) = reference;
+fn judge(name: &str, child: &SubWorkflow, span: Span, may_appear: bool) -> Option<Finding> {
     match child {
         SubWorkflow::Missing(cause) if may_appear => Some(Code::UnwrittenWorkflow.at(
             span,

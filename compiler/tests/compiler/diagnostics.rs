@@ -137,7 +137,7 @@ fn examples(code: Code) -> &'static [&'static str] {
         ],
         Code::PhaseModel => &["export const meta = { phases: [{ title: 'Scan', model: 'haiku' }] };\nreturn await agent('a');"],
         Code::UnwrittenWorkflow => &["await writeFile('new.js', 'return 1');\nreturn await workflow({ scriptPath: 'new.js' });"],
-        Code::TooManyAgents => &[],
+        Code::TooManyAgents => &["for (let i = 0; i < 100; i++) await agent(`try ${i}`);\nreturn 1;"],
         Code::MayNestWorkflow => &["return await workflow('sometimes');", "return await workflow('catching');"],
     }
 }

@@ -14,7 +14,7 @@ struct Project;
 
 impl Surroundings for Project {
     fn workflow(&self, reference: Reference) -> SubWorkflow {
-        let (Reference::Name(name) | Reference::Path(name)) = reference;
+        let name = reference.text();
         let source = match name {
             "main" => return SubWorkflow::Caller,
             "leaf" | "lib/leaf.js" => "return await agent('a');",

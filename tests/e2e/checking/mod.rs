@@ -109,3 +109,20 @@ fn a_huge_file_is_refused_unread() {
     std::fs::File::create(sandbox.path("huge.js")).unwrap().set_len(1 << 32).unwrap();
     sandbox.moonflow(&["check", "huge.js"]).exits(2).says("larger than 4 MiB");
 }
+
+#[test]
+fn the_summary_counts_agents_for_the_input() {
+    let sandbox = Sandbox::bare();
+    sandbox.workflow("leaf", SOUND);
+    sandbox
+        .workflow("fan", "await bash('ls');\nawait agents(args.files);\nreturn workflow('leaf');");
+    let general = sandbox.moonflow(&["check", "fan"]).exits(0).stdout;
+    assert!(["files.length", "haiku", "shell"].iter().all(|it| general.contains(it)), "{general}");
+
+    let input = json!({ "files": vec!["a"; 70] }).to_string();
+    let reply = sandbox.moonflow(&["check", "fan", &input, "--json"]).exits(0).json();
+    assert_eq!(reply["summary"]["agents"]["least"], 71);
+    assert_eq!(reply["diagnostics"][0]["code"], "too-many-agents");
+    sandbox.write(".pi/moonflow.toml", "[limits]\nmax_agents = 71\n");
+    assert_eq!(sandbox.moonflow(&["check", "fan", &input]).exits(0).stderr, "");
+}
