@@ -1,6 +1,8 @@
 //! The plan of a workflow, the table of primitives, what can be read off a plan, and its drawings.
 
+pub mod draw;
 pub mod outline;
+pub mod overlay;
 pub mod plan;
 pub mod primitives;
 mod words;

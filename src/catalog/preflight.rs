@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use moonflow_compiler::{self as compiler, Reference, Severity, SubWorkflow, Surroundings};
 pub use moonflow_compiler::{Checked, Diagnostic, Launch, Style};
+use moonflow_graphs::plan::Plan;
 
 use super::{Scope, Workflow};
 use crate::engine::agent::persona_names;
@@ -54,6 +55,14 @@ pub fn verdict(checked: &Checked) -> String {
 /// What `check --json` prints.
 pub fn to_json(checked: &Checked) -> serde_json::Value {
     serde_json::json!({ "ok": checked.is_ok(), "diagnostics": checked.diagnostics, "summary": checked.summary })
+}
+
+/// The plan that `workflow()` would load, if there is one and it compiles.
+pub fn sub_workflow(project: &Project, reference: Reference) -> Option<Arc<Plan>> {
+    match (Around { project, caller: None }).workflow(reference) {
+        SubWorkflow::Found(plan) => Some(plan),
+        _ => None,
+    }
 }
 
 struct Around<'a> {

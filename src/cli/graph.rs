@@ -1,10 +1,123 @@
+//! `graph`: a picture of what a workflow will do, or of what a run did.
+
+use std::io::{self, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
+use moonflow_graphs::draw::{self, Picture, Tone};
+use moonflow_graphs::outline::Outline;
+use moonflow_graphs::overlay::Overlay;
+
 use super::{Exit, Global};
+use crate::catalog;
+use crate::project::input::InputArgs;
+use crate::project::{Project, now_ms, terminal};
+use crate::report::ledger::Ledger;
+use crate::report::picture;
+use crate::store::Store;
+
+/// The width of a text picture that does not go to a terminal.
+const PIPED_COLUMNS: u16 = 120;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Draw what a workflow will do, or what a run did
+    #[command(visible_alias = "viz")]
+    Graph(Graph),
+}
+
+#[derive(clap::Args)]
+pub struct Graph {
+    /// A name, or the path of a file
+    #[arg(required_unless_present = "run")]
+    workflow: Option<String>,
+    #[command(flatten)]
+    input: InputArgs,
+    /// Draw a run as it was launched, with its counts, states, times, costs and critical path
+    #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest", conflicts_with_all = ["workflow", "input_file"])]
+    run: Option<String>,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// The width of the text [default: the terminal's]
+    #[arg(long, value_name = "COLUMNS", value_parser = clap::value_parser!(u16).range(20..))]
+    width: Option<u16>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Mermaid,
+    Dot,
+    Svg,
+    Json,
+}
 
 impl Command {
-    pub fn run(self, _global: &Global) -> anyhow::Result<Exit> {
-        match self {}
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let (Self::Graph(graph), project) = (self, global.project()?);
+        let (outline, overlay) = graph.subject(&project)?;
+        let overlay = overlay.as_ref();
+        match if graph.json { Format::Json } else { graph.format } {
+            Format::Text => print_picture(&draw::text(&outline, overlay, graph.columns().into())),
+            Format::Mermaid => terminal::print(draw::mermaid(&outline, overlay)),
+            Format::Dot => terminal::print(draw::dot(&outline, overlay)),
+            Format::Svg => terminal::print(draw::svg(&outline, overlay)),
+            Format::Json => terminal::print(draw::json(&outline, overlay)?),
+        }?;
+        Ok(Exit::Success)
+    }
+}
+
+impl Graph {
+    fn subject(&self, project: &Project) -> Result<(Outline, Option<Overlay>)> {
+        if let Some(reference) = &self.workflow {
+            let (workflow, input) =
+                (catalog::resolve(project, reference)?, self.input.read_if_given()?);
+            return Ok((picture::outline_of_workflow(project, &workflow, input.as_ref())?, None));
+        }
+        let store = Store::new(project);
+        let run = store.find(self.run.as_deref())?;
+        let outline = picture::outline_of_run(project, &store, &run)?;
+        let overlay = picture::overlay(&outline, &Ledger::load(&store, &run)?, now_ms());
+        Ok((outline, Some(overlay)))
+    }
+
+    fn columns(&self) -> u16 {
+        let size = io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);
+        self.width
+            .or(size.map(|(columns, _)| columns).filter(|it| *it > 0))
+            .unwrap_or(PIPED_COLUMNS)
+    }
+}
+
+fn print_picture(picture: &Picture) -> Result<()> {
+    if anstream::AutoStream::choice(&io::stdout()) == anstream::ColorChoice::Never {
+        return terminal::print(picture);
+    }
+    let spans = picture.lines.iter().flat_map(|line| {
+        let coloured =
+            line.spans.iter().map(|span| format!("{0}{1}{0:#}", style(span.tone), span.text));
+        coloured.chain(["\n".to_owned()])
+    });
+    match io::stdout().write_all(spans.collect::<String>().as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => Style::new(),
+        Tone::Muted => Style::new().dimmed(),
+        Tone::Heading => AnsiColor::Magenta.on_default().bold(),
+        Tone::Agent => AnsiColor::Blue.on_default().bold(),
+        Tone::Effect | Tone::Active => AnsiColor::Cyan.on_default(),
+        Tone::Control => AnsiColor::Yellow.on_default(),
+        Tone::Done => AnsiColor::Green.on_default(),
+        Tone::Failed => AnsiColor::Red.on_default().bold(),
+        Tone::Critical => AnsiColor::Yellow.on_default().bold(),
     }
 }

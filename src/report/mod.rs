@@ -5,6 +5,7 @@ mod html;
 pub mod ledger;
 mod metrics;
 pub mod phases;
+pub mod picture;
 pub mod standing;
 
 use std::path::{Path, PathBuf};

@@ -114,7 +114,12 @@ impl Amount {
 
     /// The same formulas, with no number as a limit.
     pub(super) fn unlimited(&self) -> Self {
-        Self::new(self.least, None, Some(self.lower.clone()), self.upper.clone().filter(|_| self.most.is_none()))
+        Self::new(
+            self.least,
+            None,
+            Some(self.lower.clone()),
+            self.upper.clone().filter(|_| self.most.is_none()),
+        )
     }
 
     fn uppers<'a>(&'a self, other: &'a Self) -> Option<(&'a Formula, &'a Formula)> {
@@ -123,7 +128,8 @@ impl Amount {
 
     /// The names in its formulas, each once.
     pub fn symbols(&self) -> Vec<&Symbol> {
-        let mut symbols: Vec<_> = self.upper.iter().chain([&self.lower]).flat_map(Formula::symbols).collect();
+        let mut symbols: Vec<_> =
+            self.upper.iter().chain([&self.lower]).flat_map(Formula::symbols).collect();
         symbols.sort();
         symbols.dedup();
         symbols
@@ -136,7 +142,9 @@ impl fmt::Display for Amount {
         match &self.upper {
             Some(upper) if upper == lower => write!(out, "{upper}"),
             Some(upper) if from_zero => write!(out, "up to {upper}"),
-            Some(upper) if upper.is_constant() && lower.is_constant() => write!(out, "{lower} to {upper}"),
+            Some(upper) if upper.is_constant() && lower.is_constant() => {
+                write!(out, "{lower} to {upper}")
+            }
             Some(upper) => write!(out, "at least {lower}, at most {upper}"),
             None if from_zero => write!(out, "any number"),
             None => write!(out, "at least {lower}"),

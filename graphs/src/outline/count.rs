@@ -4,8 +4,8 @@
 //! ends in an uncaught `throw` does not lower it.
 
 use super::{Amount, Exit, Item, Kind, Lane, Wait};
-use crate::plan::with_stack;
 use crate::plan::NodeId;
+use crate::plan::with_stack;
 use crate::primitives::Primitive;
 
 /// How control leaves some items: `None` is by their end.
@@ -101,8 +101,12 @@ fn of(item: &Item) -> Paths {
         Kind::Loop => repeat(&item.lanes[0], item.node),
         Kind::Try => attempt(&item.lanes),
         Kind::Block => sequence(&item.lanes[0].items).catching(Exit::Break, item.node),
-        Kind::Phase { .. } | Kind::Recursion { .. } | Kind::Parallel | Kind::Pipeline { .. } => Paths::through(total()),
-        Kind::Call { .. } | Kind::Workflow { .. } | Kind::Unfollowed { .. } => Paths::through(total()),
+        Kind::Phase { .. } | Kind::Recursion { .. } | Kind::Parallel | Kind::Pipeline { .. } => {
+            Paths::through(total())
+        }
+        Kind::Call { .. } | Kind::Workflow { .. } | Kind::Unfollowed { .. } => {
+            Paths::through(total())
+        }
     }
 }
 

@@ -66,8 +66,10 @@ impl<T: Copy + Ord> Sets<T> {
         // Each component comes after those that it points at.
         for component in kosaraju_scc(&self.0) {
             let parts = component.iter().flat_map(|&set| self.0.neighbors(set));
-            let inherited = parts.filter_map(|part| members.get(component_of[part.index()])).flatten();
-            let mut all: Vec<T> = inherited.copied().chain(component.iter().filter_map(|&set| self.0[set])).collect();
+            let inherited =
+                parts.filter_map(|part| members.get(component_of[part.index()])).flatten();
+            let mut all: Vec<T> =
+                inherited.copied().chain(component.iter().filter_map(|&set| self.0[set])).collect();
             all.sort();
             all.dedup();
             component.iter().for_each(|set| component_of[set.index()] = members.len());

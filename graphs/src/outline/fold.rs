@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::{Exit, Item, ItemId, Kind, Lane, Wait, for_each_mut};
-use crate::plan::with_stack;
 use crate::plan::NodeId;
+use crate::plan::with_stack;
 
 pub fn fold(items: Vec<Item>) -> Vec<Item> {
     let mut items = sequence(items);
@@ -26,7 +26,9 @@ fn sequence(items: Vec<Item>) -> Vec<Item> {
 /// Adds what an item with folded lanes comes to.
 fn simplify(mut item: Item, folded: &mut Vec<Item>) {
     match &item.kind {
-        Kind::Effect(_) | Kind::Phase { .. } | Kind::Exit { .. } | Kind::Recursion { .. } => return folded.push(item),
+        Kind::Effect(_) | Kind::Phase { .. } | Kind::Exit { .. } | Kind::Recursion { .. } => {
+            return folded.push(item);
+        }
         Kind::Unfollowed { .. } | Kind::Workflow { .. } => return folded.push(item),
         Kind::Call { .. } => return call(item, folded),
         Kind::Block => {
@@ -39,7 +41,11 @@ fn simplify(mut item: Item, folded: &mut Vec<Item>) {
             return folded.append(&mut item.lanes[2].items);
         }
         Kind::Try => item.lanes.retain(|lane| !lane.times.is(0)),
-        Kind::Parallel if item.lanes.len() == 1 && item.lanes[0].times.is(1) && item.lanes[0].title.is_empty() => {
+        Kind::Parallel
+            if item.lanes.len() == 1
+                && item.lanes[0].times.is(1)
+                && item.lanes[0].title.is_empty() =>
+        {
             return splice(item, folded);
         }
         Kind::Parallel => item.lanes.retain(|lane| !lane.items.is_empty()),
@@ -60,7 +66,9 @@ fn call(mut item: Item, folded: &mut Vec<Item>) {
     let body = &mut item.lanes[0].items;
     drop_last(body, Exit::Return, None);
     match body.as_mut_slice() {
-        [Item { kind: Kind::Effect(effect), .. }] if !name.is_empty() => effect.helper = Some(name.clone()),
+        [Item { kind: Kind::Effect(effect), .. }] if !name.is_empty() => {
+            effect.helper = Some(name.clone())
+        }
         [_, ..] if !name.is_empty() => return folded.push(item),
         _ => {}
     }
@@ -85,7 +93,9 @@ fn drop_last(items: &mut Vec<Item>, jump: Exit, to: Option<NodeId>) {
         match last.kind {
             Kind::Exit { how, target, .. } if (how, target) == (jump, to) => {}
             Kind::Branch | Kind::Try => {
-                last.lanes.iter_mut().for_each(|lane| with_stack(|| drop_last(&mut lane.items, jump, to)));
+                last.lanes
+                    .iter_mut()
+                    .for_each(|lane| with_stack(|| drop_last(&mut lane.items, jump, to)));
                 if last.kind == Kind::Branch {
                     drop_idle_lanes(&mut last.lanes);
                 }
@@ -102,7 +112,8 @@ fn drop_last(items: &mut Vec<Item>, jump: Exit, to: Option<NodeId>) {
 fn drop_idle_lanes(lanes: &mut Vec<Lane>) {
     while lanes.pop_if(|lane| lane.items.is_empty()).is_some() {}
     if let [first, second] = lanes.as_mut_slice()
-        && let (true, "otherwise", Some(test)) = (first.items.is_empty(), second.title.as_str(), first.title.strip_prefix("if "))
+        && let (true, "otherwise", Some(test)) =
+            (first.items.is_empty(), second.title.as_str(), first.title.strip_prefix("if "))
     {
         second.title = format!("unless {test}");
         lanes.remove(0);
@@ -121,8 +132,11 @@ fn renumber(items: &mut [Item]) {
     mark_loops(items, None, &mut loops);
     for_each_mut(items, |item| {
         let carrier = loops[item.id.0 as usize];
-        let reaches = |source: &ItemId| *source < item.id || carrier.is_some() && loops[source.0 as usize] == carrier;
-        item.uses = item.uses.iter().filter_map(|old| new_ids.get(old).copied()).filter(reaches).collect();
+        let reaches = |source: &ItemId| {
+            *source < item.id || carrier.is_some() && loops[source.0 as usize] == carrier
+        };
+        item.uses =
+            item.uses.iter().filter_map(|old| new_ids.get(old).copied()).filter(reaches).collect();
         item.uses.sort();
     });
 }

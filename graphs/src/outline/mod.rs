@@ -68,11 +68,16 @@ pub struct Lane {
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Kind {
     Effect(Box<Effect>),
-    Phase { title: String, detail: Option<String> },
+    Phase {
+        title: String,
+        detail: Option<String>,
+    },
     /// Its lanes run at once.
     Parallel,
     /// Its lanes are the stages.
-    Pipeline { over: String },
+    Pipeline {
+        over: String,
+    },
     Race,
     Loop,
     /// One of its lanes runs, or none.
@@ -80,14 +85,23 @@ pub enum Kind {
     /// Its lanes are the body, `catch` and `finally`.
     Try,
     /// A call of one of the script's functions.
-    Call { name: String },
+    Call {
+        name: String,
+    },
     /// What a `break` leaves, when that is no loop. Never left after folding.
     Block,
     /// An expanded sub-workflow. One that cannot be expanded is an effect.
-    Workflow { name: String, description: Option<String> },
+    Workflow {
+        name: String,
+        description: Option<String>,
+    },
     /// A function or primitive that was handed to code which the walk cannot see into.
-    Unfollowed { name: String },
-    Recursion { name: String },
+    Unfollowed {
+        name: String,
+    },
+    Recursion {
+        name: String,
+    },
     Exit {
         how: Exit,
         detail: String,

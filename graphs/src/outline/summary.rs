@@ -99,7 +99,9 @@ fn models(agent: &Agent) -> Vec<&str> {
 }
 
 fn touch(item: &Item) -> Option<Touch> {
-    if matches!(item.kind, Kind::Unfollowed { .. }) && item.lanes.iter().all(|lane| lane.items.is_empty()) {
+    if matches!(item.kind, Kind::Unfollowed { .. })
+        && item.lanes.iter().all(|lane| lane.items.is_empty())
+    {
         return Some(Touch::Unknown);
     }
     let Effect { primitive, agent, .. } = item.effect()?;
@@ -109,7 +111,9 @@ fn touch(item: &Item) -> Option<Touch> {
         Primitive::WriteFile | Primitive::AppendFile => Some(Touch::Writes),
         Primitive::Fetch => Some(Touch::Network),
         Primitive::Ask => Some(Touch::Questions),
-        Primitive::Agent | Primitive::Agents | Primitive::ReadFile | Primitive::ListFiles => Some(Touch::Reads),
+        Primitive::Agent | Primitive::Agents | Primitive::ReadFile | Primitive::ListFiles => {
+            Some(Touch::Reads)
+        }
         Primitive::WriteArtifact | Primitive::AppendArtifact => Some(Touch::Artifacts),
         Primitive::Workflow => Some(Touch::Unknown),
         _ => None,

@@ -89,14 +89,14 @@ pub const JAVASCRIPT: &[&str] = &[
     "Promise", "Iterator", "Reflect", "Uint8Array", "ArrayBuffer", "Intl", "Error", "AggregateError",
     "EvalError", "RangeError", "ReferenceError", "SyntaxError", "TypeError", "URIError", "parseInt",
     "parseFloat", "isNaN", "isFinite", "encodeURI", "encodeURIComponent", "decodeURI",
-    "decodeURIComponent",
+    "decodeURIComponent", "escape", "unescape",
 ];
 
 #[rustfmt::skip]
 pub const WEB: &[&str] = &[
     "console", "setTimeout", "clearTimeout", "setInterval", "clearInterval", "queueMicrotask", "URL",
     "URLSearchParams", "TextEncoder", "TextDecoder", "Buffer", "structuredClone", "AbortController",
-    "AbortSignal", "crypto",
+    "AbortSignal", "crypto", "atob", "btoa", "DOMException", "Headers", "Response",
 ];
 
 /// Globals of other JavaScript hosts, with what to do in their place.

@@ -11,12 +11,16 @@ use crate::primitives::{Global, Primitive, READ_ONLY_TOOLS, global};
 impl Walker<'_, '_> {
     pub(super) fn global(&mut self, name: &str) -> Value {
         match (name, global(name)) {
-            (_, Some(Global::Primitive(primitive))) => self.callable(Callable::Primitive(primitive)),
+            (_, Some(Global::Primitive(primitive))) => {
+                self.callable(Callable::Primitive(primitive))
+            }
             ("args", _) => self.args.clone(),
             ("globalThis", _) => self.callable(Callable::Context),
             ("undefined", _) => Shape::Undefined.into(),
             ("Infinity", _) => Shape::from(Number::exactly(f64::INFINITY)).into(),
-            ("module" | "kit", _) | (_, Some(Global::Standard | Global::Helper(_))) => self.builtin(name),
+            ("module" | "kit", _) | (_, Some(Global::Standard | Global::Helper(_))) => {
+                self.builtin(name)
+            }
             _ => Value::default(),
         }
     }
@@ -34,7 +38,8 @@ impl Walker<'_, '_> {
         let ((first, first_span), (second, second_span)) = (arguments.get(0), arguments.get(1));
         let all = self.blend(&arguments.values);
         let numbers = arguments.values.iter().map(Value::to_number);
-        let rounded = |round| Value { name: first.name, ..all.derive(first.to_number().rounded(round)) };
+        let rounded =
+            |round| Value { name: first.name, ..all.derive(first.to_number().rounded(round)) };
         match path {
             "Math.min" => all.derive(numbers.reduce(|a, b| a.min(&b)).unwrap_or_else(Number::any)),
             "Math.max" => all.derive(numbers.reduce(|a, b| a.max(&b)).unwrap_or_else(Number::any)),
@@ -43,7 +48,9 @@ impl Walker<'_, '_> {
             "Math.trunc" => rounded(f64::trunc),
             "Number" if !arguments.values.is_empty() => rounded(|number| number),
             "Number.isFinite" => all.derive(number_test(&first, f64::is_finite)),
-            "Number.isInteger" => all.derive(number_test(&first, |it| it.is_finite() && it.fract() == 0.0)),
+            "Number.isInteger" => {
+                all.derive(number_test(&first, |it| it.is_finite() && it.fract() == 0.0))
+            }
             "Boolean" => all.derive(first.is_truthy()),
             "Array.isArray" => all.derive(first.type_name().map(|_| first.as_list().is_some())),
             "String" => self.concatenate(&[(first, first_span)]),
@@ -57,7 +64,10 @@ impl Walker<'_, '_> {
             "compact" | "json" | "kit.clip" | "JSON.stringify" if second.carries.is_none() => {
                 Value { text: Some(self.wording(&first, first_span)), ..all.derive(Shape::Unknown) }
             }
-            "fence" => Value { text: Some(format!("{{{}}}", first.as_str().unwrap_or("…")).into()), ..all.derive(Shape::Unknown) },
+            "fence" => Value {
+                text: Some(format!("{{{}}}", first.as_str().unwrap_or("…")).into()),
+                ..all.derive(Shape::Unknown)
+            },
             "role" => self.role(first, &second),
             "kit.number" => self.input_number(arguments),
             "kit.take" if second.to_number().low >= 0.0 && !second.to_number().may_be_nan => {
@@ -78,12 +88,21 @@ impl Walker<'_, '_> {
             Shape::Builtin(path) if &**path == "Promise" => {
                 // Its errors only reject, and nothing shows when it is settled.
                 let settlers = [Value::default(), Value::default()];
-                let (lane, _) = self.lane("", Amount::between(0, Some(1)), |this| this.call_and_wait(&first, &settlers, span));
+                let (lane, _) = self.lane("", Amount::between(0, Some(1)), |this| {
+                    this.call_and_wait(&first, &settlers, span)
+                });
                 self.group(Kind::Call { name: String::new() }, span, vec![lane]);
                 Value::default()
             }
-            Shape::Builtin(path) if path.ends_with("Error") && first.carries.is_none() && arguments.values.len() == 1 => {
-                Value { text: Some(self.wording(&first, first_span)), ..first.derive(Shape::Unknown) }
+            Shape::Builtin(path)
+                if path.ends_with("Error")
+                    && first.carries.is_none()
+                    && arguments.values.len() == 1 =>
+            {
+                Value {
+                    text: Some(self.wording(&first, first_span)),
+                    ..first.derive(Shape::Unknown)
+                }
             }
             _ => {
                 self.escape(&callee);
@@ -103,7 +122,9 @@ impl Walker<'_, '_> {
     }
 
     fn array_from(&mut self, source: &Value, span: Span, callback: &Value) -> Value {
-        let is_plain = source.as_object().is_some_and(|it| it.fields.len() == 1 && !it.is_open && !it.is_stale);
+        let is_plain = source
+            .as_object()
+            .is_some_and(|it| it.fields.len() == 1 && !it.is_open && !it.is_stale);
         let (times, title) = match source.field("length").filter(|_| is_plain) {
             Some(_) => {
                 let length = self.member(source, Some("length"), span);
@@ -113,14 +134,26 @@ impl Walker<'_, '_> {
         };
         let value = match callback.shape {
             Shape::Undefined => source.element(),
-            _ => self.call_each(title.clone(), times.clone(), callback, &[source.element(), Value::default()], span).0,
+            _ => {
+                self.call_each(
+                    title.clone(),
+                    times.clone(),
+                    callback,
+                    &[source.element(), Value::default()],
+                    span,
+                )
+                .0
+            }
         };
         self.list(vec![Part { times, title, value }])
     }
 
     fn entries(&mut self, path: &str, object: &Value) -> Value {
         let is_fixed = self.facts.changed_fields.is_empty();
-        let Some(fields) = object.as_object().filter(|it| is_fixed && !it.is_open && !it.is_stale) else { return object.content() };
+        let Some(fields) = object.as_object().filter(|it| is_fixed && !it.is_open && !it.is_stale)
+        else {
+            return object.content();
+        };
         self.shared.spend(fields.fields.len());
         if self.shared.steps_left == 0 {
             return object.content();
@@ -136,14 +169,16 @@ impl Walker<'_, '_> {
 
     fn timer(&mut self, path: &str, arguments: &Arguments, span: Span) -> Value {
         let (delay, delay_span) = arguments.get(1);
-        let wait = self.primitive(Primitive::Sleep, &Arguments::given(&[delay], delay_span), span, false);
+        let wait =
+            self.primitive(Primitive::Sleep, &Arguments::given(&[delay], delay_span), span, false);
         self.wait_for(&wait);
         let (title, times, kind) = match path {
             "setTimeout" => ("", Amount::between(0, Some(1)), Kind::Call { name: String::new() }),
             _ => ("at each interval", Amount::any(), Kind::Loop),
         };
         let passed = arguments.values.get(2..).unwrap_or_default();
-        let (lane, _) = self.lane(title, times, |this| this.call_and_wait(&arguments.get(0).0, passed, span));
+        let (lane, _) =
+            self.lane(title, times, |this| this.call_and_wait(&arguments.get(0).0, passed, span));
         self.group(kind, span, vec![lane]);
         Value::default()
     }
@@ -159,9 +194,13 @@ impl Walker<'_, '_> {
         for (key, value) in defaults.as_object().iter().flat_map(|it| it.in_order()) {
             options.set(key.clone(), value.clone());
         }
-        for (option, by_role) in [("model", "models"), ("effort", "efforts"), ("tools", "toolsByRole")] {
+        for (option, by_role) in
+            [("model", "models"), ("effort", "efforts"), ("tools", "toolsByRole")]
+        {
             let own = name.as_str().and_then(|name| self.args.field(by_role)?.field(name));
-            own.or(self.args.field(option)).into_iter().for_each(|it| options.set(option.into(), it.clone()));
+            own.or(self.args.field(option))
+                .into_iter()
+                .for_each(|it| options.set(option.into(), it.clone()));
         }
         let options = self.object(Object { is_stale: true, ..options });
         self.absorb(options, defaults)
@@ -170,15 +209,33 @@ impl Walker<'_, '_> {
     /// `kit.number(name, fallback, min, max)`.
     fn input_number(&mut self, arguments: &Arguments) -> Value {
         let [name, fallback, min, max] = [0, 1, 2, 3].map(|index| arguments.get(index).0);
-        let or = |limit: &Value, missing| if matches!(limit.shape, Shape::Undefined) { Number::exactly(missing) } else { limit.to_number() };
-        let clamp = |number: Number| number.rounded(f64::floor).max(&or(&min, f64::NEG_INFINITY)).min(&or(&max, f64::INFINITY));
+        let or = |limit: &Value, missing| {
+            if matches!(limit.shape, Shape::Undefined) {
+                Number::exactly(missing)
+            } else {
+                limit.to_number()
+            }
+        };
+        let clamp = |number: Number| {
+            number
+                .rounded(f64::floor)
+                .max(&or(&min, f64::NEG_INFINITY))
+                .min(&or(&max, f64::INFINITY))
+        };
         let given = self.member(&self.args.clone(), name.as_str(), Span::default());
         let Shape::Number(fallback) = fallback.shape else { return Value::default() };
         let unclamped = clamp(fallback.clone()).or(&fallback);
         let number = match given.shape {
             Shape::Undefined | Shape::Null => unclamped,
-            Shape::Number(number) if !number.may_be_nan && number.low.is_finite() && number.high.is_finite() => Number { default: number.default, ..clamp(number) },
-            _ => Number { default: fallback.exact(), ..clamp(Number::between(f64::NEG_INFINITY, f64::INFINITY)).or(&unclamped) },
+            Shape::Number(number)
+                if !number.may_be_nan && number.low.is_finite() && number.high.is_finite() =>
+            {
+                Number { default: number.default, ..clamp(number) }
+            }
+            _ => Number {
+                default: fallback.exact(),
+                ..clamp(Number::between(f64::NEG_INFINITY, f64::INFINITY)).or(&unclamped)
+            },
         };
         Shape::from(Number { amount: None, ..number }).into()
     }

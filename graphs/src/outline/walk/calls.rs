@@ -39,7 +39,10 @@ pub struct Arguments {
 impl Arguments {
     pub fn get(&self, index: usize) -> (Value, Span) {
         let missing = if self.is_spread { Value::default() } else { Shape::Undefined.into() };
-        (self.values.get(index).cloned().unwrap_or(missing), self.spans.get(index).copied().unwrap_or_default())
+        (
+            self.values.get(index).cloned().unwrap_or(missing),
+            self.spans.get(index).copied().unwrap_or_default(),
+        )
     }
 
     pub fn given(values: &[Value], span: Span) -> Self {
@@ -50,7 +53,13 @@ impl Arguments {
 impl Walker<'_, '_> {
     pub(super) fn closure(&mut self, function: FunctionId) -> Value {
         let frame = (!self.frames.is_empty()).then_some(self.here.frame);
-        self.closures.push(Closure { function, frame, was_entered: false, launches_agents: false, is_stored: false });
+        self.closures.push(Closure {
+            function,
+            frame,
+            was_entered: false,
+            launches_agents: false,
+            is_stored: false,
+        });
         self.callable(Callable::Closure(self.closures.len() - 1))
     }
 
@@ -75,10 +84,12 @@ impl Walker<'_, '_> {
 
     pub(super) fn call(&mut self, call: &Call, span: Span) -> Value {
         let ExprKind::Member { object, key, .. } = &call.callee.kind else {
-            let (callee, arguments) = (self.evaluate(&call.callee), self.arguments(&call.arguments));
+            let (callee, arguments) =
+                (self.evaluate(&call.callee), self.arguments(&call.arguments));
             return self.invoke(&callee, &arguments, span);
         };
-        if let (Some((Expr { kind: ExprKind::Global(owner), .. }, name)), [list]) = (call.callee.as_field(), call.arguments.as_slice())
+        if let (Some((Expr { kind: ExprKind::Global(owner), .. }, name)), [list]) =
+            (call.callee.as_field(), call.arguments.as_slice())
             && owner == "Promise"
             && !list.spread
             && ["all", "allSettled", "race", "any"].contains(&name)
@@ -87,20 +98,29 @@ impl Walker<'_, '_> {
         }
         let (receiver, key) = (self.evaluate(object), self.key(key));
         let arguments = self.arguments(&call.arguments);
-        if let Some(result) = key.as_str().and_then(|name| self.method(&receiver, object, name, &arguments)) {
+        if let Some(result) =
+            key.as_str().and_then(|name| self.method(&receiver, object, name, &arguments))
+        {
             return result;
         }
         let callee = self.member(&receiver, key.as_str(), call.callee.span);
-        let uses_this = |this: &Self, closure: usize| this.plan.function(this.closures[closure].function).uses.this;
+        let uses_this = |this: &Self, closure: usize| {
+            this.plan.function(this.closures[closure].function).uses.this
+        };
         match (&receiver.shape, &callee.shape) {
-            (_, Shape::Callable(Callable::Closure(closure))) if uses_this(self, *closure) => self.escape(&receiver),
+            (_, Shape::Callable(Callable::Closure(closure))) if uses_this(self, *closure) => {
+                self.escape(&receiver)
+            }
             (_, Shape::Callable(_) | Shape::Builtin(_)) => {}
             (Shape::Object(_), _) if !self.facts.uses_this => {}
             _ => {
                 self.escape(&receiver);
                 let result = self.invoke(&receiver.derive(Shape::Unknown), &arguments, span);
                 // A method of a text, such as `trim`, leaves it much as it was.
-                return Value { text: receiver.wording().filter(|_| arguments.values.is_empty()), ..result };
+                return Value {
+                    text: receiver.wording().filter(|_| arguments.values.is_empty()),
+                    ..result
+                };
             }
         }
         self.invoke(&callee, &arguments, span)
@@ -114,7 +134,9 @@ impl Walker<'_, '_> {
     pub(super) fn call_back(&mut self, callee: &Value, arguments: &[Value], span: Span) -> Value {
         let before = self.items.len();
         let result = self.apply(callee, arguments, span);
-        if let Some(Item { kind: Kind::Call { name }, .. }) = self.items.get_mut(before).filter(|_| callee.name.is_none()) {
+        if let Some(Item { kind: Kind::Call { name }, .. }) =
+            self.items.get_mut(before).filter(|_| callee.name.is_none())
+        {
             name.clear();
         }
         result
@@ -128,7 +150,12 @@ impl Walker<'_, '_> {
         }
     }
 
-    pub(super) fn invoke_one(&mut self, callable: Callable, arguments: &Arguments, span: Span) -> Value {
+    pub(super) fn invoke_one(
+        &mut self,
+        callable: Callable,
+        arguments: &Arguments,
+        span: Span,
+    ) -> Value {
         match callable {
             Callable::Closure(closure) => self.call_closure(closure, arguments, span),
             Callable::Primitive(primitive) => self.primitive(primitive, arguments, span, true),
@@ -147,14 +174,20 @@ impl Walker<'_, '_> {
             self.emit(Kind::Recursion { name }, span, Vec::new());
             return self.invoke_unknown(&Value::default(), arguments, span);
         }
-        if self.here.depth > DEEPEST_CALL || self.shared.steps_left == 0 && self.entered[id.0 as usize] {
+        if self.here.depth > DEEPEST_CALL
+            || self.shared.steps_left == 0 && self.entered[id.0 as usize]
+        {
             self.gave_up = true;
             return self.blend(&arguments.values);
         }
         // A generator runs only as far as it is asked to.
         let times = Amount::between((!function.is_generator).into(), Some(1));
         let (items, result) = self.collect(|this| this.enter(closure, arguments));
-        let item = self.group(Kind::Call { name }, span, vec![Lane { title: String::new(), times, items }]);
+        let item = self.group(
+            Kind::Call { name },
+            span,
+            vec![Lane { title: String::new(), times, items }],
+        );
         match (function.is_generator, function.is_async) {
             (true, _) => {
                 self.escape(&result);
@@ -177,7 +210,8 @@ impl Walker<'_, '_> {
 
     /// Walks a function into the current lane, unless it does nothing. Gives what it returns.
     fn enter(&mut self, closure: usize, arguments: &Arguments) -> Value {
-        let (effects, launches, before) = (self.shared.effects, self.shared.launches, self.items.len());
+        let (effects, launches, before) =
+            (self.shared.effects, self.shared.launches, self.items.len());
         let call = self.run(closure, arguments);
         let launches_agents = self.shared.launches != launches;
         self.closures[closure].launches_agents |= launches_agents;
@@ -200,12 +234,19 @@ impl Walker<'_, '_> {
         self.frames.push(Frame { function: id, parent, slots: HashMap::new() });
         (self.here.frame, self.here.node) = (self.frames.len() - 1, function.entry);
         self.here.region = self.shared.fresh_id();
-        let fresh = || Activation { closure, returned: None, is_recursive: false, recurses_outwards: false };
+        let fresh = || Activation {
+            closure,
+            returned: None,
+            is_recursive: false,
+            recurses_outwards: false,
+        };
         self.stack.push(fresh());
         self.bind_parameters(closure, arguments);
         self.block(function.entry, Edge::Body);
         let last = self.plan.block(function.entry, Edge::Body).last();
-        if !last.is_some_and(|last| matches!(self.plan.node(last).step, Step::Return(_) | Step::Start { .. })) {
+        if !last.is_some_and(|last| {
+            matches!(self.plan.node(last).step, Step::Return(_) | Step::Start { .. })
+        }) {
             self.returns(Shape::Undefined.into());
         }
         (self.here, self.exits) = (outer, exits);
@@ -223,18 +264,27 @@ impl Walker<'_, '_> {
             self.declare(binding, all, Binding::Declare);
         }
         for (index, parameter) in function.parameters.iter().enumerate() {
-            let index = if arguments.is_spread { index.min(arguments.values.len() - 1) } else { index };
+            let index =
+                if arguments.is_spread { index.min(arguments.values.len() - 1) } else { index };
             self.bind_element(parameter, arguments.get(index).0, Binding::Parameter);
         }
         if let Some(rest) = &function.rest {
-            let others = arguments.values.iter().skip(function.parameters.len()).cloned().map(Part::one).collect();
-            let others = if arguments.is_spread { self.blend(&arguments.values) } else { self.list(others) };
+            let others = arguments
+                .values
+                .iter()
+                .skip(function.parameters.len())
+                .cloned()
+                .map(Part::one)
+                .collect();
+            let others =
+                if arguments.is_spread { self.blend(&arguments.values) } else { self.list(others) };
             self.bind(rest, others, Binding::Parameter);
         }
         for &binding in &function.body_scope.bindings {
             if self.plan.binding(binding).kind == BindingKind::Var {
                 let shadowed = function.shadowed_parameters.iter().find(|(var, _)| *var == binding);
-                let value = shadowed.map_or(Shape::Undefined.into(), |(_, parameter)| self.read(*parameter));
+                let value = shadowed
+                    .map_or(Shape::Undefined.into(), |(_, parameter)| self.read(*parameter));
                 self.declare(binding, value, Binding::Declare);
             }
         }

@@ -8,7 +8,14 @@ use crate::plan::Span;
 
 impl Walker<'_, '_> {
     /// Gives each part of a list a lane. The result is a promise of the lanes' values.
-    pub(super) fn fan_out(&mut self, kind: Kind, list: &Value, list_span: Span, span: Span, mut each: impl FnMut(&mut Self, &Value) -> Value) -> Value {
+    pub(super) fn fan_out(
+        &mut self,
+        kind: Kind,
+        list: &Value,
+        list_span: Span,
+        span: Span,
+        mut each: impl FnMut(&mut Self, &Value) -> Value,
+    ) -> Value {
         let (mut lanes, mut results) = (Vec::new(), Vec::new());
         let has_holes = list.as_list().is_some_and(|list| list.has_holes);
         for Part { times, mut title, value } in self.parts(list, list_span) {
@@ -27,13 +34,17 @@ impl Walker<'_, '_> {
     }
 
     pub(super) fn parallel(&mut self, tasks: &Value, tasks_span: Span, span: Span) -> Value {
-        self.fan_out(Kind::Parallel, tasks, tasks_span, span, |this, task| this.call_and_wait(task, &[], span))
+        self.fan_out(Kind::Parallel, tasks, tasks_span, span, |this, task| {
+            this.call_and_wait(task, &[], span)
+        })
     }
 
     pub(super) fn race(&mut self, arguments: &Arguments, span: Span) -> Value {
         let ((tasks, tasks_span), (options, _)) = (arguments.get(0), arguments.get(1));
         let signal = [Value::default()];
-        let promise = self.fan_out(Kind::Race, &tasks, tasks_span, span, |this, task| this.call_and_wait(task, &signal, span));
+        let promise = self.fan_out(Kind::Race, &tasks, tasks_span, span, |this, task| {
+            this.call_and_wait(task, &signal, span)
+        });
         self.escape(&options);
         if options.carries.is_some() {
             self.escape(&promise);
@@ -50,13 +61,24 @@ impl Walker<'_, '_> {
             (false, true) => width.or_fewer(),
             (false, false) => width.clone(),
         };
-        let known = arguments.values.len() - if arguments.is_spread { 3.min(arguments.values.len()) } else { 0 };
-        let stages = arguments.values.iter().take(known.max(2)).skip(1).filter(|stage| stage.as_object().is_none());
-        let over = self.each_title(arguments.values.get(1).and_then(|stage| self.parameter(stage)), items_span);
+        let known = arguments.values.len()
+            - if arguments.is_spread { 3.min(arguments.values.len()) } else { 0 };
+        let stages = arguments
+            .values
+            .iter()
+            .take(known.max(2))
+            .skip(1)
+            .filter(|stage| stage.as_object().is_none());
+        let over = self.each_title(
+            arguments.values.get(1).and_then(|stage| self.parameter(stage)),
+            items_span,
+        );
         let (mut lanes, mut previous) = (Vec::new(), items.element());
         for (index, stage) in stages.enumerate() {
             let given = [previous, items.element(), Value::default()];
-            let (lane, result) = self.lane(format!("stage {}", index + 1), times.clone(), |this| this.call_and_wait(stage, &given, span));
+            let (lane, result) = self.lane(format!("stage {}", index + 1), times.clone(), |this| {
+                this.call_and_wait(stage, &given, span)
+            });
             lanes.push(lane);
             previous = result;
         }

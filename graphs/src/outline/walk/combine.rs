@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use super::Walker;
 use super::number::Number;
 use super::value::{Callable, List, Name, Object, Part, Shape, Value};
-use super::Walker;
 use crate::outline::{Amount, Symbol};
 use crate::plan::Span;
 use crate::words::{excerpt, head};
@@ -19,12 +19,16 @@ const TEXT_BYTES: usize = 400;
 
 /// `{a|b}`, if that is short.
 pub fn alternatives(a: &str, b: &str) -> Option<Rc<str>> {
-    let bare = |text: &'_ str| text.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(text).to_owned();
+    let bare = |text: &'_ str| {
+        text.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(text).to_owned()
+    };
     match a == b {
         true => Some(a.into()),
         false if a.len() + b.len() > 36 || a.is_empty() || b.is_empty() => None,
         false if bare(a).split('|').any(|known| known == b) => Some(a.into()),
-        false => Some(format!("{{{}|{}}}", bare(a), bare(b))).filter(|both| both.matches('{').count() == 1).map(Rc::from),
+        false => Some(format!("{{{}|{}}}", bare(a), bare(b)))
+            .filter(|both| both.matches('{').count() == 1)
+            .map(Rc::from),
     }
 }
 
@@ -51,9 +55,10 @@ impl Walker<'_, '_> {
             (Shape::Number(a), Shape::Number(b)) => a.or(b).into(),
             _ if a.equals(b) == Some(true) => a.shape.clone(),
             _ if depth == 0 => Shape::Unknown,
-            (Shape::Promise(..), _) | (_, Shape::Promise(..)) => {
-                Shape::Promise(self.join_within(&a.resolved(), &b.resolved(), depth).into(), [].into())
-            }
+            (Shape::Promise(..), _) | (_, Shape::Promise(..)) => Shape::Promise(
+                self.join_within(&a.resolved(), &b.resolved(), depth).into(),
+                [].into(),
+            ),
             (Shape::List(a), Shape::List(b)) => self.join_lists(a, b, depth - 1),
             (Shape::Object(a), Shape::Object(b)) => self.join_objects(a, b, depth - 1),
             _ => Shape::Unknown,
@@ -69,14 +74,28 @@ impl Walker<'_, '_> {
                 let optional = |part: &Part| Part { times: part.times.or_fewer(), ..part.clone() };
                 a.parts.iter().chain(&b.parts).map(optional).collect()
             }
-            _ => vec![Part { times: length.clone(), ..Part::one(self.join_within(&a.element, &b.element, depth)) }],
+            _ => vec![Part {
+                times: length.clone(),
+                ..Part::one(self.join_within(&a.element, &b.element, depth))
+            }],
         };
-        let element = if parts.len() == 1 { parts[0].value.clone() } else { self.blend([&a.element, &b.element]) };
-        Shape::List(Rc::new(List { parts, length, element, has_holes, may_be_text: a.may_be_text || b.may_be_text }))
+        let element = if parts.len() == 1 {
+            parts[0].value.clone()
+        } else {
+            self.blend([&a.element, &b.element])
+        };
+        Shape::List(Rc::new(List {
+            parts,
+            length,
+            element,
+            has_holes,
+            may_be_text: a.may_be_text || b.may_be_text,
+        }))
     }
 
     fn join_objects(&mut self, a: &Object, b: &Object, depth: u32) -> Shape {
-        let mut both = Object { is_open: true, is_stale: a.is_stale || b.is_stale, ..Object::default() };
+        let mut both =
+            Object { is_open: true, is_stale: a.is_stale || b.is_stale, ..Object::default() };
         self.shared.spend(a.fields.len());
         for (name, left) in a.in_order().into_iter().take(MOST_PARTS) {
             if let Some(right) = b.get(name) {
@@ -95,7 +114,16 @@ impl Walker<'_, '_> {
             parts = vec![Part { times: length.clone(), ..Part::one(element.clone()) }];
         }
         let whole = element.content();
-        Value { shape: Shape::List(Rc::new(List { parts, length, element, has_holes: false, may_be_text: false })), ..whole }
+        Value {
+            shape: Shape::List(Rc::new(List {
+                parts,
+                length,
+                element,
+                has_holes: false,
+                may_be_text: false,
+            })),
+            ..whole
+        }
     }
 
     pub(super) fn list_of(&mut self, times: Amount, value: Value) -> Value {
@@ -133,7 +161,13 @@ impl Walker<'_, '_> {
         }
         let name = self.name_of(value, span);
         let text = format!("{}.length", self.operand(name.span));
-        Amount::named(Symbol { id: name.member_id("length"), name: text, least: known.least, most: None, default: None })
+        Amount::named(Symbol {
+            id: name.member_id("length"),
+            name: text,
+            least: known.least,
+            most: None,
+            default: None,
+        })
     }
 
     /// The count that a number stands for, once `round` has made it whole.
@@ -175,8 +209,11 @@ impl Walker<'_, '_> {
     pub(super) fn concatenate(&mut self, pieces: &[(Value, Span)]) -> Value {
         let (mut text, mut is_constant) = (String::new(), true);
         for (value, span) in pieces {
-            let is_whole = |number: &Number| number.whole().is_some() && number.exact().is_some_and(f64::is_sign_positive);
-            is_constant &= value.as_str().is_some() || matches!(&value.shape, Shape::Number(it) if is_whole(it));
+            let is_whole = |number: &Number| {
+                number.whole().is_some() && number.exact().is_some_and(f64::is_sign_positive)
+            };
+            is_constant &= value.as_str().is_some()
+                || matches!(&value.shape, Shape::Number(it) if is_whole(it));
             if text.len() <= TEXT_BYTES {
                 text += head(&self.wording(value, *span), TEXT_BYTES + 4);
             }
@@ -194,15 +231,20 @@ impl Walker<'_, '_> {
             _ if depth > COPY_DEPTH => Value::default(),
             Json::Null => Shape::Null.into(),
             Json::Bool(truth) => Shape::Boolean(*truth).into(),
-            Json::Number(number) => Shape::from(number.as_f64().map_or_else(Number::any, Number::exactly)).into(),
+            Json::Number(number) => {
+                Shape::from(number.as_f64().map_or_else(Number::any, Number::exactly)).into()
+            }
             Json::String(text) => Value::string(text),
             Json::Array(items) => {
-                let parts = items.iter().map(|item| Part::one(self.json(item, depth + 1))).collect();
+                let parts =
+                    items.iter().map(|item| Part::one(self.json(item, depth + 1))).collect();
                 self.list(parts)
             }
             Json::Object(fields) => {
                 let mut object = Object::default();
-                fields.iter().for_each(|(name, field)| object.set(name.as_str().into(), self.json(field, depth + 1)));
+                fields.iter().for_each(|(name, field)| {
+                    object.set(name.as_str().into(), self.json(field, depth + 1))
+                });
                 self.object(object)
             }
         }
@@ -212,12 +254,22 @@ impl Walker<'_, '_> {
     pub(super) fn transfer(&mut self, value: &Value, depth: u32) -> Value {
         self.shared.spend(1);
         let shape = match &value.shape {
-            Shape::Null | Shape::Boolean(_) | Shape::String(_) | Shape::Undefined => value.shape.clone(),
-            Shape::Number(number) if !number.may_be_nan && number.low.is_finite() && number.high.is_finite() => value.shape.clone(),
+            Shape::Null | Shape::Boolean(_) | Shape::String(_) | Shape::Undefined => {
+                value.shape.clone()
+            }
+            Shape::Number(number)
+                if !number.may_be_nan && number.low.is_finite() && number.high.is_finite() =>
+            {
+                value.shape.clone()
+            }
             _ if depth > JOIN_DEPTH || value.carries.is_some() => Shape::Unknown,
             Shape::List(list) if !list.may_be_text => {
                 let element = self.transfer(&list.element, depth + 1);
-                let element = if element.is_nullish() == Some(false) && !list.has_holes { element } else { element.content() };
+                let element = if element.is_nullish() == Some(false) && !list.has_holes {
+                    element
+                } else {
+                    element.content()
+                };
                 self.list_of(list.length.clone(), element).shape
             }
             Shape::Object(object) if object.fields.len() <= MOST_PARTS => {

@@ -15,7 +15,9 @@ const SUBJECT_COLUMNS: usize = 160;
 
 impl Walker<'_, '_> {
     pub(super) fn effect_node(&mut self, node: NodeId) -> Value {
-        let Step::Effect { primitive, call } = &self.plan.node(node).step else { return Value::default() };
+        let Step::Effect { primitive, call } = &self.plan.node(node).step else {
+            return Value::default();
+        };
         self.seen_effects.insert(node);
         let arguments = self.arguments(&call.arguments);
         let outer = std::mem::replace(&mut self.here.node, node);
@@ -24,9 +26,19 @@ impl Walker<'_, '_> {
         result
     }
 
-    pub(super) fn primitive(&mut self, primitive: Primitive, arguments: &Arguments, span: Span, is_alias: bool) -> Value {
+    pub(super) fn primitive(
+        &mut self,
+        primitive: Primitive,
+        arguments: &Arguments,
+        span: Span,
+        is_alias: bool,
+    ) -> Value {
         let (first, first_span) = arguments.get(0);
-        let subject = if arguments.values.is_empty() { String::new() } else { excerpt(&self.wording(&first, first_span), SUBJECT_COLUMNS) };
+        let subject = if arguments.values.is_empty() {
+            String::new()
+        } else {
+            excerpt(&self.wording(&first, first_span), SUBJECT_COLUMNS)
+        };
         let mut effect = Effect { primitive, subject, is_alias, helper: None, agent: None };
         let mut given = self.blend(&arguments.values);
         match primitive {
@@ -44,7 +56,10 @@ impl Walker<'_, '_> {
                 if let Some(result) = self.sub_workflow(&first, arguments.get(1).0, span) {
                     return result;
                 }
-                effect.subject = first.field("scriptPath").and_then(Value::wording).map_or(effect.subject, |path| excerpt(&path, SUBJECT_COLUMNS));
+                effect.subject = first
+                    .field("scriptPath")
+                    .and_then(Value::wording)
+                    .map_or(effect.subject, |path| excerpt(&path, SUBJECT_COLUMNS));
             }
             _ => {}
         }
@@ -54,7 +69,8 @@ impl Walker<'_, '_> {
     /// Adds an effect, and gives the promise of its result.
     fn leaf(&mut self, effect: Effect, given: &Value, span: Span) -> Value {
         self.shared.effects += 1;
-        self.shared.launches += u32::from(effect.agent.is_some() || effect.primitive == Primitive::Workflow);
+        self.shared.launches +=
+            u32::from(effect.agent.is_some() || effect.primitive == Primitive::Workflow);
         let item = self.emit(Kind::Effect(Box::new(effect)), span, Vec::new());
         self.note(item).sources = given.sources;
         let result = Value { sources: self.shared.sources.single(item), ..Value::default() };
@@ -64,7 +80,11 @@ impl Walker<'_, '_> {
     fn phase(&mut self, title: String, span: Span) -> Value {
         let detail = self.phase_details.get(title.as_str()).copied().flatten();
         self.shared.effects += 1;
-        self.emit(Kind::Phase { detail: detail.map(|it| excerpt(it, SUBJECT_COLUMNS)), title }, span, Vec::new());
+        self.emit(
+            Kind::Phase { detail: detail.map(|it| excerpt(it, SUBJECT_COLUMNS)), title },
+            span,
+            Vec::new(),
+        );
         Shape::Undefined.into()
     }
 
@@ -73,14 +93,19 @@ impl Walker<'_, '_> {
         self.fan_out(Kind::Parallel, &items, items_span, span, |this, item| {
             let mut options = Object::default();
             for source in [&shared, item] {
-                source.as_object().iter().flat_map(|it| it.in_order()).for_each(|(name, value)| options.set(name.clone(), value.clone()));
+                source
+                    .as_object()
+                    .iter()
+                    .flat_map(|it| it.in_order())
+                    .for_each(|(name, value)| options.set(name.clone(), value.clone()));
             }
             let prompt = item.field("prompt").unwrap_or(item);
             let mut agent = describe_agent(&Shape::Object(options.into()).into());
             // An item that is not known may bring tools of its own.
             agent.is_read_only &= item.as_object().is_some() || item.wording().is_some();
             let subject = excerpt(&this.wording(prompt, Span::default()), SUBJECT_COLUMNS);
-            let result = this.leaf(Effect { subject, agent: Some(agent), ..effect.clone() }, prompt, span);
+            let result =
+                this.leaf(Effect { subject, agent: Some(agent), ..effect.clone() }, prompt, span);
             this.wait_for(&result)
         })
     }
@@ -104,7 +129,11 @@ impl Walker<'_, '_> {
             let detail = format!("a sub-workflow cannot call workflow({name})");
             self.shared.effects += 1;
             let (lane, _) = self.lane("", Amount::exactly(1), |this| {
-                this.emit(Kind::Exit { how: crate::outline::Exit::Throw, detail, target: None }, span, Vec::new())
+                this.emit(
+                    Kind::Exit { how: crate::outline::Exit::Throw, detail, target: None },
+                    span,
+                    Vec::new(),
+                )
             });
             self.group(Kind::Call { name: String::new() }, span, vec![lane]);
             return Some(Value::default());
@@ -122,8 +151,13 @@ impl Walker<'_, '_> {
         walker.here.depth = self.here.depth;
         let (items, result) = walker.file(args);
         self.shared.effects += 1;
-        let kind = Kind::Workflow { name: excerpt(name, 60), description: meta_text(plan, "description") };
-        let item = self.emit(kind, span, vec![Lane { title: String::new(), times: Amount::exactly(1), items }]);
+        let kind =
+            Kind::Workflow { name: excerpt(name, 60), description: meta_text(plan, "description") };
+        let item = self.emit(
+            kind,
+            span,
+            vec![Lane { title: String::new(), times: Amount::exactly(1), items }],
+        );
         Some(self.promise(result, Some(item)))
     }
 }
@@ -133,17 +167,28 @@ fn describe_agent(options: &Value) -> Agent {
         let value = options.field(name)?;
         Some(value.wording().map_or_else(|| format!("{{{name}}}"), |text| excerpt(&text, 60)))
     };
-    let tier = text("tier").map(|tier| TIERS.iter().position(|it| *it == tier).map_or(tier, |at| TIER_MODELS[at].to_owned()));
+    let tier = text("tier").map(|tier| {
+        TIERS.iter().position(|it| *it == tier).map_or(tier, |at| TIER_MODELS[at].to_owned())
+    });
     let persona = text("agentType");
     let is_read_only = match options.field("tools") {
         Some(tools) => tools.as_list().is_some_and(|list| {
-            list.parts.iter().all(|tool| tool.value.as_str().is_some_and(|it| READ_ONLY_TOOLS.contains(&it)))
+            list.parts
+                .iter()
+                .all(|tool| tool.value.as_str().is_some_and(|it| READ_ONLY_TOOLS.contains(&it)))
         }),
-        None => persona.as_ref().is_some_and(|it| READ_ONLY_PERSONAS.contains(&it.to_lowercase().as_str())),
+        None => persona
+            .as_ref()
+            .is_some_and(|it| READ_ONLY_PERSONAS.contains(&it.to_lowercase().as_str())),
     };
     let fields = options.field("schema").map(|schema| {
         let properties = schema.field("properties").and_then(Value::as_object);
-        properties.iter().flat_map(|it| it.in_order()).take(12).map(|(name, _)| excerpt(name, 30)).collect()
+        properties
+            .iter()
+            .flat_map(|it| it.in_order())
+            .take(12)
+            .map(|(name, _)| excerpt(name, 30))
+            .collect()
     });
     Agent {
         label: text("name").or(text("label")),

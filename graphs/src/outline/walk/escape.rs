@@ -21,14 +21,20 @@ impl Walker<'_, '_> {
     fn run_unseen(&mut self, callable: Callable, beside: &Value) {
         let here = self.plan.node(self.here.node).span;
         let (name, span) = match callable {
-            Callable::Context => return self.lose_track("a primitive that is picked at run time", here),
+            Callable::Context => {
+                return self.lose_track("a primitive that is picked at run time", here);
+            }
             Callable::Primitive(primitive) => (primitive.name().to_owned(), here),
             Callable::Closure(closure) => {
                 let function = self.plan.function(self.closures[closure].function);
                 (crate::words::excerpt(&function.name.lossy(), 40), function.span)
             }
         };
-        let unknown = Arguments { values: vec![beside.derive(super::value::Shape::Unknown)], spans: Vec::new(), is_spread: true };
+        let unknown = Arguments {
+            values: vec![beside.derive(super::value::Shape::Unknown)],
+            spans: Vec::new(),
+            is_spread: true,
+        };
         let (launches, is_dead) = (self.shared.launches, std::mem::take(&mut self.here.is_dead));
         let (mut lane, ()) = self.lane("", Amount::any(), |this| {
             let result = this.invoke_one(callable, &unknown, span);
@@ -64,7 +70,12 @@ impl Walker<'_, '_> {
     }
 
     /// Calls a value that may be any of the functions that it carries, or something else.
-    pub(super) fn invoke_unknown(&mut self, callee: &Value, arguments: &Arguments, span: Span) -> Value {
+    pub(super) fn invoke_unknown(
+        &mut self,
+        callee: &Value,
+        arguments: &Arguments,
+        span: Span,
+    ) -> Value {
         let (mut seen, shared) = (HashSet::new(), &mut *self.shared);
         let candidates = self.callables.search(callee.carries, |part| {
             shared.spend(1);
@@ -101,7 +112,10 @@ impl Walker<'_, '_> {
             Callable::Closure(closure) => {
                 let function = self.plan.function(self.closures[closure].function);
                 match function.name.lossy() {
-                    name if name.is_empty() => format!("the function on line {}", self.plan.source.line(function.span.start)),
+                    name if name.is_empty() => format!(
+                        "the function on line {}",
+                        self.plan.source.line(function.span.start)
+                    ),
                     name => crate::words::excerpt(&name, 40),
                 }
             }
@@ -132,7 +146,10 @@ impl Walker<'_, '_> {
         let (lane, ()) = self.lane("", Amount::any(), |this| {
             for node in plan.graph.node_indices() {
                 if let Step::Effect { primitive, .. } = plan.node(node).step
-                    && !matches!(primitive, Primitive::Parallel | Primitive::Pipeline | Primitive::Race)
+                    && !matches!(
+                        primitive,
+                        Primitive::Parallel | Primitive::Pipeline | Primitive::Race
+                    )
                     && !this.seen_effects.contains(&node)
                 {
                     this.here.node = node;
@@ -143,6 +160,10 @@ impl Walker<'_, '_> {
             }
         });
         self.shared.doubts.unbounded = true;
-        self.emit(Kind::Unfollowed { name: "calls that nest too deeply or too often".into() }, Span::default(), vec![lane]);
+        self.emit(
+            Kind::Unfollowed { name: "calls that nest too deeply or too often".into() },
+            Span::default(),
+            vec![lane],
+        );
     }
 }

@@ -42,7 +42,9 @@ impl Walker<'_, '_> {
             ExprKind::Unary(op, operand) => self.unary(*op, operand),
             ExprKind::Binary { first, rest } => self.binary(first, rest),
             ExprKind::Logical(op, operands) => self.logical(*op, operands),
-            ExprKind::Conditional { test, then, otherwise } => self.conditional(test, then, otherwise),
+            ExprKind::Conditional { test, then, otherwise } => {
+                self.conditional(test, then, otherwise)
+            }
             ExprKind::Assign { target, value } => self.take_into(target, value, Binding::Assign),
             ExprKind::Compound { op, target, value } => self.compound(*op, target, value),
             ExprKind::Update { target, .. } => {
@@ -72,7 +74,9 @@ impl Walker<'_, '_> {
     fn literal(&self, text: &Text) -> Value {
         match text {
             Text::Unicode(text) if text.len() <= 400 => Value::string(text),
-            Text::Unicode(text) => Value { text: Some(crate::words::head(text, 404).into()), ..Value::default() },
+            Text::Unicode(text) => {
+                Value { text: Some(crate::words::head(text, 404).into()), ..Value::default() }
+            }
             Text::Units(_) => Value::default(),
         }
     }
@@ -89,11 +93,17 @@ impl Walker<'_, '_> {
     fn array(&mut self, items: &[Option<Argument>]) -> Value {
         let mut parts = Vec::new();
         for item in items {
-            let value = item.as_ref().map_or_else(Value::default, |item| self.evaluate(&item.value));
+            let value =
+                item.as_ref().map_or_else(Value::default, |item| self.evaluate(&item.value));
             match item {
-                Some(Argument { spread: true, value: source }) => parts.extend(self.parts(&value, source.span)),
+                Some(Argument { spread: true, value: source }) => {
+                    parts.extend(self.parts(&value, source.span))
+                }
                 Some(item) if value.as_list().is_none() && value.name.is_none() => {
-                    let name = super::value::Name { id: self.shared.fresh_id().into(), span: item.value.span };
+                    let name = super::value::Name {
+                        id: self.shared.fresh_id().into(),
+                        span: item.value.span,
+                    };
                     parts.push(Part::one(Value { name: Some(name), ..value }));
                 }
                 _ => parts.push(Part::one(value)),
@@ -108,7 +118,9 @@ impl Walker<'_, '_> {
         for property in properties {
             let (key, value) = match property {
                 Property::Value { key, value, .. } => (self.key(key), self.evaluate(value)),
-                Property::Method { key, role: MethodRole::Method, function } => (self.key(key), self.closure(*function)),
+                Property::Method { key, role: MethodRole::Method, function } => {
+                    (self.key(key), self.closure(*function))
+                }
                 Property::Method { key, function, .. } => {
                     let (key, accessor) = (self.key(key), self.closure(*function));
                     self.escape(&accessor);
@@ -152,7 +164,14 @@ impl Walker<'_, '_> {
         }
         for (name, value) in known.iter().flat_map(|known| known.in_order()) {
             let is_stale = known.is_some_and(|known| known.is_stale);
-            object.set(name.clone(), if is_stale { Value { carries: source.carries, ..value.vague() } } else { value.clone() });
+            object.set(
+                name.clone(),
+                if is_stale {
+                    Value { carries: source.carries, ..value.vague() }
+                } else {
+                    value.clone()
+                },
+            );
         }
     }
 
@@ -160,7 +179,9 @@ impl Walker<'_, '_> {
     fn class(&mut self, expr: &Expr, class: &Class) -> Value {
         expr.for_each_child(&mut |part| self.evaluate_and_lose(part));
         let members = class.members.iter().filter_map(|member| match member {
-            ClassMember::Method { function, .. } | ClassMember::StaticBlock(function) => Some(*function),
+            ClassMember::Method { function, .. } | ClassMember::StaticBlock(function) => {
+                Some(*function)
+            }
             ClassMember::Field { initialiser, .. } => *initialiser,
         });
         for function in class.constructor.into_iter().chain(members) {
@@ -172,7 +193,8 @@ impl Walker<'_, '_> {
 
     /// What follows a `?.` may be skipped. What comes before the first one is not.
     fn optional_chain(&mut self, chain: &Expr) -> Value {
-        let (mut lane, value) = self.lane("if it is there", Amount::exactly(1), |this| this.evaluate(chain));
+        let (mut lane, value) =
+            self.lane("if it is there", Amount::exactly(1), |this| this.evaluate(chain));
         match is_only_members(chain) {
             true => self.items.append(&mut lane.items),
             false => self.optional(vec![lane], chain.span),

@@ -10,9 +10,25 @@ use crate::plan::*;
 const RESIZING: &[&str] = &["push", "pop", "shift", "unshift", "splice", "fill", "copyWithin"];
 /// The methods by which a list, set or map takes in a value.
 pub const FILLING: &[&str] = &["push", "unshift", "splice", "fill", "add", "set"];
-const COPYING: &[&str] = &["map", "filter", "slice", "concat", "flat", "flatMap", "split", "toSorted", "toReversed", "from", "keys", "values", "entries", "parse"];
+const COPYING: &[&str] = &[
+    "map",
+    "filter",
+    "slice",
+    "concat",
+    "flat",
+    "flatMap",
+    "split",
+    "toSorted",
+    "toReversed",
+    "from",
+    "keys",
+    "values",
+    "entries",
+    "parse",
+];
 const IN_PLACE: &[&str] = &["sort", "reverse", "fill", "copyWithin", "valueOf"];
-const CHANGING_STATICS: &[&str] = &["assign", "defineProperty", "defineProperties", "setPrototypeOf", "set", "deleteProperty"];
+const CHANGING_STATICS: &[&str] =
+    &["assign", "defineProperty", "defineProperties", "setPrototypeOf", "set", "deleteProperty"];
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Usage {
@@ -52,7 +68,11 @@ pub struct Facts {
 impl Facts {
     pub fn of(plan: &Plan) -> Self {
         let uses_this = plan.functions.iter().any(|function| function.uses.this);
- let facts = Self { usage: vec![Usage::default(); plan.bindings.len()], uses_this, ..Self::default() };
+        let facts = Self {
+            usage: vec![Usage::default(); plan.bindings.len()],
+            uses_this,
+            ..Self::default()
+        };
         let mut reader = Reader { plan, facts, function: FunctionId::FILE, changes: Vec::new() };
         for id in plan.graph.node_indices() {
             let node = plan.node(id);
@@ -139,12 +159,19 @@ pub fn root(mut expr: &Expr) -> &Expr {
 /// Whether nothing else can refer to the value of an expression.
 fn is_fresh(expr: &Expr) -> bool {
     match &expr.kind {
-        ExprKind::Array(_) | ExprKind::Object(_) | ExprKind::New { .. } | ExprKind::Effect(_) => true,
+        ExprKind::Array(_) | ExprKind::Object(_) | ExprKind::New { .. } | ExprKind::Effect(_) => {
+            true
+        }
         ExprKind::Null | ExprKind::Undefined => true,
         ExprKind::Await(inner) => matches!(inner.kind, ExprKind::Effect(_)),
         ExprKind::Call(call) => match call.callee.as_field() {
-            Some((receiver, name)) => COPYING.contains(&name) || IN_PLACE.contains(&name) && with_stack(|| is_fresh(receiver)),
-            None => matches!(&call.callee.kind, ExprKind::Global(name) if name == "Array" || name == "role"),
+            Some((receiver, name)) => {
+                COPYING.contains(&name)
+                    || IN_PLACE.contains(&name) && with_stack(|| is_fresh(receiver))
+            }
+            None => {
+                matches!(&call.callee.kind, ExprKind::Global(name) if name == "Array" || name == "role")
+            }
         },
         _ => false,
     }
@@ -205,7 +232,9 @@ impl<'p> Reader<'p> {
                 target.for_each_place(&mut |place| self.write(place, is_fresh));
                 expr.for_each_child(&mut |it| self.read(it));
             }
-            ExprKind::Compound { target, .. } | ExprKind::Update { target, .. } | ExprKind::Unary(UnaryOp::Delete, target) => {
+            ExprKind::Compound { target, .. }
+            | ExprKind::Update { target, .. }
+            | ExprKind::Unary(UnaryOp::Delete, target) => {
                 self.write(target, false);
                 expr.for_each_child(&mut |it| self.read(it));
             }
@@ -221,7 +250,12 @@ impl<'p> Reader<'p> {
         let keys: Vec<&Key> = match &expr.kind {
             ExprKind::Object(properties) => (properties.iter())
                 .filter_map(|property| match property {
-                    Property::Value { key, value: Expr { kind: ExprKind::Function(_), .. }, .. } | Property::Method { key, .. } => Some(key),
+                    Property::Value {
+                        key,
+                        value: Expr { kind: ExprKind::Function(_), .. },
+                        ..
+                    }
+                    | Property::Method { key, .. } => Some(key),
                     _ => None,
                 })
                 .collect(),
@@ -246,14 +280,23 @@ impl<'p> Reader<'p> {
                 let is_elsewhere = self.plan.binding(*binding).owner != self.function;
                 self.usage(*binding).is_assigned_elsewhere |= is_elsewhere;
                 self.usage(*binding).is_given_shared |= !is_fresh;
-                self.facts.assignments.entry(self.function).or_default().push((place.span.start, *binding));
+                self.facts
+                    .assignments
+                    .entry(self.function)
+                    .or_default()
+                    .push((place.span.start, *binding));
             }
             ExprKind::Member { object, .. } => {
-                self.change(object, match place.as_field() {
-                    Some((_, "length")) => Change::Length,
-                    Some((_, name)) if name != "__proto__" && name.parse::<f64>().is_err() => Change::Field(name.to_owned()),
-                    _ => Change::Anything,
-                });
+                self.change(
+                    object,
+                    match place.as_field() {
+                        Some((_, "length")) => Change::Length,
+                        Some((_, name)) if name != "__proto__" && name.parse::<f64>().is_err() => {
+                            Change::Field(name.to_owned())
+                        }
+                        _ => Change::Anything,
+                    },
+                );
             }
             ExprKind::Global(_) => self.facts.tampers = true,
             ExprKind::OptionalChain(inner) => self.write(inner, is_fresh),
@@ -264,7 +307,9 @@ impl<'p> Reader<'p> {
     fn change(&mut self, object: &Expr, change: Change) {
         match &root(object).kind {
             ExprKind::Global(name) if name == "module" || name == "exports" => return,
-            ExprKind::Global(name) if name != "args" && !is_fresh(object) => self.facts.tampers = true,
+            ExprKind::Global(name) if name != "args" && !is_fresh(object) => {
+                self.facts.tampers = true
+            }
             ExprKind::Variable(root) => self.usage(root.binding).is_filled = true,
             _ => {}
         }
@@ -309,7 +354,9 @@ impl<'p> Reader<'p> {
         match &argument.kind {
             ExprKind::Function(function) => {
                 let function = self.plan.function(*function);
-                function.parameters.len() > 2 || function.rest.is_some() || function.arguments.is_some()
+                function.parameters.len() > 2
+                    || function.rest.is_some()
+                    || function.arguments.is_some()
             }
             ExprKind::Global(_) | ExprKind::String(_) | ExprKind::Number(_) => false,
             _ => true,

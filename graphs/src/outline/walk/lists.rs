@@ -10,10 +10,18 @@ use crate::plan::{Expr, Pattern, Span};
 
 impl<'a> Walker<'a, '_> {
     /// A method of a list or a promise. `None` if the receiver may have its own by that name.
-    pub(super) fn method(&mut self, receiver: &Value, source: &Expr, name: &str, arguments: &Arguments) -> Option<Value> {
+    pub(super) fn method(
+        &mut self,
+        receiver: &Value,
+        source: &Expr,
+        name: &str,
+        arguments: &Arguments,
+    ) -> Option<Value> {
         match receiver.shape {
             Shape::List(_) if !self.facts.changed_fields.contains(name) => {}
-            Shape::Unknown | Shape::Promise(..) if !self.facts.own_methods.contains(name) && !self.facts.changed_fields.contains(name) => {}
+            Shape::Unknown | Shape::Promise(..)
+                if !self.facts.own_methods.contains(name)
+                    && !self.facts.changed_fields.contains(name) => {}
             _ => return None,
         }
         let (span, (first, _)) = (source.span, arguments.get(0));
@@ -42,15 +50,24 @@ impl<'a> Walker<'a, '_> {
             "slice" => self.slice(receiver, span, arguments),
             "sort" | "toSorted" | "reverse" | "toReversed" => {
                 self.escape(&first);
-                self.escape(&if first.carries.is_some() { receiver.clone() } else { Value::default() });
+                self.escape(&if first.carries.is_some() {
+                    receiver.clone()
+                } else {
+                    Value::default()
+                });
                 self.some_of(receiver, span, Amount::clone)
             }
             "concat" if receiver.as_list().is_some() => self.concat(receiver, span, arguments),
             "entries" | "keys" | "values" if receiver.as_list().is_some() => {
                 // Elsewhere than in a loop's head, the iterator may be part used or outlive a change.
                 let length = self.length(receiver, span);
-                let is_used_at_once = matches!(self.plan.node(self.here.node).step, crate::plan::Step::Loop { .. });
-                if is_used_at_once { self.list_of(length, receiver.content()) } else { receiver.content() }
+                let is_used_at_once =
+                    matches!(self.plan.node(self.here.node).step, crate::plan::Step::Loop { .. });
+                if is_used_at_once {
+                    self.list_of(length, receiver.content())
+                } else {
+                    receiver.content()
+                }
             }
             "fill" if receiver.as_list().is_some() && arguments.values.len() <= 1 => {
                 self.fill(source, &first);
@@ -58,7 +75,9 @@ impl<'a> Walker<'a, '_> {
                 self.list_of(length, first)
             }
             "join" => self.joined(receiver, &first),
-            "at" | "pop" | "shift" | "get" | "includes" | "indexOf" | "has" => self.blend([receiver, &first]),
+            "at" | "pop" | "shift" | "get" | "includes" | "indexOf" | "has" => {
+                self.blend([receiver, &first])
+            }
             _ if FILLING.contains(&name) => {
                 let given = self.blend(&arguments.values);
                 self.fill(source, &given);
@@ -80,19 +99,39 @@ impl<'a> Walker<'a, '_> {
     }
 
     /// Calls back for each element. A callback that gives promises starts them all at once.
-    fn for_each(&mut self, list: &Value, span: Span, callback: &Value, may_stop: bool) -> (Value, Option<ItemId>) {
+    fn for_each(
+        &mut self,
+        list: &Value,
+        span: Span,
+        callback: &Value,
+        may_stop: bool,
+    ) -> (Value, Option<ItemId>) {
         let visits = self.visits(list, span);
         let title = self.each_title(self.parameter(callback), span);
         let times = if may_stop { visits.or_fewer() } else { visits };
-        self.call_each(title, times, callback, &[list.element(), Value::default(), list.content()], span)
+        self.call_each(
+            title,
+            times,
+            callback,
+            &[list.element(), Value::default(), list.content()],
+            span,
+        )
     }
 
-    pub(super) fn call_each(&mut self, title: String, times: Amount, callback: &Value, arguments: &[Value], span: Span) -> (Value, Option<ItemId>) {
+    pub(super) fn call_each(
+        &mut self,
+        title: String,
+        times: Amount,
+        callback: &Value,
+        arguments: &[Value],
+        span: Span,
+    ) -> (Value, Option<ItemId>) {
         let (lane, result) = self.lane(title, times, |this| {
             let result = this.call_back(callback, arguments, span);
             this.hand_over(result)
         });
-        let kind = if matches!(result.shape, Shape::Promise(..)) { Kind::Parallel } else { Kind::Loop };
+        let kind =
+            if matches!(result.shape, Shape::Promise(..)) { Kind::Parallel } else { Kind::Loop };
         let item = self.group(kind, span, vec![lane]);
         (self.reissue(result, item), item)
     }
@@ -116,20 +155,36 @@ impl<'a> Walker<'a, '_> {
                 Shape::List(list) if !list.has_holes => {
                     let inside = |part: Part| Part {
                         times: outer.times.times(&part.times),
-                        title: [outer.title.as_str(), &part.title].iter().filter(|it| !it.is_empty()).copied().collect::<Vec<_>>().join(", "),
+                        title: [outer.title.as_str(), &part.title]
+                            .iter()
+                            .filter(|it| !it.is_empty())
+                            .copied()
+                            .collect::<Vec<_>>()
+                            .join(", "),
                         value: part.value.without_tickets(),
                     };
                     parts.extend(self.parts(&inner, span).into_iter().map(inside));
                 }
-                Shape::Callable(_) | Shape::Object(_) | Shape::String(_) | Shape::Number(_) => parts.push(outer),
-                _ => parts.push(Part { times: Amount::any(), title: outer.title, value: inner.content() }),
+                Shape::Callable(_) | Shape::Object(_) | Shape::String(_) | Shape::Number(_) => {
+                    parts.push(outer)
+                }
+                _ => parts.push(Part {
+                    times: Amount::any(),
+                    title: outer.title,
+                    value: inner.content(),
+                }),
             }
         }
         self.list(parts)
     }
 
     /// A list of elements of another, in any order.
-    pub(super) fn some_of(&mut self, list: &Value, span: Span, how_many: impl Fn(&Amount) -> Amount) -> Value {
+    pub(super) fn some_of(
+        &mut self,
+        list: &Value,
+        span: Span,
+        how_many: impl Fn(&Amount) -> Amount,
+    ) -> Value {
         let mut parts = self.parts(list, span);
         if parts.len() > 1 && list.carries.is_none() {
             parts = vec![Part { times: self.length(list, span), ..Part::one(list.element()) }];
@@ -137,7 +192,8 @@ impl<'a> Walker<'a, '_> {
         let is_alone = parts.len() == 1;
         for part in &mut parts {
             let times = how_many(&part.times);
-            (part.times, part.value) = (if is_alone { times } else { times.or_fewer() }, part.value.without_tickets());
+            (part.times, part.value) =
+                (if is_alone { times } else { times.or_fewer() }, part.value.without_tickets());
         }
         let result = self.list(parts);
         match list.as_list() {
@@ -151,9 +207,14 @@ impl<'a> Walker<'a, '_> {
         let is_missing = |value: &Value| matches!(value.shape, Shape::Undefined);
         let from_start = is_missing(&start) || start.to_number().exact() == Some(0.0);
         let is_end_known = matches!(&end.shape, Shape::Number(end) if end.low >= 0.0);
-        let cap = match (is_end_known && (from_start || start.to_number().low >= 0.0), is_missing(&end)) {
+        let cap = match (
+            is_end_known && (from_start || start.to_number().low >= 0.0),
+            is_missing(&end),
+        ) {
             (true, _) => Some(self.amount(&end, end_span, f64::floor)),
-            (false, true) if start.to_number().high < 0.0 && !start.to_number().may_be_nan => Some(Amount::between(0, Number::exactly(-start.to_number().low).counts(f64::ceil).1)),
+            (false, true) if start.to_number().high < 0.0 && !start.to_number().may_be_nan => Some(
+                Amount::between(0, Number::exactly(-start.to_number().low).counts(f64::ceil).1),
+            ),
             _ => None,
         };
         let is_exact = from_start && (is_end_known || is_missing(&end));
@@ -172,7 +233,9 @@ impl<'a> Walker<'a, '_> {
                 text: original.wording(),
                 ..list
             },
-            (Some(outer), Some(_)) if outer.may_be_text => self.perhaps_text(&original.vague(), list),
+            (Some(outer), Some(_)) if outer.may_be_text => {
+                self.perhaps_text(&original.vague(), list)
+            }
             _ => list,
         }
     }
@@ -190,7 +253,11 @@ impl<'a> Walker<'a, '_> {
         let so_far = self.blend([&start, list]);
         let (title, times) = (self.each_title(None, span), self.visits(list, span).or_fewer());
         let (lane, result) = self.lane(title, times, |this| {
-            this.call_and_wait(&callback, &[so_far.clone(), list.element(), Value::default(), list.content()], span)
+            this.call_and_wait(
+                &callback,
+                &[so_far.clone(), list.element(), Value::default(), list.content()],
+                span,
+            )
         });
         self.group(Kind::Loop, span, vec![lane]);
         self.escape(&result);
@@ -200,9 +267,14 @@ impl<'a> Walker<'a, '_> {
     /// Prompts are often written as a list of lines.
     fn joined(&mut self, list: &Value, separator: &Value) -> Value {
         let parts = list.as_list().map_or(&[][..], |list| &list.parts);
-        let lines = parts.iter().take(8).map(|part| part.value.wording().unwrap_or_else(|| "{…}".into()));
+        let lines =
+            parts.iter().take(8).map(|part| part.value.wording().unwrap_or_else(|| "{…}".into()));
         let text = lines.collect::<Vec<_>>().join(separator.as_str().unwrap_or(","));
-        let is_written_out = parts.iter().any(|part| part.times.is(1) && part.value.wording().is_some());
-        Value { text: is_written_out.then(|| crate::words::head(&text, 404).into()), ..list.derive(Shape::Unknown) }
+        let is_written_out =
+            parts.iter().any(|part| part.times.is(1) && part.value.wording().is_some());
+        Value {
+            text: is_written_out.then(|| crate::words::head(&text, 404).into()),
+            ..list.derive(Shape::Unknown)
+        }
     }
 }

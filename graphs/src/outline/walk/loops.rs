@@ -33,7 +33,9 @@ impl<'a> Walker<'a, '_> {
                 let how = if *declares { Binding::Declare } else { Binding::Assign };
                 self.each(node, *over, target, how, source);
             }
-            LoopHead::While { test, update } => self.conditional_loop(node, test.as_ref(), update.as_ref(), true),
+            LoopHead::While { test, update } => {
+                self.conditional_loop(node, test.as_ref(), update.as_ref(), true)
+            }
             LoopHead::DoWhile { test } => self.conditional_loop(node, Some(test), None, false),
         }
     }
@@ -46,12 +48,21 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
-    fn each(&mut self, node: NodeId, over: Iteration, target: &Pattern, how: Binding, source: &Expr) {
+    fn each(
+        &mut self,
+        node: NodeId,
+        over: Iteration,
+        target: &Pattern,
+        how: Binding,
+        source: &Expr,
+    ) {
         let list = self.evaluate(source);
         let (times, element) = match over {
             Iteration::Keys => (Amount::any(), list.derive(Shape::Unknown)),
             Iteration::Values => (self.length(&list, source.span), list.element()),
-            Iteration::AwaitedValues => (self.length(&list, source.span), list.element().resolved()),
+            Iteration::AwaitedValues => {
+                (self.length(&list, source.span), list.element().resolved())
+            }
         };
         self.forget_assigned(node);
         let title = self.each_title(Some(target), source.span);
@@ -67,7 +78,11 @@ impl<'a> Walker<'a, '_> {
             Some(Pattern::Place(place)) => self.quote(place.span, 30) + " ",
             _ => String::new(),
         };
-        format!("for each {}of {}", if name.starts_with('_') { "" } else { &name }, self.quote(list, 60))
+        format!(
+            "for each {}of {}",
+            if name.starts_with('_') { "" } else { &name },
+            self.quote(list, 60)
+        )
     }
 
     fn rounds(&mut self, node: NodeId, title: String, times: Amount, walk: impl FnOnce(&mut Self)) {
@@ -83,8 +98,15 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
-    fn conditional_loop(&mut self, node: NodeId, test: Option<&'a Expr>, update: Option<&'a Expr>, tests_first: bool) {
-        let enters = !tests_first || test.is_none_or(|test| self.glance(test).is_truthy() == Some(true));
+    fn conditional_loop(
+        &mut self,
+        node: NodeId,
+        test: Option<&'a Expr>,
+        update: Option<&'a Expr>,
+        tests_first: bool,
+    ) {
+        let enters =
+            !tests_first || test.is_none_or(|test| self.glance(test).is_truthy() == Some(true));
         let counters = self.counters(node, update);
         self.forget_assigned(node);
         let mut times = self.bound(node, test, &counters, tests_first);
@@ -105,9 +127,11 @@ impl<'a> Walker<'a, '_> {
             this.block(node, Edge::Body);
             // A `continue` comes here too, so these follow even a body that never reaches its end.
             let tail = update.into_iter().chain(test.filter(|_| !tests_first));
-            let (mut items, ()) = this.lane("", Amount::exactly(1), |this| tail.for_each(|it| drop(this.evaluate(it))));
+            let (mut items, ()) = this
+                .lane("", Amount::exactly(1), |this| tail.for_each(|it| drop(this.evaluate(it))));
             if !items.items.is_empty() {
-                this.shared.doubts.unbounded |= descend(&items.items).any(|it| it.effect().is_some_and(|it| it.agent.is_some()));
+                this.shared.doubts.unbounded |= descend(&items.items)
+                    .any(|it| it.effect().is_some_and(|it| it.agent.is_some()));
                 this.items.append(&mut items.items);
             }
         });
@@ -135,39 +159,65 @@ impl<'a> Walker<'a, '_> {
     fn counters(&mut self, node: NodeId, update: Option<&'a Expr>) -> Vec<Counter<'a>> {
         let (plan, facts) = (self.plan, self.facts);
         let Node { span, function, .. } = plan.node(node);
-        let steps = self.sure_steps(node).into_iter().filter_map(|step| match &plan.node(step).step {
-            Step::Compute(expr) | Step::Declare { value: Some(expr), .. } => Some(expr),
-            _ => None,
-        });
-        let in_init = |binding| plan.block(node, Edge::Init).flat_map(|it| facts.assigned_in(*function, plan.node(it).span)).filter(|it| *it == binding).count();
+        let steps =
+            self.sure_steps(node).into_iter().filter_map(|step| match &plan.node(step).step {
+                Step::Compute(expr) | Step::Declare { value: Some(expr), .. } => Some(expr),
+                _ => None,
+            });
+        let in_init = |binding| {
+            plan.block(node, Edge::Init)
+                .flat_map(|it| facts.assigned_in(*function, plan.node(it).span))
+                .filter(|it| *it == binding)
+                .count()
+        };
         let grows_alone = |(binding, _): &(BindingId, _)| {
-            let assignments = facts.assigned_in(*function, *span).filter(|it| it == binding).count();
+            let assignments =
+                facts.assigned_in(*function, *span).filter(|it| it == binding).count();
             assignments == 1 + in_init(*binding) && plan.binding(*binding).owner == *function
         };
-        let growing: Vec<_> = update.into_iter().chain(steps).filter_map(increment).take(4).filter(grows_alone).collect();
+        let growing: Vec<_> = update
+            .into_iter()
+            .chain(steps)
+            .filter_map(increment)
+            .take(4)
+            .filter(grows_alone)
+            .collect();
         let counter = |(binding, step)| match self.read(binding).shape {
-            Shape::Number(start) if !start.may_be_nan && start.low.abs() < 1e15 => Some(Counter { binding, start, step }),
+            Shape::Number(start) if !start.may_be_nan && start.low.abs() < 1e15 => {
+                Some(Counter { binding, start, step })
+            }
             _ => None,
         };
         growing.into_iter().filter_map(counter).collect()
     }
 
-    fn bound(&mut self, node: NodeId, test: Option<&'a Expr>, counters: &[Counter], tests_first: bool) -> Amount {
+    fn bound(
+        &mut self,
+        node: NodeId,
+        test: Option<&'a Expr>,
+        counters: &[Counter],
+        tests_first: bool,
+    ) -> Amount {
         let conditions = test.map_or_else(Vec::new, |test| operands(test, LogicalOp::And));
         let one_more = Amount::exactly(1);
         let mut bounds = Vec::new();
         for limit in conditions.iter().filter_map(|it| limit(it, false)) {
-            bounds.extend(self.rounds_until(&limit, counters).map(|rounds| match (tests_first, conditions.len()) {
-                (true, 1) => rounds,
-                (true, _) => rounds.or_fewer(),
-                (false, _) => rounds.or(&one_more).or_fewer(),
+            bounds.extend(self.rounds_until(&limit, counters).map(|rounds| {
+                match (tests_first, conditions.len()) {
+                    (true, 1) => rounds,
+                    (true, _) => rounds.or_fewer(),
+                    (false, _) => rounds.or(&one_more).or_fewer(),
+                }
             }));
         }
         for step in self.sure_steps(node) {
-            for limit in self.leaving_tests(step, node).into_iter().filter_map(|it| limit(it, true)) {
+            for limit in self.leaving_tests(step, node).into_iter().filter_map(|it| limit(it, true))
+            {
                 // Nothing reaches NaN.
                 if !self.glance(limit.limit).to_number().may_be_nan {
-                    bounds.extend(self.rounds_until(&limit, counters).map(|it| it.plus(&one_more).or_fewer()));
+                    bounds.extend(
+                        self.rounds_until(&limit, counters).map(|it| it.plus(&one_more).or_fewer()),
+                    );
                 }
             }
         }
@@ -183,7 +233,9 @@ impl<'a> Walker<'a, '_> {
             _ => false,
         };
         match &plan.node(step).step {
-            Step::Branch(test) if plan.block(step, Edge::Then).last().is_some_and(leaves) => operands(test, LogicalOp::Or),
+            Step::Branch(test) if plan.block(step, Edge::Then).last().is_some_and(leaves) => {
+                operands(test, LogicalOp::Or)
+            }
             _ => Vec::new(),
         }
     }
@@ -206,12 +258,15 @@ impl<'a> Walker<'a, '_> {
         if start.exact()?.fract() != 0.0 || step.low.fract() != 0.0 {
             return None;
         }
-        let distance = value.to_number().rounded(round).arithmetic(BinaryOp::Add, &Number::exactly(extra?));
+        let distance =
+            value.to_number().rounded(round).arithmetic(BinaryOp::Add, &Number::exactly(extra?));
         let (least, most) = distance.arithmetic(BinaryOp::Divide, &step).counts(f64::ceil);
         let formula = plain.plus(&Amount::exactly(extra? as u64));
         Some(match (step.exact(), extra?) {
             (Some(1.0), 1.0..) if least == formula.least && value.to_number().low >= 0.0 => formula,
-            _ if most.is_some() && value.to_number().exact().is_some() => Amount::between(least, most),
+            _ if most.is_some() && value.to_number().exact().is_some() => {
+                Amount::between(least, most)
+            }
             _ => Amount::between(least, most).with_ceiling(&formula),
         })
     }
@@ -228,7 +283,9 @@ fn operands(test: &Expr, op: LogicalOp) -> Vec<&Expr> {
 fn increment(expr: &Expr) -> Option<(BindingId, Option<&Expr>)> {
     match &expr.kind {
         ExprKind::Update { increments: true, target, .. } => Some((variable(target)?, None)),
-        ExprKind::Compound { op: CompoundOp::Binary(BinaryOp::Add), target, value } => Some((variable(target)?, Some(value))),
+        ExprKind::Compound { op: CompoundOp::Binary(BinaryOp::Add), target, value } => {
+            Some((variable(target)?, Some(value)))
+        }
         _ => None,
     }
 }
@@ -249,12 +306,23 @@ fn limit(test: &Expr, leaves: bool) -> Option<Limit<'_>> {
 fn is_plain(expr: &Expr) -> bool {
     use ExprKind::*;
     let mut is_plain_so_far = match &expr.kind {
-        Call(call) => matches!(&super::facts::root(&call.callee).kind, Global(name) if name == "Math" || name == "budget"),
-        Undefined | Null | Boolean(_) | Number(_) | String(_) | Variable(_) | Global(_) | Member { .. } => true,
+        Call(call) => {
+            matches!(&super::facts::root(&call.callee).kind, Global(name) if name == "Math" || name == "budget")
+        }
+        Undefined
+        | Null
+        | Boolean(_)
+        | Number(_)
+        | String(_)
+        | Variable(_)
+        | Global(_)
+        | Member { .. } => true,
         OptionalChain(_) | Binary { .. } | Logical(..) | Conditional { .. } => true,
         Unary(op, _) => *op != UnaryOp::Delete,
         _ => false,
     };
-    expr.for_each_child(&mut |child| is_plain_so_far = is_plain_so_far && with_stack(|| is_plain(child)));
+    expr.for_each_child(&mut |child| {
+        is_plain_so_far = is_plain_so_far && with_stack(|| is_plain(child))
+    });
     is_plain_so_far
 }

@@ -169,7 +169,12 @@ struct Walker<'a, 'r> {
 }
 
 impl<'a, 'r> Walker<'a, 'r> {
-    fn new(plan: &'a Plan, facts: &'a Facts, shared: &'a mut Shared<'r>, workflow: Option<Arc<str>>) -> Self {
+    fn new(
+        plan: &'a Plan,
+        facts: &'a Facts,
+        shared: &'a mut Shared<'r>,
+        workflow: Option<Arc<str>>,
+    ) -> Self {
         shared.doubts.tampers |= facts.tampers;
         Self {
             plan,
@@ -236,7 +241,12 @@ impl<'a, 'r> Walker<'a, 'r> {
     }
 
     /// Walks code that may not run, or may run many times.
-    fn lane<T>(&mut self, title: impl Into<String>, times: Amount, walk: impl FnOnce(&mut Self) -> T) -> (Lane, T) {
+    fn lane<T>(
+        &mut self,
+        title: impl Into<String>,
+        times: Amount,
+        walk: impl FnOnce(&mut Self) -> T,
+    ) -> (Lane, T) {
         let outer = self.here;
         self.here.region = self.shared.fresh_id();
         self.here.is_dead |= times.is(0);

@@ -34,7 +34,10 @@ impl Number {
     }
 
     pub fn counting(amount: Amount) -> Self {
-        let range = Self::between(amount.least as f64, amount.most.map_or(f64::INFINITY, |most| most as f64));
+        let range = Self::between(
+            amount.least as f64,
+            amount.most.map_or(f64::INFINITY, |most| most as f64),
+        );
         Self { amount: Some(Box::new(amount)), ..range }
     }
 
@@ -73,7 +76,8 @@ impl Number {
 
     /// Its formula, if it is surely a count.
     pub fn whole(&self) -> Option<Amount> {
-        let constant = self.exact().filter(|it| (0.0..=LARGEST_COUNT).contains(it) && it.fract() == 0.0);
+        let constant =
+            self.exact().filter(|it| (0.0..=LARGEST_COUNT).contains(it) && it.fract() == 0.0);
         constant.map(|it| Amount::exactly(it as u64)).or_else(|| self.amount.as_deref().cloned())
     }
 
@@ -90,7 +94,8 @@ impl Number {
         let corners = corners.as_flattened();
         let is_unbounded = |it: &Self| it.low.is_infinite() || it.high.is_infinite();
         let may_be_zero = |it: &Self| it.low <= 0.0 && 0.0 <= it.high;
-        let meets_zero = is_unbounded(self) && may_be_zero(other) || is_unbounded(other) && may_be_zero(self);
+        let meets_zero =
+            is_unbounded(self) && may_be_zero(other) || is_unbounded(other) && may_be_zero(self);
         let amount = self.whole().zip(other.whole()).and_then(|(a, b)| match op {
             BinaryOp::Add => Some(a.plus(&b)),
             BinaryOp::Multiply => Some(a.times(&b)),
@@ -98,9 +103,14 @@ impl Number {
         });
         match amount.filter(|amount| amount.least as f64 <= LARGEST_COUNT) {
             Some(amount) => Self::counting(amount),
-            None if corners.iter().any(|it| it.is_nan()) || op == BinaryOp::Multiply && meets_zero => Self::any(),
+            None if corners.iter().any(|it| it.is_nan())
+                || op == BinaryOp::Multiply && meets_zero =>
+            {
+                Self::any()
+            }
             None => {
-                let extreme = |pick: fn(f64, f64) -> f64| corners.iter().copied().fold(corners[0], pick);
+                let extreme =
+                    |pick: fn(f64, f64) -> f64| corners.iter().copied().fold(corners[0], pick);
                 self.combined(other, extreme(f64::min), extreme(f64::max))
             }
         }

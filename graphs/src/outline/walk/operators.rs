@@ -15,8 +15,12 @@ impl Walker<'_, '_> {
         value.derive(match op {
             UnaryOp::Not => value.is_truthy().map(|it| !it).into(),
             UnaryOp::Plus => value.to_number().into(),
-            UnaryOp::Negate => Number::exactly(0.0).arithmetic(BinaryOp::Subtract, &value.to_number()).into(),
-            UnaryOp::TypeOf => value.type_name().map_or(Shape::Unknown, |name| Shape::String(name.into())),
+            UnaryOp::Negate => {
+                Number::exactly(0.0).arithmetic(BinaryOp::Subtract, &value.to_number()).into()
+            }
+            UnaryOp::TypeOf => {
+                value.type_name().map_or(Shape::Unknown, |name| Shape::String(name.into()))
+            }
             UnaryOp::Void => Shape::Undefined,
             UnaryOp::BitNot | UnaryOp::Delete => Shape::Unknown,
         })
@@ -35,7 +39,8 @@ impl Walker<'_, '_> {
     fn operate(&mut self, op: BinaryOp, left: (Value, Span), right: (Value, Span)) -> Value {
         use BinaryOp::*;
         let (a, b) = (&left.0, &right.0);
-        let is_text = |it: &Value| it.as_str().is_some() || it.text.is_some() && it.type_name().is_none();
+        let is_text =
+            |it: &Value| it.as_str().is_some() || it.text.is_some() && it.type_name().is_none();
         let numbers = match (&a.shape, &b.shape) {
             (Shape::Number(a), Shape::Number(b)) => Some((a, b)),
             _ => None,
@@ -52,13 +57,19 @@ impl Walker<'_, '_> {
                 return if is_sure { text } else { text.vague() };
             }
             Add => numbers.map_or(Shape::Unknown, |(a, b)| a.arithmetic(op, b).into()),
-            Subtract | Multiply | Divide | Remainder => a.to_number().arithmetic(op, &b.to_number()).into(),
+            Subtract | Multiply | Divide | Remainder => {
+                a.to_number().arithmetic(op, &b.to_number()).into()
+            }
             StrictEqual => a.equals(b).into(),
             StrictNotEqual => a.equals(b).map(|it| !it).into(),
             LooseEqual => loosely_equal().into(),
             LooseNotEqual => loosely_equal().map(|it| !it).into(),
-            Less | LessOrEqual => numbers.and_then(|(a, b)| a.is_below(b, op == LessOrEqual)).into(),
-            Greater | GreaterOrEqual => numbers.and_then(|(a, b)| b.is_below(a, op == GreaterOrEqual)).into(),
+            Less | LessOrEqual => {
+                numbers.and_then(|(a, b)| a.is_below(b, op == LessOrEqual)).into()
+            }
+            Greater | GreaterOrEqual => {
+                numbers.and_then(|(a, b)| b.is_below(a, op == GreaterOrEqual)).into()
+            }
             _ => Shape::Unknown,
         };
         self.blend([a, b]).derive(shape)
@@ -105,7 +116,10 @@ impl Walker<'_, '_> {
         if let (LogicalOp::Or, Shape::Number(number)) = (op, &mut left.shape) {
             number.may_be_nan = false;
         }
-        if op != LogicalOp::And && matches!(right.kind, ExprKind::String(_)) && left.wording().is_none() {
+        if op != LogicalOp::And
+            && matches!(right.kind, ExprKind::String(_))
+            && left.wording().is_none()
+        {
             left.text = Some(self.wording(&left, span));
         }
         let wording = left.text.clone();
@@ -114,9 +128,20 @@ impl Walker<'_, '_> {
     }
 
     /// `value`, or else that of `other` when it `is_needed`.
-    pub(super) fn or_else(&mut self, value: Value, is_needed: Option<bool>, title: &str, other: &Expr) -> Value {
-        let (lane, other_value) = self.arm(title.to_owned(), is_needed, |this| this.evaluate_for_caller(other));
-        let skipped = Lane { title: "otherwise".into(), times: Amount::exactly((is_needed != Some(true)).into()), items: Vec::new() };
+    pub(super) fn or_else(
+        &mut self,
+        value: Value,
+        is_needed: Option<bool>,
+        title: &str,
+        other: &Expr,
+    ) -> Value {
+        let (lane, other_value) =
+            self.arm(title.to_owned(), is_needed, |this| this.evaluate_for_caller(other));
+        let skipped = Lane {
+            title: "otherwise".into(),
+            times: Amount::exactly((is_needed != Some(true)).into()),
+            items: Vec::new(),
+        };
         let item = self.group(Kind::Branch, other.span, vec![lane, skipped]);
         let chosen = self.choose(is_needed, other_value, value);
         self.reissue(chosen, item)
@@ -126,7 +151,9 @@ impl Walker<'_, '_> {
         let holds = self.evaluate(test).is_truthy();
         let title = format!("if {}", self.quote(test.span, CODE_COLUMNS));
         let (first, a) = self.arm(title, holds, |this| this.evaluate_for_caller(then));
-        let (second, b) = self.arm("otherwise".into(), holds.map(|it| !it), |this| this.evaluate_for_caller(otherwise));
+        let (second, b) = self.arm("otherwise".into(), holds.map(|it| !it), |this| {
+            this.evaluate_for_caller(otherwise)
+        });
         let item = self.group(Kind::Branch, test.span, chain_lanes(first, second));
         let chosen = self.choose(holds, a, b);
         self.reissue(chosen, item)
@@ -143,7 +170,8 @@ impl Walker<'_, '_> {
             Some(true) if second.carries.is_none() => first,
             Some(false) if first.carries.is_none() => second,
             _ => {
-                let text = second.wording().zip(first.wording()).and_then(|(a, b)| alternatives(&a, &b));
+                let text =
+                    second.wording().zip(first.wording()).and_then(|(a, b)| alternatives(&a, &b));
                 Value { text, ..self.join(&first, &second) }
             }
         }

@@ -26,7 +26,10 @@ impl Walker<'_, '_> {
     pub(super) fn promise(&mut self, value: Value, item: Option<ItemId>) -> Value {
         let (region, exits, effects) = (self.here.region, self.exits, self.shared.effects);
         item.into_iter().for_each(|item| self.note(item).wait = Wait::Unsure);
-        promise_with(value, Vec::from_iter(item.map(|item| Ticket { item, region, exits, effects })))
+        promise_with(
+            value,
+            Vec::from_iter(item.map(|item| Ticket { item, region, exits, effects })),
+        )
     }
 
     pub(super) fn wait_for(&mut self, promise: &Value) -> Value {
@@ -55,7 +58,13 @@ impl Walker<'_, '_> {
     }
 
     /// `then`, `catch` and `finally`.
-    pub(super) fn chained(&mut self, promise: &Value, name: &str, handlers: &[Value], span: Span) -> Value {
+    pub(super) fn chained(
+        &mut self,
+        promise: &Value,
+        name: &str,
+        handlers: &[Value],
+        span: Span,
+    ) -> Value {
         let (on_value, on_error) = match name {
             "catch" => (None, handlers.first()),
             _ => (handlers.first(), handlers.get(1).filter(|_| name == "then")),
@@ -63,24 +72,42 @@ impl Walker<'_, '_> {
         let (mut value, mut waiting) = (promise.resolved(), tickets(promise).to_vec());
         if let Some(handler) = on_value {
             let given = if name == "then" { value.clone() } else { Shape::Undefined.into() };
-            let (lane, result) = self.lane("", Amount::exactly(1), |this| this.call_and_wait(handler, &[given], span));
+            let (lane, result) = self
+                .lane("", Amount::exactly(1), |this| this.call_and_wait(handler, &[given], span));
             let item = self.group(Kind::Call { name: String::new() }, span, vec![lane]);
             waiting.extend(tickets(&self.promise(Value::default(), item)));
             if name == "then" {
-                value = if matches!(handler.shape, Shape::Callable(_)) { result } else { self.blend([&value, &result]) };
+                value = if matches!(handler.shape, Shape::Callable(_)) {
+                    result
+                } else {
+                    self.blend([&value, &result])
+                };
             }
         }
         if let Some(handler) = on_error {
-            let (lane, result) = self.lane("if that throws", Amount::exactly(1), |this| this.call_and_wait(handler, &[Value::default()], span));
+            let (lane, result) = self.lane("if that throws", Amount::exactly(1), |this| {
+                this.call_and_wait(handler, &[Value::default()], span)
+            });
             self.optional(vec![lane], span);
             value = self.join(&value, &result);
             // An error may cut short what was started, unless that is a single call.
-            waiting.retain(|ticket| self.items.iter().rev().take(3).any(|it| it.id == ticket.item && it.lanes.is_empty()));
+            waiting.retain(|ticket| {
+                self.items
+                    .iter()
+                    .rev()
+                    .take(3)
+                    .any(|it| it.id == ticket.item && it.lanes.is_empty())
+            });
         }
         promise_with(value, waiting)
     }
 
-    pub(super) fn call_and_wait(&mut self, callee: &Value, arguments: &[Value], span: Span) -> Value {
+    pub(super) fn call_and_wait(
+        &mut self,
+        callee: &Value,
+        arguments: &[Value],
+        span: Span,
+    ) -> Value {
         let result = self.call_back(callee, arguments, span);
         self.wait_for(&result)
     }
@@ -88,7 +115,9 @@ impl Walker<'_, '_> {
     /// `Promise.all` and its relatives. The elements of a literal list are drawn side by side.
     pub(super) fn gather(&mut self, name: &str, list: &Expr) -> Value {
         let literal = match &list.kind {
-            ExprKind::Array(items) => items.iter().map(Option::as_ref).collect::<Option<Vec<&Argument>>>(),
+            ExprKind::Array(items) => {
+                items.iter().map(Option::as_ref).collect::<Option<Vec<&Argument>>>()
+            }
             _ => None,
         };
         let Some(arguments) = literal else {
@@ -99,8 +128,16 @@ impl Walker<'_, '_> {
         let (mut lanes, mut parts) = (Vec::new(), Vec::new());
         for Argument { value, spread } in arguments {
             let (items, element) = self.collect(|this| this.evaluate(value));
-            lanes.push(crate::outline::Lane { title: String::new(), times: Amount::exactly(1), items });
-            parts.extend(if *spread { self.parts(&element, value.span) } else { vec![Part::one(element)] });
+            lanes.push(crate::outline::Lane {
+                title: String::new(),
+                times: Amount::exactly(1),
+                items,
+            });
+            parts.extend(if *spread {
+                self.parts(&element, value.span)
+            } else {
+                vec![Part::one(element)]
+            });
         }
         self.group(Kind::Parallel, list.span, lanes);
         self.gathered(name, parts)
@@ -108,7 +145,9 @@ impl Walker<'_, '_> {
 
     fn gathered(&mut self, name: &str, mut parts: Vec<Part>) -> Value {
         let waiting = parts.iter().flat_map(|part| tickets(&part.value)).copied().collect();
-        parts.iter_mut().for_each(|part| part.value = if name == "all" { part.value.resolved() } else { part.value.content() });
+        parts.iter_mut().for_each(|part| {
+            part.value = if name == "all" { part.value.resolved() } else { part.value.content() }
+        });
         let results = self.list(parts);
         match name {
             "all" => promise_with(results, waiting),

@@ -3,8 +3,8 @@
 use super::Walker;
 use super::value::{Callable, Shape, Value};
 use super::variables::Binding;
-use crate::plan::with_stack;
 use crate::outline::{Amount, Exit, Kind, Lane};
+use crate::plan::with_stack;
 use crate::plan::{Catch, Edge, Expr, ExprKind, NodeId, Pattern, Scope, Span, Step};
 
 /// How much of a condition or a returned value is shown.
@@ -30,8 +30,12 @@ impl Walker<'_, '_> {
         match &plan.node(node).step {
             Step::Entry(_) | Step::Effect { .. } => {}
             Step::Compute(value) => drop(self.evaluate(value)),
-            Step::Declare { target, value: None } => self.bind(target, Shape::Undefined.into(), Binding::Declare),
-            Step::Declare { target, value: Some(value) } => drop(self.take_into(target, value, Binding::Declare)),
+            Step::Declare { target, value: None } => {
+                self.bind(target, Shape::Undefined.into(), Binding::Declare)
+            }
+            Step::Declare { target, value: Some(value) } => {
+                drop(self.take_into(target, value, Binding::Declare))
+            }
             Step::Branch(test) => self.branch(node, test),
             Step::Loop { scope, head } => self.repeat(node, scope, head),
             Step::Switch { value, scope, tests } => self.switch(node, value, scope, tests),
@@ -59,7 +63,12 @@ impl Walker<'_, '_> {
     }
 
     /// Walks one side of a choice, which is `taken` surely, never, or nobody knows when.
-    pub(super) fn arm<T>(&mut self, title: String, taken: Option<bool>, walk: impl FnOnce(&mut Self) -> T) -> (Lane, T) {
+    pub(super) fn arm<T>(
+        &mut self,
+        title: String,
+        taken: Option<bool>,
+        walk: impl FnOnce(&mut Self) -> T,
+    ) -> (Lane, T) {
         let times = Amount::exactly((taken != Some(false)).into());
         if taken != Some(true) {
             return self.lane(title, times, walk);
@@ -73,7 +82,8 @@ impl Walker<'_, '_> {
         let holds = self.evaluate(test).is_truthy();
         let title = format!("if {}", self.quote(test.span, CODE_COLUMNS));
         let (then, ()) = self.arm(title, holds, |this| this.block(node, Edge::Then));
-        let (otherwise, ()) = self.arm("otherwise".into(), holds.map(|it| !it), |this| this.block(node, Edge::Else));
+        let (otherwise, ()) =
+            self.arm("otherwise".into(), holds.map(|it| !it), |this| this.block(node, Edge::Else));
         self.group(Kind::Branch, test.span, chain_lanes(then, otherwise));
     }
 
@@ -87,7 +97,9 @@ impl Walker<'_, '_> {
             }
             let (mut lanes, mut labels) = (Vec::new(), Vec::new());
             for (test, first) in tests.iter().zip(this.plan.cases(node)) {
-                labels.push(test.as_ref().map_or("anything else".into(), |it| this.quote(it.span, 40)));
+                labels.push(
+                    test.as_ref().map_or("anything else".into(), |it| this.quote(it.span, 40)),
+                );
                 if first.is_none() {
                     continue;
                 }
@@ -105,7 +117,11 @@ impl Walker<'_, '_> {
 
     /// Adds a choice of one of the lanes, or none.
     pub(super) fn optional(&mut self, mut lanes: Vec<Lane>, span: Span) {
-        lanes.push(Lane { title: "otherwise".into(), times: Amount::exactly(1), items: Vec::new() });
+        lanes.push(Lane {
+            title: "otherwise".into(),
+            times: Amount::exactly(1),
+            items: Vec::new(),
+        });
         self.group(Kind::Branch, span, lanes);
     }
 
@@ -114,7 +130,9 @@ impl Walker<'_, '_> {
         match self.plan.node(last).step {
             Step::Break(target) => matches!(self.plan.node(target).step, Step::Block(_)),
             Step::Continue(_) | Step::Return(_) | Step::Throw(_) => false,
-            Step::Block(_) if !self.is_jump_target(last) => with_stack(|| self.falls_through(self.plan.follow(last, Edge::Body))),
+            Step::Block(_) if !self.is_jump_target(last) => {
+                with_stack(|| self.falls_through(self.plan.follow(last, Edge::Body)))
+            }
             _ => true,
         }
     }
@@ -143,7 +161,8 @@ impl Walker<'_, '_> {
             this.block(node, Edge::Catch);
         });
         let has_finally = self.plan.follow(node, Edge::Finally).is_some();
-        let (last, ()) = self.lane("finally", present(has_finally), |this| this.block(node, Edge::Finally));
+        let (last, ()) =
+            self.lane("finally", present(has_finally), |this| this.block(node, Edge::Finally));
         self.group(Kind::Try, self.plan.node(node).span, vec![body, handler, last]);
     }
 
@@ -166,7 +185,8 @@ impl Walker<'_, '_> {
     }
 
     fn give_back(&mut self, value: Value, detail: String, span: Span) {
-        let item = self.emit(Kind::Exit { how: Exit::Return, detail, target: None }, span, Vec::new());
+        let item =
+            self.emit(Kind::Exit { how: Exit::Return, detail, target: None }, span, Vec::new());
         self.note(item).sources = value.sources;
         self.returns(value);
         self.exits += 1;
@@ -175,9 +195,15 @@ impl Walker<'_, '_> {
     /// The source of a value, with an object cut down to its keys and fixed texts.
     fn sketch(&self, value: &Expr) -> String {
         use crate::plan::Property;
-        let ExprKind::Object(properties) = &value.kind else { return self.quote(value.span, CODE_COLUMNS) };
+        let ExprKind::Object(properties) = &value.kind else {
+            return self.quote(value.span, CODE_COLUMNS);
+        };
         let fields = properties.iter().take(12).map(|property| match property {
-            Property::Value { key_span, value: Expr { kind: ExprKind::String(_) | ExprKind::Boolean(_), span }, .. } => {
+            Property::Value {
+                key_span,
+                value: Expr { kind: ExprKind::String(_) | ExprKind::Boolean(_), span },
+                ..
+            } => {
                 format!("{}: {}", self.quote(*key_span, 30), self.quote(*span, 30))
             }
             Property::Value { key_span, .. } => self.quote(*key_span, 30),
@@ -195,7 +221,9 @@ impl Walker<'_, '_> {
 
     fn start(&mut self, exported: &Expr, main: Option<&Expr>, span: Span) {
         let mut entry = self.evaluate(exported);
-        if let Some(default) = entry.field("default").filter(|_| self.plan.form == crate::plan::Form::ModuleExports) {
+        if let Some(default) =
+            entry.field("default").filter(|_| self.plan.form == crate::plan::Form::ModuleExports)
+        {
             entry = default.clone();
         } else if let Some(main) = main.filter(|_| !matches!(entry.shape, Shape::Callable(_))) {
             let main = self.evaluate(main);
@@ -214,7 +242,9 @@ impl Walker<'_, '_> {
 /// The lanes of `if … else`, where the `else` may be just another choice.
 pub fn chain_lanes(then: Lane, mut otherwise: Lane) -> Vec<Lane> {
     let is_chain = matches!(otherwise.items.as_slice(), [only] if only.kind == Kind::Branch && only.result.is_none());
-    let Some(mut inner) = otherwise.items.pop_if(|_| is_chain) else { return vec![then, otherwise] };
+    let Some(mut inner) = otherwise.items.pop_if(|_| is_chain) else {
+        return vec![then, otherwise];
+    };
     inner.lanes[0].title.insert_str(0, "else ");
     if otherwise.times.is(0) {
         inner.lanes.iter_mut().for_each(|lane| lane.times = Amount::exactly(0));

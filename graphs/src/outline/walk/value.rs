@@ -157,7 +157,9 @@ impl Value {
     pub fn vague(&self) -> Self {
         let shape = match &self.shape {
             Shape::Object(object) if object.is_stale => self.shape.clone(),
-            Shape::Object(object) if object.fields.len() <= 64 => Shape::Object(Rc::new(Object { is_stale: true, ..Object::clone(object) })),
+            Shape::Object(object) if object.fields.len() <= 64 => {
+                Shape::Object(Rc::new(Object { is_stale: true, ..Object::clone(object) }))
+            }
             _ => Shape::Unknown,
         };
         Self { shape, text: self.wording(), ..self.clone() }
@@ -203,7 +205,9 @@ impl Value {
             Shape::Number(number) => number.clone(),
             Shape::Null => Number::exactly(0.0),
             Shape::Boolean(truth) => Number::exactly(f64::from(u8::from(*truth))),
-            Shape::String(text) => text.parse::<u32>().map_or_else(|_| Number::any(), |it| Number::exactly(it.into())),
+            Shape::String(text) => {
+                text.parse::<u32>().map_or_else(|_| Number::any(), |it| Number::exactly(it.into()))
+            }
             _ => Number::any(),
         }
     }
@@ -234,7 +238,10 @@ impl Value {
             Shape::Boolean(_) => "boolean",
             Shape::Number(_) => "number",
             Shape::String(_) => "string",
-            Shape::Null | Shape::List(_) | Shape::Object(_) | Shape::Callable(Callable::Context) => "object",
+            Shape::Null
+            | Shape::List(_)
+            | Shape::Object(_)
+            | Shape::Callable(Callable::Context) => "object",
             Shape::Callable(_) => "function",
         })
     }
@@ -247,7 +254,9 @@ impl Value {
             (Shape::String(a), Shape::String(b)) => Some(a == b),
             (Shape::Number(a), Shape::Number(b)) if a.high < b.low || b.high < a.low => Some(false),
             (Shape::Number(a), Shape::Number(b)) => a.exact().and(b.exact()).map(|_| true),
-            _ => (self.type_name()? != other.type_name()? || self.is_nullish() != other.is_nullish()).then_some(false),
+            _ => (self.type_name()? != other.type_name()?
+                || self.is_nullish() != other.is_nullish())
+            .then_some(false),
         }
     }
 }

@@ -117,14 +117,19 @@ impl Walker<'_, '_> {
         let id = self.shared.fresh_id().into();
         let slots = &mut self.frames[self.here.frame].slots;
         if let Some(Slot { value, .. }) = slots.get_mut(&binding) {
-            *value = Value { name: Some(Name { id, span: self.plan.binding(binding).span }), ..value.content() };
+            *value = Value {
+                name: Some(Name { id, span: self.plan.binding(binding).span }),
+                ..value.content()
+            };
         }
     }
 
     /// Notes that a value is put somewhere inside `container`.
     pub(super) fn fill(&mut self, container: &Expr, value: &Value) {
         self.store(value);
-        if let Some(binding) = variable(root(container)).filter(|it| self.facts.usage(*it).is_filled) {
+        if let Some(binding) =
+            variable(root(container)).filter(|it| self.facts.usage(*it).is_filled)
+        {
             let Value { sources, carries, .. } = self.slot(binding).value;
             self.shared.sources.extend(sources, value.sources);
             self.slot(binding).value.carries = self.callables.union(carries, value.carries);
@@ -136,12 +141,16 @@ impl Walker<'_, '_> {
             Pattern::Place(place) => return self.put(place, value, how),
             Pattern::Array { elements, rest } => {
                 let parts = value.as_list().map_or(&[][..], |list| &list.parts);
-                let in_place = parts.iter().take(elements.len()).take_while(|part| part.times.is(1)).count();
+                let in_place =
+                    parts.iter().take(elements.len()).take_while(|part| part.times.is(1)).count();
                 for (index, element) in elements.iter().enumerate() {
                     // The list may have been sorted, so a position is good only for drawing.
-                    let item = if index < in_place { parts[index].value.vague() } else { value.content() };
+                    let item =
+                        if index < in_place { parts[index].value.vague() } else { value.content() };
                     let item = Value { carries: value.carries, name: None, ..item };
-                    element.iter().for_each(|element| self.bind_element(element, item.clone(), how));
+                    element
+                        .iter()
+                        .for_each(|element| self.bind_element(element, item.clone(), how));
                 }
                 rest
             }
@@ -167,7 +176,9 @@ impl Walker<'_, '_> {
 
     pub(super) fn put(&mut self, place: &Expr, value: Value, how: Binding) {
         match &place.kind {
-            ExprKind::Variable(variable) if how == Binding::Assign => self.assign(variable.binding, value),
+            ExprKind::Variable(variable) if how == Binding::Assign => {
+                self.assign(variable.binding, value)
+            }
             ExprKind::Variable(variable) => self.declare(variable.binding, value, how),
             _ if self.is_export(place) => self.exported = value,
             ExprKind::Member { object, key, .. } => {
@@ -181,9 +192,11 @@ impl Walker<'_, '_> {
 
     /// Whether a place is the `module.exports` that the file's last step calls.
     fn is_export(&self, place: &Expr) -> bool {
-        let is_module = |object: &Expr| matches!(&object.kind, ExprKind::Global(name) if name == "module");
+        let is_module =
+            |object: &Expr| matches!(&object.kind, ExprKind::Global(name) if name == "module");
         let is_first = self.here.depth == 0 && self.exported.carries.is_none();
-        is_first && place.as_field().is_some_and(|(object, name)| is_module(object) && name == "exports")
+        is_first
+            && place.as_field().is_some_and(|(object, name)| is_module(object) && name == "exports")
     }
 
     pub(super) fn key(&mut self, key: &Key) -> Value {
@@ -198,13 +211,20 @@ impl Walker<'_, '_> {
     pub(super) fn member(&mut self, object: &Value, key: Option<&str>, span: Span) -> Value {
         let Some(key) = key else { return object.content() };
         let found = match &object.shape {
-            _ if self.facts.changed_fields.contains(key) => object.field(key).map(Value::vague).map(|it| Value { carries: object.carries, ..it }),
-            Shape::Object(fields) if fields.is_stale => fields.get(key).map(|it| Value { carries: object.carries, ..it.vague() }),
+            _ if self.facts.changed_fields.contains(key) => object
+                .field(key)
+                .map(Value::vague)
+                .map(|it| Value { carries: object.carries, ..it }),
+            Shape::Object(fields) if fields.is_stale => {
+                fields.get(key).map(|it| Value { carries: object.carries, ..it.vague() })
+            }
             Shape::Object(fields) => {
                 let is_absent = !fields.is_open && !INHERITED.contains(&key);
                 fields.get(key).cloned().or(is_absent.then(|| Shape::Undefined.into()))
             }
-            Shape::List(_) if key == "length" => Some(object.derive(Number::counting(self.length(object, span)))),
+            Shape::List(_) if key == "length" => {
+                Some(object.derive(Number::counting(self.length(object, span))))
+            }
             Shape::Callable(Callable::Context) if key == "input" => Some(self.args.clone()),
             Shape::Callable(Callable::Context) => Some(match key.parse::<Primitive>() {
                 Ok(primitive) => self.callable(Callable::Primitive(primitive)),
@@ -225,4 +245,13 @@ impl Walker<'_, '_> {
 }
 
 /// What every object inherits.
-const INHERITED: &[&str] = &["constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString", "toString", "valueOf", "__proto__"];
+const INHERITED: &[&str] = &[
+    "constructor",
+    "hasOwnProperty",
+    "isPrototypeOf",
+    "propertyIsEnumerable",
+    "toLocaleString",
+    "toString",
+    "valueOf",
+    "__proto__",
+];

@@ -1,0 +1,246 @@
+//! The outline as lines for a terminal.
+
+use std::fmt;
+
+use super::Tone;
+use super::card::{Card, Cards, guard, lane_card};
+use crate::outline::{Item, ItemId, Kind, Lane, Outline};
+use crate::overlay::Overlay;
+use crate::plan::with_stack;
+use crate::words::{excerpt, fit, one_line, width, wrap};
+
+/// Indentation stops when only this much of a line is left.
+const LEAST_ROOM: usize = 24;
+const INDENT: usize = 3;
+
+#[derive(Debug, Clone, Default)]
+pub struct Picture {
+    pub lines: Vec<Line>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Line {
+    /// The item that it is about.
+    pub item: Option<ItemId>,
+    pub spans: Vec<Span>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Span {
+    pub text: String,
+    pub tone: Tone,
+}
+
+impl fmt::Display for Picture {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let plain =
+            |line: &Line| line.spans.iter().map(|span| span.text.as_str()).collect::<String>();
+        self.lines.iter().try_for_each(|line| writeln!(out, "{}", plain(line).trim_end()))
+    }
+}
+
+/// No line is wider than `columns`, or than 20 if that is less.
+pub fn text(outline: &Outline, overlay: Option<&Overlay>, columns: usize) -> Picture {
+    let last_line = outline.all().map(|item| item.line).max().unwrap_or(0);
+    let mut pen = Pen {
+        cards: Cards::new(outline, overlay),
+        columns: columns.max(20),
+        gutter: last_line.to_string().len().max(4),
+        rails: Vec::new(),
+        fork: None,
+        lines: Vec::new(),
+    };
+    pen.heading(outline);
+    pen.sequence(&outline.items);
+    Picture { lines: pen.lines }
+}
+
+struct Pen<'a> {
+    cards: Cards<'a>,
+    columns: usize,
+    /// The width of the column of line numbers.
+    gutter: usize,
+    /// One for each group that the next line is inside.
+    rails: Vec<&'static str>,
+    /// Stands in for one of the rails on the next line.
+    fork: Option<(usize, &'static str)>,
+    lines: Vec<Line>,
+}
+
+fn span(tone: Tone, text: impl Into<String>) -> Span {
+    Span { text: text.into(), tone }
+}
+
+impl Pen<'_> {
+    fn plain_line(&mut self, spans: Vec<Span>) {
+        self.lines.push(Line { item: None, spans });
+    }
+
+    fn heading(&mut self, outline: &Outline) {
+        self.plain_line(vec![span(Tone::Heading, excerpt(&outline.name, self.columns))]);
+        let description = excerpt(outline.description.as_deref().unwrap_or_default(), 600);
+        wrap(&description, self.columns)
+            .for_each(|line| self.plain_line(vec![span(Tone::Plain, line)]));
+        self.plain_line(Vec::new());
+        for (mut heading, text) in self.cards.rows() {
+            for line in wrap(&text, self.columns - 8) {
+                let heading = format!("{:<8}", std::mem::take(&mut heading));
+                self.plain_line(vec![span(Tone::Muted, heading), span(Tone::Plain, line)]);
+            }
+        }
+        self.plain_line(Vec::new());
+        self.plain_line(vec![span(Tone::Muted, format!("{:>1$}", "line", self.gutter))]);
+    }
+
+    fn visible_rails(&self) -> usize {
+        self.rails.len().min(self.columns.saturating_sub(self.gutter + 2 + LEAST_ROOM) / INDENT)
+    }
+
+    fn room(&self) -> usize {
+        self.columns - self.gutter - 2 - INDENT * self.visible_rails()
+    }
+
+    fn line(&mut self, item: &Item, is_numbered: bool, mut spans: Vec<Span>) {
+        let number = if is_numbered { item.line.to_string() } else { String::new() };
+        let (first, fork) = (self.rails.len() - self.visible_rails(), self.fork.take());
+        let rail = |(level, rail): (usize, &&'static str)| {
+            fork.filter(|fork| fork.0 == level).map_or(*rail, |fork| fork.1)
+        };
+        let rails: String = self.rails.iter().enumerate().skip(first).map(rail).collect();
+        spans.insert(0, span(Tone::Muted, format!("{number:>0$}  {rails}", self.gutter)));
+        self.lines.push(Line { item: Some(item.id), spans });
+    }
+
+    fn sequence(&mut self, items: &[Item]) {
+        items.iter().for_each(|item| with_stack(|| self.item(item)));
+    }
+
+    fn item(&mut self, item: &Item) {
+        let card = self.cards.item(item);
+        match (&item.kind, item.lanes.as_slice()) {
+            (Kind::Phase { .. }, _) => self.phase(item, &card),
+            (Kind::Branch, lanes) => self.branch(item, lanes),
+            (Kind::Try, lanes) => lanes.iter().for_each(|lane| {
+                self.titled(item, &Card { glyph: card.glyph, ..lane_card(item, lane) }, lane)
+            }),
+            (Kind::Pipeline { .. }, lanes) | (_, lanes @ ([] | [_, _, ..])) => {
+                self.card(item, &card);
+                lanes
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, lane)| self.fork(item, lane, index + 1 == lanes.len()));
+            }
+            (_, [lane]) => self.titled(item, &card, lane),
+        }
+    }
+
+    fn phase(&mut self, item: &Item, card: &Card) {
+        if self.rails.is_empty() && self.lines.last().is_some_and(|line| line.item.is_some()) {
+            self.plain_line(Vec::new());
+        }
+        let title = fit(&format!("━━ {}", card.title), self.room());
+        let detail =
+            card.quote.as_ref().map(|it| fit(&format!(": {it}"), self.room() - width(&title)));
+        self.line(
+            item,
+            true,
+            vec![span(Tone::Heading, title), span(Tone::Muted, detail.unwrap_or_default())],
+        );
+    }
+
+    fn branch(&mut self, item: &Item, lanes: &[Lane]) {
+        if let Some((lane, exit)) = guard(item) {
+            let (test, exit) = (lane_card(item, lane), self.cards.item(exit));
+            let title = format!("{} → {}", test.title, exit.title);
+            if width(&title) + 2 <= self.room() && exit.flow.is_none() {
+                return self.card(item, &Card { title, ..test });
+            }
+        }
+        for (index, lane) in lanes.iter().enumerate() {
+            let flow = self.cards.item(item).flow.filter(|_| index == 0);
+            self.titled(item, &Card { flow, ..lane_card(item, lane) }, lane);
+        }
+    }
+
+    fn titled(&mut self, item: &Item, card: &Card, lane: &Lane) {
+        self.card(item, card);
+        self.rails.push("│  ");
+        self.contents(item, lane);
+        self.rails.pop();
+    }
+
+    /// One of several lanes, hung from the line above.
+    fn fork(&mut self, item: &Item, lane: &Lane, is_last: bool) {
+        self.fork = Some((self.rails.len(), if is_last { "└─ " } else { "├─ " }));
+        self.rails.push(if is_last { "   " } else { "│  " });
+        let card = lane_card(item, lane);
+        let heading = one_line(&format!("{} {}", card.title, card.facts().unwrap_or_default()));
+        for line in wrap(&heading, self.room()) {
+            self.line(item, false, vec![span(Tone::Control, line)]);
+        }
+        self.contents(item, lane);
+        self.rails.pop();
+    }
+
+    fn contents(&mut self, item: &Item, lane: &Lane) {
+        if lane.items.is_empty() {
+            self.line(item, false, vec![span(Tone::Muted, fit("(no calls)", self.room()))]);
+        }
+        self.sequence(&lane.items);
+    }
+
+    fn card(&mut self, item: &Item, card: &Card) {
+        let room = self.room() - 2;
+        // A group's result reads best beside its title.
+        let is_group = !item.lanes.is_empty();
+        let facts = card
+            .facts()
+            .into_iter()
+            .chain(card.flow.clone().filter(|_| is_group))
+            .reduce(|a, b| format!("{a} · {b}"));
+        let fits = |facts: &String| width(&card.title) + 2 + width(facts) <= room;
+        for (index, line) in wrap(&card.title, room).enumerate() {
+            let lead = if index == 0 { card.glyph } else { " " };
+            let beside =
+                facts.iter().filter(|it| fits(it)).map(|it| span(Tone::Plain, format!("  {it}")));
+            self.line(
+                item,
+                index == 0,
+                [span(card.tone, format!("{lead} {line}"))].into_iter().chain(beside).collect(),
+            );
+        }
+        let critical =
+            card.is_critical.then(|| (Tone::Critical, "★ on the critical path".to_owned()));
+        let details = [
+            facts.filter(|it| !fits(it)).map(|it| (Tone::Plain, it)),
+            card.quote.as_ref().map(|it| (Tone::Muted, fit(it, room))),
+            card.flow.clone().filter(|_| !is_group).map(|it| (Tone::Muted, it)),
+        ];
+        let lead = if is_group { "│ " } else { "  " };
+        for (tone, text) in details.into_iter().flatten() {
+            wrap(&text, room).for_each(|line| {
+                self.line(item, false, vec![span(Tone::Muted, lead), span(tone, line)])
+            });
+        }
+        self.outcome(item, lead, card.outcome.iter().cloned().chain(critical).collect());
+    }
+
+    /// On one line if they fit.
+    fn outcome(&mut self, item: &Item, lead: &str, parts: Vec<(Tone, String)>) {
+        let room = self.room() - 2;
+        if !parts.is_empty() && parts.iter().map(|(_, text)| width(text) + 2).sum::<usize>() <= room
+        {
+            let spans = parts.into_iter().map(|(tone, text)| span(tone, text + "  "));
+            return self.line(
+                item,
+                false,
+                [span(Tone::Muted, lead)].into_iter().chain(spans).collect(),
+            );
+        }
+        for (tone, text) in parts {
+            wrap(&text, room).for_each(|line| {
+                self.line(item, false, vec![span(Tone::Muted, lead), span(tone, line)])
+            });
+        }
+    }
+}
