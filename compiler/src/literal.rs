@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
 const DEEPEST: usize = 100;
-const STEPS_PER_BYTE: usize = 8;
+const STEPS_PER_BYTE: usize = 2;
+/// Copying this much text counts as a step.
+const BYTES_PER_STEP: usize = 64;
 
 pub struct Literals<'p> {
     /// The value of each binding that is never assigned, and whose value is never changed.
@@ -147,14 +149,15 @@ impl<'p> Literals<'p> {
             ExprKind::Null => Ok(Value::Null),
             ExprKind::Boolean(value) => Ok((*value).into()),
             ExprKind::Number(value) => Ok(number(*value)),
-            ExprKind::String(text) => Ok(text.lossy().into()),
+            ExprKind::String(text) => self.copied(&text.lossy()).map(Value::from).ok_or(expr.span),
             ExprKind::Unary(UnaryOp::Negate, operand) => {
                 self.json(operand, gaps)?.as_f64().map(|value| number(-value)).ok_or(expr.span)
             }
             // Long descriptions are often written as several strings joined by `+`.
             ExprKind::Binary { first, rest } if rest.iter().all(|(op, _)| *op == BinaryOp::Add) => {
                 let parts = [&**first].into_iter().chain(rest.iter().map(|(_, part)| part));
-                let text: Result<String, _> = parts.map(|p| self.text(p).ok_or(p.span)).collect();
+                let text = |p: &'p Expr| self.text(p).and_then(|it| self.copied(it)).ok_or(p.span);
+                let text: Result<String, _> = parts.map(text).collect();
                 text.map(Value::String)
             }
             ExprKind::Array(elements) => (elements.iter())
@@ -165,6 +168,11 @@ impl<'p> Literals<'p> {
                 .collect(),
             _ => self.object_json(&self.fields(expr).ok_or(expr.span)?, gaps),
         }
+    }
+
+    fn copied(&self, text: &str) -> Option<String> {
+        self.steps.set(self.steps.get().checked_sub(text.len() / BYTES_PER_STEP)?);
+        Some(text.to_owned())
     }
 
     fn object_json(&self, fields: &Fields<'p>, gaps: &Gaps) -> Result<Value, Span> {

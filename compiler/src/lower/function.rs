@@ -15,6 +15,8 @@ use super::{Cursor, Lowerer, span_of};
 pub struct Frame<'a> {
     pub id: FunctionId,
     pub start: Start,
+    /// The depth of the nearest function, this one included, that has a `this` of its own.
+    pub receiver_depth: usize,
     pub targets: Vec<JumpTarget<'a>>,
     pub parameters_hold_expressions: bool,
     /// The scope being declared may not repeat the names of the one just outside it.
@@ -22,15 +24,15 @@ pub struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    fn new(id: FunctionId, start: Start) -> Self {
-        let targets = Vec::new();
-        Self { id, start, targets, parameters_hold_expressions: false, head_clashes: false }
+    fn new(id: FunctionId, start: Start, receiver_depth: usize) -> Self {
+        let (targets, parameters_hold_expressions, head_clashes) = (Vec::new(), false, false);
+        Self { id, start, receiver_depth, targets, parameters_hold_expressions, head_clashes }
     }
 }
 
 impl Default for Frame<'_> {
     fn default() -> Self {
-        Self::new(FunctionId::FILE, Start::WhenCreated)
+        Self::new(FunctionId::FILE, Start::WhenCreated, 0)
     }
 }
 
@@ -120,7 +122,12 @@ impl<'a> Outline<'a> {
 impl<'a> Lowerer<'a> {
     pub(super) fn function(&mut self, outline: Outline<'a>) -> FunctionId {
         let id = self.add_function(&outline, Some(self.frame.id));
-        let outer = std::mem::replace(&mut self.frame, Frame::new(id, outline.start));
+        let receiver_depth = match outline.kind {
+            FunctionKind::Arrow => self.frame.receiver_depth,
+            _ => self.outer_frames.len() + 1,
+        };
+        let frame = Frame::new(id, outline.start, receiver_depth);
+        let outer = std::mem::replace(&mut self.frame, frame);
         self.outer_frames.push(outer);
         self.names.open(ScopeKind::Block);
         let own_name = outline.own_name.map(|name| {
@@ -221,9 +228,14 @@ impl<'a> Lowerer<'a> {
 
     /// Marks this function, and those out to the one that owns `this`. Gives that one's kind.
     pub(super) fn mark_use(&mut self, mark: impl Fn(&mut Uses)) -> FunctionKind {
-        let receiver = self.receiver_depth();
-        for depth in receiver..=self.outer_frames.len() {
-            mark(&mut self.function_mut(self.frame_at(depth).id).uses);
+        let receiver = self.frame.receiver_depth;
+        for depth in (receiver..=self.outer_frames.len()).rev() {
+            let uses = &mut self.function_mut(self.frame_at(depth).id).uses;
+            let before = *uses;
+            mark(uses);
+            if *uses == before {
+                break;
+            }
         }
         self.function_mut(self.frame_at(receiver).id).kind
     }

@@ -1,8 +1,7 @@
 //! Which binding each name means, and what is known of it at each point.
 
 use moonflow_graphs::plan::{
-    Binding, BindingId, BindingKind, Expr, ExprKind, FunctionId, FunctionKind, Scope, Span,
-    Variable,
+    Binding, BindingId, BindingKind, Expr, ExprKind, FunctionId, Scope, Span, Variable,
 };
 use rustc_hash::FxHashMap;
 use swc_ecma_ast as ast;
@@ -202,7 +201,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn arguments_object(&mut self, span: Span) -> ExprKind {
-        let depth = self.receiver_depth();
+        let depth = self.frame.receiver_depth;
         let owner = self.frame_at(depth).id;
         if owner == FunctionId::FILE {
             return ExprKind::Global("arguments".to_owned());
@@ -213,13 +212,5 @@ impl<'a> Lowerer<'a> {
         self.function_mut(owner).arguments = Some(binding);
         self.names.binding(binding).captured |= owner != self.frame.id;
         ExprKind::Variable(Variable { binding, may_be_uninitialised: false })
-    }
-
-    /// The depth of the nearest function that has a `this` of its own.
-    pub(super) fn receiver_depth(&self) -> usize {
-        let kind = |depth: usize| self.functions[self.frame_at(depth).id.0 as usize].kind;
-        (0..=self.outer_frames.len())
-            .rfind(|&depth| kind(depth) != FunctionKind::Arrow)
-            .unwrap_or(0)
     }
 }

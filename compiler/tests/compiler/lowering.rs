@@ -132,6 +132,15 @@ fn bindings_know_whether_they_are_captured_or_assigned() {
 }
 
 #[test]
+fn arrows_share_the_this_and_arguments_of_their_function() {
+    let plan = plan("function f() { () => () => this; () => arguments; function g() {} }");
+    let uses: Vec<_> =
+        plan.functions.iter().map(|it| (it.uses.this, it.arguments.is_some())).collect();
+    let (neither, this) = ((false, false), (true, false));
+    assert_eq!(uses, [neither, (true, true), this, this, neither, neither]);
+}
+
+#[test]
 fn anonymous_functions_take_their_names() {
     let plan = plan(
         "let a = () => {}; b = (function () {}); c ??= () => {}; (d) = () => {}; e.f = () => {};

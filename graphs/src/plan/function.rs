@@ -44,7 +44,7 @@ pub struct Function {
 }
 
 /// What a function reads, itself or through arrows. Set on those arrows too.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Uses {
     /// Also set by any use of `super`.
     pub this: bool,
