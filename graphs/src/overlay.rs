@@ -58,10 +58,10 @@ impl<'a> Locator<'a> {
         for item in outline.all() {
             match &item.kind {
                 Kind::Workflow { name, .. } => {
-                    drop(workflows.entry(Some(name.as_str())).or_insert(item.id))
+                    workflows.insert(Some(name.as_str()), item.id);
                 }
                 Kind::Effect(effect) if effect.primitive == Primitive::Workflow => {
-                    drop(workflows.entry(None).or_insert(item.id))
+                    workflows.entry(None).or_insert(item.id);
                 }
                 Kind::Effect(_) => {}
                 _ => continue,

@@ -59,3 +59,11 @@ fn split_at_column(text: &str, columns: usize) -> (&str, &str) {
 pub fn width(text: &str) -> usize {
     text.width()
 }
+
+/// The title of what runs when a condition fails.
+pub fn unless(test: &str) -> String {
+    match test.strip_prefix('!').filter(|negated| !negated.contains(' ')) {
+        Some(negated) => format!("if {negated}"),
+        None => format!("unless {test}"),
+    }
+}

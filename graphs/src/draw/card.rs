@@ -1,6 +1,6 @@
 //! The words for each item, which all the drawings share.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::Tone;
 use crate::outline::{Agent, Amount, Effect, Exit, Item, Kind, Lane, Outline, Wait};
@@ -51,11 +51,12 @@ impl Card {
 
 impl<'a> Cards<'a> {
     pub fn new(outline: &'a Outline, overlay: Option<&'a Overlay>) -> Self {
-        let names: Vec<_> =
-            outline.all().map(|item| item.effect().map(short_name).unwrap_or_default()).collect();
-        let mut uses = HashMap::<&str, u32>::new();
-        names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
-        let distinct = |(name, item): (&String, &Item)| match uses[name.as_str()] {
+        let names: Vec<_> = outline.all().map(short_name).collect();
+        let mut lines = HashMap::<&str, BTreeSet<u32>>::new();
+        for (name, item) in names.iter().zip(outline.all()) {
+            lines.entry(name).or_default().insert(item.line);
+        }
+        let distinct = |(name, item): (&String, &Item)| match lines[name.as_str()].len() {
             2.. if !name.is_empty() => format!("{name} (line {})", item.line),
             _ => name.clone(),
         };
@@ -84,7 +85,7 @@ impl<'a> Cards<'a> {
             _ => group_card(item),
         };
         match item.wait {
-            Wait::AtOnce => {}
+            Wait::AtOnce | Wait::UnlessCaught => {}
             Wait::Later => card.facts.push("goes on beside the next steps".into()),
             Wait::Unsure => card.facts.push("not waited for here".into()),
         }
@@ -94,8 +95,12 @@ impl<'a> Cards<'a> {
     }
 
     fn flow(&self, item: &Item) -> Option<String> {
-        let sources: Vec<_> =
-            item.uses.iter().map(|source| self.names[source.0 as usize].as_str()).collect();
+        // What an early exit returns is beside the point.
+        let is_early = matches!(item.kind, Kind::Exit { .. })
+            && self.outline.items.last().is_some_and(|last| last.id != item.id);
+        let mut seen = BTreeSet::new();
+        let names = item.uses.iter().map(|source| self.names[source.0 as usize].as_str());
+        let sources: Vec<_> = names.filter(|name| !is_early && seen.insert(*name)).collect();
         let uses = (!sources.is_empty()).then(|| format!("uses {}", sources.join(", ")));
         let fields = item.effect().and_then(|effect| effect.agent.as_ref()?.fields.as_ref());
         let shape = fields
@@ -123,6 +128,7 @@ impl<'a> Cards<'a> {
 pub fn lane_card(item: &Item, lane: &Lane) -> Card {
     let mut card = Card::control(if item.kind == Kind::Branch { "◇" } else { "" }, &lane.title);
     match item.kind {
+        Kind::Try if lane.items.is_empty() && lane.title != "try" => card.title += ", carry on",
         Kind::Branch if lane.times.is(0) => card.facts.push("ruled out".into()),
         Kind::Parallel | Kind::Race if !lane.times.is(1) => card.facts.push(times(&lane.times)),
         _ => {}
@@ -175,7 +181,10 @@ fn group_card(item: &Item) -> Card {
         Kind::Loop if only.is_some_and(|lane| lane.title.starts_with("for each")) => {
             led_by("↻", "one at a time")
         }
-        Kind::Loop => led_by("↻", "repeat"),
+        Kind::Loop => {
+            let card = led_by("↻", "repeat");
+            Card { title: card.title.replacen(',', "", 1), ..card }
+        }
         Kind::Pipeline { over } => Card {
             facts: item.lanes.iter().take(1).map(|lane| times(&lane.times)).collect(),
             ..Card::control("⇶", format!("pipeline, {over}"))
@@ -206,8 +215,10 @@ fn group_card(item: &Item) -> Card {
 
 fn exit_card(how: Exit, detail: &str) -> Card {
     match how {
-        Exit::Return => Card::control("■", format!("return {detail}")),
-        Exit::Throw => Card::control("■", format!("throw {detail}")),
+        Exit::Finish if detail.is_empty() => Card::control("■", "finish"),
+        Exit::Finish => Card::control("■", format!("finish with {detail}")),
+        Exit::Return => Card::control("↲", format!("return {detail}")),
+        Exit::Throw => Card::control("✕", format!("throw: {detail}")),
         Exit::Break if detail.is_empty() => Card::control("↳", "leave the loop"),
         Exit::Break => Card::control("↳", format!("leave {detail}")),
         Exit::Continue if detail.is_empty() => Card::control("↰", "go to the next round"),
@@ -215,11 +226,10 @@ fn exit_card(how: Exit, detail: &str) -> Card {
     }
 }
 
-fn short_name(effect: &Effect) -> String {
-    match &effect.agent {
-        Some(agent) => agent.label.clone().unwrap_or_else(|| "agent".to_owned()),
-        None => effect.primitive.to_string(),
-    }
+fn short_name(item: &Item) -> String {
+    let Some(effect) = item.effect() else { return String::new() };
+    let label = effect.agent.as_ref().and_then(|agent| agent.label.as_ref());
+    label.or(item.result.as_ref()).cloned().unwrap_or_else(|| effect.primitive.to_string())
 }
 
 fn effect_card(effect: &Effect) -> Card {

@@ -183,7 +183,12 @@ impl Builder<'_> {
             ends = start("done".to_owned());
             ends.extend(self.arrivals(jumps, Exit::Break, Some(item.node)));
         } else if item.kind != Kind::Try {
-            ends.extend(self.arrivals(jumps, Exit::Return, None));
+            let is_workflow = matches!(item.kind, Kind::Workflow { .. });
+            ends.extend(self.arrivals(
+                jumps,
+                if is_workflow { Exit::Finish } else { Exit::Return },
+                None,
+            ));
         }
         ends
     }

@@ -183,7 +183,7 @@ impl Pen<'_> {
     }
 
     fn contents(&mut self, item: &Item, lane: &Lane) {
-        if lane.items.is_empty() {
+        if lane.items.is_empty() && item.kind != Kind::Try {
             self.line(item, false, vec![span(Tone::Muted, fit("(no calls)", self.room()))]);
         }
         self.sequence(&lane.items);
@@ -213,7 +213,7 @@ impl Pen<'_> {
             card.is_critical.then(|| (Tone::Critical, "★ on the critical path".to_owned()));
         let details = [
             facts.filter(|it| !fits(it)).map(|it| (Tone::Plain, it)),
-            card.quote.as_ref().map(|it| (Tone::Muted, fit(it, room))),
+            card.quote.as_ref().map(|it| (Tone::Muted, fit(it, 2 * room - 12))),
             card.flow.clone().filter(|_| !is_group).map(|it| (Tone::Muted, it)),
         ];
         let lead = if is_group { "│ " } else { "  " };

@@ -86,10 +86,21 @@ impl Amount {
         )
     }
 
+    /// The same as [`Self::or`], but it keeps this formula if that is never the smaller.
+    pub(super) fn above(&self, other: &Self) -> Self {
+        if other.most.is_some_and(|most| most <= self.least) {
+            other.up_to(self)
+        } else {
+            self.or(other)
+        }
+    }
+
     /// The smaller of the two.
     pub(super) fn capped(&self, cap: &Self) -> Self {
         let cap_tells_more = self.most.is_none_or(|own| cap.most.is_some_and(|cap| cap <= own));
-        let upper = if cap_tells_more { cap.upper.as_ref() } else { None };
+        // A large constant is a safety net, and says less than a name does.
+        let is_net = cap.is(cap.least) && cap.least > 50 && self.upper.is_some();
+        let upper = if cap_tells_more && !is_net { cap.upper.as_ref() } else { None };
         Self::new(
             self.least.min(cap.least),
             self.most.into_iter().chain(cap.most).min(),
@@ -120,6 +131,19 @@ impl Amount {
             Some(self.lower.clone()),
             self.upper.clone().filter(|_| self.most.is_none()),
         )
+    }
+
+    /// Its formulas, and what they come to.
+    pub fn in_full(&self) -> String {
+        let Some(upper) = &self.upper else { return format!("{self} (only maxAgents limits it)") };
+        if upper.is_constant() {
+            return self.to_string();
+        }
+        let prefix = if self.is_exact() { "" } else { "up to " };
+        let default = upper.by_default().map(|it| format!("{prefix}{it} by default"));
+        let notes: Vec<_> =
+            default.into_iter().chain(self.most.map(|it| format!("never over {it}"))).collect();
+        if notes.is_empty() { self.to_string() } else { format!("{self} ({})", notes.join(", ")) }
     }
 
     fn uppers<'a>(&'a self, other: &'a Self) -> Option<(&'a Formula, &'a Formula)> {

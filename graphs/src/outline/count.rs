@@ -72,7 +72,7 @@ fn sequence(items: &[Item]) -> Paths {
         let Some(before) = paths.take(None) else { break };
         let own = with_stack(|| of(item));
         match item.wait {
-            Wait::Unsure => paths.add(None, before.plus(&own.interrupted())),
+            Wait::Unsure | Wait::UnlessCaught => paths.add(None, before.plus(&own.interrupted())),
             Wait::AtOnce | Wait::Later => paths.add_after(&before, own),
         }
     }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::{Exit, Item, ItemId, Kind, Lane, Wait, for_each_mut};
 use crate::plan::NodeId;
 use crate::plan::with_stack;
+use crate::words::unless;
 
 pub fn fold(items: Vec<Item>) -> Vec<Item> {
     let mut items = sequence(items);
@@ -35,8 +36,16 @@ fn simplify(mut item: Item, folded: &mut Vec<Item>) {
             drop_last(&mut item.lanes[0].items, Exit::Break, Some(item.node));
             return folded.append(&mut item.lanes[0].items);
         }
-        Kind::Loop => drop_last(&mut item.lanes[0].items, Exit::Continue, Some(item.node)),
-        Kind::Branch => drop_idle_lanes(&mut item.lanes),
+        Kind::Loop => tidy_loop(&mut item.lanes[0], item.node),
+        Kind::Branch => {
+            drop_idle_lanes(&mut item.lanes);
+            let result = item.result.take();
+            item.lanes.iter_mut().for_each(|lane| name_result(&mut lane.items, result.as_ref()));
+        }
+        Kind::Pipeline { over } if item.lanes.len() == 1 => {
+            item.lanes[0].title = over.clone();
+            item.kind = Kind::Parallel;
+        }
         Kind::Try if item.lanes[0].items.is_empty() && item.lanes[1].items.iter().all(is_exit) => {
             return folded.append(&mut item.lanes[2].items);
         }
@@ -53,6 +62,20 @@ fn simplify(mut item: Item, folded: &mut Vec<Item>) {
     }
     if item.lanes.iter().any(|lane| !lane.items.is_empty()) {
         folded.push(item);
+    }
+}
+
+fn tidy_loop(body: &mut Lane, node: NodeId) {
+    drop_last(&mut body.items, Exit::Continue, Some(node));
+    let leaves = |item: &Item| {
+        matches!(item.kind, Kind::Exit { how: Exit::Break | Exit::Return | Exit::Finish, .. })
+    };
+    let in_guard = |item: &Item| {
+        item.kind == Kind::Branch
+            && item.lanes.iter().any(|lane| lane.items.last().is_some_and(leaves))
+    };
+    if body.items.iter().any(|item| leaves(item) || in_guard(item)) {
+        body.times = body.times.or_fewer();
     }
 }
 
@@ -78,13 +101,19 @@ fn call(mut item: Item, folded: &mut Vec<Item>) {
 /// Adds the contents of an item's only lane in its place.
 fn splice(mut item: Item, folded: &mut Vec<Item>) {
     let body = &mut item.lanes[0].items;
-    if let [only] = body.as_mut_slice() {
-        only.result = item.result.or(only.result.take());
-        if item.wait != Wait::AtOnce {
-            only.wait = item.wait;
-        }
+    name_result(body, item.result.as_ref());
+    if let ([only], false) = (body.as_mut_slice(), item.wait == Wait::AtOnce) {
+        only.wait = item.wait;
     }
     folded.append(body);
+}
+
+fn name_result(items: &mut [Item], name: Option<&String>) {
+    if let ([only], Some(name)) = (items, name)
+        && only.kind != Kind::Branch
+    {
+        only.result = Some(name.clone());
+    }
 }
 
 /// Drops jumps to where control would go anyway.
@@ -115,7 +144,7 @@ fn drop_idle_lanes(lanes: &mut Vec<Lane>) {
         && let (true, "otherwise", Some(test)) =
             (first.items.is_empty(), second.title.as_str(), first.title.strip_prefix("if "))
     {
-        second.title = format!("unless {test}");
+        second.title = unless(test);
         lanes.remove(0);
     }
 }

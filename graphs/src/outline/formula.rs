@@ -43,6 +43,17 @@ impl Formula {
         self.0.keys().flatten().map(Arc::as_ref)
     }
 
+    /// Its value when the input sets none of its symbols.
+    pub fn by_default(&self) -> Option<u64> {
+        self.0.iter().try_fold(0u64, |sum, (factors, coefficient)| {
+            sum.checked_add(
+                factors
+                    .iter()
+                    .try_fold(*coefficient, |product, it| product.checked_mul(it.default?))?,
+            )
+        })
+    }
+
     pub fn plus(&self, other: &Self) -> Option<Self> {
         self.merge(other, u64::checked_add)
     }

@@ -113,6 +113,8 @@ pub enum Kind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Exit {
+    /// A `return` that ends a workflow.
+    Finish,
     Return,
     Throw,
     Break,
@@ -124,6 +126,8 @@ pub enum Exit {
 #[serde(rename_all = "camelCase")]
 pub enum Wait {
     AtOnce,
+    /// At once, but an error may cut it short without failing the run.
+    UnlessCaught,
     /// After it has started something else.
     Later,
     /// Nowhere that the walk is sure of.

@@ -60,7 +60,7 @@ impl Summary {
         let symbols = self.agents.symbols().into_iter();
         let ranges = symbols.filter_map(|it| Some(format!("{}: {}", it.name, it.range()?)));
         let rows = [
-            ("agents", self.agents.to_string()),
+            ("agents", self.agents.in_full()),
             ("where", ranges.collect::<Vec<_>>().join("; ")),
             ("phases", self.phases.join(", ")),
             ("models", self.models.join(", ")),

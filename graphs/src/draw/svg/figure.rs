@@ -42,6 +42,11 @@ impl Paragraph {
         self.0.extend(wrap(text, columns).map(|line| (tone, is_bold, line.to_owned())));
     }
 
+    /// Keeps room to the right of the first line.
+    pub fn keep_clear(&mut self, columns: usize) {
+        self.0.iter_mut().take(1).for_each(|(.., line)| *line += &" ".repeat(columns));
+    }
+
     pub fn width(&self) -> f32 {
         self.0.iter().map(|(.., line)| width(line)).max().unwrap_or(0) as f32 * CHARACTER
     }
@@ -78,7 +83,7 @@ impl Figure {
                 top + 12.5 + index as f32 * LEADING,
                 if *is_bold { r#" font-weight="bold""# } else { "" },
             );
-            let line = html_escape::encode_text(line);
+            let line = html_escape::encode_text(line.trim_end());
             self.marks += &format!(
                 r#"<text class="g-{tone}" fill="currentColor" x="{x:.0}" y="{y:.0}"{weight}>{line}</text>"#
             );

@@ -5,9 +5,8 @@ use crate::draw::Tone;
 use crate::draw::card::{Card, Cards, guard, lane_card};
 use crate::outline::{Item, Kind, Lane};
 use crate::plan::with_stack;
-use crate::words::fit;
 
-const COLUMNS: usize = 50;
+const COLUMNS: usize = 56;
 /// Between two steps, and between a frame and what it holds.
 const GAP: f32 = 20.0;
 /// More lanes than this go on further rows.
@@ -45,22 +44,16 @@ fn figure(cards: &Cards, item: &Item) -> Figure {
 
 fn words(item: &Item, card: &Card, columns: usize) -> Paragraph {
     let mut text = Paragraph::default();
-    let (title, place) = match item.kind {
-        Kind::Phase { .. } => (card.title.to_uppercase(), None),
-        Kind::Effect(_) | Kind::Workflow { .. } => {
-            (format!("{} {}", card.glyph, card.title), Some(format!("line {}", item.line)))
-        }
-        _ => (format!("{} {}", card.glyph, card.title), None),
+    let title = match item.kind {
+        Kind::Phase { .. } => card.title.to_uppercase(),
+
+        _ => format!("{} {}", card.glyph, card.title),
     };
-    text.add(card.tone, true, &title, columns);
-    let facts: Vec<_> = card.facts().into_iter().chain(place).collect();
-    text.add(Tone::Plain, false, &facts.join(" · "), columns);
-    text.add(
-        Tone::Muted,
-        false,
-        &fit(card.quote.as_deref().unwrap_or_default(), 2 * columns - 12),
-        columns,
-    );
+    let corner = corner(item).map_or(0, |place| place.len() + 2);
+    text.add(card.tone, !matches!(item.kind, Kind::Exit { .. }), &title, columns - corner);
+    text.keep_clear(corner);
+    text.add(Tone::Plain, false, &card.facts().unwrap_or_default(), columns);
+    text.add(Tone::Muted, false, card.quote.as_deref().unwrap_or_default(), columns);
     text.add(Tone::Plain, false, card.flow.as_deref().unwrap_or_default(), columns);
     card.outcome.iter().for_each(|(tone, outcome)| text.add(*tone, true, outcome, columns));
     text.add(
@@ -70,6 +63,18 @@ fn words(item: &Item, card: &Card, columns: usize) -> Paragraph {
         columns,
     );
     text
+}
+
+/// The line of anything that may be looked up in the source.
+fn corner(item: &Item) -> Option<String> {
+    (item.effect().is_some() || !item.lanes.is_empty() && item.kind != Kind::Branch)
+        .then(|| format!("line {}", item.line))
+}
+
+fn mark_corner(figure: &mut Figure, item: &Item, right: f32, top: f32) {
+    let mut text = Paragraph::default();
+    text.add(Tone::Muted, false, &corner(item).unwrap_or_default(), COLUMNS);
+    figure.text(right - PADDING - text.width(), top, &text);
 }
 
 fn boxed(item: &Item, card: &Card) -> Figure {
@@ -90,6 +95,8 @@ fn boxed(item: &Item, card: &Card) -> Figure {
         Paint { tone, opacity, stroke, radius, is_dashed: item.kind == Kind::Branch },
     );
     figure.text(PADDING, padding, &text);
+    let right = figure.width;
+    mark_corner(&mut figure, item, right, padding);
     figure.is_dead_end = matches!(item.kind, Kind::Exit { .. });
     figure
 }
@@ -129,7 +136,12 @@ fn lane_figure(cards: &Cards, item: &Item, lane: &Lane) -> Figure {
     let mut text = Paragraph::default();
     text.add(Tone::Control, true, if card.title == "try" { "" } else { &card.title }, COLUMNS);
     text.add(Tone::Plain, false, &card.facts().unwrap_or_default(), COLUMNS);
-    text.add(Tone::Muted, false, if steps.is_empty() { "(no calls)" } else { "" }, COLUMNS);
+    text.add(
+        Tone::Muted,
+        false,
+        if steps.is_empty() && item.kind != Kind::Try { "(no calls)" } else { "" },
+        COLUMNS,
+    );
     if text.height() > 0.0 {
         let mut heading = Figure::sized(text.width().ceil(), text.height() + 4.0);
         heading.text(0.0, 2.0, &text);
@@ -223,6 +235,7 @@ fn framed(item: &Item, card: &Card, body: Figure) -> Figure {
         Paint { opacity: 0.12, stroke: 0.0, radius: 7.0, ..paint },
     );
     figure.text(PADDING, PADDING / 2.0, &text);
+    mark_corner(&mut figure, item, width, PADDING / 2.0);
     match item.lanes.len() > 1 && !matches!(item.kind, Kind::Pipeline { .. }) {
         true => figure.wire(WIRE, &[(spine, heading), (spine, top)]),
         false => figure.arrow(WIRE, &[(spine, heading), (spine, top)]),

@@ -4,7 +4,7 @@ use super::Walker;
 use super::calls::Arguments;
 use super::number::Number;
 use super::value::{Callable, Object, Part, Shape, Value};
-use crate::outline::{Amount, Kind};
+use crate::outline::{Amount, Kind, Symbol};
 use crate::plan::{Argument, Expr, Span};
 use crate::primitives::{Global, Primitive, READ_ONLY_TOOLS, global};
 
@@ -28,7 +28,7 @@ impl Walker<'_, '_> {
     pub(super) fn builtin(&self, path: &str) -> Value {
         match path {
             "module.exports" => self.exported.clone(),
-            "fence.notice" => Value { text: Some("".into()), ..Value::default() },
+            "fence.notice" => Value { text: Some("\n\n".into()), ..Value::default() },
             _ if path.len() > 40 => Value::default(),
             _ => Shape::Builtin(path.into()).into(),
         }
@@ -69,6 +69,7 @@ impl Walker<'_, '_> {
                 ..all.derive(Shape::Unknown)
             },
             "role" => self.role(first, &second),
+            "kit.text" | "kit.need" => self.input_text(arguments),
             "kit.number" => self.input_number(arguments),
             "kit.take" if second.to_number().low >= 0.0 && !second.to_number().may_be_nan => {
                 let cap = self.amount(&second, second_span, f64::floor);
@@ -164,7 +165,13 @@ impl Walker<'_, '_> {
             _ => self.list(vec![Part::one(Value::string(name)), Part::one(value.clone())]),
         };
         let parts = fields.in_order().into_iter().map(entry).map(Part::one).collect();
-        self.list(parts)
+        let entries = self.list(parts);
+        // On its way to a sub-workflow, an object loses the fields that are undefined.
+        if self.workflow.is_some() {
+            self.some_of(&entries, Span::default(), Amount::or_fewer)
+        } else {
+            entries
+        }
     }
 
     fn timer(&mut self, path: &str, arguments: &Arguments, span: Span) -> Value {
@@ -187,7 +194,8 @@ impl Walker<'_, '_> {
     fn role(&mut self, name: Value, defaults: &Value) -> Value {
         let mut options = Object { is_open: true, ..Object::default() };
         options.set("label".into(), name.clone());
-        if defaults.field("canEdit").is_none_or(|it| it.is_truthy() == Some(false)) {
+        let is_known = defaults.as_object().is_some() || defaults.is_nullish() == Some(true);
+        if is_known && defaults.field("canEdit").is_none_or(|it| it.is_truthy() == Some(false)) {
             let tools = READ_ONLY_TOOLS.iter().map(|tool| Part::one(Value::string(tool))).collect();
             options.set("tools".into(), self.list(tools));
         }
@@ -204,6 +212,26 @@ impl Walker<'_, '_> {
         }
         let options = self.object(Object { is_stale: true, ..options });
         self.absorb(options, defaults)
+    }
+
+    /// `kit.text(...names)`.
+    fn input_text(&mut self, arguments: &Arguments) -> Value {
+        let args = self.args.clone();
+        let fields: Vec<_> = arguments
+            .values
+            .iter()
+            .map(|name| self.member(&args, name.as_str(), Span::default()))
+            .collect();
+        let shape = match fields.iter().find(|field| field.is_nullish() != Some(true)) {
+            None => Shape::Undefined,
+            Some(field)
+                if field.as_str().is_some_and(|text| !text.is_empty() && text.trim() == text) =>
+            {
+                field.shape.clone()
+            }
+            Some(_) => Shape::Unknown,
+        };
+        self.blend(&fields).derive(shape)
     }
 
     /// `kit.number(name, fallback, min, max)`.
@@ -224,20 +252,34 @@ impl Walker<'_, '_> {
         };
         let given = self.member(&self.args.clone(), name.as_str(), Span::default());
         let Shape::Number(fallback) = fallback.shape else { return Value::default() };
-        let unclamped = clamp(fallback.clone()).or(&fallback);
+
         let number = match given.shape {
-            Shape::Undefined | Shape::Null => unclamped,
+            Shape::Undefined | Shape::Null => return Shape::from(fallback).into(),
             Shape::Number(number)
                 if !number.may_be_nan && number.low.is_finite() && number.high.is_finite() =>
             {
-                Number { default: number.default, ..clamp(number) }
+                let clamped = clamp(number.clone());
+                // A count that is already in range keeps its own formula.
+                if number.whole().is_some()
+                    && (clamped.low, clamped.high) == (number.low, number.high)
+                {
+                    return Shape::from(number).into();
+                }
+                clamped
             }
-            _ => Number {
-                default: fallback.exact(),
-                ..clamp(Number::between(f64::NEG_INFINITY, f64::INFINITY)).or(&unclamped)
-            },
+            _ => clamp(Number::between(f64::NEG_INFINITY, f64::INFINITY)).or(&fallback),
         };
-        Shape::from(Number { amount: None, ..number }).into()
+        let number = Number { amount: None, ..number };
+        let (least, most) = number.counts(f64::floor);
+        let is_count = number.low >= 0.0 && number.exact().is_none() && fallback.whole().is_some();
+        let symbol = name.as_str().filter(|_| is_count).map(|name| Symbol {
+            id: self.shared.fresh_id().into(),
+            name: crate::words::excerpt(name, 36),
+            least,
+            most,
+            default: fallback.exact().map(|it| it as u64),
+        });
+        Shape::from(symbol.map_or(number, |symbol| Number::counting(Amount::named(symbol)))).into()
     }
 }
 

@@ -103,6 +103,12 @@ impl Walker<'_, '_> {
         {
             return result;
         }
+        if let (Some("Object"), Some("assign"), Some(target)) =
+            (object.as_global(), key.as_str(), call.argument(0))
+        {
+            let given = self.blend(arguments.values.iter().skip(1));
+            self.fill(target, &given);
+        }
         let callee = self.member(&receiver, key.as_str(), call.callee.span);
         let uses_this = |this: &Self, closure: usize| {
             this.plan.function(this.closures[closure].function).uses.this
@@ -307,7 +313,9 @@ impl Walker<'_, '_> {
     /// The exits of an entry point are the workflow's own, so it gets no item.
     pub(super) fn enter_entry(&mut self, closure: usize, arguments: &[Value]) -> Value {
         let launches = self.shared.launches;
+        self.entry_depth += 1;
         let call = self.run(closure, &Arguments::given(arguments, Span::default()));
+        self.entry_depth -= 1;
         self.shared.doubts.unbounded |= call.is_recursive && self.shared.launches != launches;
         call.returned.unwrap_or_default().resolved()
     }

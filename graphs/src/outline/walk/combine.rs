@@ -170,18 +170,40 @@ impl Walker<'_, '_> {
         })
     }
 
+    /// A list that is some of another, of unknown length, is best known by its own name.
+    pub(super) fn measured(&mut self, mut value: Value, span: Span) -> Value {
+        let Some(list) = value.as_list().filter(|it| it.parts.len() == 1 && !it.length.is_exact())
+        else {
+            return value;
+        };
+        if matches!(list.length.symbols()[..], [only] if only.name.ends_with(".length")) {
+            let (id, name) =
+                (self.shared.fresh_id().into(), format!("{}.length", self.operand(span)));
+            let length = Amount::named(Symbol {
+                id,
+                name,
+                least: list.length.least,
+                most: list.length.most,
+                default: None,
+            });
+            let parts = vec![Part { times: length.clone(), ..list.parts[0].clone() }];
+            value.shape = Shape::List(List { parts, length, ..List::clone(list) }.into());
+        }
+        value
+    }
+
     /// The count that a number stands for, once `round` has made it whole.
     pub(super) fn amount(&mut self, value: &Value, span: Span, round: fn(f64) -> f64) -> Amount {
         let number = value.to_number();
         let (least, most) = number.counts(round);
         number.whole().filter(Amount::has_upper_bound).unwrap_or_else(|| {
             let Name { id, span } = self.name_of(value, span);
-            let default = number.default.map(|it| it as u64);
-            Amount::named(Symbol { id, name: self.operand(span), least, most, default })
+
+            Amount::named(Symbol { id, name: self.operand(span), least, most, default: None })
         })
     }
 
-    fn name_of(&mut self, value: &Value, span: Span) -> Name {
+    pub(super) fn name_of(&mut self, value: &Value, span: Span) -> Name {
         value.name.unwrap_or_else(|| Name { id: self.shared.fresh_id().into(), span })
     }
 
@@ -199,9 +221,16 @@ impl Walker<'_, '_> {
     /// How a value reads inside a text.
     pub(super) fn wording(&self, value: &Value, span: Span) -> Rc<str> {
         value.wording().unwrap_or_else(|| {
-            let source = self.plan.source.slice(value.name.map_or(span, |name| name.span));
-            let is_plain = source.len() <= 28 && !source.contains(['{', '}', '\n', '`', '"']);
-            format!("{{{}}}", if is_plain && !source.is_empty() { source } else { "…" }).into()
+            let source =
+                head(self.plan.source.slice(value.name.map_or(span, |name| name.span)), 40);
+            let plain = source.split(['{', '}', '\n', '`', '"']).next().unwrap_or_default();
+            match (plain == source && (1..=28).contains(&source.len()), plain.split_once('(')) {
+                (true, _) => format!("{{{source}}}").into(),
+                (false, Some((callee, _))) if (1..=28).contains(&callee.len()) => {
+                    format!("{{{callee}(…)}}").into()
+                }
+                (false, _) => "{…}".into(),
+            }
         })
     }
 
@@ -263,23 +292,28 @@ impl Walker<'_, '_> {
                 value.shape.clone()
             }
             _ if depth > JOIN_DEPTH || value.carries.is_some() => Shape::Unknown,
-            Shape::List(list) if !list.may_be_text => {
+            Shape::List(list) => {
                 let element = self.transfer(&list.element, depth + 1);
                 let element = if element.is_nullish() == Some(false) && !list.has_holes {
                     element
                 } else {
                     element.content()
                 };
-                self.list_of(list.length.clone(), element).shape
+                let copy = self.list_of(list.length.clone(), element);
+                self.perhaps_text(value, copy).shape
             }
             Shape::Object(object) if object.fields.len() <= MOST_PARTS => {
                 let mut copy = Object { fields: [].into(), ..**object };
                 for (name, _) in object.in_order() {
                     let field = self.member(value, Some(name), Span::default());
-                    copy.is_open |= matches!(field.shape, Shape::Unknown | Shape::Undefined);
+
                     copy.set(name.clone(), self.transfer(&field, depth + 1));
                 }
-                copy.is_open |= !self.facts.changed_fields.is_empty();
+                let added = self.facts.changed_fields.iter().take(MOST_PARTS);
+                added
+                    .filter(|name| object.get(name).is_none())
+                    .for_each(|name| copy.set(name.as_str().into(), value.content()));
+                copy.is_open |= self.facts.changed_fields.len() > MOST_PARTS;
                 Shape::Object(copy.into())
             }
             _ => Shape::Unknown,
@@ -300,7 +334,12 @@ impl Value {
     /// Any one of the values that iterating it gives.
     pub fn element(&self) -> Self {
         match self.as_list() {
-            Some(list) if !list.has_holes => Self { name: None, ..list.element.clone() },
+            Some(list) if !list.has_holes => Self {
+                name: None,
+                sources: self.sources,
+                home: self.home.or(list.element.home),
+                ..list.element.clone()
+            },
             _ => self.content(),
         }
     }

@@ -9,7 +9,7 @@ use super::{Child, STEPS_PER_BYTE, Walker};
 use crate::outline::{Agent, Amount, Effect, Kind, Lane, meta_text};
 use crate::plan::{NodeId, Span, Step};
 use crate::primitives::{Primitive, READ_ONLY_PERSONAS, READ_ONLY_TOOLS, TIER_MODELS, TIERS};
-use crate::words::excerpt;
+use crate::words::{excerpt, head};
 
 const SUBJECT_COLUMNS: usize = 160;
 
@@ -34,10 +34,9 @@ impl Walker<'_, '_> {
         is_alias: bool,
     ) -> Value {
         let (first, first_span) = arguments.get(0);
-        let subject = if arguments.values.is_empty() {
-            String::new()
-        } else {
-            excerpt(&self.wording(&first, first_span), SUBJECT_COLUMNS)
+        let subject = match arguments.values.is_empty() {
+            true => String::new(),
+            false => opening(&self.wording(&first, first_span)),
         };
         let mut effect = Effect { primitive, subject, is_alias, helper: None, agent: None };
         let mut given = self.blend(&arguments.values);
@@ -103,7 +102,7 @@ impl Walker<'_, '_> {
             let mut agent = describe_agent(&Shape::Object(options.into()).into());
             // An item that is not known may bring tools of its own.
             agent.is_read_only &= item.as_object().is_some() || item.wording().is_some();
-            let subject = excerpt(&this.wording(prompt, Span::default()), SUBJECT_COLUMNS);
+            let subject = opening(&this.wording(prompt, Span::default()));
             let result =
                 this.leaf(Effect { subject, agent: Some(agent), ..effect.clone() }, prompt, span);
             this.wait_for(&result)
@@ -160,6 +159,13 @@ impl Walker<'_, '_> {
         );
         Some(self.promise(result, Some(item)))
     }
+}
+
+/// The first paragraph of a text, or more if that says little.
+fn opening(text: &str) -> String {
+    let text = head(text, 8 * SUBJECT_COLUMNS);
+    let end = text.match_indices("\n\n").map(|(at, _)| at).find(|&at| at > 30);
+    excerpt(&text[..end.unwrap_or(text.len())], SUBJECT_COLUMNS)
 }
 
 fn describe_agent(options: &Value) -> Agent {

@@ -99,13 +99,7 @@ impl Walker<'_, '_> {
                 Some(Argument { spread: true, value: source }) => {
                     parts.extend(self.parts(&value, source.span))
                 }
-                Some(item) if value.as_list().is_none() && value.name.is_none() => {
-                    let name = super::value::Name {
-                        id: self.shared.fresh_id().into(),
-                        span: item.value.span,
-                    };
-                    parts.push(Part::one(Value { name: Some(name), ..value }));
-                }
+
                 _ => parts.push(Part::one(value)),
             }
         }
@@ -117,7 +111,12 @@ impl Walker<'_, '_> {
         let (mut object, mut unnamed) = (Object::default(), Value::default());
         for property in properties {
             let (key, value) = match property {
-                Property::Value { key, value, .. } => (self.key(key), self.evaluate(value)),
+                Property::Value { key, value: source, .. } => {
+                    let (key, value) = (self.key(key), self.evaluate(source));
+                    let name = matches!(value.shape, Shape::Number(_) | Shape::Unknown)
+                        .then(|| self.name_of(&value, source.span));
+                    (key, Value { name: name.or(value.name), ..value })
+                }
                 Property::Method { key, role: MethodRole::Method, function } => {
                     (self.key(key), self.closure(*function))
                 }

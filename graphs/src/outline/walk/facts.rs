@@ -3,7 +3,7 @@
 //! The walk meets each piece of code once, not in the order or as often as a run would. So it may
 //! trust a list or an object only if nothing anywhere can change it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::plan::*;
 
@@ -52,12 +52,14 @@ pub struct Facts {
     assignments: HashMap<FunctionId, Vec<(u32, BindingId)>>,
     /// Where the first `continue` of each loop is.
     pub first_continue: HashMap<NodeId, u32>,
+    /// For each variable that is only ever assigned `list.slice(0, n)`, each `n`.
+    pub slice_ends: HashMap<BindingId, Option<Vec<Expr>>>,
     /// Some list that cannot be named changes.
     pub any_list_changes: bool,
     /// So does some field that cannot be named.
     pub any_field_changes: bool,
     /// The fields that are written on objects that cannot be named.
-    pub changed_fields: HashSet<String>,
+    pub changed_fields: BTreeSet<String>,
     /// The script has methods of its own by these names.
     pub own_methods: HashSet<String>,
     pub uses_this: bool,
@@ -102,6 +104,10 @@ impl Facts {
         let all = self.assignments.get(&function).map_or(&[][..], Vec::as_slice);
         let from = &all[all.partition_point(|(at, _)| *at < span.start)..];
         from.iter().take_while(move |(at, _)| *at < span.end).map(|(_, binding)| *binding)
+    }
+
+    pub fn changes_through_aliases(&self) -> bool {
+        self.any_list_changes || !self.changed_fields.is_empty()
     }
 
     fn note_unnamed(&mut self, change: Change) {
@@ -156,6 +162,17 @@ pub fn root(mut expr: &Expr) -> &Expr {
     }
 }
 
+/// The `n` of `list.slice(0, n)` or `kit.take(list, n)`, if it is a name or a number.
+fn slice_end(expr: &Expr) -> Option<&Expr> {
+    let ExprKind::Call(call) = &expr.kind else { return None };
+    let (start, end) = (call.argument(0)?, call.argument(1)?);
+    let is_slice = match call.callee.as_field()? {
+        (_, "slice") => matches!(start.kind, ExprKind::Number(0.0)),
+        (owner, name) => owner.as_global() == Some("kit") && name == "take",
+    };
+    (is_slice && matches!(end.kind, ExprKind::Variable(_) | ExprKind::Number(_))).then_some(end)
+}
+
 /// Whether nothing else can refer to the value of an expression.
 fn is_fresh(expr: &Expr) -> bool {
     match &expr.kind {
@@ -195,7 +212,7 @@ impl<'p> Reader<'p> {
             Step::Effect { .. } => plan.for_each_operand(node, &mut |it| self.peek(it)),
             Step::Loop { head: LoopHead::Each { target, declares, source, .. }, .. } => {
                 if !declares {
-                    target.for_each_place(&mut |place| self.write(place, false));
+                    target.for_each_place(&mut |place| self.write(place, false, None));
                 }
                 plan.for_each_operand(node, &mut |it| match std::ptr::eq(it, source) {
                     true => self.peek(it),
@@ -229,13 +246,14 @@ impl<'p> Reader<'p> {
             }),
             ExprKind::Assign { target, value } => {
                 let is_fresh = is_fresh(value) && matches!(**target, Pattern::Place(_));
-                target.for_each_place(&mut |place| self.write(place, is_fresh));
+                let end = slice_end(value).filter(|_| matches!(**target, Pattern::Place(_)));
+                target.for_each_place(&mut |place| self.write(place, is_fresh, end));
                 expr.for_each_child(&mut |it| self.read(it));
             }
             ExprKind::Compound { target, .. }
             | ExprKind::Update { target, .. }
             | ExprKind::Unary(UnaryOp::Delete, target) => {
-                self.write(target, false);
+                self.write(target, false, None);
                 expr.for_each_child(&mut |it| self.read(it));
             }
             ExprKind::Call(call) => self.call(call),
@@ -274,12 +292,18 @@ impl<'p> Reader<'p> {
         }
     }
 
-    fn write(&mut self, place: &'p Expr, is_fresh: bool) {
+    fn write(&mut self, place: &'p Expr, is_fresh: bool, slice_end: Option<&Expr>) {
         match &place.kind {
             ExprKind::Variable(Variable { binding, .. }) => {
                 let is_elsewhere = self.plan.binding(*binding).owner != self.function;
                 self.usage(*binding).is_assigned_elsewhere |= is_elsewhere;
                 self.usage(*binding).is_given_shared |= !is_fresh;
+                let ends = self.facts.slice_ends.entry(*binding).or_insert(Some(Vec::new()));
+                *ends = ends
+                    .take()
+                    .zip(slice_end)
+                    .filter(|(ends, _)| ends.len() < 4)
+                    .map(|(ends, end)| [ends, vec![end.clone()]].concat());
                 self.facts
                     .assignments
                     .entry(self.function)
@@ -299,7 +323,7 @@ impl<'p> Reader<'p> {
                 );
             }
             ExprKind::Global(_) => self.facts.tampers = true,
-            ExprKind::OptionalChain(inner) => self.write(inner, is_fresh),
+            ExprKind::OptionalChain(inner) => self.write(inner, is_fresh, None),
             _ => {}
         }
     }

@@ -195,7 +195,7 @@ impl<'a> Walker<'a, '_> {
             (part.times, part.value) =
                 (if is_alone { times } else { times.or_fewer() }, part.value.without_tickets());
         }
-        let result = self.list(parts);
+        let result = Value { sources: list.sources, home: list.home, ..self.list(parts) };
         match list.as_list() {
             Some(list) if list.has_holes => result.with_holes(),
             _ => result,

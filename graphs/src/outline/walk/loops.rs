@@ -1,5 +1,7 @@
 //! Loops, and how often they can go round.
 
+use std::collections::BTreeSet;
+
 use super::Walker;
 use super::facts::variable;
 use super::number::Number;
@@ -42,10 +44,26 @@ impl<'a> Walker<'a, '_> {
 
     fn forget_assigned(&mut self, node: NodeId) {
         let Node { span, function, .. } = self.plan.node(node);
-        for binding in self.facts.assigned_in(*function, *span) {
-            self.shared.spend(1);
-            self.forget(binding);
+        let assigned: BTreeSet<_> =
+            self.facts.assigned_in(*function, *span).inspect(|_| self.shared.spend(1)).collect();
+        for binding in assigned {
+            let longest = self.longest_slice(binding);
+            self.forget(binding, longest);
         }
+    }
+
+    /// The most elements of a variable that is only ever assigned slices of a fixed length.
+    fn longest_slice(&mut self, binding: BindingId) -> Option<Amount> {
+        let ends = self.facts.slice_ends.get(&binding)?.as_ref()?;
+        let is_trusted =
+            !self.facts.usage(binding).is_changed && !self.facts.own_methods.contains("slice");
+        let lengths = ends.iter().map(|end| {
+            let is_fixed = variable(end).is_none_or(|it| !self.plan.binding(it).assigned);
+            let value = self.glance(end);
+            (is_trusted && is_fixed && value.to_number().low >= 0.0)
+                .then(|| self.amount(&value, end.span, f64::floor))
+        });
+        lengths.reduce(|a, b| Some(a?.or(&b?)))?
     }
 
     fn each(
@@ -75,14 +93,17 @@ impl<'a> Walker<'a, '_> {
     /// Such as `for each file of files`.
     pub(super) fn each_title(&self, element: Option<&Pattern>, list: Span) -> String {
         let name = match element {
-            Some(Pattern::Place(place)) => self.quote(place.span, 30) + " ",
+            Some(Pattern::Place(place)) => self.quote(place.span, 30),
             _ => String::new(),
         };
-        format!(
-            "for each {}of {}",
-            if name.starts_with('_') { "" } else { &name },
-            self.quote(list, 60)
-        )
+        let name =
+            if name.is_empty() || name.starts_with('_') { String::new() } else { name + " " };
+        match self.quote(list, 60) {
+            list if list.contains("=>") && !name.is_empty() => {
+                format!("for each {}", name.trim_end())
+            }
+            list => format!("for each {name}of {list}"),
+        }
     }
 
     fn rounds(&mut self, node: NodeId, title: String, times: Amount, walk: impl FnOnce(&mut Self)) {
@@ -119,7 +140,7 @@ impl<'a> Walker<'a, '_> {
         }
         let title = match test.filter(|test| !matches!(test.kind, ExprKind::Boolean(true))) {
             Some(test) if tests_first => format!("while {}", self.quote(test.span, CODE_COLUMNS)),
-            Some(test) => format!("once, then while {}", self.quote(test.span, CODE_COLUMNS)),
+            Some(test) => format!("once, and then while {}", self.quote(test.span, CODE_COLUMNS)),
             None => "until it is left".to_owned(),
         };
         self.rounds(node, title, times, |this| {

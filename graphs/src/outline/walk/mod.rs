@@ -155,6 +155,8 @@ struct Walker<'a, 'r> {
     frames: Vec<Frame>,
     closures: Vec<Closure>,
     stack: Vec<Activation>,
+    /// How much of `stack` is the file and its entry point.
+    entry_depth: usize,
     callables: Sets<Callable>,
     /// The parts of `callables` that have escaped, and those that were stored.
     seen_stored: HashSet<NodeIndex>,
@@ -189,6 +191,7 @@ impl<'a, 'r> Walker<'a, 'r> {
             frames: Vec::new(),
             closures: Vec::new(),
             stack: Vec::new(),
+            entry_depth: 0,
             callables: Sets::default(),
             escaped: HashSet::new(),
             stored: None,

@@ -11,8 +11,7 @@ pub struct Number {
     pub low: f64,
     pub high: f64,
     pub may_be_nan: bool,
-    /// Its value when the input does not set it.
-    pub default: Option<f64>,
+
     /// Set when it is a count that already has a formula, such as a length.
     pub amount: Option<Box<Amount>>,
 }
@@ -22,7 +21,7 @@ impl Number {
         if low.is_nan() || high.is_nan() {
             return Self::any();
         }
-        Self { low, high, may_be_nan: false, default: None, amount: None }
+        Self { low, high, may_be_nan: false, amount: None }
     }
 
     pub fn exactly(number: f64) -> Self {

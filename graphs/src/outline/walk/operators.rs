@@ -110,7 +110,7 @@ impl Walker<'_, '_> {
         let test = self.quote(span, CODE_COLUMNS);
         let (goes_on, title) = match op {
             LogicalOp::And => (left.is_truthy(), format!("if {test}")),
-            LogicalOp::Or => (left.is_truthy().map(|it| !it), format!("unless {test}")),
+            LogicalOp::Or => (left.is_truthy().map(|it| !it), crate::words::unless(&test)),
             LogicalOp::Coalesce => (left.is_nullish(), format!("if {test} is null")),
         };
         if let (LogicalOp::Or, Shape::Number(number)) = (op, &mut left.shape) {

@@ -28,7 +28,13 @@ impl Walker<'_, '_> {
         item.into_iter().for_each(|item| self.note(item).wait = Wait::Unsure);
         promise_with(
             value,
-            Vec::from_iter(item.map(|item| Ticket { item, region, exits, effects })),
+            Vec::from_iter(item.map(|item| Ticket {
+                item,
+                region,
+                exits,
+                effects,
+                is_guarded: false,
+            })),
         )
     }
 
@@ -37,7 +43,8 @@ impl Walker<'_, '_> {
         let wait = if latest == Some(self.shared.effects) { Wait::AtOnce } else { Wait::Later };
         for ticket in tickets(promise) {
             if (ticket.region, ticket.exits) == (self.here.region, self.exits) {
-                self.note(ticket.item).wait = wait;
+                self.note(ticket.item).wait =
+                    if ticket.is_guarded { Wait::UnlessCaught } else { wait };
             }
         }
         promise.resolved()
@@ -90,14 +97,7 @@ impl Walker<'_, '_> {
             });
             self.optional(vec![lane], span);
             value = self.join(&value, &result);
-            // An error may cut short what was started, unless that is a single call.
-            waiting.retain(|ticket| {
-                self.items
-                    .iter()
-                    .rev()
-                    .take(3)
-                    .any(|it| it.id == ticket.item && it.lanes.is_empty())
-            });
+            waiting.iter_mut().for_each(|ticket| ticket.is_guarded = true);
         }
         promise_with(value, waiting)
     }
@@ -144,14 +144,18 @@ impl Walker<'_, '_> {
     }
 
     fn gathered(&mut self, name: &str, mut parts: Vec<Part>) -> Value {
-        let waiting = parts.iter().flat_map(|part| tickets(&part.value)).copied().collect();
+        let mut waiting: Vec<_> =
+            parts.iter().flat_map(|part| tickets(&part.value)).copied().collect();
         parts.iter_mut().for_each(|part| {
             part.value = if name == "all" { part.value.resolved() } else { part.value.content() }
         });
         let results = self.list(parts);
         match name {
             "all" => promise_with(results, waiting),
-            "allSettled" => promise_with(results, Vec::new()),
+            "allSettled" => {
+                waiting.iter_mut().for_each(|ticket| ticket.is_guarded = true);
+                promise_with(results, waiting)
+            }
             _ => promise_with(results.content(), Vec::new()),
         }
     }

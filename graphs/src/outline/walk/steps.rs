@@ -5,7 +5,7 @@ use super::value::{Callable, Shape, Value};
 use super::variables::Binding;
 use crate::outline::{Amount, Exit, Kind, Lane};
 use crate::plan::with_stack;
-use crate::plan::{Catch, Edge, Expr, ExprKind, NodeId, Pattern, Scope, Span, Step};
+use crate::plan::{Catch, Edge, Expr, ExprKind, NodeId, Pattern, Property, Scope, Span, Step};
 
 /// How much of a condition or a returned value is shown.
 pub const CODE_COLUMNS: usize = 100;
@@ -176,27 +176,27 @@ impl Walker<'_, '_> {
     fn finish(&mut self, returned: Option<&Expr>, span: Span) {
         let before = self.shared.effects;
         let value = returned.map_or(Shape::Undefined.into(), |value| self.evaluate(value));
+        let is_call = |expr: &Expr| matches!(expr.kind, ExprKind::Effect(_) | ExprKind::Call(_));
+        let is_last_result = self.shared.effects != before
+            && returned.is_some_and(|it| {
+                is_call(it) || matches!(&it.kind, ExprKind::Await(inner) if is_call(inner))
+            });
         let detail = match returned {
-            Some(_) if self.shared.effects != before => "that result".to_owned(),
+            _ if is_last_result => "that result".to_owned(),
             Some(returned) => self.sketch(returned),
             None => String::new(),
         };
-        self.give_back(value, detail, span);
-    }
-
-    fn give_back(&mut self, value: Value, detail: String, span: Span) {
-        let item =
-            self.emit(Kind::Exit { how: Exit::Return, detail, target: None }, span, Vec::new());
-        self.note(item).sources = value.sources;
+        let how = if self.stack.len() <= self.entry_depth { Exit::Finish } else { Exit::Return };
+        let item = self.emit(Kind::Exit { how, detail, target: None }, span, Vec::new());
+        self.note(item).sources = value.sources.filter(|_| !is_last_result);
         self.returns(value);
         self.exits += 1;
     }
 
     /// The source of a value, with an object cut down to its keys and fixed texts.
     fn sketch(&self, value: &Expr) -> String {
-        use crate::plan::Property;
         let ExprKind::Object(properties) = &value.kind else {
-            return self.quote(value.span, CODE_COLUMNS);
+            return self.quote(value.span, 72);
         };
         let fields = properties.iter().take(12).map(|property| match property {
             Property::Value {

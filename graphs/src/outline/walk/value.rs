@@ -16,6 +16,8 @@ pub struct Value {
     pub carries: Set,
     /// The effects whose results it is made from.
     pub sources: Set,
+    /// The sources of the variable that it is a part of, which grow when it is changed in place.
+    pub home: Set,
     pub name: Option<Name>,
     /// How it reads in a drawing, when it is text but no constant.
     pub text: Option<Rc<str>>,
@@ -64,6 +66,8 @@ pub struct Ticket {
     pub region: u32,
     pub exits: u32,
     pub effects: u32,
+    /// Its error would be caught.
+    pub is_guarded: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -150,7 +154,7 @@ impl Value {
 
     /// Something unknown that this holds.
     pub fn content(&self) -> Self {
-        Self { carries: self.carries, ..self.derive(Shape::Unknown) }
+        Self { carries: self.carries, home: self.home, ..self.derive(Shape::Unknown) }
     }
 
     /// The same, good only for drawing.
@@ -227,7 +231,8 @@ impl Value {
     }
 
     pub fn is_nullish(&self) -> Option<bool> {
-        self.type_name().map(|_| matches!(self.shape, Shape::Undefined | Shape::Null))
+        let is_known = self.type_name().is_some() || self.as_list().is_some();
+        is_known.then_some(matches!(self.shape, Shape::Undefined | Shape::Null))
     }
 
     pub fn type_name(&self) -> Option<&'static str> {

@@ -6,6 +6,7 @@ use super::Walker;
 use super::facts::{root, variable};
 use super::number::Number;
 use super::value::{Callable, Name, Shape, Value};
+use crate::outline::Amount;
 use crate::plan::with_stack;
 use crate::plan::{BindingId, Element, Expr, ExprKind, FunctionId, Key, Pattern, Scope, Span};
 use crate::primitives::Primitive;
@@ -68,13 +69,22 @@ impl Walker<'_, '_> {
             Shape::List(_) if usage.is_sealed() => value,
             _ => self.shared_value(value),
         };
+        if how == Binding::Declare {
+            value = self.measured(value, self.plan.binding(binding).span);
+        }
         if how != Binding::Parameter || value.name.is_none() {
             let same = value.name.filter(|_| !usage.is_changed).map(|name| name.id);
             let id = same.unwrap_or_else(|| self.shared.fresh_id().into());
             value.name = Some(Name { id, span: self.plan.binding(binding).span });
         }
-        if usage.is_filled || self.plan.binding(binding).assigned {
+        let is_home = how != Binding::Parameter
+            && value.home.is_none()
+            && self.facts.changes_through_aliases();
+        if usage.is_filled || is_home || self.plan.binding(binding).assigned {
             value.sources = self.shared.sources.open(value.sources);
+        }
+        if is_home {
+            value.home = value.sources;
         }
         value
     }
@@ -112,16 +122,21 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// Forgets the value of a variable that a loop assigns to.
-    pub(super) fn forget(&mut self, binding: BindingId) {
-        let id = self.shared.fresh_id().into();
-        let slots = &mut self.frames[self.here.frame].slots;
-        if let Some(Slot { value, .. }) = slots.get_mut(&binding) {
-            *value = Value {
-                name: Some(Name { id, span: self.plan.binding(binding).span }),
-                ..value.content()
-            };
+    /// Forgets the value of a variable that a loop assigns to. `longest` bounds the lists that it gets.
+    pub(super) fn forget(&mut self, binding: BindingId, longest: Option<Amount>) {
+        let Some(Slot { value: old, .. }) = self.frames[self.here.frame].slots.get(&binding) else {
+            return;
+        };
+        let (old, span) = (old.clone(), self.plan.binding(binding).span);
+        let mut value = old.content();
+        if let Some((list, longest)) =
+            old.as_list().zip(longest).filter(|_| !self.facts.any_list_changes)
+        {
+            let list = self.list_of(longest.above(&list.length).or_fewer(), old.content());
+            value.shape = self.perhaps_text(&value, list).shape;
         }
+        value.name = Some(Name { id: self.shared.fresh_id().into(), span });
+        self.slot(binding).value = value;
     }
 
     /// Notes that a value is put somewhere inside `container`.
@@ -130,7 +145,8 @@ impl Walker<'_, '_> {
         if let Some(binding) =
             variable(root(container)).filter(|it| self.facts.usage(*it).is_filled)
         {
-            let Value { sources, carries, .. } = self.slot(binding).value;
+            let Value { sources, carries, home, .. } = self.slot(binding).value;
+            self.shared.sources.extend(home, value.sources);
             self.shared.sources.extend(sources, value.sources);
             self.slot(binding).value.carries = self.callables.union(carries, value.carries);
         }
@@ -222,6 +238,10 @@ impl Walker<'_, '_> {
                 let is_absent = !fields.is_open && !INHERITED.contains(&key);
                 fields.get(key).cloned().or(is_absent.then(|| Shape::Undefined.into()))
             }
+            Shape::Undefined | Shape::Null => Some(Shape::Undefined.into()),
+            Shape::String(text) if key == "length" && text.len() <= 400 => {
+                Some(object.derive(Number::exactly(text.encode_utf16().count() as f64)))
+            }
             Shape::List(_) if key == "length" => {
                 Some(object.derive(Number::counting(self.length(object, span))))
             }
@@ -234,7 +254,10 @@ impl Walker<'_, '_> {
             _ => None,
         };
         let mut value = self.shared_value(found.unwrap_or_else(|| object.content()));
-        if object.as_object().is_some_and(|fields| fields.is_stale) {
+        value.home = object.home.or(value.home);
+        if object.as_object().is_some_and(|fields| fields.is_stale)
+            || self.facts.changed_fields.contains(key)
+        {
             value.sources = object.sources;
         }
         if let (None, Some(name)) = (value.name, object.name) {
