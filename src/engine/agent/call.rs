@@ -41,6 +41,8 @@ pub struct AgentCall {
     pub(super) attempt: Attempt,
     pub(super) structure: Option<Structure>,
     pub(super) isolation: Option<Isolation>,
+    /// The values of variables that must be masked.
+    pub(super) secrets: Vec<String>,
     label: Option<String>,
     keyed_options: Options,
 }
@@ -124,6 +126,7 @@ impl AgentCall {
             cache: call.cache != Some(false),
             notes,
             configuration: Configuration::of(&attempt, call.agent_type, missing_keys),
+            secrets: settings.secrets_in(&attempt.environment),
             attempt,
             structure: schema.map(|schema| Structure {
                 schema,

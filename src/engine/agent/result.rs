@@ -104,6 +104,9 @@ pub struct Configuration {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing_keys: Vec<String>,
     pub isolated_env: bool,
+    /// It must answer in JSON.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub schema: bool,
 }
 
 impl Configuration {
@@ -116,6 +119,7 @@ impl Configuration {
             keys: attempt.environment.set.keys().chain(&missing).cloned().collect(),
             missing_keys: missing,
             isolated_env: attempt.environment.isolated,
+            schema: attempt.schema.is_some(),
             ..Self::default()
         };
         configuration.with_access(attempt.access.clone())

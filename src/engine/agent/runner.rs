@@ -19,6 +19,7 @@ use crate::agents::{
 use crate::engine::effects::WorkingTree;
 use crate::project::Project;
 use crate::project::format::duration;
+use crate::store::layout;
 
 /// Hears of one call. Its methods run on that call's task, and must be quick.
 pub trait Observer: Send + Sync {
@@ -71,7 +72,7 @@ struct Flight<'a> {
 
 impl Runner {
     pub fn new(setup: RunnerSetup) -> std::io::Result<Self> {
-        std::fs::create_dir_all(setup.run_dir.join("agents"))?;
+        std::fs::create_dir_all(setup.run_dir.join(layout::AGENTS))?;
         Ok(Self {
             gate: Gate::new(setup.concurrency),
             worktrees: Worktrees::new(&setup.project, setup.supervisor.clone()),
@@ -89,7 +90,7 @@ impl Runner {
         observer: &dyn Observer,
     ) -> Finished {
         let started = Instant::now();
-        call.attempt.environment.set.values().for_each(|value| self.setup.secrets.add(value));
+        call.secrets.iter().for_each(|value| self.setup.secrets.add(value));
         let name = call.name(id);
         let transcript = Transcript::new(&self.setup.run_dir, id, &name);
         let mut flight = Flight {

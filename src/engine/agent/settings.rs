@@ -6,7 +6,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::agents::{Access, Environment};
+use crate::agents::{Access, Environment, names_a_credential};
+
+/// Shorter values of `env`, such as `production`, are settings, and masking them would ruin the logs.
+const SHORTEST_UNNAMED_SECRET: usize = 12;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object")]
@@ -66,6 +69,15 @@ impl Settings {
             }
         }
         Ok((Environment { isolated: !self.inherit_env.unwrap_or(!selects), set }, missing))
+    }
+
+    pub fn secrets_in(&self, environment: &Environment) -> Vec<String> {
+        let secrets = environment.set.iter().filter(|(name, value)| {
+            self.keys.as_ref().is_some_and(|keys| keys.contains(name))
+                || names_a_credential(name)
+                || value.len() >= SHORTEST_UNNAMED_SECRET
+        });
+        secrets.map(|(_, value)| value.clone()).collect()
     }
 
     pub fn env_as_text(&self) -> impl Iterator<Item = (String, String)> {

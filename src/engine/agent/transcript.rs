@@ -9,6 +9,7 @@ use super::worktree::KeptWorktree;
 use crate::agents::{LogPaths, Secrets};
 use crate::project::format::{cost, tokens};
 use crate::project::names::slug;
+use crate::store::layout;
 
 pub struct Transcript {
     pub path: PathBuf,
@@ -22,7 +23,7 @@ pub fn file_stem(id: u32, name: &str) -> String {
 }
 
 pub fn page_path(run_dir: &Path, id: u32, name: &str) -> PathBuf {
-    run_dir.join(format!("agents/{}.md", file_stem(id, name)))
+    run_dir.join(layout::AGENTS).join(file_stem(id, name) + ".md")
 }
 
 /// The `stdout` or `stderr` of all the attempts of the call that has this `artifactPath`.

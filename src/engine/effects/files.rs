@@ -15,6 +15,7 @@ use super::confine::{absolute, real_path};
 use super::disk;
 use super::listing::{Listing, Query};
 use super::tree::WorkingTree;
+use crate::store::layout;
 
 /// A run's view of its project and its artifacts.
 pub struct Files {
@@ -90,7 +91,7 @@ impl Files {
         let top = target.real.strip_prefix(&self.run_dir.real)?.iter().next();
         let top = top.context("An artifact's name cannot be empty")?.to_string_lossy();
         ensure!(
-            !super::is_reserved(&top),
+            !layout::is_reserved(&top),
             "The artifact name {name} is taken: the run keeps its own \"{top}\". Choose another"
         );
         Ok(target)

@@ -17,10 +17,3 @@ pub use fetch::{Fetched, Fetcher};
 pub use files::{Files, Target, to_bytes};
 pub use listing::Listing;
 pub use tree::{WORKTREES_DIR, WorkingTree};
-
-/// Whether the run keeps something of its own under this name in its directory.
-fn is_reserved(name: &str) -> bool {
-    const RESERVED: &str = "agents input.json result.json summary.md metrics.json metrics.md \
-        report.html artifact-viewer.html workflow-source.js workflow-graph.json run.lock .snapshots";
-    RESERVED.split(' ').any(|reserved| name.eq_ignore_ascii_case(reserved))
-}

@@ -1,6 +1,7 @@
 //! A scratch project in which to run the program, cut off from the machine's own agents and keys.
 #![allow(dead_code)]
 
+mod git;
 pub mod launches;
 
 use std::fs;

@@ -92,6 +92,12 @@ fn selecting_variables_isolates_the_child() {
 }
 
 #[test]
+fn a_short_setting_is_no_secret() {
+    let env = json!({"API_KEY": "abcd", "MODE": "test", "URL": "db://me:pw@host"});
+    assert_eq!(resolve(json!({"env": env})).secrets, ["abcd", "db://me:pw@host"]);
+}
+
+#[test]
 fn a_wrong_option_is_named() {
     let fixture = Fixture::with(&[]);
     for (options, words) in [

@@ -1,0 +1,48 @@
+//! The file and artifact helpers.
+
+use super::*;
+
+#[test]
+fn files_hold_text_or_bytes() {
+    let sandbox = Sandbox::new();
+    let source = r#"
+        const { path } = await writeFile("new/é x.txt", "a😀");
+        await Promise.all([appendFile(path, "!"), appendFile(path, "!"), appendFile(path, new Uint8Array([33]))]);
+        await writeFile("bytes", new Uint8Array([0, 255]));
+        return [path, await readFile(path), await readFile("bytes", "hex"), await listFiles("new")];"#;
+    let path = sandbox.path("new/é x.txt");
+    assert_eq!(output(&sandbox, 0, source), json!([path, "a😀!!!", "00ff", ["new/é x.txt"]]));
+}
+
+#[test]
+fn artifacts_are_text_or_json() {
+    let source = r#"
+        const { path } = await writeArtifact("deep/data.json", { a: 1 });
+        await appendArtifact("deep\\data.json", "more");
+        return [path === `${runDir}/deep/data.json`, await readFile(path)];"#;
+    assert_eq!(output(&Sandbox::new(), 0, source), json!([true, "{\n  \"a\": 1\n}\nmore"]));
+}
+
+#[test]
+fn errors_reject_and_name_their_cause() {
+    let sandbox = Sandbox::new();
+    let source = r#"return Promise.all([readFile("gone"), writeFile("../x", ""), listFiles(".."), writeArtifact("result.json", "")].map(caught))"#;
+    let errors = run(&sandbox, source, &[]).json()["output"].take();
+    for (index, words) in
+        ["gone: No such file", "Path escapes workflow cwd", "Path escapes", "is taken"]
+            .into_iter()
+            .enumerate()
+    {
+        mentions(&errors[index], words);
+    }
+    assert!(!sandbox.outside("x").exists());
+}
+
+#[test]
+fn a_cut_listing_is_logged() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "");
+    run(&sandbox, r#"return listFiles(".", { maxFiles: 1 })"#, &[])
+        .exits(0)
+        .says("listFiles stopped at 1");
+}
