@@ -75,7 +75,7 @@ impl Runner {
         std::fs::create_dir_all(setup.run_dir.join(layout::AGENTS))?;
         Ok(Self {
             gate: Gate::new(setup.concurrency),
-            worktrees: Worktrees::new(&setup.project, setup.supervisor.clone()),
+            worktrees: Worktrees::new(&setup.project, &setup.run_dir, setup.supervisor.clone()),
             pause: OnceLock::new(),
             setup,
         })
@@ -162,9 +162,9 @@ impl<'a> Flight<'a> {
         if self.call.isolation.is_none() || self.worktree.is_some() {
             return Ok(());
         }
-        let run_id = self.runner.setup.run_dir.to_string_lossy();
-        let run_mark = run_id.rsplit(['-', '/']).next().unwrap_or_default();
-        let name = format!("{run_mark}-{}", file_stem(self.id, &self.name));
+        let report = |kept| self.observer.note(format!("work from before the resume is on {kept}"));
+        self.runner.worktrees.sweep(&self.attempt.cwd, report).await;
+        let name = file_stem(self.id, &self.name);
         let worktree = self.runner.worktrees.create(&self.attempt.cwd, &name).await;
         let worktree =
             worktree.map_err(|error| self.thrown(&format!("has no worktree: {error:#}")))?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::sync::{Mutex, MutexGuard, OnceCell};
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::{Launch, Supervisor, TimeLimits};
@@ -27,8 +27,11 @@ pub struct KeptWorktree {
 pub struct Worktrees {
     /// Not in the run's directory, so that deleting a run never deletes an agent's work.
     home: PathBuf,
+    /// Begins the names of this run's worktrees.
+    prefix: String,
     supervisor: Supervisor,
     turn: Mutex<()>,
+    swept: OnceCell<()>,
 }
 
 pub struct Worktree {
@@ -40,12 +43,32 @@ pub struct Worktree {
 }
 
 impl Worktrees {
-    pub fn new(project: &Project, supervisor: Supervisor) -> Self {
+    pub fn new(project: &Project, run_dir: &Path, supervisor: Supervisor) -> Self {
         let home = match project.is_trusted() {
             true => project.cwd.join(WORKTREES_DIR),
             false => project.agent_dir.join("worktrees"),
         };
-        Self { home, supervisor, turn: Mutex::new(()) }
+        let run_id = run_dir.to_string_lossy();
+        let prefix = format!("{}-", run_id.rsplit(['-', '/']).next().unwrap_or_default());
+        Self { home, prefix, supervisor, turn: Mutex::new(()), swept: OnceCell::new() }
+    }
+
+    /// Before the first worktree is made, removes the untouched ones that a crash of this run left,
+    /// and reports the others.
+    pub async fn sweep(&self, origin: &Path, report: impl Fn(KeptWorktree)) {
+        let sweep = || async {
+            let entries = fs::read_dir(&self.home).into_iter().flatten().flatten();
+            let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+            let names: Vec<_> = names.filter(|name| name.starts_with(&self.prefix)).collect();
+            for name in names {
+                let place = self.place(&name);
+                let reflog = self.git(origin, &["log", "-g", "--format=%H", &place.branch]).await;
+                let base = reflog.unwrap_or_default().lines().last().unwrap_or_default().into();
+                let left = Worktree { cwd: PathBuf::new(), origin: origin.into(), base, place };
+                self.close(left).await.into_iter().for_each(&report);
+            }
+        };
+        self.swept.get_or_init(sweep).await;
     }
 
     /// Checks out the current commit of the repository that holds `origin`.
@@ -54,16 +77,13 @@ impl Worktrees {
         let found = found.context("isolation needs a git repository with a commit")?;
         let (base, prefix) = found.split_once('\n').unwrap_or((&found, ""));
         // Git refuses some uses of dots in a branch's name.
-        let name = name.replace('.', "-");
-        let path = self.home.join(&name);
-        let place =
-            KeptWorktree { branch: format!("moonflow/{name}"), path: path.display().to_string() };
+        let place = self.place(&format!("{}{}", self.prefix, name.replace('.', "-")));
         {
             let _alone = self.lock().await?;
             let add = ["worktree", "add", "--quiet", "-b", &place.branch, &place.path, base];
             self.git(origin, &add).await?;
         }
-        let cwd = path.join(prefix);
+        let cwd = Path::new(&place.path).join(prefix);
         fs::create_dir_all(&cwd)?;
         Ok(Worktree { cwd, origin: origin.into(), base: base.into(), place })
     }
@@ -71,6 +91,13 @@ impl Worktrees {
     /// Removes the worktree if it is untouched. In any doubt it stays.
     pub async fn close(&self, worktree: Worktree) -> Option<KeptWorktree> {
         self.remove_untouched(&worktree).await.is_err().then_some(worktree.place)
+    }
+
+    fn place(&self, name: &str) -> KeptWorktree {
+        KeptWorktree {
+            branch: format!("moonflow/{name}"),
+            path: self.home.join(name).display().to_string(),
+        }
     }
 
     async fn remove_untouched(&self, worktree: &Worktree) -> Result<()> {

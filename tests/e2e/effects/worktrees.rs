@@ -1,8 +1,10 @@
 //! `isolation: "worktree"`.
 
 use std::fs;
+use std::process::Stdio;
 
 use super::*;
+use crate::support::wait_until;
 
 fn repository() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -45,6 +47,24 @@ fn each_is_cut_from_the_current_commit() {
         await bash("echo second > sub/file; git -c user.name=a -c user.email=a@example.com commit -qam x");
         return agent("[[cat sub/file]]", { isolation: "worktree" });"#;
     assert_eq!(output(&repository(), 0, source), "second");
+}
+
+#[test]
+fn a_resume_starts_in_new_ones_and_clears_up_after_the_crash() {
+    let sandbox = repository();
+    sandbox.workflow("w", r#"return agents(["looker", "editor"], { isolation: "worktree" })"#);
+    let started = sandbox.outside("started");
+    sandbox.steer(&[
+        ("looker", "[[hang]]"),
+        ("editor", &format!("[[touch half]] [[touch {}]] [[hang]]", started.display())),
+    ]);
+    let mut first = sandbox.command(&["run", "w"]).stderr(Stdio::null()).spawn().unwrap();
+    wait_until("both are at work", || started.exists() && sandbox.launches().len() == 2);
+    first.kill().unwrap();
+    first.wait().unwrap();
+    sandbox.steer(&[]);
+    sandbox.moonflow(&["resume"]).exits(0).says("work from before the resume");
+    assert_eq!(sandbox.git(&["branch", "--list", "moonflow/*"]).lines().count(), 1);
 }
 
 #[test]
