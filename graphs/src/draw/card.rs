@@ -98,10 +98,18 @@ impl<'a> Cards<'a> {
         // What an early exit returns is beside the point.
         let is_early = matches!(item.kind, Kind::Exit { .. })
             && self.outline.items.last().is_some_and(|last| last.id != item.id);
-        let mut seen = BTreeSet::new();
-        let names = item.uses.iter().map(|source| self.names[source.0 as usize].as_str());
-        let sources: Vec<_> = names.filter(|name| !is_early && seen.insert(*name)).collect();
-        let uses = (!sources.is_empty()).then(|| format!("uses {}", sources.join(", ")));
+        let list = |lead: &str, is_carried: bool| {
+            let mut seen = BTreeSet::new();
+            let sources =
+                item.uses.iter().filter(|source| !is_early && (**source >= item.id) == is_carried);
+            let names = sources.map(|source| self.names[source.0 as usize].as_str());
+            let names: Vec<_> = names.filter(|name| seen.insert(*name)).collect();
+            (!names.is_empty()).then(|| format!("{lead}{}", names.join(", ")))
+        };
+        let lists = list("", false).into_iter().chain(list("earlier rounds' ", true));
+        let uses = lists
+            .reduce(|now, earlier| format!("{now} and {earlier}"))
+            .map(|all| format!("uses {all}"));
         let fields = item.effect().and_then(|effect| effect.agent.as_ref()?.fields.as_ref());
         let shape = fields
             .map(|it| if it.is_empty() { "JSON".into() } else { format!("{{{}}}", it.join(", ")) });
@@ -191,7 +199,9 @@ fn group_card(item: &Item) -> Card {
         },
         Kind::Try => Card::control("⊡", "try"),
         Kind::Call { name } => Card::control("ƒ", format!("{name}()")),
-        Kind::Recursion { name } => Card::control("↺", format!("{name}() calls itself")),
+        Kind::Recursion { name } => {
+            Card::control("↺", format!("{name}() again, with new arguments"))
+        }
         Kind::Workflow { name, description } => Card {
             tone: Tone::Effect,
             quote: description.as_deref().map(|it| excerpt(it, 160)),
@@ -229,7 +239,17 @@ fn exit_card(how: Exit, detail: &str) -> Card {
 fn short_name(item: &Item) -> String {
     let Some(effect) = item.effect() else { return String::new() };
     let label = effect.agent.as_ref().and_then(|agent| agent.label.as_ref());
-    label.or(item.result.as_ref()).cloned().unwrap_or_else(|| effect.primitive.to_string())
+    // Of `review:{file}`, `review` is enough.
+    let stem = label.map(|label| {
+        label
+            .split('{')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches(|it: char| !it.is_alphanumeric())
+    });
+    let name =
+        stem.filter(|stem| !stem.is_empty()).or(label.or(item.result.as_ref()).map(String::as_str));
+    name.map_or_else(|| effect.primitive.to_string(), str::to_owned)
 }
 
 fn effect_card(effect: &Effect) -> Card {

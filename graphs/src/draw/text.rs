@@ -1,5 +1,6 @@
 //! The outline as lines for a terminal.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use super::Tone;
@@ -48,6 +49,7 @@ pub fn text(outline: &Outline, overlay: Option<&Overlay>, columns: usize) -> Pic
         gutter: last_line.to_string().len().max(4),
         rails: Vec::new(),
         fork: None,
+        numbered: HashSet::new(),
         lines: Vec::new(),
     };
     pen.heading(outline);
@@ -64,6 +66,8 @@ struct Pen<'a> {
     rails: Vec<&'static str>,
     /// Stands in for one of the rails on the next line.
     fork: Option<(usize, &'static str)>,
+    /// The items whose line has been given.
+    numbered: HashSet<ItemId>,
     lines: Vec<Line>,
 }
 
@@ -203,9 +207,10 @@ impl Pen<'_> {
             let lead = if index == 0 { card.glyph } else { " " };
             let beside =
                 facts.iter().filter(|it| fits(it)).map(|it| span(Tone::Plain, format!("  {it}")));
+            let is_new = self.numbered.insert(item.id);
             self.line(
                 item,
-                index == 0,
+                is_new,
                 [span(card.tone, format!("{lead} {line}"))].into_iter().chain(beside).collect(),
             );
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Exit, Item, ItemId, Kind, Lane, Wait, for_each_mut};
+use super::{Exit, Item, ItemId, Kind, Lane, Wait, descend, for_each_mut};
 use crate::plan::NodeId;
 use crate::plan::with_stack;
 use crate::words::unless;
@@ -67,14 +67,12 @@ fn simplify(mut item: Item, folded: &mut Vec<Item>) {
 
 fn tidy_loop(body: &mut Lane, node: NodeId) {
     drop_last(&mut body.items, Exit::Continue, Some(node));
-    let leaves = |item: &Item| {
-        matches!(item.kind, Kind::Exit { how: Exit::Break | Exit::Return | Exit::Finish, .. })
+    let leaves = |item: &Item| match item.kind {
+        Kind::Exit { how: Exit::Break, target, .. } => target == Some(node),
+        Kind::Exit { how, .. } => matches!(how, Exit::Return | Exit::Finish),
+        _ => false,
     };
-    let in_guard = |item: &Item| {
-        item.kind == Kind::Branch
-            && item.lanes.iter().any(|lane| lane.items.last().is_some_and(leaves))
-    };
-    if body.items.iter().any(|item| leaves(item) || in_guard(item)) {
+    if descend(&body.items).any(leaves) {
         body.times = body.times.or_fewer();
     }
 }

@@ -70,9 +70,13 @@ impl Walker<'_, '_> {
         self.shared.effects += 1;
         self.shared.launches +=
             u32::from(effect.agent.is_some() || effect.primitive == Primitive::Workflow);
+        let is_source = effect.primitive != Primitive::Sleep;
         let item = self.emit(Kind::Effect(Box::new(effect)), span, Vec::new());
         self.note(item).sources = given.sources;
-        let result = Value { sources: self.shared.sources.single(item), ..Value::default() };
+        let result = Value {
+            sources: self.shared.sources.single(item).filter(|_| is_source),
+            ..Value::default()
+        };
         self.promise(result, Some(item))
     }
 

@@ -113,8 +113,8 @@ impl Walker<'_, '_> {
             let (key, value) = match property {
                 Property::Value { key, value: source, .. } => {
                     let (key, value) = (self.key(key), self.evaluate(source));
-                    let name = matches!(value.shape, Shape::Number(_) | Shape::Unknown)
-                        .then(|| self.name_of(&value, source.span));
+                    let name =
+                        (key.as_str() == Some("length")).then(|| self.name_of(&value, source.span));
                     (key, Value { name: name.or(value.name), ..value })
                 }
                 Property::Method { key, role: MethodRole::Method, function } => {

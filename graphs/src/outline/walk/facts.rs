@@ -120,7 +120,7 @@ impl Facts {
 }
 
 impl Usage {
-    fn owns(self) -> bool {
+    pub fn owns(self) -> bool {
         self.is_sole_owner && !self.is_given_shared
     }
 

@@ -137,6 +137,8 @@ struct Here {
     is_dead: bool,
     /// How many lanes it is inside.
     depth: usize,
+    /// How many of those may run more than once.
+    repeats: u32,
 }
 
 struct Walker<'a, 'r> {
@@ -253,6 +255,7 @@ impl<'a, 'r> Walker<'a, 'r> {
         let outer = self.here;
         self.here.region = self.shared.fresh_id();
         self.here.is_dead |= times.is(0);
+        self.here.repeats += u32::from(times.most.is_none_or(|most| most > 1));
         let (items, value) = self.collect(walk);
         self.here = outer;
         (Lane { title: title.into(), times, items }, value)

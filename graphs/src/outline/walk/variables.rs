@@ -23,6 +23,8 @@ pub struct Slot {
     value: Value,
     /// Where it was declared. `None` while it has only been read, by a function that escaped.
     region: Option<u32>,
+    /// How many loops and fan-outs its declaration is inside.
+    repeats: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -92,7 +94,10 @@ impl Walker<'_, '_> {
     pub(super) fn declare(&mut self, binding: BindingId, value: Value, how: Binding) {
         let (value, region) = (self.held(binding, value, how), Some(self.here.region));
         let frame = &mut self.frames[self.here.frame];
-        let was_read = frame.slots.insert(binding, Slot { value: value.clone(), region }).is_some();
+        let was_read = frame
+            .slots
+            .insert(binding, Slot { value: value.clone(), region, repeats: self.here.repeats })
+            .is_some();
         if was_read {
             self.escape(&value);
         }
@@ -114,8 +119,8 @@ impl Walker<'_, '_> {
         if is_certain {
             self.slot(binding).value = self.held(binding, value, Binding::Assign);
         } else if !here.is_dead || value.carries.is_some() {
+            self.feed(binding, &value);
             let old = self.slot(binding).value.clone();
-            self.shared.sources.extend(old.sources, value.sources);
             let either = self.join(&old, &value);
             let either = self.held(binding, either, Binding::Assign);
             self.slot(binding).value = Value { sources: old.sources.or(either.sources), ..either };
@@ -139,15 +144,27 @@ impl Walker<'_, '_> {
         self.slot(binding).value = value;
     }
 
+    /// Adds to a variable's sources. In a loop, that reaches the reads which came before.
+    fn feed(&mut self, binding: BindingId, value: &Value) {
+        if self.slot(binding).repeats == self.here.repeats {
+            let so_far = self.slot(binding).value.sources;
+            self.slot(binding).value.sources = self.shared.sources.open(so_far);
+        }
+        let sources = self.slot(binding).value.sources;
+        self.shared.sources.extend(sources, value.sources);
+    }
+
     /// Notes that a value is put somewhere inside `container`.
     pub(super) fn fill(&mut self, container: &Expr, value: &Value) {
         self.store(value);
         if let Some(binding) =
             variable(root(container)).filter(|it| self.facts.usage(*it).is_filled)
         {
-            let Value { sources, carries, home, .. } = self.slot(binding).value;
-            self.shared.sources.extend(home, value.sources);
-            self.shared.sources.extend(sources, value.sources);
+            self.feed(binding, value);
+            let Value { carries, home, .. } = self.slot(binding).value;
+            if !self.facts.usage(binding).owns() {
+                self.shared.sources.extend(home, value.sources);
+            }
             self.slot(binding).value.carries = self.callables.union(carries, value.carries);
         }
     }
@@ -259,6 +276,10 @@ impl Walker<'_, '_> {
             || self.facts.changed_fields.contains(key)
         {
             value.sources = object.sources;
+        }
+        if key == "length" {
+            // How many there are is not what they say.
+            value.sources = None;
         }
         if let (None, Some(name)) = (value.name, object.name) {
             value.name = Some(Name { id: name.member_id(key), span });

@@ -1,0 +1,58 @@
+//! Scripts whose naive expansion would be huge or deep.
+
+use moonflow_graphs::draw;
+use moonflow_graphs::outline::Outline;
+
+use crate::outline;
+
+fn draw_all(outline: &Outline) {
+    let drawings = [
+        draw::text(outline, None, 80).to_string(),
+        draw::svg(outline, None),
+        draw::mermaid(outline, None),
+        draw::dot(outline, None),
+        draw::json(outline, None).unwrap(),
+    ];
+    assert!(drawings.iter().all(|drawing| drawing.contains("needle")));
+}
+
+#[test]
+fn helpers_that_double_at_each_level_are_not_all_expanded() {
+    let level = |n| format!("async function f{n}() {{ await f{0}(); await f{0}() }}\n", n - 1);
+    let helpers: String = (1..=60).map(level).collect();
+    let outline = outline(&format!(
+        "const f0 = () => agent('a');\n{helpers}await f60(); await bash('needle')"
+    ));
+    assert!(outline.all().count() < 30_000);
+    assert_eq!(outline.summary.agents.most, None);
+    assert!(outline.all().any(|item| item.effect().is_some_and(|it| it.subject == "needle")));
+}
+
+#[test]
+fn an_effect_at_the_end_of_a_long_chain_of_helpers_is_still_drawn() {
+    let helpers: String =
+        (1..=3000).map(|n| format!("const f{n} = () => f{}();\n", n - 1)).collect();
+    let outline = outline(&format!("const f0 = () => bash('needle');\n{helpers}await f3000()"));
+    assert!(
+        outline.all().any(|item| item.effect().is_some_and(|it| it.primitive.name() == "bash"))
+    );
+}
+
+#[test]
+fn the_deepest_nesting_that_compiles_is_drawn() {
+    let depth = 600;
+    draw_all(&outline(&format!(
+        "{}await bash('needle'){}",
+        "for (const x of args.a) { ".repeat(depth),
+        "}".repeat(depth)
+    )));
+    draw_all(&outline(&format!(
+        "{}await bash('needle')",
+        "if (args.a) await agent('a'); else ".repeat(1500)
+    )));
+    draw_all(&outline(&format!("await bash('needle'){}", ".then(x => agent(x))".repeat(600))));
+    draw_all(&outline(&format!(
+        "const v0 = [() => bash('needle')];{}new Set(v9000)",
+        (1..=9000).map(|n| format!("const v{n} = [v{}];", n - 1)).collect::<String>()
+    )));
+}
