@@ -8,6 +8,7 @@ mod control;
 pub mod database;
 pub mod heartbeats;
 pub mod index;
+pub mod journal;
 pub mod layout;
 pub mod lock;
 pub mod model;

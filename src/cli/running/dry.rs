@@ -1,0 +1,211 @@
+//! `--dry-run`: what a run would do.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::flags::Flags;
+use super::{exit_of, print_output, tell_ending};
+use crate::cli::Exit;
+use crate::cli::progress::Progress;
+use crate::engine::Watcher;
+use crate::engine::agent::Answers;
+use crate::engine::attempt::{self, Finished};
+use crate::engine::prepare::{Origin, Prepared};
+use crate::project::format::count;
+use crate::project::terminal::{self, note, safe_line};
+use crate::store::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals};
+use crate::store::record::{Failure, brief};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Record<'a> {
+    dry_run: bool,
+    #[serde(flatten)]
+    run: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output: Option<Value>,
+    failures: &'a [Failure],
+    calls: &'a [Seen],
+    logs: &'a [LogEntry],
+    artifacts: BTreeMap<String, String>,
+    files: BTreeMap<String, String>,
+}
+
+#[derive(Serialize)]
+struct Seen {
+    kind: CallKind,
+    label: String,
+    state: CallState,
+    phase: Option<String>,
+    workflow: Option<String>,
+    node: Option<u32>,
+    line: Option<u32>,
+    model: Option<String>,
+    effort: Option<String>,
+    tools: Option<Vec<String>>,
+    prompt: Option<String>,
+    error: Option<String>,
+    retried: bool,
+    reused: bool,
+    /// Why a resume would not reuse it.
+    reason: Option<String>,
+}
+
+struct Onlooker {
+    progress: Progress,
+    calls: Vec<Seen>,
+    positions: HashMap<u32, usize>,
+    logs: Vec<LogEntry>,
+}
+
+pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
+    let answers = flags.answers.as_deref().map(Answers::load).transpose()?.unwrap_or_default();
+    let has_records = !matches!(prepared.origin, Origin::New);
+    note("Dry run: the answers are made up, and nothing is launched, fetched or written.");
+    let mut seen = Onlooker {
+        progress: Progress::on_stderr(),
+        calls: Vec::new(),
+        positions: HashMap::new(),
+        logs: Vec::new(),
+    };
+    let finished = attempt::run(prepared, Some(answers), &mut seen);
+    seen.progress.finish();
+    let Finished { run, output, files, .. } = finished?;
+    seen.tell_calls(has_records, flags.show_prompts);
+    let failures = seen.failures();
+    tell_ending(&run, "dry run, nothing spent", &failures);
+    if flags.json {
+        terminal::print_json(&Record {
+            dry_run: true,
+            run: brief(&run),
+            output,
+            failures: &failures,
+            calls: &seen.calls,
+            logs: &seen.logs,
+            artifacts: files.dry_artifacts(),
+            files: files.dry_files(),
+        })?;
+    } else {
+        print_output(output.as_ref())?;
+    }
+    Ok(exit_of(&run))
+}
+
+impl Onlooker {
+    fn tell_calls(&self, has_records: bool, shows_prompts: bool) {
+        for call in self.calls.iter().filter(|call| call.kind.is_notable()) {
+            let (kind, label) = (call.kind, safe_line(&call.label));
+            if has_records && call.reused {
+                note(format_args!("reuse {kind} {label}"));
+            } else if has_records {
+                note(format_args!(
+                    "run   {kind} {label}: {}",
+                    call.reason.as_deref().unwrap_or("it is new")
+                ));
+            }
+            if let Some(prompt) = call.prompt.as_ref().filter(|_| shows_prompts) {
+                note(format_args!("\n── {label} ──\n{prompt}"));
+            }
+        }
+        note(format_args!("\n{}", self.table()));
+        let outside = self
+            .live()
+            .filter(|call| matches!(call.kind, CallKind::Bash | CallKind::Fetch))
+            .count();
+        if outside > 0 {
+            note(format_args!(
+                "{} to bash or fetch did not really run, so these counts may be low.",
+                count(outside, "call")
+            ));
+        }
+    }
+
+    fn live(&self) -> impl Iterator<Item = &Seen> {
+        self.calls.iter().filter(|call| !call.reused)
+    }
+
+    /// The agents that would be paid for, by phase and model, in order of first use.
+    fn table(&self) -> String {
+        let mut groups = HashMap::<_, (usize, u32)>::new();
+        for (position, call) in self.live().filter(|call| call.kind == CallKind::Agent).enumerate()
+        {
+            groups.entry([&call.phase, &call.model, &call.effort]).or_insert((position, 0)).1 += 1;
+        }
+        let mut groups = Vec::from_iter(groups);
+        groups.sort_unstable_by_key(|(_, (first, _))| *first);
+        let total: u32 = groups.iter().map(|(_, (_, calls))| calls).sum();
+        let cell =
+            |text: &Option<String>, absent: &str| text.clone().unwrap_or_else(|| absent.into());
+        let rows = groups.iter().map(|([phase, model, effort], (_, calls))| {
+            [cell(phase, "-"), cell(model, "default"), cell(effort, "default"), calls.to_string()]
+        });
+        let header = ["PHASE", "MODEL", "EFFORT", "AGENTS"].map(String::from);
+        let footer = ["total".into(), String::new(), String::new(), total.to_string()];
+        terminal::table([header].into_iter().chain(rows).chain([footer]))
+    }
+
+    fn failures(&self) -> Vec<Failure> {
+        let agents = self.calls.iter().filter(|call| call.kind == CallKind::Agent && !call.retried);
+        let agents = agents.filter_map(|call| {
+            let error = call.error.clone()?;
+            Some(Failure {
+                agent: Some(call.label.clone()),
+                phase: call.phase.clone(),
+                line: call.line,
+                error,
+            })
+        });
+        let branches = self.logs.iter().filter(|entry| entry.kind == LogKind::BranchFailed);
+        let branches = branches.map(|entry| Failure {
+            agent: None,
+            phase: None,
+            line: None,
+            error: entry.message.clone(),
+        });
+        agents.chain(branches).collect()
+    }
+}
+
+impl Watcher for Onlooker {
+    fn asked(&mut self, call: &Call, fields: &Value) {
+        let agent = call.agent.as_deref();
+        self.positions.insert(call.id, self.calls.len());
+        self.calls.push(Seen {
+            kind: call.kind,
+            label: call.label.clone(),
+            state: call.state,
+            phase: call.phase.clone(),
+            workflow: call.workflow.clone(),
+            node: call.node,
+            line: call.line,
+            model: agent.and_then(|agent| agent.model.clone()),
+            effort: agent.and_then(|agent| agent.effort.clone()),
+            tools: serde::Deserialize::deserialize(&fields["tools"]).ok(),
+            prompt: fields["prompt"].as_str().map(String::from),
+            error: None,
+            retried: false,
+            reused: call.asked_in > call.attempt,
+            reason: call.rerun_reason.clone().filter(|_| call.asked_in == call.attempt),
+        });
+    }
+
+    fn call(&mut self, call: &Call) {
+        if let Some(seen) = self.positions.get(&call.id).and_then(|&at| self.calls.get_mut(at)) {
+            (seen.state, seen.error, seen.retried) = (call.state, call.error.clone(), call.retried);
+        }
+    }
+
+    fn log(&mut self, entry: &LogEntry) {
+        self.progress.log(entry);
+        self.logs.push(entry.clone());
+    }
+
+    fn tick(&mut self, _: &Totals) {
+        self.progress.tick();
+    }
+
+    fn hold(&mut self, _: bool) {}
+}

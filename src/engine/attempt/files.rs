@@ -1,0 +1,32 @@
+//! The files in a run's directory that people and their scripts open.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::engine::prepare::Prepared;
+use crate::project::write_atomically;
+use crate::report;
+use crate::store::{Store, layout};
+
+pub fn write_at_start(prepared: &Prepared) -> Result<()> {
+    let dir = &prepared.run_dir;
+    // What an earlier attempt ended with must not be taken for this one's.
+    for name in [layout::RESULT, layout::SUMMARY] {
+        std::fs::remove_file(dir.join(name)).ok();
+    }
+    write_atomically(&dir.join(layout::SOURCE), &prepared.script.source)?;
+    write_atomically(&dir.join(layout::INPUT), format!("{:#}\n", prepared.input))
+}
+
+pub fn write_at_end(prepared: &Prepared) -> Result<()> {
+    let store = Store::new(&prepared.project);
+    let run = store.get(&prepared.run_id)?.context("the run is gone from the store")?;
+    let record = Value::from(store.record(&run)?);
+    write_atomically(&run.dir.join(layout::RESULT), format!("{record:#}\n"))?;
+    write_atomically(&run.dir.join(layout::SUMMARY), store.summary(&run)?)?;
+    report::write_metrics(&run.dir, store.agents(&run)?.iter(), &run.totals)?;
+    if run.launch.background {
+        report::write(&prepared.project, &run, None)?;
+    }
+    Ok(())
+}

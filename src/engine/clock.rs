@@ -1,0 +1,79 @@
+//! A run's timers and its time limit.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::project::now_ms;
+
+pub struct Clock {
+    start: Instant,
+    /// What a dry run has jumped over.
+    skipped: Duration,
+    /// Time spent waiting for a person, which the limit does not count.
+    excused: Duration,
+    last_tick: Duration,
+    /// Timers set in one turn count from one moment, so they fire in the order of their delays.
+    turn_began: Duration,
+    timers: BTreeSet<(Duration, u32)>,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        let zero = Duration::ZERO;
+        let timers = BTreeSet::new();
+        Self {
+            start: Instant::now(),
+            skipped: zero,
+            excused: zero,
+            last_tick: zero,
+            turn_began: zero,
+            timers,
+        }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.start.elapsed() + self.skipped
+    }
+
+    pub fn now_ms(&self) -> i64 {
+        now_ms() + self.skipped.as_millis() as i64
+    }
+
+    /// Gives the time that counts toward the limit.
+    pub fn tick(&mut self, awaits_person: bool) -> Duration {
+        let now = self.elapsed();
+        let since = now - std::mem::replace(&mut self.last_tick, now);
+        if awaits_person {
+            self.excused += since;
+        }
+        now - self.excused
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.turn_began = self.elapsed();
+    }
+
+    /// Gives the moment that `clear` needs.
+    pub fn set(&mut self, call: u32, delay: Duration) -> Duration {
+        let due = self.turn_began + delay;
+        self.timers.insert((due, call));
+        due
+    }
+
+    pub fn clear(&mut self, call: u32, due: Duration) -> bool {
+        self.timers.remove(&(due, call))
+    }
+
+    pub fn next_due(&self) -> Option<Instant> {
+        self.timers.first().map(|&(due, _)| self.start + due.saturating_sub(self.skipped))
+    }
+
+    /// Takes the next timer. If it is not due yet, time jumps to it.
+    pub fn fire(&mut self) -> Option<u32> {
+        let (due, call) = self.timers.pop_first()?;
+        self.skipped += due.saturating_sub(self.elapsed());
+        Some(call)
+    }
+}

@@ -1,0 +1,133 @@
+//! Takes a result to the disk, and then to the script.
+
+use moonflow_vm::{Delivery, Outcome};
+
+use super::{Conclusion, Driver, Open, Ready};
+use crate::engine::ended::Ended;
+use crate::engine::ledger::Committed;
+use crate::store::Part;
+use crate::store::model::{Call, CallKind, CallState, LogKind};
+
+/// A result that is committed but not delivered yet ranks after those that have been.
+const UNDELIVERED: u64 = 1 << 40;
+
+impl Driver<'_> {
+    pub(super) fn on_ended(&mut self, id: u32, ended: Ended) {
+        let Some(Open { request, mut call, plan, .. }) = self.open.remove(&id) else { return };
+        self.file_in_hand.take_if(|in_hand| *in_hand == id);
+        let Ended { state, result, error, edited, unattended, warning, pause, agent } = ended;
+        call.state = state;
+        call.ended_at = Some(self.clock.now_ms());
+        call.error = error.as_deref().map(|error| self.mask(error));
+        call.journal.unattended = unattended;
+        call.journal.edited =
+            edited && !matches!(call.kind, CallKind::WriteArtifact | CallKind::AppendArtifact);
+        if let Some(record) = &mut call.agent {
+            (record.tool, record.streamed) = (None, None);
+            agent.into_iter().for_each(|end| end.record_on(record));
+        }
+        if let Some(warning) = warning {
+            self.log(LogKind::Warning, &warning);
+        }
+        if state == CallState::Cancelled {
+            self.count_as_ended(&call);
+            self.parts.ledger.show(&call);
+            return pause.into_iter().for_each(|cause| self.stop(Conclusion::Paused(cause)));
+        }
+        match &result {
+            Some(answer) if is_secret(&call) => {
+                answer.as_str().into_iter().for_each(|it| self.parts.secrets.add(it))
+            }
+            Some(result) => {
+                self.parts.ledger.keep_value(id, Part::Result, result);
+                if let Some(masked) = self.masked(result) {
+                    self.parts.ledger.keep_value(id, Part::ShownResult, &masked);
+                }
+            }
+            None => {}
+        }
+        call.journal.delivered = Some((self.parts.attempt, UNDELIVERED + self.next_turn()));
+        self.parts.ledger.show(&call);
+        self.parts.ledger.await_commit(id);
+        let outcome = (plan.map(Outcome::Workflow).or(result.map(Outcome::Value)))
+            .unwrap_or_else(|| Outcome::Error(error.unwrap_or_default()));
+        self.committing.insert(id, Ready { request, call, outcome });
+    }
+
+    pub(super) fn on_committed(&mut self, committed: Committed) {
+        let calls = match self.parts.ledger.committed(committed) {
+            Ok(calls) => calls,
+            Err(error) => return self.lose_journal(&error),
+        };
+        for id in calls {
+            if let Some(ready) = self.committing.remove(&id) {
+                self.committed.push_back(ready);
+            } else if self.file_in_hand == Some(id) {
+                self.start_file();
+            }
+        }
+    }
+
+    pub(super) fn deliver(&mut self, Ready { request, mut call, outcome }: Ready) {
+        self.count_as_ended(&call);
+        if call.journal.edited {
+            self.parts.replay.note_edit(call.attempt);
+        }
+        if self.awaited.remove(&request).is_none() {
+            return;
+        }
+        call.journal.delivered = Some((self.parts.attempt, self.next_turn()));
+        // Judged afresh, as an edited script may no longer retry what it once did.
+        (call.retried, call.journal.broke_branch) = (false, false);
+        if call.attempt < self.parts.attempt {
+            self.parts.ledger.show(&call);
+        } else {
+            self.parts.ledger.keep(&call);
+        }
+        let says_nothing_new =
+            matches!(call.kind, CallKind::Timer | CallKind::Workflow) || is_secret(&call);
+        let delivery = Delivery {
+            id: request,
+            outcome,
+            epoch: if says_nothing_new { 0 } else { call.attempt },
+            time_ms: call.ended_at.unwrap_or_default(),
+            tokens: call.agent.as_ref().map_or(0, |agent| agent.usage.tokens()),
+        };
+        let mended = self.failures.delivered(&call);
+        self.mark_mended(mended);
+        if call.state != CallState::Completed {
+            self.failed_requests.insert(request, call.id);
+            self.failed.insert(call.id, call);
+        }
+        if let Err(error) = self.parts.script.deliver(delivery) {
+            self.stop(Conclusion::Failed(format!("{error:#}")));
+        }
+    }
+
+    pub(super) fn mark_mended(&mut self, calls: Vec<u32>) {
+        for call in calls.iter().filter_map(|id| self.failed.remove(id)) {
+            self.parts.ledger.show(&Call { retried: true, ..call });
+        }
+    }
+
+    pub(super) fn count_as_ended(&mut self, call: &Call) {
+        let totals = &mut self.parts.ledger.totals;
+        match (call.kind, call.state) {
+            (CallKind::Agent, _) => totals.agents_ended += 1,
+            (CallKind::Bash, _) => totals.commands += 1,
+            (CallKind::WriteArtifact | CallKind::AppendArtifact, CallState::Completed) => {
+                totals.artifacts += 1
+            }
+            _ => {}
+        }
+    }
+
+    fn next_turn(&mut self) -> u64 {
+        self.turns += 1;
+        self.turns
+    }
+}
+
+fn is_secret(call: &Call) -> bool {
+    call.question.as_ref().is_some_and(|question| question.secret)
+}

@@ -1,0 +1,118 @@
+//! Keeps count of the failures that a script has neither mended nor raced past.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::store::model::{Call, CallState, Fault, Integrity};
+
+struct Failed {
+    branch: String,
+    what: What,
+    broken_branches: u32,
+}
+
+enum What {
+    Agent(Option<Fault>),
+    SkippedAgent,
+    /// A branch that no agent's error ended.
+    Branch,
+}
+
+#[derive(Default)]
+pub struct Failures {
+    agents: BTreeMap<u32, Failed>,
+    branches: Vec<Failed>,
+    /// By key, the failures that no later call has taken up.
+    unanswered: HashMap<String, Vec<u32>>,
+    /// The failures that each call would mend by succeeding.
+    retries: HashMap<u32, Vec<u32>>,
+    counts: Integrity,
+}
+
+impl Failures {
+    pub fn integrity(&self) -> Integrity {
+        self.counts
+    }
+
+    /// Makes a call the retry of one failure with its key. Items of one combinator that happen to
+    /// ask the same thing are no retries of each other.
+    pub fn asked(&mut self, call: u32, key: &str, branch: &str) {
+        let Some(waiting) = self.unanswered.get_mut(key) else { return };
+        let is_retry = |id| self.agents.get(id).is_some_and(|f| !are_siblings(&f.branch, branch));
+        if let Some(at) = waiting.iter().rposition(is_retry) {
+            let failed = waiting.remove(at);
+            let mut line = self.retries.remove(&failed).unwrap_or_default();
+            line.push(failed);
+            self.retries.insert(call, line);
+        }
+    }
+
+    /// Notes a result that the script has been handed, and gives the failed calls that it mends.
+    pub fn delivered(&mut self, call: &Call) -> Vec<u32> {
+        let Some(agent) = &call.agent else { return Vec::new() };
+        let what = match call.state {
+            CallState::Completed => return self.succeeded(call.id, agent.empty_output),
+            CallState::Skipped => What::SkippedAgent,
+            _ => What::Agent(agent.fault),
+        };
+        let failed = Failed { branch: call.journal.branch.clone(), what, broken_branches: 0 };
+        count(&mut self.counts, &failed, 1);
+        self.agents.insert(call.id, failed);
+        self.unanswered.entry(call.journal.key.clone()).or_default().push(call.id);
+        Vec::new()
+    }
+
+    fn succeeded(&mut self, call: u32, is_empty: bool) -> Vec<u32> {
+        self.counts.empty_output_agents += u32::from(is_empty);
+        let mended = self.retries.remove(&call).unwrap_or_default();
+        for failed in mended.iter().filter_map(|id| self.agents.remove(id)) {
+            count(&mut self.counts, &failed, -1);
+        }
+        mended
+    }
+
+    pub fn branch_failed(&mut self, branch: &str, cause: Option<u32>) {
+        self.counts.failed_branches += 1;
+        match cause.and_then(|call| self.agents.get_mut(&call)) {
+            Some(failed) => failed.broken_branches += 1,
+            None => self.branches.push(Failed {
+                branch: branch.into(),
+                what: What::Branch,
+                broken_branches: 1,
+            }),
+        }
+    }
+
+    /// Forgets what failed in the other items of the race that `winner` won, and gives the calls.
+    pub fn race_won(&mut self, winner: &str) -> Vec<u32> {
+        let race = &winner[..winner.rfind('.').map_or(0, |dot| dot + 1)];
+        let lost = |f: &Failed| f.branch.starts_with(race) && are_siblings(&f.branch, winner);
+        for failed in self.branches.extract_if(.., |failed| lost(failed)) {
+            count(&mut self.counts, &failed, -1);
+        }
+        let losers = self.agents.extract_if(.., |_, failed| lost(failed));
+        losers
+            .inspect(|(_, failed)| count(&mut self.counts, failed, -1))
+            .map(|(id, _)| id)
+            .collect()
+    }
+}
+
+fn count(counts: &mut Integrity, failed: &Failed, sign: i32) {
+    let add = |count: &mut u32, by: u32| *count = count.saturating_add_signed(sign * by as i32);
+    add(&mut counts.failed_branches, failed.broken_branches);
+    match failed.what {
+        What::Branch => return,
+        What::SkippedAgent => return add(&mut counts.skipped_agents, 1),
+        What::Agent(Some(Fault::TimedOut)) => add(&mut counts.timed_out_agents, 1),
+        What::Agent(Some(Fault::Truncated)) => add(&mut counts.output_truncated_agents, 1),
+        What::Agent(Some(Fault::Schema)) => add(&mut counts.schema_failed_agents, 1),
+        What::Agent(None) => {}
+    }
+    add(&mut counts.failed_agents, 1);
+}
+
+/// Whether two branches part at different items of one combinator.
+fn are_siblings(one: &str, other: &str) -> bool {
+    let parting = one.split('/').zip(other.split('/')).find(|(a, b)| a != b);
+    parting.is_some_and(|(a, b)| a.split('.').next() == b.split('.').next())
+}
