@@ -11,6 +11,9 @@ use super::model::{Call, Launch, LogEntry, RunState, Totals};
 use super::{Part, Run};
 use crate::project::now_ms;
 
+/// Stands for the run's output where a call's id would, since that too has a masked copy.
+pub const OUTPUT: u32 = 0;
+
 pub struct Journal {
     connection: Connection,
     run: i64,
@@ -155,6 +158,8 @@ fn open_attempt(transaction: &Transaction, run: i64, opening: &Opening) -> Resul
         "UPDATE run_values SET meta = ?2, output = NULL WHERE run = ?1",
         params![run, opening.meta],
     )?;
+    transaction
+        .execute("DELETE FROM call_values WHERE run = ?1 AND id = ?2", params![run, OUTPUT])?;
     Ok(())
 }
 

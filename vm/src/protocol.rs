@@ -19,11 +19,11 @@ pub struct Setup {
     /// Feeds `Math.random` and `crypto`.
     pub seed: u64,
     pub memory_limit: usize,
-    /// Reads an agent's `stdout` or `stderr`, given its id and that name, when a script asks.
+    /// Reads an agent's `stdout` or `stderr`, given its `artifactPath` and that name, when a script asks.
     pub read_stream: ReadStream,
 }
 
-pub type ReadStream = Box<dyn Fn(u32, &str) -> String + Send>;
+pub type ReadStream = Box<dyn Fn(&str, &str) -> String + Send>;
 
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -26,7 +26,7 @@ pub fn write_at_end(prepared: &Prepared) -> Result<()> {
     write_atomically(&run.dir.join(layout::SUMMARY), store.summary(&run)?)?;
     report::write_metrics(&run.dir, store.agents(&run)?.iter(), &run.totals)?;
     if run.launch.background {
-        report::write(&prepared.project, &run, None)?;
+        report::write(&prepared.project, &store, &run, None)?;
     }
     Ok(())
 }

@@ -5,6 +5,8 @@ use moonflow_vm::{Event, Failure, RequestId, Site, Turn};
 use serde_json::Value;
 
 use super::{Conclusion, Driver};
+use crate::store::Part;
+use crate::store::journal::OUTPUT;
 use crate::store::model::{LogEntry, LogKind};
 
 impl Driver<'_> {
@@ -17,6 +19,9 @@ impl Driver<'_> {
         events.into_iter().for_each(|event| self.on_event(event));
         if let Some(end) = end {
             self.launch_held_writes();
+            if let Some(masked) = end.iter().flatten().find_map(|output| self.masked(output)) {
+                self.parts.ledger.keep_value(OUTPUT, Part::ShownResult, &masked);
+            }
             self.stop(match end {
                 Ok(output) => Conclusion::Completed(output),
                 Err(failure) => Conclusion::Failed(self.mask(&describe(&failure))),

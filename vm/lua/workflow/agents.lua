@@ -11,12 +11,16 @@ local batches = 0
 
 -- The streams are large and seldom wanted, so they load on demand and stay out of JSON.
 local function whole(result, prompt)
+  local page = result.artifactPath
   js.hidden(result, "prompt", prompt)
   for _, stream in ipairs({ "stdout", "stderr" }) do
     js.define_lazy(result, stream, function()
-      return js.read_stream(result.id, stream)
+      return js.read_stream(page, stream)
     end)
   end
+  js.define_lazy(result, "stdoutChars", function()
+    return result.stdout.length
+  end)
   return result
 end
 
