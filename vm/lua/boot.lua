@@ -1,0 +1,39 @@
+-- Sets up `require`, and gives the functions that the Rust side calls.
+local host = ...
+
+-- The defaults suit small programs. Scripts are large, and each operator is a call to inline.
+jit.opt.start(
+  "maxtrace=16000", "maxrecord=12000", "maxirconst=1500", "maxsnap=2000", "maxside=300",
+  "maxmcode=65536", "sizemcode=256", "loopunroll=200", "callunroll=6"
+)
+
+local loading = {}
+local loaded = {
+  host = host,
+  ffi = ffi,
+  modules = { is_loading = function(name) return loading[name] end },
+}
+local preload = package.preload
+
+local function load_module(name)
+  if name == "native" then return host.install_natives() end
+  if preload[name] then return preload[name](name) end
+  if loading[name] then error("the module " .. name .. " needs itself", 0) end
+  loading[name] = true
+  -- On a stack of its own, so that a script's deep recursion cannot leave it half loaded.
+  local is_ok, result = coroutine.resume(coroutine.create(host.load_module(name)))
+  loading[name] = nil
+  if not is_ok then error(result, 0) end
+  return result or true
+end
+
+function require(name)
+  local module = loaded[name]
+  if not module then
+    module = load_module(name)
+    loaded[name] = module
+  end
+  return module
+end
+
+return require("core.turns")

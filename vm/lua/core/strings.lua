@@ -1,0 +1,113 @@
+-- UTF-16 positions in strings that are stored as CESU-8.
+local js = require("core.values")
+local ffi = require("ffi")
+local host = require("host")
+local clear = require("table.clear")
+
+local byte, char, sub = string.byte, string.char, string.sub
+local band, bor, lshift, rshift = bit.band, bit.bor, bit.lshift, bit.rshift
+
+local MAX_STRING_BYTES = 2 ^ 29 - 24
+-- Counting so few bytes is quicker than remembering the count.
+local SHORT = 48
+local CACHE_BYTES = 2 ^ 24
+local ENTRY_BYTES = 256
+
+local count_units = ffi.cast("int32_t (*)(const char *, int32_t)", host.count_units)
+js.count_units = count_units
+js.new_buffer = require("string.buffer").new
+
+-- Weak tables never drop strings, so a cache is emptied when it is full. It always has room for
+-- several of its largest entry, which keeps the cost of refilling in proportion to the other work.
+local function cache_of(compute)
+  local held, largest = 0, 0
+  return setmetatable({}, {
+    __index = function(cache, text)
+      if held > CACHE_BYTES + 4 * largest then
+        clear(cache)
+        held, largest = 0, 0
+      end
+      held, largest = held + #text + ENTRY_BYTES, math.max(largest, #text)
+      local value = compute(text)
+      cache[text] = value
+      return value
+    end,
+  })
+end
+
+local lengths = cache_of(function(text) return count_units(text, #text) end)
+
+local function string_length(text)
+  if #text <= SHORT then return (count_units(text, #text)) end
+  return lengths[text]
+end
+js.string_length = string_length
+
+local Offsets = ffi.typeof("int32_t[?]")
+
+-- For each unit, and for the end, its byte offset.
+local offsets_of = cache_of(function(text)
+  local length = string_length(text)
+  local offsets, at = Offsets(length + 1), 0
+  for index = 0, length - 1 do
+    offsets[index] = at
+    -- The constant packs the width of a unit, in two bits, by the top four bits of its first byte.
+    at = at + band(rshift(0xFA555555, 2 * rshift(byte(text, at + 1), 4)), 3)
+  end
+  offsets[length] = #text
+  return offsets
+end)
+
+function js.unit_at(text, index)
+  if string_length(text) == #text then return (byte(text, index + 1)) end
+  local at = offsets_of[text][index] + 1
+  local first = byte(text, at)
+  if first < 0x80 then return first end
+  local second = band(byte(text, at + 1), 0x3F)
+  if first < 0xE0 then return (bor(lshift(band(first, 0x1F), 6), second)) end
+  return (bor(lshift(band(first, 0x0F), 12), lshift(second, 6), band(byte(text, at + 2), 0x3F)))
+end
+
+function js.substring(text, from, to)
+  if string_length(text) == #text then return (sub(text, from + 1, to)) end
+  local offsets = offsets_of[text]
+  return (sub(text, offsets[from] + 1, offsets[to]))
+end
+
+function js.byte_offset(text, index)
+  if index == 0 or string_length(text) == #text then return index end
+  return offsets_of[text][index]
+end
+
+function js.unit_index(text, offset)
+  if offset <= SHORT then return (count_units(text, offset)) end
+  local length = string_length(text)
+  if length == #text then return offset end
+  local offsets = offsets_of[text]
+  local low, high = math.max(0, length - (#text - offset)), math.min(offset, length)
+  while low < high do
+    local middle = rshift(low + high, 1)
+    -- The sign bit chooses the half, since a branch here would not be predictable.
+    local is_before = rshift(offsets[middle] - offset, 31)
+    low, high = low + is_before * (middle + 1 - low), middle + is_before * (high - middle)
+  end
+  return low
+end
+
+local function from_unit(unit)
+  if unit < 0x80 then return (char(unit)) end
+  local last = bor(0x80, band(unit, 0x3F))
+  if unit < 0x800 then return (char(bor(0xC0, rshift(unit, 6)), last)) end
+  return (char(bor(0xE0, rshift(unit, 12)), bor(0x80, band(rshift(unit, 6), 0x3F)), last))
+end
+js.from_unit = from_unit
+
+function js.from_code_point(code)
+  if code < 0x10000 then return from_unit(code) end
+  code = code - 0x10000
+  return from_unit(0xD800 + rshift(code, 10)) .. from_unit(0xDC00 + band(code, 0x3FF))
+end
+
+function js.check_string_size(bytes)
+  if bytes > MAX_STRING_BYTES then js.throw_range("Invalid string length") end
+end

@@ -1,0 +1,185 @@
+//! Array, object and template literals.
+
+use moonflow_graphs::plan::{Argument, Expr, ExprKind, Key, MethodRole, Property, Span, Text};
+
+use super::functions::Lexical;
+use super::statements::cut;
+use super::syntax::{self, list};
+use super::{Generator, Role, Type, Value};
+
+/// A literal with more parts than this is filled one part at a time, and not by a constructor.
+const MAX_CONSTRUCTED: usize = 16;
+
+fn is_constant(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Number(_) | ExprKind::String(_) | ExprKind::Boolean(_))
+}
+
+impl Generator<'_> {
+    pub(super) fn template(&mut self, strings: &[Text], values: &[Expr]) -> Value {
+        let height = self.height();
+        let mut parts: Vec<_> = strings.first().map(syntax::string).into_iter().collect();
+        let joined = |parts: &[Value]| {
+            let codes = parts.iter().map(|part| part.code.as_str()).filter(|code| *code != "\"\"");
+            Some(codes.collect::<Vec<_>>().join(" .. ")).filter(|code| !code.is_empty()).unwrap_or("\"\"".into())
+        };
+        for (value, after) in values.iter().zip(strings.iter().skip(1)) {
+            if parts.len() > MAX_CONSTRUCTED {
+                parts = vec![self.replace(height, joined(&parts), Type::String)];
+            }
+            let below = self.height();
+            let mut text = self.expr(value);
+            if text.ty != Type::String {
+                text = self.replace(below, format!("to_string({text})"), Type::String);
+            }
+            parts.extend([self.pin(text), syntax::string(after)]);
+        }
+        self.replace(height, joined(&parts), Type::String)
+    }
+
+    /// The same array each time that this place in the source is evaluated.
+    pub(super) fn template_strings(&mut self, cooked: &[Option<Text>], raw: &[Text]) -> Value {
+        let name = self.new_name("STRINGS");
+        let cooked = list(cooked.iter().map(|text| text.as_ref().map_or_else(Value::undefined, syntax::string)));
+        let raw = list(raw.iter().map(syntax::string));
+        self.line(format!("{name} = {name} or template_strings({{{cooked}}}, {{{raw}}})"));
+        Value::fixed(name, Type::Unknown)
+    }
+
+    pub(super) fn array(&mut self, elements: &[Option<Argument>]) -> Value {
+        let height = self.height();
+        let elements: Vec<_> = elements.iter().map(Option::as_ref).collect();
+        let plain: Option<Vec<_>> =
+            elements.iter().map(|element| element.filter(|e| !e.spread).map(|e| &e.value)).collect();
+        let fits = |plain: &Vec<&Expr>| plain.len() <= MAX_CONSTRUCTED || plain.iter().all(|e| is_constant(e));
+        if let Some(plain) = plain.filter(fits) {
+            let values = list(plain.iter().map(|element| self.pinned(element)));
+            let values = if plain.is_empty() { values } else { format!("[0] = {values}, ") };
+            let code = format!("setmetatable({{{values}length = {}}}, DENSE)", plain.len());
+            return self.replace(height, code, Type::Unknown);
+        }
+        let (table, end) = self.gather(&elements, 0);
+        let maker = if elements.iter().any(Option::is_none) { "array_with_holes" } else { "array" };
+        self.replace(height, format!("{maker}({table}, {end})"), Type::Unknown)
+    }
+
+    /// Fills a table from the index `first` on. Gives it, and the index after the last.
+    pub(super) fn gather(&mut self, elements: &[Option<&Argument>], first: usize) -> (Value, Value) {
+        let (table, end) = (self.compute("{}", Type::Unknown), self.compute(first, Type::Int32));
+        let span_of = |element: &Option<&Argument>| element.map_or(Span::default(), |e| e.value.span);
+        self.fill(elements, span_of, [&table, &end], |this, [table, end], element| match element {
+            None => this.line(format!("{table}[{end}] = HOLE {end} = {end} + 1")),
+            Some(Argument { value, spread: false }) => {
+                let value = this.expr(value);
+                this.line(format!("{table}[{end}] = {value} {end} = {end} + 1"));
+            }
+            Some(Argument { value: source, spread: true }) => {
+                let value = this.expr(source);
+                this.line_as(Role::Uses(source.span), format!("{end} = spread({table}, {end}, enter({value}))"));
+            }
+        });
+        (table, end)
+    }
+
+    /// Adds each part to what `targets` hold, in regions if the parts are long.
+    fn fill<T, const N: usize>(
+        &mut self,
+        parts: &[T],
+        span_of: impl Fn(&T) -> Span,
+        targets: [&Value; N],
+        add: impl Fn(&mut Self, [&str; N], &T),
+    ) {
+        let add_all = |this: &mut Self, parts: &[T], names: [&str; N]| {
+            for part in parts {
+                let height = this.height();
+                add(this, names, part);
+                this.release(height);
+            }
+        };
+        let Some(runs) = cut(parts, span_of) else {
+            return add_all(self, parts, targets.map(|target| target.code.as_str()));
+        };
+        // A region has temporaries of its own, so it reaches these by other names.
+        let names = targets.map(|_| self.new_name("filled"));
+        self.line(format!("do local {} = {}", list(&names), list(targets)));
+        for run in runs {
+            self.set_apart(|this| add_all(this, run, names.each_ref().map(String::as_str)));
+        }
+        self.line(format!("{} = {} end", list(targets), list(&names)));
+    }
+
+    pub(super) fn object(&mut self, properties: &[Property]) -> Value {
+        let (object, done) = self.constructed_object(properties);
+        let plan = self.plan;
+        let span_of = |property: &Property| match property {
+            Property::Value { key_span, value, .. } => Span { start: key_span.start, end: value.span.end },
+            Property::Method { function, .. } => plan.function(*function).span,
+            Property::Spread(value) | Property::Prototype(value) => value.span,
+        };
+        self.fill(&properties[done..], span_of, [&object], |this, [object], property| {
+            this.add_property(object, property);
+        });
+        object
+    }
+
+    /// Makes an object with its shape already, from as many of the first properties as allow that.
+    fn constructed_object(&mut self, properties: &[Property]) -> (Value, usize) {
+        let height = self.height();
+        let (mut keys, mut fields) = (Vec::new(), Vec::new());
+        for property in properties.iter().take(MAX_CONSTRUCTED) {
+            let (Property::Value { key: Key::Named(name), .. } | Property::Method { key: Key::Named(name), .. }) = property
+            else {
+                break;
+            };
+            let key = syntax::key(name);
+            if key.ty != Type::String || keys.contains(&key.code) {
+                break;
+            }
+            let value = match property {
+                Property::Value { value, .. } => self.pinned(value),
+                Property::Method { role: MethodRole::Method, function, .. }
+                    if !self.plan.function(*function).uses.super_property =>
+                {
+                    self.function(*function)
+                }
+                _ => break,
+            };
+            fields.push(format!("[{key}] = {value}"));
+            keys.push(key.code);
+        }
+        let next_name = format!("SHAPE{}", self.shapes.len());
+        let shape = self.shapes.entry(list(&keys)).or_insert(next_name);
+        let code = format!("setmetatable({{{}}}, {shape})", list(fields));
+        (self.replace(height, code, Type::Unknown), keys.len())
+    }
+
+    fn add_property(&mut self, object: &str, property: &Property) {
+        match property {
+            Property::Value { key, value, takes_name, .. } => {
+                let is_computed = matches!(key, Key::Computed(_));
+                let key = self.converted_key(key);
+                let value = self.expr(value);
+                if *takes_name {
+                    self.line(format!("name_function({value}, {key})"));
+                }
+                self.line(format!("create_property({object}, {key}, {value}, {is_computed})"));
+            }
+            Property::Method { key, role, function } => {
+                let home = self.new_name("home");
+                self.lua_block(|this| {
+                    this.current.locals += 1;
+                    this.line(format!("local {home} = {object}"));
+                    let lexical = Lexical { home, derived_class: None };
+                    this.define_method(lexical, key, *role, *function, "nil");
+                });
+            }
+            Property::Spread(source) => {
+                let source = self.expr(source);
+                self.line(format!("copy_properties({object}, {source})"));
+            }
+            Property::Prototype(prototype) => {
+                let prototype = self.expr(prototype);
+                self.line(format!("set_literal_prototype({object}, {prototype})"));
+            }
+        }
+    }
+}

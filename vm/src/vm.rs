@@ -1,0 +1,118 @@
+//! The VM as its host sees it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use mlua::{Error, Function, Lua, Result, Table, Value};
+use moonflow_graphs::plan::Plan;
+
+use crate::host::{self, Shared, js_string};
+use crate::script::Script;
+use crate::{Delivery, Failure, Interrupter, Outcome, RequestId, Setup, Turn, export};
+
+/// One run of a script, and of the workflows that it calls. It stays on the thread that made it,
+/// which needs [`STACK_BYTES`] of stack.
+pub struct Vm {
+    lua: Lua,
+    shared: Rc<Shared>,
+    /// The module `core.turns`.
+    turns: Table,
+    /// The argument for `turns.start`.
+    launch: Table,
+}
+
+/// The stack that the deepest recursion which a script is allowed fits in.
+pub const STACK_BYTES: usize = 16 << 20;
+
+impl Vm {
+    pub fn new(plan: Arc<Plan>, setup: Setup) -> Result<Self, Failure> {
+        let vm = Self::boot(setup)?;
+        vm.launch.raw_set("script", vm.load(plan, None)?)?;
+        Ok(vm)
+    }
+
+    fn boot(setup: Setup) -> Result<Self> {
+        #[allow(unsafe_code, reason = "the core needs `debug` and `ffi`; no script can name either")]
+        let lua = unsafe { Lua::unsafe_new() };
+        // The core turns the collector on again, once it has set the pace.
+        lua.gc_stop();
+        let shared = Rc::new(Shared::default());
+        let context = serde_json::to_string(&setup.context).map_err(Error::external)?;
+        let launch = lua.create_table_from([("context", js_string(&lua, &context)?)])?;
+        let memory_limit = setup.memory_limit;
+        let turns = host::load_module(&lua, "boot")?.call(host::install(&lua, &shared, setup)?)?;
+        lua.set_memory_limit(memory_limit)?;
+        Ok(Self { lua, shared, turns, launch })
+    }
+
+    pub fn interrupter(&self) -> Interrupter {
+        self.shared.interrupter.clone()
+    }
+
+    /// Runs the script until it ends or has to wait. Call it once, first.
+    pub fn start(&mut self) -> Turn {
+        self.take_turn("start", Ok(self.launch.clone()))
+    }
+
+    /// Answers a request, and runs the script until it ends or has to wait again.
+    pub fn deliver(&mut self, delivery: Delivery) -> Turn {
+        self.take_turn("deliver", self.import(delivery))
+    }
+
+    /// Gives the argument for `js.run_script`.
+    fn load(&self, plan: Arc<Plan>, workflow: Option<RequestId>) -> Result<Table, Failure> {
+        let id = self.shared.scripts.borrow().len();
+        let (script, chunk) = Script::load(&self.lua, id, plan, workflow)?;
+        self.shared.scripts.borrow_mut().push(script);
+        let loaded = self.lua.create_table_from([("chunk", chunk)])?;
+        loaded.raw_set("id", id)?;
+        Ok(loaded)
+    }
+
+    fn import(&self, delivery: Delivery) -> Result<Table> {
+        let text = |text: &str| js_string(&self.lua, text).map(Value::String);
+        let (kind, key, value) = match delivery.outcome {
+            Outcome::Value(value) => ("value", "json", text(&value.to_string())?),
+            Outcome::Error(message) => ("error", "value", text(&message)?),
+            Outcome::Workflow(plan) => match self.load(plan, Some(delivery.id)) {
+                Ok(script) => ("workflow", "value", Value::Table(script)),
+                Err(failure) => ("error", "value", text(&failure.message)?),
+            },
+        };
+        let table = self.lua.create_table_from([
+            ("id", f64::from(delivery.id.0)),
+            ("epoch", f64::from(delivery.epoch)),
+            ("time", delivery.time_ms as f64),
+            ("tokens", delivery.tokens as f64),
+        ])?;
+        table.raw_set("kind", kind)?;
+        table.raw_set(key, value)?;
+        Ok(table)
+    }
+
+    fn take_turn(&self, action: &str, argument: Result<Table>) -> Turn {
+        let ending = argument.and_then(|argument| self.run(action, argument));
+        let end = ending.unwrap_or_else(|error| Some(Err(error.into())));
+        Turn { events: self.shared.events.take(), end }
+    }
+
+    fn run(&self, action: &str, argument: Table) -> Result<Option<Result<Option<serde_json::Value>, Failure>>> {
+        let (is_ok, value): (Option<bool>, Value) = self.turns.raw_get::<Function>(action)?.call(argument)?;
+        let json = (!value.is_nil()).then(|| export::to_json(&value)).transpose()?;
+        Ok(match is_ok {
+            None => None,
+            Some(true) => Some(Ok(json)),
+            Some(false) => Some(Err(serde_json::from_value(json.unwrap_or_default()).map_err(Error::external)?)),
+        })
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let message = match error {
+            Error::MemoryError(_) => "The script ran out of memory".to_owned(),
+            other => format!("Internal error in moonflow: {other}"),
+        };
+        Self { message, stack: Vec::new() }
+    }
+}
