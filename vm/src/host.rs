@@ -79,7 +79,7 @@ impl Host<'_> {
         self.add("interrupt_reason", |lua, shared, ()| {
             js_string(lua, shared.interrupter.reason().unwrap_or_default())
         })?;
-        self.add("read_stream", move |lua, _, (id, name): (u32, String)| js_string(lua, &read_stream(id, &name)))?;
+        self.add("read_stream", move |lua, _, (page, name): (String, String)| js_string(lua, &read_stream(&page, &name)))?;
         self.add("new_random", move |lua, _, name: LuaString| {
             let digest = Sha256::new().chain_update(seed.to_le_bytes()).chain_update(name.as_bytes()).finalize();
             let seed = digest.iter().take(8).fold(0, |seed, &byte| seed << 8 | u64::from(byte));

@@ -1,7 +1,15 @@
 //! Runs a plan as LuaJIT coroutines. It does no I/O and has no clock: it hands out requests and is
 //! handed their results.
 
+mod codegen;
+mod export;
+mod host;
+mod interrupter;
 mod native;
 mod protocol;
+mod script;
+mod vm;
 
+pub use interrupter::Interrupter;
 pub use protocol::*;
+pub use vm::{STACK_BYTES, Vm};

@@ -3,12 +3,14 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use mlua::{Error, Function, Lua, Result, Table, Value};
+use mlua::{Error, Function, Lua, Table, Value};
 use moonflow_graphs::plan::Plan;
 
 use crate::host::{self, Shared, js_string};
 use crate::script::Script;
 use crate::{Delivery, Failure, Interrupter, Outcome, RequestId, Setup, Turn, export};
+
+type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// One run of a script, and of the workflows that it calls. It stays on the thread that made it,
 /// which needs [`STACK_BYTES`] of stack.
