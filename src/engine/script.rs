@@ -6,14 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use moonflow_graphs::plan::Plan;
-use moonflow_vm::{Delivery, Interrupter, Setup, Turn, Vm};
+use moonflow_vm::{Delivery, Interrupter, STACK_BYTES, Setup, Turn, Vm};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
 use crate::project::format;
 
-/// Only the pages that are used cost anything.
-const STACK_SIZE: usize = 256 << 20;
 /// How long an interrupted script has to stop.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -50,9 +48,11 @@ impl Script {
                 shared.get_or_init(|| vm.interrupter());
                 on_turn(vm.start());
                 inbox.into_iter().for_each(|delivery| on_turn(vm.deliver(delivery)));
+                // The process is about to end, and freeing a large heap piece by piece is slow.
+                std::mem::forget(vm);
             }
         };
-        let thread = std::thread::Builder::new().name("script".into()).stack_size(STACK_SIZE);
+        let thread = std::thread::Builder::new().name("script".into()).stack_size(STACK_BYTES);
         thread.spawn(run).context("cannot start the script's thread")?;
         Ok(Self { deliveries, interrupter, stretch: Some(Stretch::default()), limit })
     }
