@@ -4,9 +4,12 @@ use super::flowchart::{Arrow, Element, Flowchart, Form, Node, colours};
 use crate::outline::Outline;
 use crate::overlay::Overlay;
 
+/// The labels come wrapped already.
+const SETTINGS: &str = r#"%%{init: {"flowchart": {"wrappingWidth": 480}}}%%"#;
+
 pub fn mermaid(outline: &Outline, overlay: Option<&Overlay>) -> String {
     let chart = Flowchart::of(outline, overlay);
-    let mut lines = vec!["flowchart TD".to_owned()];
+    let mut lines = vec!["flowchart TD".to_owned(), SETTINGS.to_owned()];
     for element in &chart.elements {
         match element {
             Element::Node(it) => lines.extend(node(it)),

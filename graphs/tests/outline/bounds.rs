@@ -21,6 +21,7 @@ fn fan_outs_count_their_width() {
         ("const { files } = args; await agent('a'); await parallel(files.map(f => () => agent(f))); await agent('b')", "2 + files.length"),
         ("await pipeline(args.files, f => agent(f), r => agent(r), { inFlight: 2 })", "2 × args.files.length"),
         ("await agents(['a', { prompt: 'b' }, ...args.more])", "2 + args.more.length"),
+        ("await agents(args.xs); await agents(args.xs ?? [])", "2 × args.xs.length"),
         ("await Promise.all([agent('a'), agent('b')])", "2"),
         ("const jobs = args.xs.map(async x => agent(x)); await Promise.all(jobs)", "args.xs.length"),
         ("await parallel(Array.from({ length: 5 }, () => () => agent('a')))", "5"),
@@ -61,6 +62,7 @@ fn choices_and_exits_widen_the_range() {
         ("if (!args.a) throw new Error('usage'); await agent('a')", "1"),
         ("try { JSON.parse(args.a); await agent('a') } catch { await agent('b') }", "1 to 2"),
         ("switch (args.a) { case 1: await agent('a'); case 2: await agent('b'); break; default: await agent('c') }", "up to 2"),
+        ("out: { if (args.a) break out; await agent('a') } await agent('b')", "1 to 2"),
         ("await agent('a').then(a => agent(a))", "2"),
         ("const later = async () => { await agent('a'); await agent('b') }; later(); return 1", "up to 2"),
     ]);

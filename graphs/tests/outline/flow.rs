@@ -30,6 +30,7 @@ fn results_are_traced_to_the_prompts_that_hold_them() {
         ("let draft = await agent('a'); while (args.go) { const note = await agent('b' + draft); draft = await agent('c' + note) }", "a>b c>b b>c"),
         ("const jobs = args.xs.map(x => ({ x })); for (const job of jobs) job.out = await agent('a'); await agent('b' + json(jobs))", "a>b"),
         ("await agent('c' + await workflow('jury', { claims: (await agent('a')).split() }))", "a>J J>c"),
+        ("const log = []; const entry = {}; log.push(entry); entry.note = await agent('a'); await agent('b' + json(log))", "a>b"),
         ("if (await agent('a')) await agent('b')", ""),
     ] {
         assert_eq!(edges(source), expected, "{source}");

@@ -12,6 +12,8 @@ use crate::words::{excerpt, head};
 /// How far into lists and objects a join, or a copy of the input, looks.
 const JOIN_DEPTH: u32 = 2;
 const COPY_DEPTH: u32 = 6;
+/// A value that nests deeper than this is unknown, so that dropping it needs little stack.
+const TALLEST: u32 = 24;
 /// Longer lists of plain data are known only by their length and a typical element.
 const MOST_PARTS: usize = 32;
 /// How much of a text is kept for drawing.
@@ -90,12 +92,17 @@ impl Walker<'_, '_> {
             element,
             has_holes,
             may_be_text: a.may_be_text || b.may_be_text,
+            height: a.height.max(b.height),
         }))
     }
 
     fn join_objects(&mut self, a: &Object, b: &Object, depth: u32) -> Shape {
-        let mut both =
-            Object { is_open: true, is_stale: a.is_stale || b.is_stale, ..Object::default() };
+        let mut both = Object {
+            is_open: true,
+            is_stale: a.is_stale || b.is_stale,
+            height: a.height.max(b.height),
+            ..Object::default()
+        };
         self.shared.spend(a.fields.len());
         for (name, left) in a.in_order().into_iter().take(MOST_PARTS) {
             if let Some(right) = b.get(name) {
@@ -113,7 +120,11 @@ impl Walker<'_, '_> {
         if parts.len() > MOST_PARTS && element.carries.is_none() {
             parts = vec![Part { times: length.clone(), ..Part::one(element.clone()) }];
         }
-        let whole = element.content();
+        let whole = Value { home: None, ..element.content() };
+        let height = 1 + parts.iter().map(|part| part.value.height()).max().unwrap_or(0);
+        if height > TALLEST {
+            return whole;
+        }
         Value {
             shape: Shape::List(Rc::new(List {
                 parts,
@@ -121,6 +132,7 @@ impl Walker<'_, '_> {
                 element,
                 has_holes: false,
                 may_be_text: false,
+                height,
             })),
             ..whole
         }
@@ -132,7 +144,11 @@ impl Walker<'_, '_> {
 
     pub(super) fn object(&mut self, object: Object) -> Value {
         let whole = self.blend(object.fields.values().map(|(_, value)| value));
-        Value { shape: Shape::Object(object.into()), ..whole }
+        let height = 1 + object.fields.values().map(|(_, value)| value.height()).max().unwrap_or(0);
+        if height > TALLEST {
+            return whole;
+        }
+        Value { shape: Shape::Object(Object { height, ..object }.into()), ..whole }
     }
 
     pub(super) fn callable(&mut self, callable: Callable) -> Value {

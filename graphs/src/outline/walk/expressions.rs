@@ -2,7 +2,7 @@
 
 use super::Walker;
 use super::number::Number;
-use super::value::{List, Object, Part, Shape, Value};
+use super::value::{List, Name, Object, Part, Shape, Value};
 use super::variables::Binding;
 use crate::outline::Amount;
 use crate::plan::*;
@@ -29,7 +29,10 @@ impl Walker<'_, '_> {
             ExprKind::Function(function) => self.closure(*function),
             ExprKind::Class(class) => self.class(expr, class),
             ExprKind::Variable(variable) => self.read(variable.binding),
-            ExprKind::Global(name) => self.global(name),
+            ExprKind::Global(name) => {
+                let value = self.global(name);
+                Value { name: value.name.map(|name| Name { span: expr.span, ..name }), ..value }
+            }
             ExprKind::Member { object, key, .. } => {
                 let (object, key) = (self.evaluate(object), self.key(key));
                 let member = self.member(&object, key.as_str(), expr.span);

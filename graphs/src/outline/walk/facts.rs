@@ -50,6 +50,8 @@ pub struct Facts {
     usage: Vec<Usage>,
     /// Where each function assigns to which variable, in the order of the source.
     assignments: HashMap<FunctionId, Vec<(u32, BindingId)>>,
+    /// What some `break` leaves.
+    pub break_targets: HashSet<NodeId>,
     /// Where the first `continue` of each loop is.
     pub first_continue: HashMap<NodeId, u32>,
     /// For each variable that is only ever assigned `list.slice(0, n)`, each `n`.
@@ -80,6 +82,9 @@ impl Facts {
             let node = plan.node(id);
             reader.function = node.function;
             reader.step(id);
+            if let Step::Break(target) = node.step {
+                reader.facts.break_targets.insert(target);
+            }
             if let Step::Continue(target) = node.step {
                 let first = reader.facts.first_continue.entry(target).or_insert(u32::MAX);
                 *first = node.span.start.min(*first);

@@ -79,9 +79,8 @@ impl<'a> Walker<'a, '_> {
                 self.blend([receiver, &first])
             }
             _ if FILLING.contains(&name) => {
-                let given = self.blend(&arguments.values);
-                self.fill(source, &given);
-                self.blend([receiver, &given])
+                arguments.values.iter().for_each(|value| self.fill(source, value));
+                self.blend([receiver].into_iter().chain(&arguments.values))
             }
             _ => return None,
         })

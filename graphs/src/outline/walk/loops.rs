@@ -168,7 +168,7 @@ impl<'a> Walker<'a, '_> {
         let mut steps: Vec<_> = self.plan.block(node, Edge::Body).collect();
         if let [only] = steps[..]
             && matches!(self.plan.node(only).step, Step::Block(_))
-            && self.plan.source.slice(self.plan.node(only).span).starts_with('{')
+            && !self.is_jump_target(only)
         {
             steps = self.plan.block(only, Edge::Body).collect();
         }

@@ -30,7 +30,7 @@ use petgraph::graph::NodeIndex;
 
 use self::calls::{Activation, Closure};
 use self::facts::Facts;
-use self::value::{Callable, Value};
+use self::value::{Callable, Name, Value};
 use self::variables::Frame;
 use super::flow::{Set, Sets};
 use super::{Amount, Item, ItemId, Kind, Lane, Resolve, Wait, for_each_mut};
@@ -207,7 +207,8 @@ impl<'a, 'r> Walker<'a, 'r> {
 
     /// The items of the whole file, and what it returns.
     fn file(mut self, args: Value) -> (Vec<Item>, Value) {
-        self.args = self.shared_value(args);
+        let name = Name { id: self.shared.fresh_id().into(), span: Span::default() };
+        self.args = Value { name: Some(name), ..self.shared_value(args) };
         let result = self.enter_file();
         let result = self.transfer(&result, 0);
         let mut items = std::mem::take(&mut self.items);

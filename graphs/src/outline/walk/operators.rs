@@ -122,9 +122,13 @@ impl Walker<'_, '_> {
         {
             left.text = Some(self.wording(&left, span));
         }
-        let wording = left.text.clone();
+        let wording = left.text.clone().filter(|_| op != LogicalOp::And);
+        // `files ?? []` is still `files` to a reader.
+        let is_fallback = op != LogicalOp::And
+            && matches!(&right.kind, ExprKind::Array(items) if items.is_empty());
+        let name = left.name.filter(|_| is_fallback);
         let value = self.or_else(left, goes_on, &title, right);
-        Value { text: value.text.clone().or(wording.filter(|_| op != LogicalOp::And)), ..value }
+        Value { text: value.text.clone().or(wording), name: value.name.or(name), ..value }
     }
 
     /// `value`, or else that of `other` when it `is_needed`.

@@ -137,9 +137,8 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// A labelled statement starts with its label, and any other block with a brace.
-    fn is_jump_target(&self, block: NodeId) -> bool {
-        !self.plan.source.slice(self.plan.node(block).span).starts_with('{')
+    pub(super) fn is_jump_target(&self, block: NodeId) -> bool {
+        self.facts.break_targets.contains(&block)
     }
 
     fn scoped(&mut self, node: NodeId, scope: &Scope) {

@@ -18,6 +18,8 @@ pub struct Value {
     pub sources: Set,
     /// The sources of the variable that it is a part of, which grow when it is changed in place.
     pub home: Set,
+    /// All that is ever put into the variable that holds it, which a list that keeps it gets too.
+    pub additions: Set,
     pub name: Option<Name>,
     /// How it reads in a drawing, when it is text but no constant.
     pub text: Option<Rc<str>>,
@@ -80,6 +82,7 @@ pub struct List {
     pub has_holes: bool,
     /// It may be a string, which is iterated and sliced as a list is.
     pub may_be_text: bool,
+    pub height: u32,
 }
 
 /// A run of elements that are alike.
@@ -99,6 +102,7 @@ pub struct Object {
     pub is_open: bool,
     /// Its fields may have changed, and are good only for drawing.
     pub is_stale: bool,
+    pub height: u32,
 }
 
 impl Object {
@@ -167,6 +171,16 @@ impl Value {
             _ => Shape::Unknown,
         };
         Self { shape, text: self.wording(), ..self.clone() }
+    }
+
+    /// How many levels of lists and objects its shape has.
+    pub fn height(&self) -> u32 {
+        match &self.shape {
+            Shape::List(list) => list.height,
+            Shape::Object(object) => object.height,
+            Shape::Promise(value, _) => value.height(),
+            _ => 0,
+        }
     }
 
     pub fn wording(&self) -> Option<Rc<str>> {

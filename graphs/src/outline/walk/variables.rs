@@ -74,7 +74,7 @@ impl Walker<'_, '_> {
         if how == Binding::Declare {
             value = self.measured(value, self.plan.binding(binding).span);
         }
-        if how != Binding::Parameter || value.name.is_none() {
+        if how != Binding::Parameter || value.name.is_none_or(|name| name.span == Span::default()) {
             let same = value.name.filter(|_| !usage.is_changed).map(|name| name.id);
             let id = same.unwrap_or_else(|| self.shared.fresh_id().into());
             value.name = Some(Name { id, span: self.plan.binding(binding).span });
@@ -84,6 +84,9 @@ impl Walker<'_, '_> {
             && self.facts.changes_through_aliases();
         if usage.is_filled || is_home || self.plan.binding(binding).assigned {
             value.sources = self.shared.sources.open(value.sources);
+        }
+        if usage.is_filled {
+            value.additions = self.shared.sources.open(None);
         }
         if is_home {
             value.home = value.sources;
@@ -152,6 +155,7 @@ impl Walker<'_, '_> {
         }
         let sources = self.slot(binding).value.sources;
         self.shared.sources.extend(sources, value.sources);
+        self.shared.sources.extend(sources, value.additions);
     }
 
     /// Notes that a value is put somewhere inside `container`.
@@ -161,7 +165,8 @@ impl Walker<'_, '_> {
             variable(root(container)).filter(|it| self.facts.usage(*it).is_filled)
         {
             self.feed(binding, value);
-            let Value { carries, home, .. } = self.slot(binding).value;
+            let Value { carries, home, additions, .. } = self.slot(binding).value;
+            self.shared.sources.extend(additions, value.sources);
             if !self.facts.usage(binding).owns() {
                 self.shared.sources.extend(home, value.sources);
             }
@@ -276,10 +281,6 @@ impl Walker<'_, '_> {
             || self.facts.changed_fields.contains(key)
         {
             value.sources = object.sources;
-        }
-        if key == "length" {
-            // How many there are is not what they say.
-            value.sources = None;
         }
         if let (None, Some(name)) = (value.name, object.name) {
             value.name = Some(Name { id: name.member_id(key), span });
