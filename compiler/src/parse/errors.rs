@@ -9,6 +9,11 @@ use crate::diagnostic::{Code, Finding};
 pub const BACKTICK_HELP: &str =
     "a backtick inside a template ends it: write \\` for each one that is text";
 
+const RESERVED_HELP: &str =
+    "workflows run in strict mode, which reserves this name: choose another";
+const RESERVED: &[&str] =
+    &["implements", "interface", "package", "private", "protected", "public", "static"];
+
 /// `typescript_reach` is how far the text is valid as TypeScript.
 pub fn explain(text: &str, errors: Vec<Error>, typescript_reach: u32) -> Vec<Finding> {
     // In `const name: type = value` the colon is the mistake, and has an error of its own.
@@ -20,12 +25,12 @@ pub fn explain(text: &str, errors: Vec<Error>, typescript_reach: u32) -> Vec<Fin
     let mut errors: Vec<_> = errors.iter().map(root).filter(|e| !is_annotated(e)).collect();
     errors.sort_by_key(|error| error.span().lo);
     errors.dedup_by_key(|error| error.span().lo);
-    // What follows either mistake is misread, and its errors would only mislead.
+    // What follows such a mistake is misread, and its errors would only mislead.
     let first = errors.first().and_then(|first| common_mistake(text, first, typescript_reach));
     first.map_or_else(|| errors.iter().map(|error| finding(text, error)).collect(), |it| vec![it])
 }
 
-/// TypeScript, or a backtick that was meant as text.
+/// TypeScript, a backtick that was meant as text, or a name that only sloppy code may use.
 fn common_mistake(text: &str, error: &Error, typescript_reach: u32) -> Option<Finding> {
     use SyntaxError::*;
     let found = finding(text, error);
@@ -45,7 +50,9 @@ fn common_mistake(text: &str, error: &Error, typescript_reach: u32) -> Option<Fi
         let help = "a workflow is plain JavaScript: remove the types";
         return Some(Code::Syntax.at(found.span, "this is TypeScript syntax", help));
     }
-    follows_backtick(text, found.span).then(|| Finding { help: BACKTICK_HELP.to_owned(), ..found })
+    let backtick = follows_backtick(text, found.span).then_some(BACKTICK_HELP);
+    let reserved = RESERVED.contains(&token(text, found.span).as_str()).then_some(RESERVED_HELP);
+    backtick.or(reserved).map(|help| Finding { help: help.to_owned(), ..found })
 }
 
 fn root(error: &Error) -> &Error {
@@ -96,12 +103,11 @@ fn specific_help(error: &SyntaxError) -> Option<&'static str> {
     Some(match error {
         UnterminatedTpl => "close it with a backtick, and write \\` for each one that is text",
         UnterminatedStrLit => "close it on the same line, or use a template for several lines",
+        LegacyOctal => "write an octal number as `0o17`, and an escape such as `\\033` as `\\x1b`",
         UnterminatedBlockComment => "close it with `*/`",
         AwaitInFunction | InvalidIdentInAsync => "mark the function around it `async`",
-        LegacyOctal | LegacyDecimal | TS1085 => "drop the leading zero, or write octal as `0o17`",
-        InvalidIdentInStrict(_) | EvalAndArgumentsInStrict | TS1100 => {
-            "workflows run in strict mode, which reserves this name: choose another"
-        }
+        LegacyDecimal | TS1085 => "drop the leading zero, or write octal as `0o17`",
+        InvalidIdentInStrict(_) | EvalAndArgumentsInStrict | TS1100 => RESERVED_HELP,
         TS1102 => "only a property can be deleted: assign `undefined` to a variable",
         TS1105 | TS1107 | TS1115 | TS1116 => "use `return` to leave a function",
         NullishCoalescingWithLogicalOp | UnaryInExp { .. } => "add parentheses",

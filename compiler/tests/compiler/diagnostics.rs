@@ -25,6 +25,8 @@ fn examples(code: Code) -> &'static [&'static str] {
             "return args.files.map(file => await agent(file));",
             "function review(file) { return await agent(file); }\nreturn review;",
             "const a = 1;\nlet a = 2;\nreturn a;",
+            "return package.name;",
+            "return '\\033[0m';",
             "const package = 1;\nreturn 1;",
             "return /(a/.test('a');",
             "return { label = 'a' };",
