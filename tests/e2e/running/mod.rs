@@ -60,7 +60,7 @@ impl Sandbox {
     }
 
     fn latest(&self) -> Value {
-        self.moonflow(&["runs", "--json"]).exits(0).json()[0].take()
+        self.moonflow(&["runs", "--json"]).exits(0).json()[0].clone()
     }
 
     fn await_state(&self, state: &str) {
