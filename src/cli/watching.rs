@@ -1,16 +1,25 @@
 //! The commands that show runs: the dashboard and the report.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::{Exit, Global};
+use crate::dashboard::{self, Options, Tab};
+use crate::usage;
 use crate::project::{Project, terminal};
 use crate::report::{self, Report};
 use crate::store::Store;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Watch and steer every run, full screen
+    #[command(visible_alias = "tui")]
+    Dashboard(Options),
+    /// Open the dashboard on its Agents tab
+    #[command(alias = "agent")]
+    Agents(Options),
     /// Write a run's report as one HTML file
     Report(ReportArgs),
 }
@@ -34,9 +43,19 @@ impl Command {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let project = global.project()?;
         match self {
+            Self::Dashboard(options) => watch(project, options),
+            Self::Agents(options) => watch(project, Options { tab: Tab::Agents, ..options }),
             Self::Report(arguments) => arguments.run(&project),
         }
     }
+}
+
+fn watch(project: Project, options: Options) -> Result<Exit> {
+    if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
+        return Err(usage!("the dashboard needs a terminal; `runs`, `view` and `report` do not"));
+    }
+    dashboard::open(project, options)?;
+    Ok(Exit::Success)
 }
 
 impl ReportArgs {

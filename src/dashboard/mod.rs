@@ -1,3 +1,101 @@
 //! The full-screen view of every run.
+//!
+//! [`App`] holds the state and takes events, `feed` reads the store, `draw` turns both into a
+//! screen, and `terminal` connects them to a real one.
 
+mod actions;
+mod app;
+mod deeds;
+mod dialog;
+mod draw;
+mod feed;
+mod field;
+mod keys;
+mod list;
+mod listing;
+mod markdown;
+mod pages;
+mod plan;
+mod sheet;
+mod terminal;
 pub mod text;
+mod theme;
+mod viewer;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+pub use app::App;
+pub use terminal::FullScreen;
+
+use crate::catalog::{Scope, Workflow, edit};
+use crate::project::console::{Console, Terminal};
+use crate::project::{Project, now_ms, write_atomically};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(strum::EnumCount, strum::EnumIter, strum::IntoStaticStr)]
+pub enum Tab {
+    #[default]
+    Monitor,
+    Agents,
+    Sessions,
+    Runs,
+    Workflows,
+    Patterns,
+    Activity,
+}
+
+impl Tab {
+    fn keys(self) -> &'static str {
+        match self {
+            Self::Monitor => "m",
+            Self::Agents => "A n",
+            Self::Sessions => "s",
+            Self::Runs => "R",
+            Self::Workflows => "w",
+            Self::Patterns => "p",
+            Self::Activity => "a",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Options {
+    /// The run to show: an id, part of one, or a workflow's name [default: an active one, else the newest]
+    pub run: Option<String>,
+    /// The tab to open on
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub tab: Tab,
+    /// The heartbeat id of the Pi session that opened the dashboard
+    #[arg(long, hide = true)]
+    pub session: Option<String>,
+    /// Where to leave the path of a session file, for Pi to switch to
+    #[arg(long, hide = true)]
+    pub session_out: Option<PathBuf>,
+}
+
+/// Why the dashboard closed.
+#[derive(Debug)]
+pub enum Ending {
+    Closed,
+    /// To this session file.
+    Switch(String),
+    /// For an editor to start from this source.
+    Draft(Workflow, String),
+}
+
+/// Shows the dashboard until it is closed.
+pub fn open(project: Project, options: Options) -> Result<()> {
+    let mut app = App::new(project, options, now_ms())?;
+    match (terminal::run(&mut app)?, &app.options.session_out) {
+        (Ending::Switch(file), Some(out)) => write_atomically(out, file),
+        (Ending::Switch(file), None) => Terminal.show(&format!("Open it with: pi --session {}", shell_words::quote(&file))),
+        (Ending::Draft(workflow, source), _) => {
+            edit::write_editor_types(&app.feed.project, Scope::Project)?;
+            Terminal.edit(workflow.writable_path()?, Some(&source))?;
+            Terminal.show(&format!("Saved {}", workflow.file_label(&app.feed.project)))
+        }
+        (Ending::Closed, _) => Ok(()),
+    }
+}

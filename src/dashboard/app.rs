@@ -1,0 +1,217 @@
+//! The dashboard's state, and how events change it. Nothing here touches the terminal.
+
+use anyhow::Result;
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
+use ratatui::text::Span;
+use strum::EnumCount;
+
+use super::deeds::Deed;
+use super::dialog::{Dialog, Outcome};
+use super::feed::{Feed, id_of};
+use super::list::{Item, List, Motion, RunId};
+use super::plan::NodeId;
+use super::text::span;
+use super::theme::BAD;
+use super::viewer::Viewer;
+use super::{Ending, Options, Tab, keys};
+use crate::project::Project;
+use crate::report::ledger::Ledger;
+use crate::store::Run;
+use crate::store::model::Call;
+
+const WHEEL_ROWS: isize = 3;
+
+/// A screen over the tabs.
+pub enum Layer {
+    Viewer(Viewer),
+    Node(NodeCalls),
+}
+
+/// The calls made at one node of a run's plan.
+pub struct NodeCalls {
+    pub run: RunId,
+    pub node: NodeId,
+    pub title: String,
+    pub list: List,
+}
+
+pub struct App {
+    pub(super) feed: Feed,
+    pub(super) options: Options,
+    pub(super) tab: Tab,
+    pub(super) lists: [List; Tab::COUNT],
+    pub(super) layers: Vec<Layer>,
+    pub(super) dialog: Option<Dialog>,
+    /// The run on the Monitor.
+    pub(super) focus: Option<RunId>,
+    /// Shown until the next key.
+    pub(super) notice: Option<Span<'static>>,
+    /// Confirmed, and done once the screen has said so.
+    pub(super) pending: Option<Deed>,
+    pub(super) ending: Option<Ending>,
+    pub(super) has_colour: bool,
+}
+
+impl App {
+    pub fn new(project: Project, options: Options, now: i64) -> Result<Self> {
+        let feed = Feed::open(project, options.session.clone(), now)?;
+        let asked = options.run.as_deref().map(|reference| feed.store.find(Some(reference))).transpose()?.as_ref().map(id_of);
+        let focus = asked.clone().or_else(|| feed.active().chain(feed.runs()).next().map(id_of));
+        let mut app = Self {
+            feed,
+            tab: options.tab,
+            options,
+            lists: Default::default(),
+            layers: Vec::new(),
+            dialog: None,
+            focus,
+            notice: None,
+            pending: None,
+            ending: None,
+has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        };
+        app.show_tab(app.tab)?;
+        // The first screen is worth a moment's wait to be a full one.
+        app.catch_up();
+        if let Some(run) = asked {
+            app.feed.load(&run);
+            app.relist();
+            app.select_run(&run);
+        }
+        Ok(app)
+    }
+
+    /// Reads what has changed in the store.
+    pub fn refresh(&mut self, now: i64) {
+        let was_active: Vec<_> = self.feed.active().map(id_of).collect();
+        let was_latest = self.feed.runs().first().map(id_of);
+        if !self.feed.refresh(now, self.tab) {
+            return;
+        }
+        // A run that has ended stays on the Monitor until another starts.
+        let focused = self.focus.as_ref().and_then(|id| self.feed.run(id));
+        if focused.is_none_or(|run| !run.is_live()) {
+            let started = self.feed.active().map(id_of).find(|id| !was_active.contains(id));
+            let latest = self.feed.runs().first().map(id_of);
+            let newcomer = latest.filter(|latest| focused.is_none() || Some(latest) != was_latest.as_ref());
+            self.focus = started.or(newcomer).or(focused.map(id_of));
+        }
+        self.relist();
+    }
+
+    pub fn handle(&mut self, event: Event) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.press(key),
+            Event::Paste(text) => {
+                if let Some(field) = self.dialog.as_mut().and_then(Dialog::field) {
+                    field.paste(&text);
+                    self.apply_filter();
+                }
+            }
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => self.go(Motion::By(-WHEEL_ROWS)),
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => self.go(Motion::By(WHEEL_ROWS)),
+            _ => {}
+        }
+    }
+
+    /// Does one piece of what a key left for later, so that the key itself is answered at once.
+    /// Returns whether there was any.
+    pub fn catch_up(&mut self) -> bool {
+        if let Some(deed) = self.pending.take() {
+            let outcome = self.carry_out(deed);
+            self.report(outcome);
+        } else if self.load_what_is_shown() {
+            self.relist();
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn press(&mut self, key: KeyEvent) {
+        self.notice = None;
+        if key.code == KeyCode::Char('c') && key.modifiers.contains(KeyModifiers::CONTROL) {
+            self.ending = Some(Ending::Closed);
+        } else if let Some(dialog) = &mut self.dialog {
+            let outcome = dialog.press(key);
+            self.settle_dialog(outcome);
+        } else {
+            let name = keys::name(key);
+            if let Some(binding) = self.bindings().iter().find(|binding| binding.keys.contains(&name.as_str())) {
+                let outcome = self.perform(binding.action, &name);
+                self.report(outcome);
+            }
+        }
+    }
+
+    fn settle_dialog(&mut self, outcome: Outcome) {
+        if let (Outcome::Dismissed, Some(Dialog::Filter(field))) = (&outcome, &mut self.dialog) {
+            *field = Default::default();
+        }
+        self.apply_filter();
+        match (outcome, self.dialog.take()) {
+            (Outcome::Open, dialog) => self.dialog = dialog,
+            (Outcome::Submitted, Some(Dialog::Ask(ask))) => self.submit(*ask),
+            _ => {}
+        }
+    }
+
+    fn apply_filter(&mut self) {
+        if let Some(Dialog::Filter(field)) = &self.dialog {
+            self.list_mut().filter = field.text();
+            self.relist();
+        }
+    }
+
+    pub(super) fn report(&mut self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.notice = Some(span(&format!("{error:#}"), BAD));
+        }
+    }
+
+    pub(super) fn go(&mut self, motion: Motion) {
+        match (&mut self.dialog, self.layers.last_mut()) {
+            (Some(dialog), _) => dialog.go(motion),
+            (None, Some(Layer::Viewer(viewer))) => viewer.go(motion),
+            (None, _) => self.list_mut().go(motion),
+        }
+    }
+
+    /// The list on the screen, or the tab's if a viewer covers it.
+    pub(super) fn list(&self) -> &List {
+        match self.layers.last() {
+            Some(Layer::Node(node)) => &node.list,
+            _ => &self.lists[self.tab as usize],
+        }
+    }
+
+    pub(super) fn list_mut(&mut self) -> &mut List {
+        match self.layers.last_mut() {
+            Some(Layer::Node(node)) => &mut node.list,
+            _ => &mut self.lists[self.tab as usize],
+        }
+    }
+
+    /// The run that keys act on.
+    pub(super) fn selected_run(&self) -> Option<&Run> {
+        self.feed.run(match self.layers.last() {
+            Some(Layer::Viewer(viewer)) => viewer.subject.run()?,
+            Some(Layer::Node(node)) => &node.run,
+            None if self.tab == Tab::Monitor => self.focus.as_ref()?,
+            None => self.list().selection()?.run()?,
+        })
+    }
+
+    pub(super) fn selected_call(&self) -> Option<(&Ledger, &Call)> {
+        match self.list().selection()? {
+            Item::Call(run, id) => self.feed.call(run, *id),
+            _ => None,
+        }
+    }
+
+    /// The active runs, and the one on the Monitor if it has ended.
+    pub(super) fn monitorable(&self) -> Vec<&Run> {
+        let is_focused = |run: &Run| self.focus.as_deref() == Some(&run.id);
+        self.feed.runs().iter().filter(|run| run.is_live() || is_focused(run)).collect()
+    }
+}
