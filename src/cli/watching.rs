@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::{Exit, Global};
 use crate::dashboard::{self, Options, Tab};
-use crate::usage;
 use crate::project::{Project, terminal};
 use crate::report::{self, Report};
 use crate::store::Store;
+use crate::usage;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

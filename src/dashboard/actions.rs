@@ -26,14 +26,18 @@ impl App {
         match (action, self.layers.last_mut()) {
             (Action::Move(motion), _) => self.go(motion),
             (Action::Turn(step), Some(Layer::Viewer(viewer))) => viewer.turn(step),
-            (Action::ShowPage, Some(Layer::Viewer(viewer))) => viewer.show(key.parse::<usize>()? - 1),
+            (Action::ShowPage, Some(Layer::Viewer(viewer))) => {
+                viewer.show(key.parse::<usize>()? - 1)
+            }
             (Action::Turn(step), _) => {
                 let next = (self.tab as isize + step).rem_euclid(Tab::COUNT.cast_signed());
                 self.show_tab(Tab::iter().nth(next.cast_unsigned()).unwrap_or_default())?;
             }
             (Action::ShowTab(tab), _) => self.show_tab(tab)?,
             (Action::Help, _) => self.dialog = Some(Dialog::Help),
-            (Action::Filter, _) => self.dialog = Some(Dialog::Filter(Field::new(&self.list().filter))),
+            (Action::Filter, _) => {
+                self.dialog = Some(Dialog::Filter(Field::new(&self.list().filter)))
+            }
             (Action::ClearFilter, _) => {
                 self.list_mut().filter.clear();
                 self.relist();
@@ -43,7 +47,9 @@ impl App {
                 self.layers.pop();
                 self.relist();
             }
-            (Action::NextFailed, _) => self.select(self.list().find(1, |item| self.is_failure(item))),
+            (Action::NextFailed, _) => {
+                self.select(self.list().find(1, |item| self.is_failure(item)))
+            }
             (Action::OtherRun, _) => self.go_to_active_run(if key == "[" { -1 } else { 1 }),
             (Action::CleanUp, _) => self.offer_cleanup()?,
             _ => match self.selected_run().cloned() {
@@ -63,11 +69,23 @@ impl App {
             Action::Graph => self.view(Subject::Plan(id)),
             Action::Files => self.offer_files(&run),
             Action::Answer => self.offer_question(&run, None)?,
-            Action::Cancel => self.confirm("Cancel this run?", name + "\n\nFinished work is kept, and the run can be resumed.", Deed::Cancel(run)),
-            Action::Delete => self.confirm("Delete this run?", name + "\n\nIts answers and files are lost for good.", Deed::DeleteRun(run)),
+            Action::Cancel => self.confirm(
+                "Cancel this run?",
+                name + "\n\nFinished work is kept, and the run can be resumed.",
+                Deed::Cancel(run),
+            ),
+            Action::Delete => self.confirm(
+                "Delete this run?",
+                name + "\n\nIts answers and files are lost for good.",
+                Deed::DeleteRun(run),
+            ),
             Action::Resume => {
                 let warning = run.source_warning(&self.feed.project).unwrap_or_default();
-                self.confirm("Resume this run?", format!("{name}\n\nFinished calls are reused.\n{warning}"), Deed::Resume(run));
+                self.confirm(
+                    "Resume this run?",
+                    format!("{name}\n\nFinished calls are reused.\n{warning}"),
+                    Deed::Resume(run),
+                );
             }
             Action::Rerun => {
                 let start = Start::like(&run, &self.feed.project)?;
@@ -84,8 +102,11 @@ impl App {
     fn perform_on_selection(&mut self, action: Action) -> Result<()> {
         match (action, self.list().selection().cloned()) {
             (Action::Switch, _) => {
-                let file = self.session_to_switch_to().context("that session has no file")?.to_owned();
-                let body = format!("{file}\n\nThe active runs of the session that you leave are cancelled.");
+                let file =
+                    self.session_to_switch_to().context("that session has no file")?.to_owned();
+                let body = format!(
+                    "{file}\n\nThe active runs of the session that you leave are cancelled."
+                );
                 let body = if self.options.session_out.is_some() { body } else { file.clone() };
                 self.confirm("Switch to this session?", body, Deed::End(Ending::Switch(file)));
             }
@@ -96,19 +117,33 @@ impl App {
                     self.view(Subject::Workflow(scaffold));
                 } else {
                     let entry = Entry::new(&pattern.default_name, Purpose::DraftName(scaffold));
-                    self.dialog = Some(Dialog::ask(format!("New draft from {}", pattern.key), "Name it:", Reply::Type(entry)));
+                    self.dialog = Some(Dialog::ask(
+                        format!("New draft from {}", pattern.key),
+                        "Name it:",
+                        Reply::Type(entry),
+                    ));
                 }
             }
             (_, Some(Item::Workflow(place))) => {
                 let workflow = self.feed.workflows[place].clone();
                 match action {
                     Action::Launch => {
-                        let sample = workflow.meta().get("sample").map_or_else(|| "{}".to_owned(), ToString::to_string);
+                        let sample = workflow
+                            .meta()
+                            .get("sample")
+                            .map_or_else(|| "{}".to_owned(), ToString::to_string);
                         self.ask_for_input(Start::of(&workflow, &self.feed.project)?, sample);
                     }
                     Action::Delete => {
-                        let question = crate::cli::workflows::deletion_question(&self.feed.project, &workflow)?;
-                        self.confirm("Delete this workflow?", question, Deed::DeleteWorkflow(workflow));
+                        let question = crate::cli::workflows::deletion_question(
+                            &self.feed.project,
+                            &workflow,
+                        )?;
+                        self.confirm(
+                            "Delete this workflow?",
+                            question,
+                            Deed::DeleteWorkflow(workflow),
+                        );
                     }
                     _ => self.view(Subject::Workflow(workflow)),
                 }
@@ -136,7 +171,12 @@ impl App {
     fn open(&mut self, run: &Run) -> Result<()> {
         if let Some(Layer::Viewer(viewer)) = self.layers.last() {
             if let Some((node, title)) = viewer.node() {
-                self.layers.push(Layer::Node(NodeCalls { run: id_of(run), node, title, list: List::default() }));
+                self.layers.push(Layer::Node(NodeCalls {
+                    run: id_of(run),
+                    node,
+                    title,
+                    list: List::default(),
+                }));
                 self.relist();
             }
             return Ok(());
@@ -156,7 +196,13 @@ impl App {
     }
 
     pub(super) fn select_run(&mut self, run: &RunId) {
-        self.select(self.list().items.iter().position(|item| item.run() == Some(run)).filter(|row| *row > 0));
+        self.select(
+            self.list()
+                .items
+                .iter()
+                .position(|item| item.run() == Some(run))
+                .filter(|row| *row > 0),
+        );
     }
 
     fn go_to_active_run(&mut self, step: isize) {
@@ -180,12 +226,22 @@ impl App {
 
     pub(super) fn session_to_switch_to(&self) -> Option<&str> {
         let Item::Session(id) = self.list().selection()? else { return None };
-        self.feed.session(id).filter(|session| !session.current)?.heartbeat.about.session_file.as_deref()
+        self.feed
+            .session(id)
+            .filter(|session| !session.current)?
+            .heartbeat
+            .about
+            .session_file
+            .as_deref()
     }
 
     fn ask_for_input(&mut self, start: Start, text: String) {
         let title = format!("Run {}", start.name);
-        self.dialog = Some(Dialog::ask(title, "Its input, as JSON:", Reply::Type(Entry::new(text, Purpose::Input(start)))));
+        self.dialog = Some(Dialog::ask(
+            title,
+            "Its input, as JSON:",
+            Reply::Type(Entry::new(text, Purpose::Input(start))),
+        ));
     }
 
     fn offer_files(&mut self, run: &Run) {
@@ -193,25 +249,48 @@ impl App {
             let label = format!("{} ({})", file.path.display(), format::bytes(file.bytes));
             (label, Deed::View(Subject::File(run.dir.join(file.path))))
         });
-        self.dialog = Some(Dialog::ask("Open a file of this run", "", Reply::Pick { choices: choices.collect(), selected: 0 }));
+        self.dialog = Some(Dialog::ask(
+            "Open a file of this run",
+            "",
+            Reply::Pick { choices: choices.collect(), selected: 0 },
+        ));
     }
 
     /// The question of that call, or else the oldest.
     fn offer_question(&mut self, run: &Run, call: Option<u32>) -> Result<()> {
         let mut questions = self.feed.store.questions(run)?.into_iter();
-        let (call, question) = questions.find(|(id, _)| call.is_none_or(|call| call == *id)).context("that question has been answered")?;
-        let choice = |(label, value): (&str, serde_json::Value)| (label.to_owned(), Deed::Answer(run.clone(), call, value));
+        let (call, question) = questions
+            .find(|(id, _)| call.is_none_or(|call| call == *id))
+            .context("that question has been answered")?;
+        let choice = |(label, value): (&str, serde_json::Value)| {
+            (label.to_owned(), Deed::Answer(run.clone(), call, value))
+        };
         let pick = |choices: Vec<(&str, serde_json::Value)>| {
-            let selected = choices.iter().position(|(_, value)| Some(value) == question.default.as_ref());
-            Reply::Pick { choices: choices.into_iter().map(choice).collect(), selected: selected.unwrap_or(0) }
+            let selected =
+                choices.iter().position(|(_, value)| Some(value) == question.default.as_ref());
+            Reply::Pick {
+                choices: choices.into_iter().map(choice).collect(),
+                selected: selected.unwrap_or(0),
+            }
         };
         let reply = match question.kind {
             QuestionKind::Confirm => pick(vec![("No", false.into()), ("Yes", true.into())]),
-            QuestionKind::Select => pick(question.choices.iter().map(|choice| (choice.as_str(), choice.as_str().into())).collect()),
+            QuestionKind::Select => pick(
+                question
+                    .choices
+                    .iter()
+                    .map(|choice| (choice.as_str(), choice.as_str().into()))
+                    .collect(),
+            ),
             QuestionKind::Input => {
-                let default = question.default.as_ref().and_then(|value| value.as_str()).unwrap_or_default();
+                let default =
+                    question.default.as_ref().and_then(|value| value.as_str()).unwrap_or_default();
                 let placeholder = question.placeholder.clone().unwrap_or_default();
-                Reply::Type(Entry { placeholder, is_secret: question.secret, ..Entry::new(default, Purpose::Answer(run.clone(), call)) })
+                Reply::Type(Entry {
+                    placeholder,
+                    is_secret: question.secret,
+                    ..Entry::new(default, Purpose::Answer(run.clone(), call))
+                })
             }
         };
         self.dialog = Some(Dialog::ask(format!("{} asks", run.workflow), question.text, reply));
@@ -221,13 +300,22 @@ impl App {
     fn offer_cleanup(&mut self) -> Result<()> {
         let target = if self.tab == Tab::Sessions { Target::Sessions } else { Target::Runs };
         let policy = Policy { target, ..Policy::default() };
-        let plan = cleanup::plan(&self.feed.project, &self.feed.store, &policy, self.options.session.as_deref())?;
+        let plan = cleanup::plan(
+            &self.feed.project,
+            &self.feed.store,
+            &policy,
+            self.options.session.as_deref(),
+        )?;
         let kept = match target {
             Target::Runs => format!("Live runs and the newest {} others are kept.", policy.keep),
             _ => "Sessions whose process is alive are kept.".to_owned(),
         };
         match cleanup::doomed(&plan) {
-            Some(doomed) => self.confirm("Clean up?", format!("This deletes {doomed}.\n{kept}"), Deed::CleanUp(plan)),
+            Some(doomed) => self.confirm(
+                "Clean up?",
+                format!("This deletes {doomed}.\n{kept}"),
+                Deed::CleanUp(plan),
+            ),
             None => self.notice = Some(span(&format!("Nothing to clean up. {kept}"), DIM)),
         }
         Ok(())

@@ -55,7 +55,13 @@ pub struct App {
 impl App {
     pub fn new(project: Project, options: Options, now: i64) -> Result<Self> {
         let feed = Feed::open(project, options.session.clone(), now)?;
-        let asked = options.run.as_deref().map(|reference| feed.store.find(Some(reference))).transpose()?.as_ref().map(id_of);
+        let asked = options
+            .run
+            .as_deref()
+            .map(|reference| feed.store.find(Some(reference)))
+            .transpose()?
+            .as_ref()
+            .map(id_of);
         let focus = asked.clone().or_else(|| feed.active().chain(feed.runs()).next().map(id_of));
         let mut app = Self {
             feed,
@@ -68,7 +74,7 @@ impl App {
             notice: None,
             pending: None,
             ending: None,
-has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+            has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
         };
         app.show_tab(app.tab)?;
         // The first screen is worth a moment's wait to be a full one.
@@ -93,7 +99,8 @@ has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
         if focused.is_none_or(|run| !run.is_live()) {
             let started = self.feed.active().map(id_of).find(|id| !was_active.contains(id));
             let latest = self.feed.runs().first().map(id_of);
-            let newcomer = latest.filter(|latest| focused.is_none() || Some(latest) != was_latest.as_ref());
+            let newcomer =
+                latest.filter(|latest| focused.is_none() || Some(latest) != was_latest.as_ref());
             self.focus = started.or(newcomer).or(focused.map(id_of));
         }
         self.relist();
@@ -108,8 +115,12 @@ has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
                     self.apply_filter();
                 }
             }
-            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => self.go(Motion::By(-WHEEL_ROWS)),
-            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => self.go(Motion::By(WHEEL_ROWS)),
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => {
+                self.go(Motion::By(-WHEEL_ROWS))
+            }
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => {
+                self.go(Motion::By(WHEEL_ROWS))
+            }
             _ => {}
         }
     }
@@ -128,6 +139,10 @@ has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
         true
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.ending.is_some()
+    }
+
     fn press(&mut self, key: KeyEvent) {
         self.notice = None;
         if key.code == KeyCode::Char('c') && key.modifiers.contains(KeyModifiers::CONTROL) {
@@ -137,7 +152,9 @@ has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
             self.settle_dialog(outcome);
         } else {
             let name = keys::name(key);
-            if let Some(binding) = self.bindings().iter().find(|binding| binding.keys.contains(&name.as_str())) {
+            if let Some(binding) =
+                self.bindings().iter().find(|binding| binding.keys.contains(&name.as_str()))
+            {
                 let outcome = self.perform(binding.action, &name);
                 self.report(outcome);
             }

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::app::App;
 use super::dialog::{Ask, Dialog, Reply};
+use super::plan::detach;
 use super::text::span;
 use super::theme::GOOD;
 use super::viewer::Subject;
 use super::{Ending, Tab};
 use crate::catalog::{self, Scope, Stage, Workflow, edit};
-use crate::engine::launch::detach;
 use crate::project::{Project, format};
 use crate::store::{Run, cleanup};
 use crate::usage;
@@ -69,13 +69,15 @@ impl Start {
             ("timeout", Some(format!("{}ms", limits.timeout_ms))),
             ("agent-timeout", Some(format!("{}ms", limits.agent_timeout_ms))),
         ];
-        let flags = flags.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
+        let flags =
+            flags.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
         Ok(Self { flags: flags.collect(), ..Self::of(&run.current_workflow(project)?, project)? })
     }
 
     fn launch(self, project: &Project, input: &Value) -> Result<String> {
         let start = ["run".into(), self.reference, "--input-file=-".into()];
-        let arguments: Vec<_> = start.into_iter().chain(self.flags.into_iter().map(OsString::from)).collect();
+        let arguments: Vec<_> =
+            start.into_iter().chain(self.flags.into_iter().map(OsString::from)).collect();
         detach(project, &arguments, Some(&input.to_string()))
     }
 }
@@ -84,7 +86,9 @@ impl App {
     pub(super) fn submit(&mut self, mut ask: Ask) {
         match ask.reply {
             Reply::Confirm(deed) => self.pending = Some(deed),
-            Reply::Pick { choices, selected } => self.pending = choices.into_iter().nth(selected).map(|(_, deed)| deed),
+            Reply::Pick { choices, selected } => {
+                self.pending = choices.into_iter().nth(selected).map(|(_, deed)| deed)
+            }
             Reply::Type(ref mut entry) => {
                 if let Err(error) = self.accept(&entry.purpose, entry.field.text()) {
                     entry.error = Some(format!("{error:#}"));
@@ -96,11 +100,18 @@ impl App {
 
     fn accept(&mut self, purpose: &Purpose, text: String) -> Result<()> {
         match purpose {
-            Purpose::Answer(run, call) => self.pending = Some(Deed::Answer(run.clone(), *call, text.into())),
-            Purpose::Input(start) => self.confirm_start(start.clone(), serde_json::from_str(&text).context("this is not JSON")?),
+            Purpose::Answer(run, call) => {
+                self.pending = Some(Deed::Answer(run.clone(), *call, text.into()))
+            }
+            Purpose::Input(start) => self.confirm_start(
+                start.clone(),
+                serde_json::from_str(&text).context("this is not JSON")?,
+            ),
             Purpose::DraftName(scaffold) => {
-                let draft = catalog::destination(&self.feed.project, &text, Scope::Project, Stage::Draft)?;
-                let (exists, file) = (draft.writable_path()?.exists(), draft.file_label(&self.feed.project));
+                let draft =
+                    catalog::destination(&self.feed.project, &text, Scope::Project, Stage::Draft)?;
+                let (exists, file) =
+                    (draft.writable_path()?.exists(), draft.file_label(&self.feed.project));
                 let source = edit::from_scaffold(scaffold, &draft.name)?;
                 let deed = Deed::End(Ending::Draft(draft, source));
                 if exists {
@@ -114,7 +125,10 @@ impl App {
     }
 
     pub(super) fn confirm_start(&mut self, start: Start, input: Value) {
-        let body = format!("This starts a new run, which reuses nothing.\n{}\n\nInput: {input:#}", start.flags.join(" "));
+        let body = format!(
+            "This starts a new run, which reuses nothing.\n{}\n\nInput: {input:#}",
+            start.flags.join(" ")
+        );
         let body = body.replacen("\n\n\n", "\n\n", 1);
         self.confirm(&format!("Run {}?", start.name), body, Deed::Start(start, input));
     }
@@ -131,18 +145,32 @@ impl App {
     fn attempt(&mut self, deed: Deed) -> Result<Option<String>> {
         let (project, store) = (&self.feed.project, &self.feed.store);
         Ok(Some(match deed {
-            Deed::Start(start, input) => format!("Started {}", self.watch(start.launch(project, &input)?)),
-            Deed::Resume(run) => format!("Resumed {}", self.watch(detach(project, &["resume".into(), run.id.into()], None)?)),
+            Deed::Start(start, input) => {
+                format!("Started {}", self.watch(start.launch(project, &input)?))
+            }
+            Deed::Resume(run) => format!(
+                "Resumed {}",
+                self.watch(detach(project, &["resume".into(), run.id.into()], None)?)
+            ),
             // Agents get a grace period, which the Monitor shows better than a frozen screen would.
             Deed::Cancel(run) if run.request_cancel()? => format!("Cancelling {}", run.id),
             Deed::Cancel(run) => format!("Run {} has already ended", run.id),
-            Deed::DeleteRun(run) => store.delete(&run).map(|()| format!("Deleted run {}", run.id))?,
-            Deed::Answer(run, call, answer) => store.answer(&run, call, &answer).map(|()| "Answered".to_owned())?,
-            Deed::DeleteWorkflow(workflow) => edit::delete(&workflow).map(|()| format!("Deleted {}", workflow.file_label(project)))?,
+            Deed::DeleteRun(run) => {
+                store.delete(&run).map(|()| format!("Deleted run {}", run.id))?
+            }
+            Deed::Answer(run, call, answer) => {
+                store.answer(&run, call, &answer).map(|()| "Answered".to_owned())?
+            }
+            Deed::DeleteWorkflow(workflow) => edit::delete(&workflow)
+                .map(|()| format!("Deleted {}", workflow.file_label(project)))?,
             Deed::CleanUp(plan) => {
                 let outcome = cleanup::apply(store, &plan)?;
                 if let Some(error) = outcome.errors.first() {
-                    bail!("Removed {}, with {}: {error}", outcome.removed, format::count(outcome.errors.len(), "error"));
+                    bail!(
+                        "Removed {}, with {}: {error}",
+                        outcome.removed,
+                        format::count(outcome.errors.len(), "error")
+                    );
                 }
                 format!("Removed {}, kept {}", outcome.removed, outcome.kept)
             }

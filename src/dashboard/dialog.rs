@@ -23,7 +23,10 @@ pub enum Reply {
     /// Only `y` confirms, so that one Enter too many neither spends nor deletes.
     Confirm(Deed),
     Type(Entry),
-    Pick { choices: Vec<(String, Deed)>, selected: usize },
+    Pick {
+        choices: Vec<(String, Deed)>,
+        selected: usize,
+    },
 }
 
 pub struct Entry {
@@ -37,7 +40,13 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(text: impl Into<String>, purpose: Purpose) -> Self {
-        Self { field: Field::new(text), purpose, placeholder: String::new(), is_secret: false, error: None }
+        Self {
+            field: Field::new(text),
+            purpose,
+            placeholder: String::new(),
+            is_secret: false,
+            error: None,
+        }
     }
 }
 
@@ -64,7 +73,9 @@ impl Dialog {
         let Self::Ask(ask) = self else { return Outcome::Dismissed };
         let motion = match (&ask.reply, keys::name(key).as_str()) {
             (_, "Esc" | "q") | (Reply::Confirm(_), "n" | "N") => return Outcome::Dismissed,
-            (Reply::Confirm(_), "y" | "Y") | (Reply::Pick { .. }, "Enter") => return Outcome::Submitted,
+            (Reply::Confirm(_), "y" | "Y") | (Reply::Pick { .. }, "Enter") => {
+                return Outcome::Submitted;
+            }
             (_, "↑" | "k") => Motion::By(-1),
             (_, "↓" | "j") => Motion::By(1),
             (_, "PgUp") => Motion::Pages(-1),

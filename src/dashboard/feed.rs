@@ -92,7 +92,8 @@ impl Feed {
             return Ok(false);
         }
         let runs = self.store.all()?;
-        let places: HashMap<_, _> = runs.iter().enumerate().map(|(place, run)| (id_of(run), place)).collect();
+        let places: HashMap<_, _> =
+            runs.iter().enumerate().map(|(place, run)| (id_of(run), place)).collect();
         let (old, old_places) = (&self.runs, &self.places);
         let pair = |id: &RunId| Some((&old[*old_places.get(id)?], &runs[*places.get(id)?]));
         self.tails.retain(|id, _| pair(id).is_some_and(|(old, new)| old.revision == new.revision));
@@ -108,7 +109,9 @@ impl Feed {
     /// What a tab lists from outside the store. Returns whether there is any such thing.
     pub fn read_files(&mut self, tab: Tab) -> Result<bool> {
         match tab {
-            Tab::Sessions => self.sessions = heartbeats::sessions(&self.project, self.session.as_deref()),
+            Tab::Sessions => {
+                self.sessions = heartbeats::sessions(&self.project, self.session.as_deref())
+            }
             Tab::Workflows => self.workflows = catalog::list(&self.project, Scope::Auto)?,
             Tab::Patterns if self.patterns.is_empty() => self.patterns = describe::patterns(),
             _ => return Ok(false),
@@ -189,7 +192,10 @@ impl Feed {
     /// A run's plan with what has happened laid over it, once its calls are loaded.
     pub fn drawing(&mut self, id: &RunId) -> Option<&mut Drawing> {
         let ledger = self.ledgers.get(id)?.as_ref().ok()?;
-        let drawing = self.drawings.entry(id.clone()).or_insert_with(|| Drawing::of_run(&self.project, &self.store, &ledger.run));
+        let drawing = self
+            .drawings
+            .entry(id.clone())
+            .or_insert_with(|| Drawing::of_run(&self.project, &self.store, &ledger.run));
         drawing.lay_over(ledger);
         Some(drawing)
     }

@@ -24,7 +24,9 @@ impl Field {
 
     pub fn press(&mut self, key: KeyEvent) {
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-            (KeyCode::Home, _) | (KeyCode::Char('a'), true) => *self = Self { before: String::new(), after: self.text() },
+            (KeyCode::Home, _) | (KeyCode::Char('a'), true) => {
+                *self = Self { before: String::new(), after: self.text() }
+            }
             (KeyCode::End, _) | (KeyCode::Char('e'), true) => *self = Self::new(self.text()),
             (KeyCode::Char('u'), true) => self.before.clear(),
             (KeyCode::Char('k'), true) => self.after.clear(),

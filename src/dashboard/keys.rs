@@ -87,7 +87,12 @@ impl Bindings {
     }
 
     fn add_steering(&mut self, run: &Run) {
-        self.add_if(run.is_live() && run.totals.waiting_questions > 0, "i", Action::Answer, "answer");
+        self.add_if(
+            run.is_live() && run.totals.waiting_questions > 0,
+            "i",
+            Action::Answer,
+            "answer",
+        );
         self.add_if(run.is_live(), "c x", Action::Cancel, "cancel");
         self.add_if(run.is_resumable(), "u", Action::Resume, "resume");
     }
@@ -113,7 +118,12 @@ impl App {
 
     fn bind_viewer(&self, keys: &mut Bindings, viewer: &Viewer) {
         let is_graph = viewer.page() == Page::Graph;
-        keys.add_if(is_graph && viewer.node().is_some(), "Enter o", Action::Open, "this node's calls");
+        keys.add_if(
+            is_graph && viewer.node().is_some(),
+            "Enter o",
+            Action::Open,
+            "this node's calls",
+        );
         if viewer.pages().len() > 1 {
             keys.add("1 2 3 4 5 6", Action::ShowPage, "tabs");
             keys.add_turns();
@@ -131,7 +141,12 @@ impl App {
         if !self.layers.is_empty() {
             self.bind_run(keys);
         }
-        keys.add_if(!list.items.is_empty() || !list.filter.is_empty(), "/", Action::Filter, "filter");
+        keys.add_if(
+            !list.items.is_empty() || !list.filter.is_empty(),
+            "/",
+            Action::Filter,
+            "filter",
+        );
         keys.add_if(!list.filter.is_empty(), "Esc", Action::ClearFilter, "clear filter");
         if list.items.len() > 1 {
             keys.add_motions("Home", "PgDn");
@@ -143,14 +158,28 @@ impl App {
             Some(&Item::Workflow(index)) => {
                 keys.add("Enter g", Action::Graph, "graph");
                 keys.add("r", Action::Launch, "run");
-                keys.add_if(self.feed.workflows[index].path().is_some(), "d Del", Action::Delete, "delete");
+                keys.add_if(
+                    self.feed.workflows[index].path().is_some(),
+                    "d Del",
+                    Action::Delete,
+                    "delete",
+                );
             }
             Some(Item::Pattern(_)) => {
-                keys.add_if(self.feed.project.is_trusted(), "Enter n u", Action::Draft, "new draft");
+                keys.add_if(
+                    self.feed.project.is_trusted(),
+                    "Enter n u",
+                    Action::Draft,
+                    "new draft",
+                );
                 keys.add("g", Action::Graph, "graph");
             }
             Some(Item::Session(_)) if self.session_to_switch_to().is_some() => {
-                keys.add(if self.options.tab == Tab::Sessions { "Enter →" } else { "Enter" }, Action::Switch, "switch");
+                keys.add(
+                    if self.options.tab == Tab::Sessions { "Enter →" } else { "Enter" },
+                    Action::Switch,
+                    "switch",
+                );
             }
             _ => self.bind_run(keys),
         }

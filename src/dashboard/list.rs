@@ -104,13 +104,15 @@ impl List {
     /// The nearest row that is wanted in a direction, wrapping around.
     pub fn find(&self, step: isize, is_wanted: impl Fn(&Item) -> bool) -> Option<usize> {
         let count = self.items.len().cast_signed();
-        let mut rows = (1..=count).map(|n| (self.selected.cast_signed() + n * step).rem_euclid(count).cast_unsigned());
+        let mut rows = (1..=count)
+            .map(|n| (self.selected.cast_signed() + n * step).rem_euclid(count).cast_unsigned());
         rows.find(|&row| is_wanted(&self.items[row]))
     }
 
     /// The rows on the screen, scrolled no further than the selection needs.
     pub fn window(&mut self, height: usize) -> Range<usize> {
-        self.top = scroll_to(self.selected, self.top, height).min(self.items.len().saturating_sub(height));
+        self.top =
+            scroll_to(self.selected, self.top, height).min(self.items.len().saturating_sub(height));
         self.top..self.items.len().min(self.top + height)
     }
 }

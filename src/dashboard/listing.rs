@@ -31,7 +31,9 @@ impl App {
             (None, Tab::Agents) => self.agent_items(),
             (None, Tab::Activity) => self.activity_items(),
             (None, Tab::Runs) => self.feed.runs().iter().map(|run| Item::Run(id_of(run))).collect(),
-            (None, Tab::Sessions) => self.feed.sessions.iter().map(|it| Item::Session(it.heartbeat.id.clone())).collect(),
+            (None, Tab::Sessions) => {
+                self.feed.sessions.iter().map(|it| Item::Session(it.heartbeat.id.clone())).collect()
+            }
             (None, Tab::Workflows) => (0..self.feed.workflows.len()).map(Item::Workflow).collect(),
             (None, Tab::Patterns) => (0..self.feed.patterns.len()).map(Item::Pattern).collect(),
         };
@@ -48,11 +50,15 @@ impl App {
 
     /// Questions and agents, with what needs attention first.
     fn monitor_items(&self) -> Vec<Item> {
-        let Some((id, ledger)) = self.focus.as_ref().and_then(|id| Some((id, self.feed.ledger(id)?))) else {
+        let Some((id, ledger)) =
+            self.focus.as_ref().and_then(|id| Some((id, self.feed.ledger(id)?)))
+        else {
             return Vec::new();
         };
         let calls = ledger.calls.values().map(|call| (ledger.standing(call), call));
-        let listed = calls.filter(|(standing, call)| call.kind == CallKind::Agent || *standing == Standing::Waiting);
+        let listed = calls.filter(|(standing, call)| {
+            call.kind == CallKind::Agent || *standing == Standing::Waiting
+        });
         let mut rows: Vec<_> = listed.map(|(standing, call)| (standing, call.id)).collect();
         rows.sort_unstable();
         rows.into_iter().map(|(_, call)| Item::Call(id.clone(), call)).collect()
@@ -69,7 +75,8 @@ impl App {
 
     fn activity_items(&mut self) -> Vec<Item> {
         let older_active = self.feed.runs().iter().skip(ACTIVITY_RUNS).filter(|run| run.is_live());
-        let runs: Vec<_> = self.feed.runs().iter().take(ACTIVITY_RUNS).chain(older_active).map(id_of).collect();
+        let runs: Vec<_> =
+            self.feed.runs().iter().take(ACTIVITY_RUNS).chain(older_active).map(id_of).collect();
         let mut entries = Vec::new();
         for run in runs {
             let loaded = self.feed.load_tail(&run);
@@ -90,17 +97,33 @@ impl App {
                 let (ledger, call) = feed.call(run, *id)?;
                 let model = call.agent.as_ref().and_then(|agent| agent.model.as_deref());
                 let workflow = (self.tab == Tab::Agents).then_some(ledger.run.workflow.as_str());
-                let parts = [Some(ledger.standing(call).into()), call.phase.as_deref(), model, workflow, call.error.as_deref()];
+                let parts = [
+                    Some(ledger.standing(call).into()),
+                    call.phase.as_deref(),
+                    model,
+                    workflow,
+                    call.error.as_deref(),
+                ];
                 parts.into_iter().flatten().fold(title(call), |text, part| text + " " + part)
             }
-            Item::Run(id) => feed.run(id).map(|run| format!("{} {} {}", run.workflow, run.id, run.status()))?,
-            Item::Log(id, place) => format!("{} {}", feed.run(id)?.workflow, feed.tail(id).get(*place)?.message),
+            Item::Run(id) => {
+                feed.run(id).map(|run| format!("{} {} {}", run.workflow, run.id, run.status()))?
+            }
+            Item::Log(id, place) => {
+                format!("{} {}", feed.run(id)?.workflow, feed.tail(id).get(*place)?.message)
+            }
             Item::Session(id) => feed.session(id).map(|session| {
                 let name = session.heartbeat.about.session_name.as_deref().unwrap_or_default();
                 format!("{name} {id} {}", session.state)
             })?,
-            Item::Workflow(place) => feed.workflows.get(*place).map(|it| format!("{} {}", it.file_label(&feed.project), it.scope))?,
-            Item::Pattern(place) => feed.patterns.get(*place).map(|it| format!("{} {} {} {}", it.key, it.title, it.category, it.blurb))?,
+            Item::Workflow(place) => feed
+                .workflows
+                .get(*place)
+                .map(|it| format!("{} {}", it.file_label(&feed.project), it.scope))?,
+            Item::Pattern(place) => feed
+                .patterns
+                .get(*place)
+                .map(|it| format!("{} {} {} {}", it.key, it.title, it.category, it.blurb))?,
         })
     }
 
@@ -113,7 +136,9 @@ impl App {
     pub(super) fn load_what_is_shown(&mut self) -> bool {
         let wanted = match (self.layers.is_empty(), self.tab) {
             (true, Tab::Agents) => self.runs_for_agents_tab(),
-            (true, Tab::Monitor) | (false, _) => self.selected_run().map(id_of).into_iter().collect(),
+            (true, Tab::Monitor) | (false, _) => {
+                self.selected_run().map(id_of).into_iter().collect()
+            }
             (true, _) => Vec::new(),
         };
         let start = Instant::now();

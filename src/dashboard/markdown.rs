@@ -14,7 +14,8 @@ type Spans = Vec<Span<'static>>;
 const DEEPEST: usize = 10;
 
 pub fn render(source: &str, width: usize) -> Vec<Line<'static>> {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut page = Page { width, ..Page::default() };
     Parser::new_ext(&safe(source), options).for_each(|event| page.event(event));
     page.end_line();
@@ -41,7 +42,9 @@ impl Page {
         match event {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.write(&text, PLAIN),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                self.write(&text, PLAIN)
+            }
             Event::Code(text) => self.write(&text, CODE),
             // Agents use single line breaks to mean line breaks.
             Event::SoftBreak | Event::HardBreak => self.end_line(),
@@ -73,7 +76,9 @@ impl Page {
                 let marker = number.map(|next| format!("{}. ", std::mem::replace(next, *next + 1)));
                 self.indent(marker.unwrap_or_else(|| "• ".to_owned()));
             }
-            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => self.links.push(dest_url.into_string()),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                self.links.push(dest_url.into_string())
+            }
             Tag::TableHead | Tag::TableRow => self.table.push(Vec::new()),
             _ => {}
         }
@@ -93,7 +98,8 @@ impl Page {
                 self.wants_gap |= self.lists.is_empty();
             }
             TagEnd::Link | TagEnd::Image => {
-                let is_shown = |url: &String| self.line.last().is_some_and(|span| span.content == *url);
+                let is_shown =
+                    |url: &String| self.line.last().is_some_and(|span| span.content == *url);
                 if let Some(url) = self.links.pop().filter(|url| !is_shown(url)) {
                     self.write(&format!(" ({url})"), DIM);
                 }
@@ -156,7 +162,9 @@ impl Page {
         row.insert(0, self.margin());
         self.lines.push(Line::from(row));
         // A bullet marks only its item's first row.
-        for margin in self.margins.iter_mut().rev().take(DEEPEST).filter(|margin| !margin.starts_with('│')) {
+        for margin in
+            self.margins.iter_mut().rev().take(DEEPEST).filter(|margin| !margin.starts_with('│'))
+        {
             *margin = " ".repeat(margin.chars().count());
         }
     }
@@ -165,7 +173,8 @@ impl Page {
         let table = std::mem::take(&mut self.table);
         let widths = column_widths(&table, self.width.saturating_sub(self.margin().width()));
         for (index, row) in table.iter().enumerate() {
-            let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, width)| wrap(cell, *width)).collect();
+            let cells: Vec<_> =
+                row.iter().zip(&widths).map(|(cell, width)| wrap(cell, *width)).collect();
             for depth in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
                 let mut spans = Vec::new();
                 for (cell, width) in cells.iter().zip(&widths) {
@@ -190,9 +199,12 @@ fn width_of(spans: &[Span]) -> usize {
 
 /// Narrow columns keep their width, and the wide ones share what is left.
 fn column_widths(table: &[Vec<Spans>], room: usize) -> Vec<usize> {
-    let widest = |column: usize| table.iter().filter_map(|row| row.get(column)).map(|cell| width_of(cell)).max();
+    let widest = |column: usize| {
+        table.iter().filter_map(|row| row.get(column)).map(|cell| width_of(cell)).max()
+    };
     let natural: Vec<_> = (0..).map_while(widest).collect();
-    let fits = |cap: &usize| natural.iter().map(|width| width.min(cap) + 2).sum::<usize>() <= room + 2;
+    let fits =
+        |cap: &usize| natural.iter().map(|width| width.min(cap) + 2).sum::<usize>() <= room + 2;
     let cap = (2..=room).rev().find(fits).unwrap_or(2);
     natural.into_iter().map(|width| width.min(cap)).collect()
 }

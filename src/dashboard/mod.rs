@@ -33,8 +33,18 @@ use crate::catalog::{Scope, Workflow, edit};
 use crate::project::console::{Console, Terminal};
 use crate::project::{Project, now_ms, write_atomically};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-#[derive(strum::EnumCount, strum::EnumIter, strum::IntoStaticStr)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    clap::ValueEnum,
+    strum::EnumCount,
+    strum::EnumIter,
+    strum::IntoStaticStr,
+)]
 pub enum Tab {
     #[default]
     Monitor,
@@ -90,7 +100,9 @@ pub fn open(project: Project, options: Options) -> Result<()> {
     let mut app = App::new(project, options, now_ms())?;
     match (terminal::run(&mut app)?, &app.options.session_out) {
         (Ending::Switch(file), Some(out)) => write_atomically(out, file),
-        (Ending::Switch(file), None) => Terminal.show(&format!("Open it with: pi --session {}", shell_words::quote(&file))),
+        (Ending::Switch(file), None) => {
+            Terminal.show(&format!("Open it with: pi --session {}", shell_words::quote(&file)))
+        }
         (Ending::Draft(workflow, source), _) => {
             edit::write_editor_types(&app.feed.project, Scope::Project)?;
             Terminal.edit(workflow.writable_path()?, Some(&source))?;

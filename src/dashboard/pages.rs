@@ -32,7 +32,13 @@ pub fn make(feed: &mut Feed, subject: &Subject, page: Page, width: usize) -> She
     sheet
 }
 
-fn of_run(sheet: &mut Sheet, feed: &mut Feed, id: &RunId, call: Option<u32>, page: Page) -> Result<()> {
+fn of_run(
+    sheet: &mut Sheet,
+    feed: &mut Feed,
+    id: &RunId,
+    call: Option<u32>,
+    page: Page,
+) -> Result<()> {
     let run = feed.run(id).context("This run has been deleted.")?.clone();
     if matches!(page, Page::Graph | Page::Definition) {
         sheet.text(run.source_warning(&feed.project).unwrap_or_default(), WARNING);
@@ -41,13 +47,23 @@ fn of_run(sheet: &mut Sheet, feed: &mut Feed, id: &RunId, call: Option<u32>, pag
     match (page, call) {
         (Page::Graph, _) => feed.drawing(id).into_iter().for_each(|drawing| drawing.draw(sheet)),
         (Page::Definition, Some(call)) => {
-            let current = run.current_workflow(&feed.project).and_then(|workflow| workflow.source());
-            let own = feed.call(id, call).map(|(_, call)| call).filter(|call| call.workflow.is_none());
+            let current =
+                run.current_workflow(&feed.project).and_then(|workflow| workflow.source());
+            let own =
+                feed.call(id, call).map(|(_, call)| call).filter(|call| call.workflow.is_none());
             let is_unchanged = sheet.lines.is_empty();
-            source(sheet, &current.or_else(|_| run.launched_source())?, own.and_then(|call| call.line).filter(|_| is_unchanged));
+            source(
+                sheet,
+                &current.or_else(|_| run.launched_source())?,
+                own.and_then(|call| call.line).filter(|_| is_unchanged),
+            );
         }
-        (Page::Card | Page::Prompt | Page::Output, Some(call)) => of_call(sheet, feed, id, call, page)?,
-        _ if feed.is_loaded(id) => sheet.markdown(&crate::cli::runs::view(&feed.project, &feed.store, &run)?),
+        (Page::Card | Page::Prompt | Page::Output, Some(call)) => {
+            of_call(sheet, feed, id, call, page)?
+        }
+        _ if feed.is_loaded(id) => {
+            sheet.markdown(&crate::cli::runs::view(&feed.project, &feed.store, &run)?)
+        }
         _ => {}
     }
     Ok(())
@@ -55,7 +71,8 @@ fn of_run(sheet: &mut Sheet, feed: &mut Feed, id: &RunId, call: Option<u32>, pag
 
 fn of_call(sheet: &mut Sheet, feed: &mut Feed, run: &RunId, id: u32, page: Page) -> Result<()> {
     feed.load_exchange(run, id)?;
-    let ((ledger, call), exchange) = feed.call(run, id).zip(feed.exchange(run, id)).context("This call cannot be read.")?;
+    let ((ledger, call), exchange) =
+        feed.call(run, id).zip(feed.exchange(run, id)).context("This call cannot be read.")?;
     let is_running = ledger.standing(call) == Standing::Running;
     if page != Page::Prompt {
         sheet.section("Error", call.error.as_deref().unwrap_or_default(), BAD);
@@ -91,7 +108,11 @@ fn output(sheet: &mut Sheet, call: &Call, exchange: &Exchange) {
         sheet.heading("Answer");
         if call.agent.is_some() { sheet.markdown(&answer) } else { sheet.text(&answer, PLAIN) }
     }
-    sheet.section("Structured data", &exchange.data().map(|data| format!("{data:#}")).unwrap_or_default(), CODE);
+    sheet.section(
+        "Structured data",
+        &exchange.data().map(|data| format!("{data:#}")).unwrap_or_default(),
+        CODE,
+    );
     if sheet.lines.is_empty() {
         sheet.text("There is no answer.", DIM);
     }
@@ -109,8 +130,13 @@ fn source(sheet: &mut Sheet, source: &str, marked: Option<u32>) {
 }
 
 fn file(sheet: &mut Sheet, path: &Path) -> Result<()> {
-    let (text, is_whole) = preview(path, LONGEST_TEXT).with_context(|| format!("cannot read {}", path.display()))?;
-    if is_markdown(path) { sheet.markdown(&text) } else { sheet.text(&text, PLAIN) }
+    let (text, is_whole) =
+        preview(path, LONGEST_TEXT).with_context(|| format!("cannot read {}", path.display()))?;
+    if is_markdown(path) {
+        sheet.markdown(&text)
+    } else {
+        sheet.text(&text, PLAIN)
+    }
     if !is_whole {
         sheet.text(&format!("The rest is in {}", path.display()), DIM);
     }

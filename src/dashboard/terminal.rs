@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::style::Print;
-use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
 use crossterm::{cursor, execute};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
@@ -33,7 +35,12 @@ pub struct FullScreen {
 impl FullScreen {
     pub fn enter() -> io::Result<Self> {
         restore_before_a_panic_prints();
-        let screen = Self { terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))? };
+        let screen = Self {
+            terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+                1 << 16,
+                io::stdout(),
+            )))?,
+        };
         enable_raw_mode()?;
         IS_TAKEN.store(true, Ordering::SeqCst);
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(MOUSE_ON))?;
@@ -50,7 +57,13 @@ impl Drop for FullScreen {
 /// Errors are ignored, since they mean that the terminal has gone.
 fn restore() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
-        let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+        let _ = execute!(
+            io::stdout(),
+            Print(MOUSE_OFF),
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         let _ = disable_raw_mode();
     }
 }
@@ -87,7 +100,11 @@ pub fn run(app: &mut App) -> io::Result<Ending> {
     let mut refreshed = Instant::now();
     loop {
         screen.terminal.draw(|frame| app.draw(frame))?;
-        let wait = if app.catch_up() { Duration::ZERO } else { REFRESH.saturating_sub(refreshed.elapsed()) };
+        let wait = if app.catch_up() {
+            Duration::ZERO
+        } else {
+            REFRESH.saturating_sub(refreshed.elapsed())
+        };
         if event::poll(wait)? && app.ending.is_none() {
             app.handle(event::read()?);
         }

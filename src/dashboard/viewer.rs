@@ -55,12 +55,22 @@ pub struct Viewer {
 
 impl Viewer {
     pub fn new(subject: Subject) -> Self {
-        Self { subject, sheet: Sheet::default(), stamp: None, page: 0, tops: [0; 6], cursor: None, height: 1 }
+        Self {
+            subject,
+            sheet: Sheet::default(),
+            stamp: None,
+            page: 0,
+            tops: [0; 6],
+            cursor: None,
+            height: 1,
+        }
     }
 
     pub fn pages(&self) -> &'static [Page] {
         match self.subject {
-            Subject::Call(..) => &[Page::Card, Page::Prompt, Page::Graph, Page::Output, Page::Definition, Page::Run],
+            Subject::Call(..) => {
+                &[Page::Card, Page::Prompt, Page::Graph, Page::Output, Page::Definition, Page::Run]
+            }
             Subject::Run(_) => &[Page::Run],
             Subject::Plan(_) | Subject::Workflow(_) => &[Page::Graph],
             Subject::File(_) => &[Page::File],
@@ -83,7 +93,9 @@ impl Viewer {
     pub fn prepare(&mut self, feed: &mut Feed, width: usize, height: usize) {
         let ledger = self.subject.run().and_then(|run| feed.ledger(run));
         let is_ticking = |state| state == RunState::Running && self.page() == Page::Card;
-        let progress = ledger.map(|it| (it.run.revision, it.run.state, if is_ticking(it.run.state) { feed.now } else { 0 }));
+        let progress = ledger.map(|it| {
+            (it.run.revision, it.run.state, if is_ticking(it.run.state) { feed.now } else { 0 })
+        });
         let stamp = Some((self.page(), width, progress));
         self.height = height;
         if self.stamp != stamp {
@@ -114,11 +126,13 @@ impl Viewer {
 
     /// On a run's graph the cursor moves from node to node, and past the first or last the page does.
     pub fn go(&mut self, motion: Motion) {
-        let moved = self.cursor.zip(self.sheet.nodes.len().checked_sub(1)).and_then(|(cursor, last)| {
-            Some(motion.apply(cursor, self.height / 2, last)).filter(|moved| *moved != cursor)
-        });
+        let moved =
+            self.cursor.zip(self.sheet.nodes.len().checked_sub(1)).and_then(|(cursor, last)| {
+                Some(motion.apply(cursor, self.height / 2, last)).filter(|moved| *moved != cursor)
+            });
         if moved.is_none() || matches!(motion, Motion::First | Motion::Last) {
-            self.tops[self.page] = motion.apply(self.top(), self.height.saturating_sub(1).max(1), self.last_top());
+            self.tops[self.page] =
+                motion.apply(self.top(), self.height.saturating_sub(1).max(1), self.last_top());
         }
         if moved.is_some() {
             self.cursor = moved;
@@ -140,6 +154,9 @@ impl Viewer {
     pub fn node(&self) -> Option<(NodeId, String)> {
         let line = self.cursor_line().filter(|line| line.has_calls)?;
         let text = self.sheet.lines[line.row].to_string();
-        Some((line.node, text.trim_start_matches(|c: char| !c.is_alphanumeric()).split("  ").next()?.to_owned()))
+        Some((
+            line.node,
+            text.trim_start_matches(|c: char| !c.is_alphanumeric()).split("  ").next()?.to_owned(),
+        ))
     }
 }

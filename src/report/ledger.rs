@@ -70,7 +70,7 @@ impl Ledger {
         agents.map(|call| (call, self.standing(call)))
     }
 
-    pub fn failed_branches(&self) -> impl Iterator<Item = &LogEntry> {
+    pub fn failed_branches(&self) -> impl DoubleEndedIterator<Item = &LogEntry> {
         self.logs.iter().filter(|entry| entry.kind == LogKind::BranchFailed)
     }
 

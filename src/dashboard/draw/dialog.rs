@@ -20,7 +20,10 @@ const FRAME: u16 = 4;
 
 pub fn help(frame: &mut Frame, bindings: &[Binding]) {
     let cell = |binding: &Binding| {
-        [Span::styled(format!("{:>12}  ", binding.keys.join(" ")), ACCENT), Span::raw(format!("{:<20}", binding.label))]
+        [
+            Span::styled(format!("{:>12}  ", binding.keys.join(" ")), ACCENT),
+            Span::raw(format!("{:<20}", binding.label)),
+        ]
     };
     let (left, right) = bindings.split_at(bindings.len().div_ceil(2));
     let rows = left.iter().enumerate().map(|(row, binding)| {
@@ -37,9 +40,15 @@ pub fn ask(frame: &mut Frame, ask: &Ask) {
     let reply_room = room.saturating_sub(body.len().min(room / 2) + 1).max(1);
     let (reply, keys): (_, &[_]) = match &ask.reply {
         Reply::Confirm(_) => (Vec::new(), &[("y", "yes"), ("n", "no")]),
-        Reply::Type(entry) => (entry_rows(entry, width, reply_room), &[("Enter", "accept"), ("Esc", "back")]),
+        Reply::Type(entry) => {
+            (entry_rows(entry, width, reply_room), &[("Enter", "accept"), ("Esc", "back")])
+        }
         Reply::Pick { choices, selected } => {
-            let rows = choices.iter().enumerate().skip(scroll_to(*selected, 0, reply_room)).take(reply_room);
+            let rows = choices
+                .iter()
+                .enumerate()
+                .skip(scroll_to(*selected, 0, reply_room))
+                .take(reply_room);
             let row = |(index, (label, _)): (usize, &(String, _))| match index == *selected {
                 true => Line::from(vec![Span::styled("› ", ACCENT), span(label, BOLD)]),
                 false => Line::from(vec![Span::raw("  "), span(label, PLAIN)]),
@@ -92,7 +101,8 @@ pub fn field(field: &Field, is_secret: bool, reach: usize) -> Vec<Span<'static>>
 fn show(frame: &mut Frame, title: &str, lines: Vec<Line<'static>>, keys: &[(&str, &str)]) {
     let height = u16::try_from(lines.len() + 2).unwrap_or(u16::MAX);
     let area: Rect = frame.area().centered(Constraint::Length(WIDTH), Constraint::Length(height));
-    let block = panel(title).border_style(ACCENT).title_bottom(hints(keys.iter().copied()).right_aligned());
+    let block =
+        panel(title).border_style(ACCENT).title_bottom(hints(keys.iter().copied()).right_aligned());
     let inner = block.inner(area);
     frame.render_widget(Clear, area);
     frame.render_widget(block, area);

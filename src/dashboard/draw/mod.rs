@@ -29,11 +29,22 @@ impl App {
     pub fn draw(&mut self, frame: &mut Frame) {
         let area = frame.area().inner(Margin::new(1, 0));
         let bar_height = if area.width < ROOMY { 2 } else { 1 };
-        let [header, body, bar] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(bar_height)]).areas(area);
+        let [header, body, bar] = Layout::vertical([
+            Constraint::Length(1),
+            Constraint::Fill(1),
+            Constraint::Length(bar_height),
+        ])
+        .areas(area);
         match self.layers.last_mut() {
-            Some(Layer::Viewer(open)) => viewer::draw(frame, header.union(body), open, &mut self.feed),
+            Some(Layer::Viewer(open)) => {
+                viewer::draw(frame, header.union(body), open, &mut self.feed)
+            }
             Some(Layer::Node(node)) => {
-                put(frame, header, [Line::from(vec![Span::styled("Calls at ", DIM), span(&node.title, BOLD)])]);
+                put(
+                    frame,
+                    header,
+                    [Line::from(vec![Span::styled("Calls at ", DIM), span(&node.title, BOLD)])],
+                );
                 self.draw_list_and_preview(frame, body, "Calls");
             }
             None => {
@@ -60,11 +71,15 @@ impl App {
     fn draw_header(&self, frame: &mut Frame, area: Rect) {
         let is_roomy = area.width >= ROOMY;
         let name = is_roomy.then(|| Span::styled("☾ moonflow  ", HEADING));
-        let tabs = tab_strip(Tab::iter().map(|tab| (<&str>::from(tab).to_owned(), tab == self.tab)));
+        let tabs =
+            tab_strip(Tab::iter().map(|tab| (<&str>::from(tab).to_owned(), tab == self.tab)));
         let active = self.feed.active().count();
         let age = (self.feed.now - self.feed.read_at).max(0) / 1000;
         let status = vec![
-            Span::styled(format!("▶ {active}{}  ", if is_roomy { " active" } else { "" }), if active > 0 { ACCENT } else { DIM }),
+            Span::styled(
+                format!("▶ {active}{}  ", if is_roomy { " active" } else { "" }),
+                if active > 0 { ACCENT } else { DIM },
+            ),
             match self.feed.error {
                 Some(_) => Span::styled(format!("↻ {age}s ago"), BAD),
                 None => Span::styled("↻ now", DIM),
@@ -76,7 +91,13 @@ impl App {
     fn draw_bar(&self, frame: &mut Frame, area: Rect, bindings: &[Binding]) {
         let width = usize::from(area.width);
         let message = match (&self.dialog, &self.pending) {
-            (Some(Dialog::Filter(field)), _) => Some([vec![Span::styled("/ ", ACCENT)], dialog::field(field, false, width.saturating_sub(4))].concat()),
+            (Some(Dialog::Filter(field)), _) => Some(
+                [
+                    vec![Span::styled("/ ", ACCENT)],
+                    dialog::field(field, false, width.saturating_sub(4)),
+                ]
+                .concat(),
+            ),
             (Some(_), _) => Some(Vec::new()),
             (None, Some(_)) => Some(vec![Span::styled("Working…", WARNING)]),
             (None, None) => self.notice.clone().map(|notice| vec![notice]),
@@ -125,21 +146,30 @@ fn key_rows(bindings: &[Binding], width: usize, height: usize) -> Vec<Vec<Span<'
 }
 
 fn hints<'a>(keys: impl Iterator<Item = (&'a str, &'a str)>) -> Line<'static> {
-    Line::from_iter(keys.flat_map(|(key, label)| [Span::styled(format!(" {key}"), ACCENT), Span::styled(format!(" {label} "), DIM)]))
+    Line::from_iter(keys.flat_map(|(key, label)| {
+        [Span::styled(format!(" {key}"), ACCENT), Span::styled(format!(" {label} "), DIM)]
+    }))
 }
 
 fn tab_strip(tabs: impl Iterator<Item = (String, bool)>) -> impl Iterator<Item = Span<'static>> {
-    tabs.map(|(name, is_shown)| Span::styled(format!(" {name} "), if is_shown { HEADING.patch(SELECTED) } else { PLAIN }))
+    tabs.map(|(name, is_shown)| {
+        Span::styled(format!(" {name} "), if is_shown { HEADING.patch(SELECTED) } else { PLAIN })
+    })
 }
 
 fn panel(title: &str) -> Block<'static> {
     let title = Line::from(vec![Span::raw(" "), span(title, BOLD), Span::raw(" ")]);
-    Block::bordered().border_type(BorderType::Rounded).border_style(DIM).padding(Padding::horizontal(1)).title(title)
+    Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(DIM)
+        .padding(Padding::horizontal(1))
+        .title(title)
 }
 
 /// Draws a titled rule across the top of an area, and returns the rest.
 fn section(frame: &mut Frame, area: Rect, title: Vec<Span<'static>>, note: &str) -> Rect {
-    let mut line = Line::from([vec![Span::styled("─ ", DIM)], title, vec![Span::raw(" ")]].concat());
+    let mut line =
+        Line::from([vec![Span::styled("─ ", DIM)], title, vec![Span::raw(" ")]].concat());
     let note = if note.is_empty() { String::new() } else { format!(" {note} ─") };
     let rule = usize::from(area.width).saturating_sub(line.width() + Span::raw(&note).width());
     line.push_span(Span::styled("─".repeat(rule) + &note, DIM));
@@ -173,7 +203,10 @@ fn apart(left: Line<'static>, right: Line<'static>, width: usize) -> Line<'stati
 
 /// Marks a row as the selected one, in a way that needs no colour.
 fn highlight(frame: &mut Frame, row: Rect) {
-    let Some(marker) = frame.buffer_mut().cell_mut((row.x, row.y)).filter(|_| !row.is_empty()) else { return };
+    let Some(marker) = frame.buffer_mut().cell_mut((row.x, row.y)).filter(|_| !row.is_empty())
+    else {
+        return;
+    };
     marker.set_symbol("▌").set_style(ACCENT);
     frame.buffer_mut().set_style(row, Style::new().bold().not_dim());
 }

@@ -25,14 +25,19 @@ const TALL: u16 = 28;
 
 impl App {
     pub(super) fn draw_monitor(&mut self, frame: &mut Frame, area: Rect) {
-        let Some((id, ledger)) = self.focus.clone().and_then(|id| Some((id.clone(), self.feed.ledger(&id)?))) else {
+        let Some((id, ledger)) =
+            self.focus.clone().and_then(|id| Some((id.clone(), self.feed.ledger(&id)?)))
+        else {
             return self.draw_list_and_preview(frame, area, "Agents");
         };
         let (is_wide, is_tall) = (area.width >= WIDE, area.height >= TALL);
         let inner = area.inner(Margin::new(1, 0));
         let mut lines = self.summary(ledger, inner.width.into(), is_tall);
         if !is_wide && !ledger.phases.is_empty() {
-            lines.insert(lines.len() - remarks(ledger).len() - 1, phase_strip(&ledger.phases, inner.width.into()));
+            lines.insert(
+                lines.len() - remarks(ledger).len() - 1,
+                phase_strip(&ledger.phases, inner.width.into()),
+            );
         }
         lines.extend(is_tall.then(Line::default));
         let rest = below(area, lines.len());
@@ -40,7 +45,8 @@ impl App {
         if !is_wide {
             return self.draw_list_and_preview(frame, rest, "Agents");
         }
-        let [agents, side] = Layout::horizontal([Constraint::Fill(5), Constraint::Fill(3)]).spacing(3).areas(rest);
+        let [agents, side] =
+            Layout::horizontal([Constraint::Fill(5), Constraint::Fill(3)]).spacing(3).areas(rest);
         let side = draw_phases(frame, side, &ledger.phases);
         self.draw_plan(frame, side, &id);
         self.draw_list_and_preview(frame, agents, "Agents");
@@ -58,13 +64,20 @@ impl App {
         let directory = safe_line(&self.feed.project.display_path(&run.dir));
         let mut lines = Vec::from_iter(is_tall.then(Line::default));
         lines.extend(self.active_runs(width));
-        lines.push(apart(name, Line::from(Span::styled(run.totals.spend.to_string(), BOLD)), width));
+        lines.push(apart(
+            name,
+            Line::from(Span::styled(run.totals.spend.to_string(), BOLD)),
+            width,
+        ));
         if is_tall {
             lines.extend(ledger.description().map(|text| Line::from(span(text, DIM))));
             lines.push(Line::default());
         }
         lines.extend(meters(ledger, (width / 4).clamp(4, 40)));
-        lines.push(labelled("Run", vec![Span::styled(fit_end(&directory, width.saturating_sub(9)), DIM)]));
+        lines.push(labelled(
+            "Run",
+            vec![Span::styled(fit_end(&directory, width.saturating_sub(9)), DIM)],
+        ));
         lines.extend(remarks(ledger));
         lines
     }
@@ -72,23 +85,43 @@ impl App {
     /// Only when there are several to choose from.
     fn active_runs(&self, width: usize) -> Option<Line<'static>> {
         let runs = self.monitorable();
-        let place = runs.iter().position(|run| self.focus.as_deref() == Some(&run.id)).filter(|_| runs.len() > 1)?;
-        let mut line = Line::from(Span::styled(format!("Active runs ({})", self.feed.active().count()), DIM));
+        let place = runs
+            .iter()
+            .position(|run| self.focus.as_deref() == Some(&run.id))
+            .filter(|_| runs.len() > 1)?;
+        let mut line =
+            Line::from(Span::styled(format!("Active runs ({})", self.feed.active().count()), DIM));
         for (index, run) in runs.iter().enumerate().skip(place.saturating_sub(1)) {
-            let text = format!("{} {} {}/{}", run.icon(), fit(&run.workflow, 20), run.totals.agents_ended, run.totals.agents_asked);
-            line.extend([Span::raw("  "), span(&text, if index == place { theme::of_run(run).underlined() } else { DIM })]);
+            let text = format!(
+                "{} {} {}/{}",
+                run.icon(),
+                fit(&run.workflow, 20),
+                run.totals.agents_ended,
+                run.totals.agents_asked
+            );
+            line.extend([
+                Span::raw("  "),
+                span(&text, if index == place { theme::of_run(run).underlined() } else { DIM }),
+            ]);
         }
-        Some(apart(line, Line::from(Span::styled(format!("run {}/{}", place + 1, runs.len()), DIM)), width))
+        Some(apart(
+            line,
+            Line::from(Span::styled(format!("run {}/{}", place + 1, runs.len()), DIM)),
+            width,
+        ))
     }
 
     /// Scrolled to where the run is now.
     fn draw_plan(&mut self, frame: &mut Frame, area: Rect, run: &RunId) {
-        let area = section(frame, area, vec![Span::styled("Plan", BOLD)], "").inner(Margin::new(1, 0));
+        let area =
+            section(frame, area, vec![Span::styled("Plan", BOLD)], "").inner(Margin::new(1, 0));
         let Some(drawing) = self.feed.drawing(run) else { return };
         let mut sheet = Sheet::new(area.width.into());
         drawing.draw(&mut sheet);
-        let reached = sheet.nodes.iter().rfind(|line| line.has_calls).map_or(0, |line| line.row + 3);
-        let top = scroll_to(reached.min(sheet.lines.len().saturating_sub(1)), 0, area.height.into());
+        let reached =
+            sheet.nodes.iter().rfind(|line| line.has_calls).map_or(0, |line| line.row + 3);
+        let top =
+            scroll_to(reached.min(sheet.lines.len().saturating_sub(1)), 0, area.height.into());
         put(frame, area, sheet.lines.into_iter().skip(top));
     }
 }
@@ -98,15 +131,28 @@ fn labelled(label: &str, spans: Vec<Span<'static>>) -> Line<'static> {
 }
 
 fn meters(ledger: &Ledger, width: usize) -> [Line<'static>; 2] {
-    let (tally, totals, slots) = (&ledger.tally, &ledger.run.totals, ledger.run.launch.limits.concurrency);
+    let (tally, totals, slots) =
+        (&ledger.tally, &ledger.run.totals, ledger.run.launch.limits.concurrency);
     let mut agents = tally_meter(tally, width);
     agents.push(Span::raw(format!(" {}/{}", tally.ended(), tally.total())));
     let notable = tally.counts.iter().filter(|(standing, _)| **standing != Standing::Completed);
-    agents.extend(notable.map(|(standing, count)| Span::styled(format!("  {count} {standing}"), theme::of_standing(*standing))));
-    let mut parallel = meter(&[(totals.parallel_agents, "━", ACCENT), (slots.saturating_sub(totals.parallel_agents), "─", DIM)], width);
+    agents.extend(notable.map(|(standing, count)| {
+        Span::styled(format!("  {count} {standing}"), theme::of_standing(*standing))
+    }));
+    let mut parallel = meter(
+        &[
+            (totals.parallel_agents, "━", ACCENT),
+            (slots.saturating_sub(totals.parallel_agents), "─", DIM),
+        ],
+        width,
+    );
     parallel.push(Span::raw(format!(" {}/{slots}", totals.parallel_agents)));
-    let (commands, artifacts) = (count(totals.commands, "command"), count(totals.artifacts, "artifact"));
-    parallel.push(Span::styled(format!("  peak {}  {commands}  {artifacts}", totals.peak_parallel_agents), DIM));
+    let (commands, artifacts) =
+        (count(totals.commands, "command"), count(totals.artifacts, "artifact"));
+    parallel.push(Span::styled(
+        format!("  peak {}  {commands}  {artifacts}", totals.peak_parallel_agents),
+        DIM,
+    ));
     [labelled("Agents", agents), labelled("Parallel", parallel)]
 }
 
@@ -115,7 +161,10 @@ fn remarks(ledger: &Ledger) -> Vec<Line<'static>> {
     let run = &ledger.run;
     let stale = (run.state == RunState::Stale).then_some("its process ended before the run did");
     let branches = run.totals.integrity.failed_branches;
-    let branch = ledger.failed_branches().next_back().map(|entry| format!("{branches} failed, the last with: {}", entry.message));
+    let branch = ledger
+        .failed_branches()
+        .next_back()
+        .map(|entry| format!("{branches} failed, the last with: {}", entry.message));
     let remarks = [
         ("Log", ledger.logs.last().map(|entry| span(&entry.message, theme::of_log(entry.kind)))),
         ("Branches", branch.map(|text| span(&text, BAD))),
@@ -127,7 +176,10 @@ fn remarks(ledger: &Ledger) -> Vec<Line<'static>> {
 
 fn tally_meter(tally: &Tally, width: usize) -> Vec<Span<'static>> {
     let stroke = |standing| if standing == Standing::Queued { "─" } else { "━" };
-    let parts = tally.segments().into_iter().map(|(standing, count)| (count, stroke(standing), theme::of_standing(standing)));
+    let parts = tally
+        .segments()
+        .into_iter()
+        .map(|(standing, count)| (count, stroke(standing), theme::of_standing(standing)));
     meter(&parts.collect::<Vec<_>>(), width)
 }
 
@@ -161,7 +213,8 @@ fn latest_reached(phases: &[Phase]) -> usize {
 /// Earlier phases give way, so that the current one always shows.
 fn phase_strip(phases: &[Phase], width: usize) -> Line<'static> {
     let piece = |phase: &Phase| {
-        let cost = (phase.tally.spend.tokens > 0).then(|| format!(" {}", phase.tally.spend.cost_text()));
+        let cost =
+            (phase.tally.spend.tokens > 0).then(|| format!(" {}", phase.tally.spend.cost_text()));
         [phase_name(phase), Span::styled(cost.unwrap_or_default() + "  ", DIM)]
     };
     let mut used = 11;
@@ -171,7 +224,10 @@ fn phase_strip(phases: &[Phase], width: usize) -> Line<'static> {
     });
     let first = fitting.by_ref().last().unwrap_or_else(|| latest_reached(phases));
     let dots = (first > 0).then(|| Span::styled("… ", DIM));
-    labelled("Phases", dots.into_iter().chain(phases[first..].iter().take(width / 4).flat_map(piece)).collect())
+    labelled(
+        "Phases",
+        dots.into_iter().chain(phases[first..].iter().take(width / 4).flat_map(piece)).collect(),
+    )
 }
 
 /// Returns the room that is left.
@@ -182,20 +238,32 @@ fn draw_phases(frame: &mut Frame, area: Rect, phases: &[Phase]) -> Rect {
     }
     let rest = section(frame, area, vec![Span::styled("Phases", BOLD)], "");
     let inner = rest.inner(Margin::new(1, 0));
-    let columns = [column("", 8).grows(1), column("", METER), column("DONE", 7).number(), column("TOKENS", 6).number(), column("COST", 8).number()];
+    let columns = [
+        column("", 8).grows(1),
+        column("", METER),
+        column("DONE", 7).number(),
+        column("TOKENS", 6).number(),
+        column("COST", 8).number(),
+    ];
     let table = Table::new(&columns, inner.width.into());
     let shown = phases.len().min(usize::from(area.height / 3));
-    let rows = phases.iter().skip(scroll_to(latest_reached(phases), 0, shown)).take(shown).map(|phase| {
-        let tally = &phase.tally;
-        let figure = |text: String| Line::from(Span::styled(if tally.total() > 0 || tally.spend.tokens > 0 { text } else { String::new() }, PLAIN));
-        table.row([
-            Line::from(phase_name(phase)),
-            Line::from(tally_meter(tally, METER)),
-            figure(format!("{}/{}", tally.ended(), tally.total())),
-            figure(format::tokens(tally.spend.tokens)),
-            figure(tally.spend.cost_text()),
-        ])
-    });
+    let rows =
+        phases.iter().skip(scroll_to(latest_reached(phases), 0, shown)).take(shown).map(|phase| {
+            let tally = &phase.tally;
+            let figure = |text: String| {
+                Line::from(Span::styled(
+                    if tally.total() > 0 || tally.spend.tokens > 0 { text } else { String::new() },
+                    PLAIN,
+                ))
+            };
+            table.row([
+                Line::from(phase_name(phase)),
+                Line::from(tally_meter(tally, METER)),
+                figure(format!("{}/{}", tally.ended(), tally.total())),
+                figure(format::tokens(tally.spend.tokens)),
+                figure(tally.spend.cost_text()),
+            ])
+        });
     put(frame, inner, [table.header()].into_iter().chain(rows));
     below(rest, shown + 2)
 }

@@ -28,10 +28,12 @@ impl App {
         let Some(item) = self.list().selection().cloned() else { return };
         let mut sheet = Sheet::new(usize::from(area.width).saturating_sub(4));
         let room = usize::from(area.height).saturating_sub(1);
-        let title = load(&mut self.feed, &item).map(|()| describe(&mut sheet, &self.feed, &item, room)).unwrap_or_else(|error| {
-            sheet.text(&format!("{error:#}"), BAD);
-            None
-        });
+        let title = load(&mut self.feed, &item)
+            .map(|()| describe(&mut sheet, &self.feed, &item, room))
+            .unwrap_or_else(|error| {
+                sheet.text(&format!("{error:#}"), BAD);
+                None
+            });
         let area = section(frame, area, vec![span(&title.unwrap_or_default(), BOLD)], "");
         put(frame, area.inner(Margin::new(2, 0)), sheet.lines);
     }
@@ -54,12 +56,20 @@ fn describe(sheet: &mut Sheet, feed: &Feed, item: &Item, room: usize) -> Option<
             let entry = feed.tail(id).get(*place)?;
             let most = room * sheet.width;
             sheet.text(&clip(&entry.message, most), theme::of_log(entry.kind));
-            sheet.text(&clip(&entry.details.as_ref().map(output_text).unwrap_or_default(), most), DIM);
+            sheet.text(
+                &clip(&entry.details.as_ref().map(output_text).unwrap_or_default(), most),
+                DIM,
+            );
             Some(id.to_string())
         }
         Item::Session(id) => {
             let fields = serde_json::to_value(&feed.session(id)?.heartbeat).ok()?;
-            let mut fields: Vec<_> = fields.as_object()?.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.clone(), output_text(value))).collect();
+            let mut fields: Vec<_> = fields
+                .as_object()?
+                .iter()
+                .filter(|(_, value)| !value.is_null())
+                .map(|(name, value)| (name.clone(), output_text(value)))
+                .collect();
             fields.sort_by_key(|(name, _)| !name.starts_with("session"));
             sheet.fields("", &fields);
             Some(id.clone())
@@ -70,7 +80,13 @@ fn describe(sheet: &mut Sheet, feed: &Feed, item: &Item, room: usize) -> Option<
             let phases = crate::report::phases::phases(&meta, &[], [].into_iter());
             let titles: Vec<_> = phases.into_iter().map(|phase| phase.title).collect();
             sheet.text(meta["description"].as_str().unwrap_or_default(), PLAIN);
-            sheet.fields("", &present([("Phases", Some(titles.join(" › ")).filter(|text| !text.is_empty())), ("File", Some(workflow.file_label(&feed.project)))]));
+            sheet.fields(
+                "",
+                &present([
+                    ("Phases", Some(titles.join(" › ")).filter(|text| !text.is_empty())),
+                    ("File", Some(workflow.file_label(&feed.project))),
+                ]),
+            );
             Some(meta["name"].as_str().unwrap_or(&workflow.name).to_owned())
         }
         Item::Pattern(place) => feed.patterns.get(*place).map(|it| pattern(sheet, it)),
@@ -100,7 +116,11 @@ fn call(sheet: &mut Sheet, feed: &Feed, run: &str, id: u32, room: usize) -> Opti
         }
     };
     part("Error", call.error.as_deref().unwrap_or_default(), BAD);
-    part("Setup", &model.into_iter().chain(exchange.chips(call)).collect::<Vec<_>>().join(" · "), DIM);
+    part(
+        "Setup",
+        &model.into_iter().chain(exchange.chips(call)).collect::<Vec<_>>().join(" · "),
+        DIM,
+    );
     part("Prompt", &exchange.prompt(), PLAIN);
     part("Using", running.and_then(|agent| agent.tool.as_deref()).unwrap_or_default(), ACCENT);
     let left = room.saturating_sub(sheet.lines.len());
@@ -117,7 +137,11 @@ fn call(sheet: &mut Sheet, feed: &Feed, run: &str, id: u32, room: usize) -> Opti
         }
     };
     let labels = [label].into_iter().chain(std::iter::repeat(""));
-    let rows = labels.zip(words.lines).map(|(label, line)| Line::from_iter([Span::styled(format!("{label:LABEL_WIDTH$}"), DIM)].into_iter().chain(line.spans)));
+    let rows = labels.zip(words.lines).map(|(label, line)| {
+        Line::from_iter(
+            [Span::styled(format!("{label:LABEL_WIDTH$}"), DIM)].into_iter().chain(line.spans),
+        )
+    });
     sheet.lines.extend(rows);
     Some(title(call))
 }
@@ -128,10 +152,19 @@ fn run(sheet: &mut Sheet, feed: &Feed, run: &Run) -> String {
         sheet.lines.push(Line::from(span(error, BAD)));
     }
     let integrity = crate::store::text::integrity_text(&run.totals.integrity);
-    sheet.fields("", &present([("Integrity", integrity), ("Directory", Some(feed.project.display_path(&run.dir))), ("Resume", resume)]));
+    sheet.fields(
+        "",
+        &present([
+            ("Integrity", integrity),
+            ("Directory", Some(feed.project.display_path(&run.dir))),
+            ("Resume", resume),
+        ]),
+    );
     let logs = feed.tail(&run.id);
     let logs = logs[logs.len().saturating_sub(LAST_LOGS)..].iter();
-    sheet.lines.extend(logs.map(|entry| Line::from(vec![Span::styled("› ", DIM), span(&entry.message, theme::of_log(entry.kind))])));
+    sheet.lines.extend(logs.map(|entry| {
+        Line::from(vec![Span::styled("› ", DIM), span(&entry.message, theme::of_log(entry.kind))])
+    }));
     run.id.clone()
 }
 
@@ -144,6 +177,9 @@ fn pattern(sheet: &mut Sheet, pattern: &Pattern) -> String {
         ("Use cases", pattern.use_cases.join("; ")),
         ("Draft", pattern.default_name.clone()),
     ];
-    sheet.fields("", &present(fields.map(|(name, text)| (name, Some(text).filter(|text| !text.is_empty())))));
+    sheet.fields(
+        "",
+        &present(fields.map(|(name, text)| (name, Some(text).filter(|text| !text.is_empty())))),
+    );
     pattern.title.clone()
 }

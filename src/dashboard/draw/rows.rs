@@ -50,7 +50,8 @@ const RUN_COLUMNS: [Column; 10] = [
     column("COST", 8).number(),
     column("", 9).grows(1).needs(70),
 ];
-const ACTIVITY_COLUMNS: [Column; 3] = [column("WHEN", 11).number(), column("RUN", 16).grows(1), column("", 10).grows(6)];
+const ACTIVITY_COLUMNS: [Column; 3] =
+    [column("WHEN", 11).number(), column("RUN", 16).grows(1), column("", 10).grows(6)];
 const SESSION_COLUMNS: [Column; 6] = [
     column("STATE", 17),
     column("SESSION", 10).grows(1),
@@ -59,14 +60,21 @@ const SESSION_COLUMNS: [Column; 6] = [
     column("RUNS", 4).number(),
     column("SEEN", 11).number(),
 ];
-const WORKFLOW_COLUMNS: [Column; 3] = [column("NAME", 24).grows(1), column("SCOPE", 7), column("PATH", 10).grows(3)];
-const PATTERN_COLUMNS: [Column; 3] = [column("PATTERN", 26), column("KIND", 8), column("", 10).grows(1)];
+const WORKFLOW_COLUMNS: [Column; 3] =
+    [column("NAME", 24).grows(1), column("SCOPE", 7), column("PATH", 10).grows(3)];
+const PATTERN_COLUMNS: [Column; 3] =
+    [column("PATTERN", 26), column("KIND", 8), column("", 10).grows(1)];
 
 impl App {
     pub(super) fn draw_list_and_preview(&mut self, frame: &mut Frame, area: Rect, title: &str) {
-        let least = if self.list().items.is_empty() || area.height < 9 { 0 } else { area.height * 2 / 5 };
+        let least =
+            if self.list().items.is_empty() || area.height < 9 { 0 } else { area.height * 2 / 5 };
         let rows = u16::try_from(self.list().items.len().max(1) + 3).unwrap_or(u16::MAX);
-        let [list, preview] = Layout::vertical([Constraint::Length(rows.min(area.height - least)), Constraint::Fill(1)]).areas(area);
+        let [list, preview] = Layout::vertical([
+            Constraint::Length(rows.min(area.height - least)),
+            Constraint::Fill(1),
+        ])
+        .areas(area);
         self.draw_list(frame, list, title);
         self.draw_preview(frame, preview);
     }
@@ -77,13 +85,15 @@ impl App {
         if !list.filter.is_empty() {
             heading.extend([Span::styled("  / ", ACCENT), span(&list.filter, ACCENT)]);
         }
-        let place = list.selection().map(|_| format!("{} of {}", list.selected + 1, list.items.len()));
+        let place =
+            list.selection().map(|_| format!("{} of {}", list.selected + 1, list.items.len()));
         let area = section(frame, area, heading, &place.unwrap_or_default());
         if list.items.is_empty() {
             return put(frame, area, [Line::styled(format!("  {}", self.why_empty()), DIM)]);
         }
         let table = Table::new(&self.columns(), usize::from(area.width).saturating_sub(2));
-        let indented = |line: Line<'static>| Line::from_iter([Span::raw("  ")].into_iter().chain(line.spans));
+        let indented =
+            |line: Line<'static>| Line::from_iter([Span::raw("  ")].into_iter().chain(line.spans));
         put(frame, area, [indented(table.header())]);
         let area = below(area, 1);
         let window = self.list_mut().window(area.height.into());
@@ -114,7 +124,9 @@ impl App {
             _ if !self.list().filter.is_empty() => "Nothing matches the filter.",
             Tab::Sessions => "No Pi session is open in this project.",
             Tab::Workflows | Tab::Patterns => "There are none.",
-            _ if self.feed.runs().is_empty() => "This project has no runs yet. Press w to choose a workflow.",
+            _ if self.feed.runs().is_empty() => {
+                "This project has no runs yet. Press w to choose a workflow."
+            }
             Tab::Activity => "Nothing has been logged.",
             _ => "No agents so far.",
         }
@@ -124,7 +136,9 @@ impl App {
         if self.tab != Tab::Agents || !self.layers.is_empty() {
             return Vec::new();
         }
-        let sum = |count: fn(&Totals) -> u32| self.feed.runs().iter().map(|run| count(&run.totals)).sum::<u32>();
+        let sum = |count: fn(&Totals) -> u32| {
+            self.feed.runs().iter().map(|run| count(&run.totals)).sum::<u32>()
+        };
         vec![
             Span::styled(format!("  {} running", sum(|totals| totals.parallel_agents)), ACCENT),
             Span::styled(format!("  {} failed", sum(|totals| totals.integrity.failed_agents)), BAD),
@@ -135,24 +149,49 @@ impl App {
     fn cells(&self, item: &Item, room: usize) -> Option<Cells> {
         let feed = &self.feed;
         Some(match item {
-            Item::Call(run, id) => feed.call(run, *id).map(|(ledger, call)| call_cells(ledger, call, feed.now, room))?,
+            Item::Call(run, id) => feed
+                .call(run, *id)
+                .map(|(ledger, call)| call_cells(ledger, call, feed.now, room))?,
             Item::Run(id) if self.tab == Tab::Runs => run_cells(feed.run(id)?, feed.now),
             Item::Run(id) => {
                 let (run, totals) = feed.run(id).map(|run| (run, &run.totals))?;
-                let progress = format!("{}/{} agents · {} · {}", totals.agents_ended, totals.agents_asked, totals.spend, totals.phase.as_deref().unwrap_or("running"));
-                vec![Span::styled("▶ active", ACCENT), span(&run.workflow, ACCENT), span(&progress, ACCENT)]
+                let progress = format!(
+                    "{}/{} agents · {} · {}",
+                    totals.agents_ended,
+                    totals.agents_asked,
+                    totals.spend,
+                    totals.phase.as_deref().unwrap_or("running")
+                );
+                vec![
+                    Span::styled("▶ active", ACCENT),
+                    span(&run.workflow, ACCENT),
+                    span(&progress, ACCENT),
+                ]
             }
             Item::Log(id, place) => {
                 let entry = feed.tail(id).get(*place)?;
-                vec![ago(entry.time, feed.now), span(&feed.run(id)?.workflow, PLAIN), span(&entry.message, theme::of_log(entry.kind))]
+                vec![
+                    ago(entry.time, feed.now),
+                    span(&feed.run(id)?.workflow, PLAIN),
+                    span(&entry.message, theme::of_log(entry.kind)),
+                ]
             }
             Item::Session(id) => session_cells(feed.session(id)?, feed.now),
             Item::Workflow(place) => {
                 let workflow = feed.workflows.get(*place)?;
-                let path = workflow.path().map_or_else(|| "built in, read-only".to_owned(), |_| workflow.file_label(&feed.project));
-                vec![span(&workflow.name, PLAIN), span(&workflow.scope.to_string(), DIM), span(&path, DIM)]
+                let path = workflow.path().map_or_else(
+                    || "built in, read-only".to_owned(),
+                    |_| workflow.file_label(&feed.project),
+                );
+                vec![
+                    span(&workflow.name, PLAIN),
+                    span(&workflow.scope.to_string(), DIM),
+                    span(&path, DIM),
+                ]
             }
-            Item::Pattern(place) => feed.patterns.get(*place).map(|it| vec![span(&it.key, PLAIN), span(&it.category, DIM), span(&it.blurb, DIM)])?,
+            Item::Pattern(place) => feed.patterns.get(*place).map(|it| {
+                vec![span(&it.key, PLAIN), span(&it.category, DIM), span(&it.blurb, DIM)]
+            })?,
         })
     }
 }
@@ -166,7 +205,9 @@ fn call_cells(ledger: &Ledger, call: &Call, now: i64, room: usize) -> Cells {
     let agent = call.agent.as_deref();
     let place = agent.and_then(|agent| agent.batch).map(|(place, size)| format!(" {place}/{size}"));
     let model = agent.and_then(|agent| agent.model.as_deref()?.rsplit('/').next());
-    let time = ledger.elapsed_ms(call, now).map(|ms| if standing.is_pending() { age(ms.cast_signed()) } else { format::duration(ms) });
+    let time = ledger
+        .elapsed_ms(call, now)
+        .map(|ms| if standing.is_pending() { age(ms.cast_signed()) } else { format::duration(ms) });
     let spend = Some(call.spend()).filter(|spend| spend.tokens > 0);
     vec![
         Span::styled(format!("{} {standing}", standing.icon()), theme::of_standing(standing)),
@@ -187,8 +228,12 @@ fn remark(call: &Call, standing: Standing, room: usize) -> Span<'static> {
     match (standing, &call.error, agent) {
         (Standing::Waiting, ..) => Span::styled("press Enter to answer", WARNING),
         (_, Some(error), _) => span(error, theme::of_standing(standing)),
-        (Standing::Running, _, Some(Agent { tool: Some(tool), .. })) => span(&format!("⚙ {tool}"), ACCENT),
-        (Standing::Running, _, Some(Agent { streamed: Some(text), .. })) => Span::raw(fit_end(&safe_line(text), room)),
+        (Standing::Running, _, Some(Agent { tool: Some(tool), .. })) => {
+            span(&format!("⚙ {tool}"), ACCENT)
+        }
+        (Standing::Running, _, Some(Agent { streamed: Some(text), .. })) => {
+            Span::raw(fit_end(&safe_line(text), room))
+        }
         (_, _, Some(Agent { empty_output: true, .. })) => Span::styled("empty answer", WARNING),
         _ => {
             let exit = agent.and_then(|agent| agent.exit_code).map(|code| format!("exit {code}"));
@@ -228,7 +273,10 @@ fn session_cells(session: &Session, now: i64) -> Cells {
     };
     vec![
         state,
-        span(about.session_name.as_ref().or(about.session_id.as_ref()).unwrap_or(&heartbeat.id), PLAIN),
+        span(
+            about.session_name.as_ref().or(about.session_id.as_ref()).unwrap_or(&heartbeat.id),
+            PLAIN,
+        ),
         span(&about.mode, DIM),
         Span::raw(heartbeat.pid.to_string()),
         Span::raw(heartbeat.active_workflow_runs.to_string()),

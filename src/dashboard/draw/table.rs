@@ -46,8 +46,16 @@ impl Table {
         let shown = || columns.iter().filter(|column| column.needs <= width);
         let spare = (width + GAP).saturating_sub(shown().map(|column| column.width + GAP).sum());
         let shares = shown().map(|column| column.share).sum::<usize>().max(1);
-        let widen = |column: &Column| Column { width: column.width + spare * column.share / shares, ..*column };
-        Self { columns: columns.iter().map(|column| (column.needs <= width).then(|| widen(column))).collect() }
+        let widen = |column: &Column| Column {
+            width: column.width + spare * column.share / shares,
+            ..*column
+        };
+        Self {
+            columns: columns
+                .iter()
+                .map(|column| (column.needs <= width).then(|| widen(column)))
+                .collect(),
+        }
     }
 
     pub fn last_width(&self) -> usize {

@@ -1,1 +1,11 @@
+//! The dashboard, the progress lines and the report.
 
+mod browser;
+mod fixture;
+mod live;
+mod pty;
+mod report;
+mod screen;
+mod steering;
+mod tabs;
+mod viewers;

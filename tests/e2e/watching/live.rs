@@ -1,0 +1,187 @@
+//! The real program, in a real terminal.
+
+use std::process::Stdio;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::fixture::Stage;
+use super::pty::Pty;
+use super::steering::heartbeat;
+use crate::support::{Sandbox, wait_until};
+
+const SMALL: (u16, u16) = (80, 24);
+
+#[test]
+fn a_run_is_watched_answered_cancelled_resumed_and_run_again() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow(
+        "trip",
+        "const plan = await agent('[[say thinking aloud]] [[wait planned]] [[reply **the plan**]]', {label: 'planner'})
+         const way = await ask('Which way?', {choices: ['north', 'south']})
+         return await agent(`[[wait arrived]] [[reply went ${way}]]`, {label: 'walker'})",
+    );
+    let mut pty = Pty::start(&sandbox.command(&["dashboard"]), SMALL);
+    pty.sees("no runs yet");
+    sandbox.moonflow(&["start", "trip", "--max-cost", "5"]).exits(0);
+    pty.sees("#1 planner").press("\r4").sees("refresh 1s").sees("thinking aloud");
+    sandbox.write("planned", "");
+    pty.sees("  the plan").press("q").sees("press Enter to answer");
+    pty.press("i").sees("› north").press("j\r").sees("#2 walker");
+    wait_until("the walker starts", || sandbox.launches().len() == 2);
+    pty.press("c").sees("Cancel this run?").press("y").sees("trip  cancelled");
+    sandbox.write("arrived", "");
+    pty.press("u").sees("Resume this run?").press("y").sees("trip  completed").sees("↺ cached");
+    assert_eq!(sandbox.moonflow(&["view", "--json"]).json()["output"], "went south");
+    assert_eq!(sandbox.launches().len(), 3);
+
+    pty.press("r").sees("--max-cost=5").press("y").sees("press Enter to answer");
+    pty.press("c").sees("Cancel this run?").press("y").sees("trip  cancelled");
+    assert_eq!(sandbox.launches().len(), 4);
+    assert!(pty.press("q").ends().success());
+    pty.is_restored();
+}
+
+#[test]
+fn a_workflow_is_run_from_its_tab() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow("greet", "log(`hello ${args.name}`)");
+    let mut pty = Pty::start(&sandbox.command(&["tui", "--tab", "workflows"]), SMALL);
+    pty.sees("greet").press("r\x7f\"name\":\"you\"}\r").sees("Run greet?");
+    pty.press("y").sees("greet  completed").sees("hello you");
+}
+
+#[test]
+fn a_signal_leaves_the_terminal_as_it_was() {
+    let stage = Stage::typical();
+    for signal in [Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP] {
+        let mut pty = Pty::start(&stage.sandbox.command(&["dashboard"]), SMALL);
+        kill(Pid::from_raw(pty.sees("Code review").pid().cast_signed()), signal).unwrap();
+        assert!(pty.ends().signal().is_some());
+        pty.is_restored();
+    }
+}
+
+#[test]
+fn a_panic_leaves_the_terminal_as_it_was_and_can_be_read() {
+    const NAME: &str = "watching::live::a_panic_leaves_the_terminal_as_it_was_and_can_be_read";
+    if std::env::var_os("PANIC_ON_THE_FULL_SCREEN").is_some() {
+        // Forgotten, so that only the panic's own hook can restore it.
+        std::mem::forget(moonflow::dashboard::FullScreen::enter().unwrap());
+        panic!("on purpose");
+    }
+    let sandbox = Sandbox::bare().with("PANIC_ON_THE_FULL_SCREEN", "1");
+    let mut pty = Pty::start(
+        sandbox.program(std::env::current_exe().unwrap()).args([NAME, "--nocapture"]),
+        SMALL,
+    );
+    assert!(!pty.ends().success());
+    pty.sees("FAILED").sees("on purpose").is_restored();
+    assert!(pty.written().contains("\x1b[?1049h"));
+}
+
+#[test]
+fn the_chosen_session_is_handed_back() {
+    let stage = Stage::new();
+    heartbeat(&stage, "other", std::process::id());
+    let mut pty = Pty::start(
+        &stage.sandbox.command(&["dashboard", "--tab", "sessions", "--session-out", "chosen"]),
+        SMALL,
+    );
+    assert!(pty.sees("session other").press("\ry").ends().success());
+    assert_eq!(stage.sandbox.read("chosen"), "/sessions/other.jsonl");
+}
+
+#[test]
+fn a_pattern_becomes_a_draft_in_the_editor() {
+    let sandbox = Sandbox::bare().with("EDITOR", r#"sh -c 'echo // edited >> "$0"'"#);
+    let mut pty = Pty::start(&sandbox.command(&["dashboard", "--tab", "patterns"]), SMALL);
+    assert!(pty.sees("PATTERN").press("\r\x15mine\r").sees("Saved").ends().success());
+    let draft = sandbox.read(".pi/workflows/drafts/mine.js");
+    assert!(draft.contains("export const meta") && draft.ends_with("// edited\n"), "{draft}");
+}
+
+#[test]
+fn the_dashboard_refuses_a_pipe_and_an_unknown_run() {
+    let stage = Stage::typical();
+    stage.sandbox.moonflow(&["dashboard"]).exits(2).says("needs a terminal");
+    let mut pty = Pty::start(&stage.sandbox.command(&["agents", "nonsense"]), SMALL);
+    assert_eq!(pty.sees("no run matches").ends().exit_code(), 2);
+}
+
+fn has_colour(written: &str) -> bool {
+    regex::Regex::new(r"\x1b\[[0-9;]*?\b3[0-8]\b[0-9;]*m").unwrap().is_match(written)
+}
+
+#[test]
+fn the_dashboard_honours_no_color() {
+    let stage = Stage::typical();
+    for value in ["", "1"] {
+        let mut pty =
+            Pty::start(stage.sandbox.command(&["dashboard"]).env("NO_COLOR", value), SMALL);
+        assert_eq!(has_colour(&pty.sees("q quit").written()), value.is_empty());
+    }
+}
+
+const PAIR: &str = "phase('Reading')
+    log('two \\x1b[2Jfiles')
+    await agent('[[usage 1000 500 0.25]]', {label: 'first'})
+    await agent('[[say so far]] [[wait go]] [[error-until mended 400 bad request]]', {label: 'second'})
+    return 'the result'";
+
+#[test]
+fn a_foreground_run_shows_a_live_block_and_clears_it() {
+    for no_color in ["", "1"] {
+        let sandbox = Sandbox::new().with("NO_COLOR", no_color);
+        sandbox.workflow("pair", PAIR);
+        let mut pty = Pty::start(&sandbox.command(&["run", "pair"]), (80, 40));
+        pty.sees("two files")
+            .sees("Reading ━━━━━━━━──────── 1/2 · 1.5k tokens · $0.25")
+            .sees("▶ #2 second")
+            .sees("so far");
+        sandbox.write("go", "");
+        assert_eq!(pty.sees("the result").ends().exit_code(), 3);
+        assert!(
+            pty.text().contains("✗ #2 second  failed") && !pty.text().contains('━'),
+            "{}",
+            pty.text()
+        );
+        assert_eq!(has_colour(&pty.written()), no_color.is_empty());
+    }
+}
+
+#[test]
+fn a_pipe_gets_plain_lines_and_reused_calls_are_summed_up() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow("pair", PAIR);
+    sandbox.write("go", "");
+    let run = sandbox
+        .moonflow(&["run", "pair"])
+        .exits(3)
+        .says("◆ Reading\ntwo files\n▶ #1 first\n✓ #1 first  ");
+    let run =
+        run.says("1.5k tokens · $0.25\n▶ #2 second\n✗ #2 second  failed: ").says("bad request");
+    assert!(!run.stderr.contains('\x1b'));
+    sandbox.write("mended", "");
+    let resumed =
+        sandbox.moonflow(&["resume"]).exits(0).says("↺ reused 1 finished call\n▶ #3 second\n");
+    assert!(!resumed.stderr.contains("#1 first"), "{}", resumed.stderr);
+}
+
+#[test]
+fn a_watched_report_reloads_until_its_run_stops() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow("slow", "return await agent('[[wait go]] [[reply all done]]')");
+    sandbox.moonflow(&["start", "slow"]).exits(0);
+    let mut watch = sandbox
+        .command(&["report", "--watch", "-o", "page.html"])
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until("there is a page", || sandbox.path("page.html").exists());
+    assert!(sandbox.read("page.html").contains(r#"http-equiv="refresh""#));
+    sandbox.write("go", "");
+    assert!(watch.wait().unwrap().success());
+    let page = sandbox.read("page.html");
+    assert!(page.contains("<p>all done</p>") && !page.contains(r#"http-equiv="refresh""#));
+}
