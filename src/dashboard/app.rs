@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
+use moonflow_graphs::outline::ItemId;
 use ratatui::text::Span;
 use strum::EnumCount;
 
@@ -9,7 +10,7 @@ use super::deeds::Deed;
 use super::dialog::{Dialog, Outcome};
 use super::feed::{Feed, id_of};
 use super::list::{Item, List, Motion, RunId};
-use super::plan::NodeId;
+
 use super::text::span;
 use super::theme::BAD;
 use super::viewer::Viewer;
@@ -30,7 +31,7 @@ pub enum Layer {
 /// The calls made at one node of a run's plan.
 pub struct NodeCalls {
     pub run: RunId,
-    pub node: NodeId,
+    pub node: ItemId,
     pub title: String,
     pub list: List,
 }

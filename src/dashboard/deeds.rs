@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use super::app::App;
 use super::dialog::{Ask, Dialog, Reply};
-use super::plan::detach;
+
 use super::text::span;
 use super::theme::GOOD;
 use super::viewer::Subject;
 use super::{Ending, Tab};
 use crate::catalog::{self, Scope, Stage, Workflow, edit};
+use crate::engine::launch::detach;
 use crate::project::{Project, format};
 use crate::store::{Run, cleanup};
 use crate::usage;
@@ -74,11 +75,10 @@ impl Start {
         Ok(Self { flags: flags.collect(), ..Self::of(&run.current_workflow(project)?, project)? })
     }
 
-    fn launch(self, project: &Project, input: &Value) -> Result<String> {
+    fn arguments(self) -> Vec<OsString> {
         let start = ["run".into(), self.reference, "--input-file=-".into()];
-        let arguments: Vec<_> =
-            start.into_iter().chain(self.flags.into_iter().map(OsString::from)).collect();
-        detach(project, &arguments, Some(&input.to_string()))
+        start.into_iter().chain(self.flags.into_iter().map(OsString::from)).collect()
+        
     }
 }
 
@@ -146,11 +146,11 @@ impl App {
         let (project, store) = (&self.feed.project, &self.feed.store);
         Ok(Some(match deed {
             Deed::Start(start, input) => {
-                format!("Started {}", self.watch(start.launch(project, &input)?))
+                format!("Started {}", self.launch(start.arguments(), Some(&input.to_string()))?)
             }
             Deed::Resume(run) => format!(
                 "Resumed {}",
-                self.watch(detach(project, &["resume".into(), run.id.into()], None)?)
+                self.launch(vec!["resume".into(), run.id.into()], None)?
             ),
             // Agents get a grace period, which the Monitor shows better than a frozen screen would.
             Deed::Cancel(run) if run.request_cancel()? => format!("Cancelling {}", run.id),
@@ -185,13 +185,17 @@ impl App {
         }))
     }
 
-    /// Shows a run that has just been launched.
-    fn watch(&mut self, run: String) -> String {
+    /// Starts a run in the background, shows it, and returns its id.
+    fn launch(&mut self, mut arguments: Vec<OsString>, input: Option<&str>) -> Result<String> {
+        // Whoever starts a run here is here to answer it.
+        arguments.push("--wait-for-answers".into());
+        arguments.extend(self.options.session.iter().map(|session| format!("--owner={session}").into()));
+        let run = detach(&self.feed.project, &arguments, input)?;
         self.layers.clear();
         self.tab = Tab::Monitor;
         self.feed.forget_version();
         self.refresh(self.feed.now);
         self.monitor(run.as_str().into());
-        run
+Ok(run)
     }
 }

@@ -13,6 +13,7 @@ use crate::catalog::{self, Scope, Workflow};
 use crate::project::Project;
 use crate::report::exchange::Exchange;
 use crate::report::ledger::Ledger;
+use crate::report::picture::outline_of_run;
 use crate::store::heartbeats::{self, Session};
 use crate::store::model::{Call, CallState, LogEntry};
 use crate::store::{Run, Store};
@@ -195,8 +196,8 @@ impl Feed {
         let drawing = self
             .drawings
             .entry(id.clone())
-            .or_insert_with(|| Drawing::of_run(&self.project, &self.store, &ledger.run));
-        drawing.lay_over(ledger);
+            .or_insert_with(|| Drawing::new(outline_of_run(&self.project, &self.store, &ledger.run)));
+        drawing.lay_over(ledger, self.now);
         Some(drawing)
     }
 

@@ -25,7 +25,7 @@ impl App {
             (Some(Layer::Viewer(_)), _) => return,
             (Some(Layer::Node(node)), _) => {
                 let calls = self.feed.drawing(&node.run).map(|drawing| drawing.calls_at(node.node));
-                calls.into_iter().flatten().map(|id| Item::Call(node.run.clone(), id)).collect()
+                calls.into_iter().flatten().map(|id| Item::Call(node.run.clone(), *id)).collect()
             }
             (None, Tab::Monitor) => self.monitor_items(),
             (None, Tab::Agents) => self.agent_items(),

@@ -12,6 +12,7 @@ use super::sheet::{LONGEST_TEXT, Sheet};
 use super::theme::{ACCENT, BAD, CODE, DIM, PLAIN, WARNING};
 use super::viewer::{Page, Subject};
 use crate::report::exchange::{self, Exchange, is_markdown, preview};
+use crate::report::picture::outline_of_workflow;
 use crate::report::standing::Standing;
 use crate::store::model::Call;
 
@@ -20,7 +21,7 @@ pub fn make(feed: &mut Feed, subject: &Subject, page: Page, width: usize) -> She
     let outcome = match subject {
         Subject::File(path) => file(&mut sheet, path),
         Subject::Workflow(workflow) => {
-            Drawing::of_workflow(&feed.project, workflow).draw(&mut sheet);
+            Drawing::new(outline_of_workflow(&feed.project, workflow, None)).draw(&mut sheet);
             Ok(())
         }
         Subject::Call(run, call) => of_run(&mut sheet, feed, run, Some(*call), page),

@@ -1,25 +1,76 @@
-use super::sheet::Sheet;
-use crate::{
-    catalog::Workflow,
-    project::Project,
-    report::ledger::Ledger,
-    store::{Run, Store},
-};
-pub type NodeId = u32;
-pub struct Drawing;
-impl Drawing {
-    pub fn of_run(_: &Project, _: &Store, _: &Run) -> Self {
-        Self
-    }
-    pub fn of_workflow(_: &Project, _: &Workflow) -> Self {
-        Self
-    }
-    pub fn lay_over(&mut self, _: &Ledger) {}
-    pub fn calls_at(&self, _: NodeId) -> Vec<u32> {
-        vec![]
-    }
-    pub fn draw(&mut self, _: &mut Sheet) {}
+//! The picture of a plan, drawn again only when its run or its width changes.
+
+use anyhow::Result;
+use moonflow_graphs::draw::{self, Picture, Tone};
+use moonflow_graphs::outline::{ItemId, Outline};
+use moonflow_graphs::overlay::Overlay;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::sheet::{NodeLine, Sheet};
+use super::theme::{ACCENT, BAD, BOLD, CODE, DIM, GOOD, PLAIN, REUSED, WARNING};
+use crate::report::ledger::Ledger;
+use crate::report::picture;
+use crate::store::model::RunState;
+
+pub struct Drawing {
+    outline: Result<Outline>,
+    /// With the revision and state of the run that it shows.
+    overlay: Option<((i64, RunState), Overlay)>,
+    /// With its width.
+    picture: Option<(usize, Picture)>,
 }
-pub fn detach(_: &Project, _: &[std::ffi::OsString], _: Option<&str>) -> anyhow::Result<String> {
-    anyhow::bail!("no")
+
+impl Drawing {
+    pub fn new(outline: Result<Outline>) -> Self {
+        Self { outline, overlay: None, picture: None }
+    }
+
+    pub fn lay_over(&mut self, ledger: &Ledger, now: i64) {
+        let stamp = (ledger.run.revision, ledger.run.state);
+        if let Ok(outline) = &self.outline
+            && self.overlay.as_ref().is_none_or(|(shown, _)| *shown != stamp)
+        {
+            self.overlay = Some((stamp, picture::overlay(outline, ledger, now)));
+            self.picture = None;
+        }
+    }
+
+    pub fn calls_at(&self, node: ItemId) -> &[u32] {
+        let activity = self.overlay.as_ref().and_then(|(_, overlay)| overlay.activity(node));
+        activity.map_or(&[], |activity| &activity.calls)
+    }
+
+    pub fn draw(&mut self, sheet: &mut Sheet) {
+        let outline = match &self.outline {
+            Ok(outline) => outline,
+            Err(error) => return sheet.text(&format!("{error:#}"), BAD),
+        };
+        let overlay = self.overlay.as_ref().map(|(_, overlay)| overlay);
+        let kept = self.picture.take().filter(|(width, _)| *width == sheet.width);
+        let picture = kept.map_or_else(|| draw::text(outline, overlay, sheet.width), |(_, picture)| picture);
+        for line in &picture.lines {
+            let is_new = |node: &ItemId| sheet.nodes.last().is_none_or(|last| last.node != *node);
+            if let Some(node) = line.item.filter(is_new).filter(|_| overlay.is_some()) {
+                let has_calls = !self.calls_at(node).is_empty();
+                sheet.nodes.push(NodeLine { row: sheet.lines.len(), node, has_calls });
+            }
+            sheet.lines.push(Line::from_iter(line.spans.iter().map(|span| Span::styled(span.text.clone(), style(span.tone)))));
+        }
+        self.picture = Some((sheet.width, picture));
+    }
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Muted => DIM,
+        Tone::Heading => BOLD,
+        Tone::Agent => CODE,
+        Tone::Effect | Tone::Control => REUSED,
+        Tone::Done => GOOD,
+        Tone::Active => ACCENT,
+        Tone::Failed => BAD,
+        Tone::Critical => WARNING,
+    }
 }

@@ -1,9 +1,10 @@
 //! A page of wrapped lines, built from the top down.
 
+use moonflow_graphs::outline::ItemId;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::plan::NodeId;
+
 use super::theme::{DIM, HEADING, PLAIN};
 use super::{markdown, text};
 use crate::project::format::clip;
@@ -23,7 +24,7 @@ pub struct Sheet {
 #[derive(Clone, Copy)]
 pub struct NodeLine {
     pub row: usize,
-    pub node: NodeId,
+    pub node: ItemId,
     pub has_calls: bool,
 }
 

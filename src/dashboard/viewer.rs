@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use moonflow_graphs::outline::ItemId;
+
 use super::feed::Feed;
 use super::list::{Motion, RunId, scroll_to};
 use super::pages;
-use super::plan::NodeId;
+
 use super::sheet::{NodeLine, Sheet};
 use crate::catalog::Workflow;
 use crate::store::model::RunState;
@@ -151,7 +153,7 @@ impl Viewer {
     }
 
     /// The node under the cursor and its text, if any call was made there.
-    pub fn node(&self) -> Option<(NodeId, String)> {
+    pub fn node(&self) -> Option<(ItemId, String)> {
         let line = self.cursor_line().filter(|line| line.has_calls)?;
         let text = self.sheet.lines[line.row].to_string();
         Some((

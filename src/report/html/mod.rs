@@ -8,10 +8,12 @@ mod timeline;
 
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use moonflow_graphs::draw;
 
 use super::exchange::{Fields, shown_output};
 use super::ledger::Ledger;
 use super::phases::Tally;
+use super::picture;
 use crate::project::Project;
 use crate::project::terminal::steers_terminal;
 use crate::store::Store;
@@ -43,7 +45,7 @@ impl Page<'_> {
             ("Progress", self.progress()),
             ("Output", output),
             ("Input", Some(input)),
-            ("Plan", self.plan()),
+            ("Plan", Some(self.plan())),
             ("Timeline", self.timeline()),
             ("Cost", self.cost()),
             ("Agents", agents),
@@ -84,8 +86,13 @@ impl Page<'_> {
         }
     }
 
-    fn plan(&self) -> Option<Markup> {
-        None
+    fn plan(&self) -> Markup {
+        html! {
+            @match picture::outline_of_run(self.project, self.store, &self.ledger.run) {
+                Ok(outline) => .plan { (PreEscaped(draw::svg(&outline, Some(&picture::overlay(&outline, self.ledger, self.now))))) },
+                Err(error) => pre.failed.toned { (format!("{error:#}")) },
+            }
+        }
     }
 }
 
