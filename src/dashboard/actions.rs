@@ -184,7 +184,7 @@ impl App {
         match self.selected_call().map(|(ledger, call)| (ledger.standing(call), call.id)) {
             Some((Standing::Waiting, call)) => self.offer_question(run, Some(call))?,
             Some((_, call)) => self.view(Subject::Call(id_of(run), call)),
-            None => self.view(Subject::Run(id_of(run))),
+            None => {}
         }
         Ok(())
     }

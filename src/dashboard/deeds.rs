@@ -78,7 +78,6 @@ impl Start {
     fn arguments(self) -> Vec<OsString> {
         let start = ["run".into(), self.reference, "--input-file=-".into()];
         start.into_iter().chain(self.flags.into_iter().map(OsString::from)).collect()
-        
     }
 }
 
@@ -148,10 +147,9 @@ impl App {
             Deed::Start(start, input) => {
                 format!("Started {}", self.launch(start.arguments(), Some(&input.to_string()))?)
             }
-            Deed::Resume(run) => format!(
-                "Resumed {}",
-                self.launch(vec!["resume".into(), run.id.into()], None)?
-            ),
+            Deed::Resume(run) => {
+                format!("Resumed {}", self.launch(vec!["resume".into(), run.id.into()], None)?)
+            }
             // Agents get a grace period, which the Monitor shows better than a frozen screen would.
             Deed::Cancel(run) if run.request_cancel()? => format!("Cancelling {}", run.id),
             Deed::Cancel(run) => format!("Run {} has already ended", run.id),
@@ -189,13 +187,14 @@ impl App {
     fn launch(&mut self, mut arguments: Vec<OsString>, input: Option<&str>) -> Result<String> {
         // Whoever starts a run here is here to answer it.
         arguments.push("--wait-for-answers".into());
-        arguments.extend(self.options.session.iter().map(|session| format!("--owner={session}").into()));
+        arguments
+            .extend(self.options.session.iter().map(|session| format!("--owner={session}").into()));
         let run = detach(&self.feed.project, &arguments, input)?;
         self.layers.clear();
         self.tab = Tab::Monitor;
         self.feed.forget_version();
         self.refresh(self.feed.now);
         self.monitor(run.as_str().into());
-Ok(run)
+        Ok(run)
     }
 }

@@ -193,10 +193,9 @@ impl Feed {
     /// A run's plan with what has happened laid over it, once its calls are loaded.
     pub fn drawing(&mut self, id: &RunId) -> Option<&mut Drawing> {
         let ledger = self.ledgers.get(id)?.as_ref().ok()?;
-        let drawing = self
-            .drawings
-            .entry(id.clone())
-            .or_insert_with(|| Drawing::new(outline_of_run(&self.project, &self.store, &ledger.run)));
+        let drawing = self.drawings.entry(id.clone()).or_insert_with(|| {
+            Drawing::new(outline_of_run(&self.project, &self.store, &ledger.run))
+        });
         drawing.lay_over(ledger, self.now);
         Some(drawing)
     }

@@ -118,12 +118,7 @@ impl App {
 
     fn bind_viewer(&self, keys: &mut Bindings, viewer: &Viewer) {
         let is_graph = viewer.page() == Page::Graph;
-        keys.add_if(
-            is_graph && viewer.node().is_some(),
-            "Enter o",
-            Action::Open,
-            "this node's calls",
-        );
+        keys.add_if(is_graph && viewer.node().is_some(), "Enter o", Action::Open, "its calls");
         if viewer.pages().len() > 1 {
             keys.add("1 2 3 4 5 6", Action::ShowPage, "tabs");
             keys.add_turns();
@@ -199,12 +194,11 @@ impl App {
 
     fn bind_run(&self, keys: &mut Bindings) {
         let Some(run) = self.selected_run() else { return };
-        let label = match self.selected_call() {
-            Some((ledger, call)) if ledger.standing(call) == Standing::Waiting => "answer",
-            Some(_) => "detail",
-            None => "view run",
-        };
-        keys.add("Enter o", Action::Open, label);
+        match self.selected_call().map(|(ledger, call)| ledger.standing(call)) {
+            Some(Standing::Waiting) => keys.add("Enter o i", Action::Open, "answer"),
+            Some(_) => keys.add("Enter o", Action::Open, "detail"),
+            None => keys.add("Enter o v", Action::ViewRun, "view run"),
+        }
         keys.add_steering(run);
         keys.add_if(self.list().has_failures, "f", Action::NextFailed, "next failed");
         keys.add("g", Action::Graph, "graph");

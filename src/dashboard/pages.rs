@@ -42,8 +42,7 @@ fn of_run(
 ) -> Result<()> {
     let run = feed.run(id).context("This run has been deleted.")?.clone();
     if matches!(page, Page::Graph | Page::Definition) {
-        sheet.text(run.source_warning(&feed.project).unwrap_or_default(), WARNING);
-        sheet.gap();
+        sheet.warning = run.source_warning(&feed.project);
     }
     match (page, call) {
         (Page::Graph, _) => feed.drawing(id).into_iter().for_each(|drawing| drawing.draw(sheet)),
@@ -52,7 +51,7 @@ fn of_run(
                 run.current_workflow(&feed.project).and_then(|workflow| workflow.source());
             let own =
                 feed.call(id, call).map(|(_, call)| call).filter(|call| call.workflow.is_none());
-            let is_unchanged = sheet.lines.is_empty();
+            let is_unchanged = sheet.warning.is_none();
             source(
                 sheet,
                 &current.or_else(|_| run.launched_source())?,

@@ -48,14 +48,17 @@ impl Drawing {
         };
         let overlay = self.overlay.as_ref().map(|(_, overlay)| overlay);
         let kept = self.picture.take().filter(|(width, _)| *width == sheet.width);
-        let picture = kept.map_or_else(|| draw::text(outline, overlay, sheet.width), |(_, picture)| picture);
+        let picture =
+            kept.map_or_else(|| draw::text(outline, overlay, sheet.width), |(_, picture)| picture);
         for line in &picture.lines {
             let is_new = |node: &ItemId| sheet.nodes.last().is_none_or(|last| last.node != *node);
             if let Some(node) = line.item.filter(is_new).filter(|_| overlay.is_some()) {
                 let has_calls = !self.calls_at(node).is_empty();
                 sheet.nodes.push(NodeLine { row: sheet.lines.len(), node, has_calls });
             }
-            sheet.lines.push(Line::from_iter(line.spans.iter().map(|span| Span::styled(span.text.clone(), style(span.tone)))));
+            sheet.lines.push(Line::from_iter(
+                line.spans.iter().map(|span| Span::styled(span.text.clone(), style(span.tone))),
+            ));
         }
         self.picture = Some((sheet.width, picture));
     }

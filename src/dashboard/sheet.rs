@@ -4,7 +4,6 @@ use moonflow_graphs::outline::ItemId;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-
 use super::theme::{DIM, HEADING, PLAIN};
 use super::{markdown, text};
 use crate::project::format::clip;
@@ -19,6 +18,8 @@ pub struct Sheet {
     pub lines: Vec<Line<'static>>,
     /// The lines that stand for a node of a plan, in order.
     pub nodes: Vec<NodeLine>,
+    /// Stays above the lines, however they are scrolled.
+    pub warning: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]

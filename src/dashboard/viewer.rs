@@ -99,11 +99,12 @@ impl Viewer {
             (it.run.revision, it.run.state, if is_ticking(it.run.state) { feed.now } else { 0 })
         });
         let stamp = Some((self.page(), width, progress));
-        self.height = height;
+
         if self.stamp != stamp {
             self.stamp = stamp;
             self.sheet = pages::make(feed, &self.subject, self.page(), width);
         }
+        self.height = height.saturating_sub(self.sheet.warning.iter().count());
         if self.cursor.is_none() && !self.sheet.nodes.is_empty() {
             self.cursor = self.first_node(feed).or(Some(0));
             self.follow_cursor();
@@ -143,8 +144,10 @@ impl Viewer {
     }
 
     fn follow_cursor(&mut self) {
-        if let Some(line) = self.cursor_line() {
-            self.tops[self.page] = scroll_to(line.row, self.top(), self.height);
+        if let Some((cursor, line)) = self.cursor.zip(self.cursor_line()) {
+            let end =
+                self.sheet.nodes.get(cursor + 1).map_or(self.sheet.lines.len(), |next| next.row);
+            self.tops[self.page] = scroll_to(end - 1, self.top(), self.height).min(line.row);
         }
     }
 
@@ -158,7 +161,7 @@ impl Viewer {
         let text = self.sheet.lines[line.row].to_string();
         Some((
             line.node,
-            text.trim_start_matches(|c: char| !c.is_alphanumeric()).split("  ").next()?.to_owned(),
+            text.trim_start_matches(|c: char| !c.is_alphabetic()).split("  ").next()?.to_owned(),
         ))
     }
 }

@@ -57,7 +57,7 @@ impl Standing {
             Self::Cached => "↺",
             Self::Retried => "↻",
             Self::Cancelled => "■",
-            Self::Queued => "·",
+            Self::Queued => "○",
             Self::Superseded => "-",
         }
     }

@@ -1,7 +1,7 @@
 //! Boxes over the screen.
 
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Rect};
+use ratatui::layout::{Constraint, Margin};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
@@ -100,11 +100,13 @@ pub fn field(field: &Field, is_secret: bool, reach: usize) -> Vec<Span<'static>>
 
 fn show(frame: &mut Frame, title: &str, lines: Vec<Line<'static>>, keys: &[(&str, &str)]) {
     let height = u16::try_from(lines.len() + 2).unwrap_or(u16::MAX);
-    let area: Rect = frame.area().centered(Constraint::Length(WIDTH), Constraint::Length(height));
+    let area = frame.area().centered(Constraint::Length(WIDTH), Constraint::Length(height));
     let block =
         panel(title).border_style(ACCENT).title_bottom(hints(keys.iter().copied()).right_aligned());
     let inner = block.inner(area);
-    frame.render_widget(Clear, area);
+    let screen = frame.area();
+    frame.buffer_mut().set_style(screen, DIM);
+    frame.render_widget(Clear, area.outer(Margin::new(1, 0)).intersection(screen));
     frame.render_widget(block, area);
     put(frame, inner, lines);
 }

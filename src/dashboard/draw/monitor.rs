@@ -121,8 +121,10 @@ impl App {
         let reached =
             sheet.nodes.iter().rfind(|line| line.has_calls).map_or(0, |line| line.row + 3);
         // The picture's heading repeats the summary above it.
-let first = sheet.nodes.first().map_or(0, |line| line.row);
-let top = scroll_to(reached.min(sheet.lines.len().saturating_sub(1)), 0, area.height.into()).max(first);
+        let first = sheet.nodes.first().map_or(0, |line| line.row);
+        let top =
+            scroll_to(reached.min(sheet.lines.len().saturating_sub(1)), 0, area.height.into())
+                .max(first);
         put(frame, area, sheet.lines.into_iter().skip(top));
     }
 }

@@ -24,17 +24,18 @@ type Cells = Vec<Span<'static>>;
 
 const NEVER: usize = usize::MAX;
 
-const fn call_columns(run_needs: usize) -> [Column; 9] {
+const fn call_columns(run_needs: usize) -> [Column; 10] {
     [
-        column("STATE", 13),
+        column("", 1),
+        column("STATE", 11).needs(if run_needs == NEVER { 85 } else { 100 }),
         column("RUN", 10).grows(1).needs(run_needs),
-        column("AGENT", 12).grows(2),
-        column("PHASE", 10).grows(1).needs(if run_needs == NEVER { 95 } else { 110 }),
-        column("MODEL", 8).grows(1).needs(if run_needs == NEVER { 115 } else { 135 }),
+        column("AGENT", 16).grows(2),
+        column("PHASE", 10).grows(1).needs(if run_needs == NEVER { 100 } else { 120 }),
+        column("MODEL", 8).grows(1).needs(if run_needs == NEVER { 115 } else { 140 }),
         column("TIME", 7).number(),
         column("TOKENS", 6).number().needs(if run_needs == NEVER { 60 } else { 95 }),
         column("COST", 8).number(),
-        column("", 8).grows(5).needs(60),
+        column("", 8).grows(4).needs(60),
     ]
 }
 
@@ -51,7 +52,7 @@ const RUN_COLUMNS: [Column; 10] = [
     column("", 9).grows(1).needs(70),
 ];
 const ACTIVITY_COLUMNS: [Column; 3] =
-    [column("WHEN", 11).number(), column("RUN", 16).grows(1), column("", 10).grows(6)];
+    [column("WHEN", 11).number(), column("RUN", 12).grows(1), column("", 10).grows(8)];
 const SESSION_COLUMNS: [Column; 6] = [
     column("STATE", 17),
     column("SESSION", 10).grows(1),
@@ -67,8 +68,12 @@ const PATTERN_COLUMNS: [Column; 3] =
 
 impl App {
     pub(super) fn draw_list_and_preview(&mut self, frame: &mut Frame, area: Rect, title: &str) {
-        let least =
-            if self.list().items.is_empty() || area.height < 9 { 0 } else { area.height * 2 / 5 };
+        let fifths = if self.tab == Tab::Patterns { 3 } else { 2 };
+        let least = if self.list().items.is_empty() || area.height < 9 {
+            0
+        } else {
+            area.height * fifths / 5
+        };
         let rows = u16::try_from(self.list().items.len().max(1) + 3).unwrap_or(u16::MAX);
         let [list, preview] = Layout::vertical([
             Constraint::Length(rows.min(area.height - least)),
@@ -210,7 +215,8 @@ fn call_cells(ledger: &Ledger, call: &Call, now: i64, room: usize) -> Cells {
         .map(|ms| if standing.is_pending() { age(ms.cast_signed()) } else { format::duration(ms) });
     let spend = Some(call.spend()).filter(|spend| spend.tokens > 0);
     vec![
-        Span::styled(format!("{} {standing}", standing.icon()), theme::of_standing(standing)),
+        Span::styled(standing.icon(), theme::of_standing(standing)),
+        Span::styled(standing.to_string(), theme::of_standing(standing)),
         span(&ledger.run.workflow, DIM),
         span(&title(call), PLAIN),
         span(&(call.phase.clone().unwrap_or_default() + &place.unwrap_or_default()), DIM),

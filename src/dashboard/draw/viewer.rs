@@ -8,7 +8,7 @@ use super::{below, highlight, put, put_apart, section, tab_strip};
 use crate::dashboard::feed::Feed;
 use crate::dashboard::terminal::REFRESH;
 use crate::dashboard::text::span;
-use crate::dashboard::theme::{self, ACCENT, BOLD, DIM};
+use crate::dashboard::theme::{self, ACCENT, BOLD, DIM, WARNING};
 use crate::dashboard::viewer::{Subject, Viewer};
 use crate::report::standing::title;
 
@@ -17,6 +17,8 @@ pub fn draw(frame: &mut Frame, area: Rect, viewer: &mut Viewer, feed: &mut Feed)
     let page = below(rule, 1);
     let text = page.inner(Margin::new(2, 0));
     viewer.prepare(feed, text.width.into(), text.height.into());
+    put(frame, text, viewer.sheet.warning.map(|warning| Line::styled(warning, WARNING)));
+    let [page, text] = [page, text].map(|area| below(area, viewer.sheet.warning.iter().count()));
     put_apart(
         frame,
         area,

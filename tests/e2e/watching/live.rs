@@ -31,7 +31,7 @@ fn a_run_is_watched_answered_cancelled_resumed_and_run_again() {
     wait_until("the walker starts", || sandbox.launches().len() == 2);
     pty.press("c").sees("Cancel this run?").press("y").sees("trip  cancelled");
     sandbox.write("arrived", "");
-    pty.press("u").sees("Resume this run?").press("y").sees("trip  completed").sees("↺ cached");
+    pty.press("u").sees("Resume this run?").press("y").sees("trip  completed").sees("1 cached");
     assert_eq!(sandbox.moonflow(&["view", "--json"]).json()["output"], "went south");
     assert_eq!(sandbox.launches().len(), 3);
 

@@ -60,7 +60,7 @@ fn failures_come_first_and_every_part_is_there() {
         "<svg",
         "List what changed",
         "map-reduce (shape)",
-        "$1.98",
+        "$1.80",
         "Please review parser.rs.",
         "<strong>Unchecked length</strong>",
         "last words",

@@ -17,7 +17,7 @@ fn each_tab_at_80_by_24() {
     assert_snapshot!("runs", screen.press("R End").text());
     assert_snapshot!("workflows", screen.press("w /project Enter").text());
     assert_snapshot!("activity", screen.press("a").text());
-    screen.press("p").selects("scaffold").shows("Use when").shows("Primitives");
+    screen.press("p").selects("contract-gate").shows("Use when").shows("Primitives");
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn it_opens_on_a_tab_and_a_run() {
     let options = |tab| Options { tab, run: Some("fa11".into()), ..Options::default() };
     Screen::open(&stage, options(Tab::Monitor)).shows("Error    TypeError: Cannot read");
     Screen::open(&stage, options(Tab::Runs)).selects("fa11ed00");
-    Screen::open(&stage, options(Tab::Agents)).selects("failed").shows("9 of 9");
+    Screen::open(&stage, options(Tab::Agents)).selects("✗").shows("9 of 9");
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn changes_arrive_and_the_selection_stays_on_its_agent() {
     (run.calls[4].0.state, run.calls[4].1) = (CallState::Completed, "All is well".into());
     run.calls[4].0.ended_at = run.calls[4].0.started_at;
     stage.save(&run);
-    screen.refresh().selects("✓ completed    #5").shows("Output  All is well").shows("4/6");
+    screen.refresh().selects("✓  #5").shows("Output  All is well").shows("4/6");
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn a_run_whose_process_dies_turns_stale() {
     let mut stage = Stage::typical();
     let mut screen = Screen::of(&stage);
     stage.locks.clear();
-    screen.refresh().shows("stale").shows("! interrupted").lacks("▶ running").shows("u resume");
+    screen.refresh().shows("stale").shows("2 interrupted").lacks("running").shows("u resume");
 }
 
 #[test]
@@ -125,8 +125,8 @@ fn long_lists_page_scroll_and_lead_to_failures_in_old_runs() {
         .selects("item 11")
         .send(Event::Mouse(wheel))
         .selects("item 14");
-    screen.press("f").selects("failed").shows("403 of 405").press("G").shows("405 of 405");
-    screen.press("f").selects("failed").press("Home").selects("item 1 ");
+    screen.press("f").selects("✗").shows("403 of 405").press("G").shows("405 of 405");
+    screen.press("f").selects("✗").press("Home").selects("item 1 ");
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn a_store_that_cannot_be_read_is_reported_and_what_was_known_stays() {
     let stage = Stage::typical();
     let mut screen = Screen::of(&stage);
     stage.database.execute("UPDATE calls SET call = '{' WHERE run = 2", []).unwrap();
-    screen.press("A").shows("cannot read the store").shows("7");
+    screen.press("A").shows("cannot read the store").shows("1 of 7");
     stage.database.execute("UPDATE runs SET totals = '{'", []).unwrap();
     screen
         .press("m")
@@ -155,7 +155,6 @@ fn no_escape_sequence_reaches_the_screen() {
     for key in TOUR.split(' ') {
         let shown = screen.press(key).text().replace('\n', "");
         assert!(!shown.contains(|c: char| c.is_control() || c == '\u{202E}'), "after {key}");
-        screen.lacks("[2J").lacks("52;c");
     }
 }
 

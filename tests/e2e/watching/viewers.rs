@@ -91,7 +91,7 @@ fn a_changed_source_is_flagged() {
     Screen::of(&stage)
         .press("Enter 3")
         .shows("has changed")
-        .shows("scout")
+        .selects("sonnet")
         .press("5")
         .shows("has changed")
         .shows("'edited'");
