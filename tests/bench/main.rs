@@ -4,12 +4,17 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod commands;
+mod dashboard;
 mod measure;
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
-const SECTIONS: &[(&str, fn())] =
-    &[("check", commands::check), ("run", commands::run), ("store", commands::store)];
+const SECTIONS: &[(&str, fn())] = &[
+    ("check", commands::check),
+    ("run", commands::run),
+    ("store", commands::store),
+    ("dashboard", dashboard::dashboard),
+];
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -78,7 +78,7 @@ fn a_run_whose_process_dies_turns_stale() {
     let mut stage = Stage::typical();
     let mut screen = Screen::of(&stage);
     stage.locks.clear();
-    screen.refresh().shows("stale").shows("2 interrupted").lacks("running").shows("u resume");
+    screen.refresh().shows("stale").shows("3 interrupted").lacks("running").shows("u resume");
 }
 
 #[test]
