@@ -14,7 +14,7 @@ fn a_dry_run_needs_no_agent_and_is_marked() {
 #[test]
 fn it_reads_for_real_and_launches_fetches_and_writes_nothing() {
     let sandbox = project(
-        "await appendFile('notes', '!'); await writeArtifact('a.txt', 'kept'); await sleep(3600000)
+        "await appendFile('notes', '!'); await writeArtifact('a.txt', 'kept'); await sleep(3000000)
          return [await readFile('notes'), (await bash('touch ran')).stdout, (await fetch('http://127.0.0.1:1/')).ok,
              await ask('Which?', {choices: ['a', 'b']}), (await agent('a', {schema: {properties: {n: {const: 7}}, required: ['n']}})).n]",
     );
