@@ -17,6 +17,9 @@ use crate::project::names::closest;
 use crate::project::{Project, read_text};
 use crate::usage;
 
+/// Before a name, it skips the workflows that shadow the built-in one.
+const BUILT_IN: &str = "builtin:";
+
 /// Folders beside the workflows that hold something else.
 const RESERVED_FOLDERS: [&str; 4] = ["drafts", "runs", "graphs", "sessions"];
 
@@ -104,6 +107,14 @@ impl Workflow {
         }
     }
 
+    /// What names exactly this workflow on the command line, whatever shadows it.
+    pub fn reference(&self) -> String {
+        match self.path() {
+            Some(path) => path.to_string_lossy().into_owned(),
+            None => format!("{BUILT_IN}{}", self.name),
+        }
+    }
+
     /// What diagnostics and stacks call its file.
     pub fn file_label(&self, project: &Project) -> String {
         match self.path() {
@@ -137,6 +148,9 @@ pub fn resolve(project: &Project, reference: &str) -> Result<Workflow> {
 
 /// The first workflow of that name, so a draft shadows a stable one, and either a built-in.
 pub fn find(project: &Project, name: &str, scope: Scope) -> Result<Workflow> {
+    if let Some(key) = name.strip_prefix(BUILT_IN) {
+        return describe::scaffold(key);
+    }
     let name = Name::parse(name)?;
     for folder in folders(project, scope)? {
         let mut files = name.candidates().into_iter();

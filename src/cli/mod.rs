@@ -115,6 +115,11 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+/// Every command, with its aliases and help.
+pub fn definition() -> clap::Command {
+    Cli::command()
+}
+
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "moonflow", &mut script);

@@ -1,1 +1,48 @@
-//! moonflow inside other agents: Pi and MCP.
+//! moonflow inside other agents: Pi's extension and the MCP server.
+//!
+//! Both hand [`actions`] a [`Host`], and carry its messages to whoever is using them.
+
+mod actions;
+mod dialogs;
+mod launch;
+mod link;
+pub mod mcp;
+pub mod pi;
+pub mod setup;
+
+use crate::project::Project;
+use crate::store::Store;
+use link::Link;
+
+struct Host {
+    project: Project,
+    store: Store,
+    link: Link,
+    kind: Kind,
+}
+
+enum Kind {
+    /// Pi's TUI or RPC mode. Runs go to the background, and the session is told when they end.
+    Session { id: String, has_terminal: bool },
+    /// Pi's print or JSON mode. It ends with its answer, so nothing can go to the background.
+    OneShot,
+    /// An MCP client, which chooses between front and background but cannot be woken.
+    Client { can_ask: bool },
+}
+
+impl Host {
+    fn new(project: Project, link: Link, kind: Kind) -> Self {
+        Self { store: Store::new(&project), project, link, kind }
+    }
+
+    fn can_ask(&self) -> bool {
+        matches!(self.kind, Kind::Session { .. } | Kind::Client { can_ask: true })
+    }
+
+    fn session_id(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Session { id, .. } => Some(id),
+            Kind::OneShot | Kind::Client { .. } => None,
+        }
+    }
+}

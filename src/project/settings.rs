@@ -10,6 +10,9 @@ use toml::de::{DeTable, ValueDeserializer};
 use super::{Project, env_path, home_dir, read_optional_text};
 use crate::{agents, usage};
 
+/// Set by Pi's extension.
+const PI_SESSION: &str = "MOONFLOW_PI_SESSION";
+
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub agents: agents::Settings,
@@ -40,10 +43,22 @@ impl Project {
         let environment =
             agents::Settings::from_environment().map_err(|error| usage!("{error:#}"))?;
         Ok(Settings {
-            agents: environment.over(project.agents.over(user.agents)),
+            agents: environment.over(with_pi_session(project.agents.over(user.agents))?),
             limits: project.limits.or(user.limits),
         })
     }
+}
+
+/// Inside Pi, agents are that session's Pi, model and effort, unless a file asks for another back end.
+fn with_pi_session(files: agents::Settings) -> Result<agents::Settings> {
+    let pi = agents::BackendKind::Pi;
+    let text = std::env::var(PI_SESSION).ok().filter(|_| files.backend.is_none_or(|kind| kind == pi));
+    let Some(text) = text else { return Ok(files) };
+    let mut session: agents::Settings =
+        serde_json::from_str(&text).map_err(|error| usage!("{PI_SESSION}: {error}"))?;
+    session.backend = Some(pi);
+    session.programs.pi = files.programs.pi.clone().or(session.programs.pi);
+    Ok(session.over(files))
 }
 
 impl LimitSettings {

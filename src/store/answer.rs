@@ -43,7 +43,7 @@ impl Question {
         }
     }
 
-    fn accepts(&self, answer: &Value) -> bool {
+    pub fn accepts(&self, answer: &Value) -> bool {
         match (self.kind, answer) {
             (_, Value::Null)
             | (QuestionKind::Input, Value::String(_))

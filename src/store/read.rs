@@ -147,6 +147,12 @@ impl Store {
         self.run_value(run, "output")
     }
 
+    /// The output with secrets masked. If that changed it, the copy is the result of call 0.
+    pub fn shown_output(&self, run: &Run) -> Result<Option<Value>> {
+        let Some(whole) = self.output(run)? else { return Ok(None) };
+        Ok(self.call_value(run, 0, Part::ShownResult)?.or(Some(whole)))
+    }
+
     fn run_value(&self, run: &Run, column: &'static str) -> Result<Option<Value>> {
         let sql = format!("SELECT {column} FROM run_values WHERE run = ?1");
         let value = self.connection(run)?.query_row(&sql, [run.row], |row| row.get(0));

@@ -12,7 +12,7 @@ use crate::project::format::{self, clip, count};
 use crate::project::terminal::{safe_line, table};
 
 /// The most of an output that a summary or a view shows.
-const MAX_OUTPUT_CHARS: usize = 24_000;
+pub const MAX_OUTPUT_CHARS: usize = 24_000;
 const MAX_CAUSES: usize = 10;
 
 /// A string as it is, and anything else as JSON.
@@ -168,7 +168,7 @@ impl Store {
 
     pub fn output_section(&self, run: &Run) -> Result<String> {
         let section = |output| format!("\n## Output\n\n{}\n", clipped_output(run, &output));
-        Ok(self.output(run)?.map(section).unwrap_or_default())
+        Ok(self.shown_output(run)?.map(section).unwrap_or_default())
     }
 }
 

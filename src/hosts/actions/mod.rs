@@ -1,0 +1,56 @@
+//! What a model can do with the tool.
+
+mod runs;
+mod table;
+mod workflows;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub use table::{TOOL, description, schema};
+
+use super::Host;
+use super::launch::Placement;
+use crate::project::terminal::safe;
+use table::{Action, Parameters};
+
+#[derive(Serialize)]
+pub struct Outcome {
+    /// For the model.
+    pub text: String,
+    /// For programs.
+    pub details: Value,
+}
+
+impl Outcome {
+    fn new(text: impl Into<String>, details: Value) -> Self {
+        Self { text: text.into(), details }
+    }
+}
+
+pub fn perform(host: &Host, arguments: Value) -> Result<Outcome> {
+    let given = &Parameters::parse(arguments)?;
+    let mut outcome = match given.action {
+        Action::List => workflows::list(host, given),
+        Action::Scaffold => workflows::scaffold(given),
+        Action::Read => workflows::read(host, given),
+        Action::Write => workflows::write(host, given),
+        Action::Check => workflows::check(host, given),
+        Action::Graph => workflows::graph(host, given),
+        Action::Delete => workflows::delete(host, given),
+        Action::Run => runs::run(host, given, Placement::Usual),
+        Action::Start => runs::run(host, given, Placement::Background),
+        Action::Resume => runs::resume(host, given),
+        Action::Cancel => runs::cancel(host, given),
+        Action::Runs => runs::list(host),
+        Action::View => runs::view(host, given),
+        Action::Report => runs::report(host, given),
+    }?;
+    outcome.details["action"] = json!(given.action);
+    // Source comes back exactly, so that writing it again changes nothing.
+    if given.action != Action::Read {
+        outcome.text = safe(&outcome.text).into_owned();
+    }
+    Ok(outcome)
+}

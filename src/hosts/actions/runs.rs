@@ -1,0 +1,100 @@
+//! The actions on runs.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::{Outcome, Parameters, workflows};
+use crate::catalog::{Scope, describe};
+use crate::cli::runs::LISTED_RUNS;
+use crate::hosts::Host;
+use crate::hosts::launch::{Launched, Placement};
+use crate::hosts::link::Event;
+use crate::report::{Report, WATCH_INTERVAL};
+use crate::store::{record, text};
+
+/// It judges a request before anything else runs, so a project must not be able to stand in for it.
+const CONTRACT_GATE: &str = "contract-gate";
+
+pub fn run(host: &Host, given: &Parameters, placement: Placement) -> Result<Outcome> {
+    let mut workflow = workflows::named(host, given)?;
+    if workflow.name == CONTRACT_GATE && given.scope != Some(Scope::Project) {
+        workflow = describe::scaffold(CONTRACT_GATE)?;
+    }
+    // An argument could not hold a large input.
+    let input = tempfile::NamedTempFile::new()?;
+    std::fs::write(&input, given.input()?.unwrap_or_else(|| json!({})).to_string())?;
+    let input_flag = format!("--input-file={}", input.path().display());
+    let mut outcome = launch(host, given, vec!["run".into(), workflow.reference(), input_flag], placement)?;
+    outcome.details["workflow"] = workflow.record();
+    Ok(outcome)
+}
+
+pub fn resume(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let mut arguments = vec!["resume".to_owned(), host.store.find(given.name())?.id];
+    arguments.extend((given.force == Some(true)).then(|| "--force".to_owned()));
+    launch(host, given, arguments, Placement::Usual)
+}
+
+fn launch(host: &Host, given: &Parameters, mut arguments: Vec<String>, placement: Placement) -> Result<Outcome> {
+    arguments.extend(given.limit_flags()?);
+    if given.dry_run == Some(true) {
+        arguments.push("--dry-run".to_owned());
+        let rehearsal = host.capture(&arguments)?;
+        let text = crate::project::format::clip(&rehearsal.text(), text::MAX_OUTPUT_CHARS).into_owned();
+        ensure!(rehearsal.succeeded, text);
+        return Ok(Outcome::new(text, json!({ "dryRun": true })));
+    }
+    match host.launch(arguments, placement)? {
+        Launched::Started(run) => {
+            Ok(Outcome::new(host.start_notice(&run), json!({ "status": record::brief(&run) })))
+        }
+        Launched::Ended(run) => {
+            let summary = host.store.summary(&run)?;
+            ensure!(run.is_ok(), summary);
+            Ok(Outcome::new(summary, json!({ "result": host.store.record(&run)? })))
+        }
+    }
+}
+
+pub fn cancel(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let cancellation = host.store.cancel(&host.store.find_live(given.name())?)?;
+    let message = cancellation.to_string();
+    Ok(Outcome::new(&message, json!({ "message": message, "run": record::brief(cancellation.run()) })))
+}
+
+pub fn list(host: &Host) -> Result<Outcome> {
+    let runs = host.store.newest(LISTED_RUNS)?;
+    let records: Vec<_> = runs.iter().map(record::brief).map(Value::from).collect();
+    Ok(Outcome::new(text::runs_table(&runs), json!({ "runs": records })))
+}
+
+pub fn view(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let mut run = host.store.find(given.name())?;
+    if given.watch == Some(true) {
+        run = host.follow(run)?;
+    }
+    let page = crate::cli::runs::view(&host.project, &host.store, &run)?;
+    Ok(Outcome::new(page, json!({ "run": record::brief(&run) })))
+}
+
+pub fn report(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let run = host.store.find(given.name())?;
+    let mut report = Report::new(&host.project, &host.store, &run, None)?;
+    let mut writes = 1;
+    while given.watch == Some(true) && report.watch_once()? {
+        writes += 1;
+        if let Some(Event::Gone) = host.link.wait(WATCH_INTERVAL) {
+            break;
+        }
+    }
+    report.write(None)?;
+    let (run, path) = (report.run(), report.path.to_string_lossy());
+    let details = json!({
+        "runId": run.id,
+        "reportPath": path,
+        "state": run.state,
+        "iterations": writes,
+        "refreshing": false,
+    });
+    Ok(Outcome::new(format!("Wrote {path}\nThe run is {}.", run.status()), details))
+}

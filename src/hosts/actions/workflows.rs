@@ -1,0 +1,104 @@
+//! The actions on workflows.
+
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
+
+use super::{Outcome, Parameters};
+use crate::catalog::describe::{self, Pattern};
+use crate::catalog::preflight::{self, Checked, Launch, Style};
+use crate::catalog::{self, Stage, Workflow, edit, scaffolds};
+use crate::cli::workflows::deletion_question;
+use crate::hosts::Host;
+use crate::usage;
+
+pub fn named(host: &Host, given: &Parameters) -> Result<Workflow> {
+    catalog::find(&host.project, given.required_name()?, given.scope.unwrap_or_default())
+}
+
+pub fn list(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let workflows = catalog::list(&host.project, given.scope.unwrap_or_default())?;
+    let records: Vec<_> = workflows.iter().map(Workflow::record).collect();
+    Ok(Outcome::new(describe::workflows_table(&host.project, &workflows), json!({ "workflows": records })))
+}
+
+pub fn scaffold(given: &Parameters) -> Result<Outcome> {
+    let scaffold = describe::scaffold(given.name().unwrap_or(scaffolds::DEFAULT))?;
+    let source = scaffold.source()?;
+    if given.name().is_some() {
+        let pattern = Pattern::of(&scaffold);
+        return Ok(Outcome::new(&source, json!({ "pattern": pattern, "scaffold": source })));
+    }
+    let patterns = describe::patterns();
+    let text = describe::catalog_text(&patterns);
+    Ok(Outcome::new(text, json!({ "patterns": patterns, "scaffold": source })))
+}
+
+pub fn read(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let workflow = named(host, given)?;
+    let code = workflow.source()?;
+    Ok(Outcome::new(&code, json!({ "workflow": workflow.record(), "code": code })))
+}
+
+/// Broken syntax replaces nothing. Other errors are saved, since some, such as a sub-workflow that
+/// is yet to be written, are mended elsewhere.
+pub fn write(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let (project, scope) = (&host.project, given.scope.unwrap_or_default());
+    let workflow = catalog::destination(project, given.required_name()?, scope, Stage::Draft)?;
+    let code = given.code.as_deref().filter(|code| !code.trim().is_empty());
+    let code = code.ok_or_else(|| usage!("write needs code"))?;
+    let launch = Launch { input: None, max_agents: None };
+    let checked = preflight::check_text(project, Some(&workflow), code, launch);
+    if moonflow_compiler::compile(&workflow.name, code).is_err() {
+        bail!("Nothing was saved. {}", findings(&workflow, &checked));
+    }
+    edit::save(&workflow, code)?;
+    let mut text = format!("Saved {}. {}", workflow.file_label(project), findings(&workflow, &checked));
+    text.extend(edit::shadow_warning(project, &workflow).map(|warning| format!("\n{warning}")));
+    ensure!(checked.is_ok(), text);
+    Ok(Outcome::new(text, json!({ "workflow": workflow.record() })))
+}
+
+pub fn check(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let (workflow, input) = (named(host, given)?, given.input()?);
+    let launch = Launch { input: input.as_ref(), max_agents: given.max_agents };
+    let checked = preflight::check(&host.project, &workflow, launch)?;
+    let text = findings(&workflow, &checked);
+    ensure!(checked.is_ok(), text);
+    let preflight = json!({
+        "workflow": workflow.name,
+        "codeHash": catalog::code_hash(&workflow.source()?),
+        "checks": ["input", "syntax", "imports and exports", "names", "options", "sub-workflows"],
+        "diagnostics": checked.diagnostics,
+    });
+    Ok(Outcome::new(text, json!({ "workflow": workflow.record(), "preflight": preflight })))
+}
+
+/// Every finding at once, each with its line and its fix, so that one more try is enough.
+fn findings(workflow: &Workflow, checked: &Checked) -> String {
+    let parts = [
+        format!("{}: {}", workflow.name, preflight::verdict(checked)),
+        preflight::render(&checked.diagnostics, Style::Plain),
+        match checked.is_ok() {
+            true => checked.summary.as_ref().map(ToString::to_string).unwrap_or_default(),
+            false => "It cannot run yet. Fix every error, then write the whole source again.".into(),
+        },
+    ];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn graph(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let workflow = named(host, given)?;
+    let drawn = host.capture(&["graph".to_owned(), workflow.reference()])?;
+    ensure!(drawn.succeeded, drawn.text());
+    Ok(Outcome::new(&drawn.stdout, json!({ "workflow": workflow.record(), "graph": drawn.stdout })))
+}
+
+pub fn delete(host: &Host, given: &Parameters) -> Result<Outcome> {
+    let workflow = named(host, given)?;
+    let question = deletion_question(&host.project, &workflow)?;
+    ensure!(host.can_ask(), "deleting needs the user's confirmation, and nobody can be asked here");
+    ensure!(host.link.confirm(&question)?, "the user declined; nothing was deleted");
+    edit::delete(&workflow)?;
+    let text = format!("Deleted {}", workflow.file_label(&host.project));
+    Ok(Outcome::new(text, json!({ "workflow": workflow.record() })))
+}

@@ -1,0 +1,151 @@
+//! The Rust half of Pi's extension.
+//!
+//! The adapter in `package/` starts `moonflow pi-request` for each thing that it needs, writes a
+//! [`Request`] as a line of JSON, and draws the messages that come back. Closing stdin cancels.
+
+mod complete;
+mod routing;
+mod session;
+mod slash;
+mod words;
+
+use std::io;
+use std::sync::mpsc;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::link::{Link, Message};
+use super::{Host, Kind, actions};
+use crate::project::{Project, terminal};
+use crate::store::heartbeats::About;
+use routing::Toggles;
+
+/// Raised when an installed adapter would misunderstand this program. `protocol.ts` has it too.
+const PROTOCOL: u32 = 1;
+
+const COMMANDS: [(&str, &str); 7] = [
+    ("workflow", "Check, draw, run and watch multi-agent workflows"),
+    ("workflows", "Open the workflow dashboard"),
+    ("dynamic-workflow", "Take on a task with a workflow, if it needs one"),
+    ("ultracode", "Take on a task with a workflow, if it needs one"),
+    ("deep-research", "Research a question from several angles, with sources"),
+    ("ultracode-mode", "Weigh a workflow for every task: on, off or status"),
+    ("ultracode-contract", "Run the Contract Gate before large tasks: on, off or status"),
+];
+
+#[derive(Deserialize)]
+struct Opening {
+    session: Session,
+    request: Request,
+}
+
+#[derive(Deserialize)]
+struct Session {
+    /// Lasts as long as Pi's process, so over reloads.
+    id: String,
+    mode: String,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+enum Request {
+    /// What to register.
+    Manifest,
+    Command { name: String, text: String },
+    Complete { name: String, text: String },
+    Tool { arguments: Value },
+    /// What the user typed, which may be rewritten.
+    Input { text: String },
+    /// A turn is starting; the result is added to its system prompt.
+    Turn { prompt: String },
+    SetMode { enabled: bool },
+    /// Lasts as long as the session.
+    Attend { about: About },
+}
+
+/// What is left for the adapter to do when a command has ended.
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+enum Sequel {
+    /// Hand the terminal to moonflow with these arguments.
+    Dashboard { arguments: Vec<String> },
+    SwitchSession { file: String },
+    /// Send this to the model as the user.
+    Prompt { text: String },
+    Toggles { toggles: Value },
+}
+
+pub fn serve(project: Project) -> Result<()> {
+    let send = |message: Message| {
+        // If Pi has gone, stdin says so.
+        let _ = terminal::print(json!(message));
+    };
+    send(match open(project, send).and_then(|(host, request)| answer(&host, request)) {
+        Ok(value) => Message::Done { value },
+        Err(error) => Message::Failed { text: terminal::safe(&format!("{error:#}")).into_owned() },
+    });
+    Ok(())
+}
+
+fn open(project: Project, send: fn(Message)) -> Result<(Host, Request)> {
+    let line = io::stdin().lines().next().context("Pi's extension sent no request")??;
+    let opening: Value = serde_json::from_str(&line)?;
+    ensure!(
+        opening["protocol"] == PROTOCOL,
+        "this moonflow and its Pi extension are of different releases; run: moonflow setup pi"
+    );
+    let Opening { session, request } = serde_json::from_value(opening)?;
+    let (events, inbox) = mpsc::channel();
+    std::thread::spawn(move || {
+        let lines = io::stdin().lines().map_while(Result::ok);
+        lines.flat_map(|line| serde_json::from_str(&line)).try_for_each(|event| events.send(event).ok())
+    });
+    let kind = match session.mode.as_str() {
+        mode @ ("tui" | "rpc") => Kind::Session { id: session.id, has_terminal: mode == "tui" },
+        _ => Kind::OneShot,
+    };
+    Ok((Host::new(project, Link::new(send, inbox), kind), request))
+}
+
+fn answer(host: &Host, request: Request) -> Result<Value> {
+    let project = &host.project;
+    Ok(match request {
+        Request::Manifest => manifest(project),
+        Request::Command { name, text } => json!(command(host, &name, text.trim())?),
+        Request::Complete { name, text } => json!(complete::suggestions(host, &name, &text)?),
+        Request::Tool { arguments } => json!(actions::perform(host, arguments)?),
+        Request::Input { text } => json!(routing::rewrite(&text, Toggles::load(project))),
+        Request::Turn { prompt } => json!(routing::standing_rules(&prompt, Toggles::load(project))),
+        Request::SetMode { enabled } => {
+            Toggles { always_on: enabled, ..Toggles::load(project) }.save(project)?.display()
+        }
+        Request::Attend { about } => json!(session::attend(host, about)?),
+    })
+}
+
+fn command(host: &Host, name: &str, text: &str) -> Result<Option<Sequel>> {
+    match name {
+        "workflows" if text.is_empty() => slash::perform(host, "dashboard"),
+        "workflow" | "workflows" => slash::perform(host, text),
+        "ultracode-mode" => routing::toggle(host, routing::Switch::AlwaysOn, text),
+        "ultracode-contract" => routing::toggle(host, routing::Switch::ContractGate, text),
+        _ => routing::task_command(name, text, Toggles::load(&host.project)).map(Some),
+    }
+}
+
+fn manifest(project: &Project) -> Value {
+    json!({
+        "tool": {
+            "name": actions::TOOL,
+            "label": "Workflow",
+            "description": actions::description(),
+            "parameters": actions::schema(),
+            "promptSnippet": "Write, check and run multi-agent workflows",
+            "promptGuidelines": routing::GUIDELINES,
+        },
+        "commands": COMMANDS.map(|(name, description)| json!({ "name": name, "description": description })),
+        "toggles": Toggles::load(project).display(),
+    })
+}

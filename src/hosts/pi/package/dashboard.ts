@@ -1,0 +1,52 @@
+// Hands the terminal to moonflow's dashboard, and takes it back.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type Invocation, sessionId } from "./program.ts";
+import { inTurn } from "./screen.ts";
+
+/** Gives the session file that the user chose there, if they chose one. */
+export async function showDashboard(
+  ctx: ExtensionContext,
+  { program, flags, options }: Invocation,
+  commandLine: string[],
+): Promise<string | undefined> {
+  const folder = await mkdtemp(join(tmpdir(), "moonflow-"));
+  const choice = join(folder, "session");
+  const run = async (): Promise<void> => {
+    const all = [...flags, ...commandLine, "--session", sessionId, "--session-out", choice];
+    const child = spawn(program, all, { ...options, stdio: ["inherit", "inherit", "pipe"] });
+    const [[code], stderr] = await Promise.all([once(child, "close"), text(child.stderr)]);
+    if (code !== 0) throw new Error(stderr.trim() || "the dashboard was stopped");
+  };
+  try {
+    await inTurn(() => withTerminal(ctx, run));
+    return await readFile(choice, "utf8").then(
+      (file) => file.trim() || undefined,
+      () => undefined,
+    );
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function withTerminal(ctx: ExtensionContext, use: () => Promise<void>): Promise<void> {
+  let used: Promise<void> | undefined;
+  await ctx.ui.custom<void>((tui, _theme, _keys, done) => {
+    const restore = (): void => {
+      tui.start();
+      tui.requestRender(true);
+      done();
+    };
+    tui.stop();
+    used = use();
+    used.then(restore, restore);
+    return { render: () => [], invalidate: () => {} };
+  });
+  await used;
+}

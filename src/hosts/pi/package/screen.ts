@@ -1,0 +1,99 @@
+// Draws moonflow's messages with Pi's UI.
+
+import { Writable } from "node:stream";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Listener } from "./call.ts";
+import type { Event, Level, Message, Question, Toggles } from "./protocol.ts";
+
+let lastTurn: Promise<unknown> = Promise.resolve();
+
+/** Dialogs and the dashboard each need the keyboard, so they take turns. */
+export function inTurn<T>(use: () => Promise<T>): Promise<T> {
+  const turn = lastTurn.then(use);
+  lastTurn = turn.catch(() => {});
+  return turn;
+}
+
+export function notify(ctx: ExtensionContext, level: Level, text: string): void {
+  if (ctx.hasUI) ctx.ui.notify(text, level);
+  else if (level !== "info") process.stderr.write(`${text}\n`);
+  // Pi points `process.stdout.write` at stderr.
+  else if (ctx.mode === "print") Writable.prototype.write.call(process.stdout, `${text}\n`, "utf8");
+}
+
+export function notifyError(ctx: ExtensionContext, error: unknown): void {
+  notify(ctx, "error", error instanceof Error ? error.message : String(error));
+}
+
+export function showToggles(ctx: ExtensionContext, toggles: Toggles): void {
+  ctx.ui.setStatus("moonflow-mode", toggles.mode);
+  ctx.ui.setStatus("moonflow-mode-contract", toggles.contract);
+}
+
+export function tellModel(pi: ExtensionAPI, text: string): void {
+  pi.sendUserMessage(text, { deliverAs: "followUp" });
+}
+
+/** Listens to one request. */
+export class Screen implements Listener {
+  readonly #dialogs = new Map<number, AbortController>();
+
+  constructor(
+    private readonly pi: ExtensionAPI,
+    private readonly ctx: ExtensionContext,
+    private readonly onProgress?: (text: string) => void,
+  ) {}
+
+  hear(message: Message, send: (event: Event) => void): void {
+    const { ui } = this.ctx;
+    switch (message.type) {
+      case "notify":
+        notify(this.ctx, message.level, message.text);
+        break;
+      case "progress":
+        this.onProgress?.(message.lines.join("\n"));
+        break;
+      case "ask":
+        this.#open(message.id, send, (signal) => this.#ask(message.question, signal));
+        break;
+      case "edit":
+        this.#open(message.id, send, () => ui.editor(message.title, message.text));
+        break;
+      case "close":
+        this.#dialogs.get(message.id)?.abort();
+        break;
+      case "status":
+        ui.setStatus("moonflow", message.line);
+        ui.setWidget("moonflow", message.widget.length ? message.widget : undefined, { placement: "belowEditor" });
+        break;
+      case "notice":
+        // With no await in between, a reload comes either before all three or after them.
+        notify(this.ctx, message.level, message.text);
+        if (message.prompt) tellModel(this.pi, message.prompt);
+        send({ type: "reply", id: message.id, value: true });
+        break;
+    }
+  }
+
+  end(): void {
+    for (const dialog of this.#dialogs.values()) dialog.abort();
+  }
+
+  #open(id: number, send: (event: Event) => void, show: (signal: AbortSignal) => Promise<unknown>): void {
+    const dialog = new AbortController();
+    this.#dialogs.set(id, dialog);
+    inTurn(async () => {
+      const value = dialog.signal.aborted ? undefined : await show(dialog.signal);
+      this.#dialogs.delete(id);
+      // A withdrawn dialog looks like a dismissed one, but nobody dismissed it.
+      if (!dialog.signal.aborted) send({ type: "reply", id, value: value ?? null });
+    }).catch((error: unknown) => notifyError(this.ctx, error));
+  }
+
+  #ask({ kind, text, choices, placeholder }: Question, signal: AbortSignal): Promise<unknown> {
+    const { ui } = this.ctx;
+    if (kind === "select") return ui.select(text, choices, { signal });
+    if (kind === "confirm") return ui.confirm(text, placeholder ?? "", { signal });
+    return ui.input(text, placeholder ?? undefined, { signal });
+  }
+}

@@ -1,0 +1,185 @@
+//! Attends a session: its heartbeat, its status line, its runs' questions and their notices.
+//!
+//! All that matters is in the store, so the process that follows a reload simply carries on.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use crate::hosts::dialogs::Dialogs;
+use crate::hosts::launch::TICK;
+use crate::hosts::link::{Event, Level, Message};
+use crate::hosts::{Host, Kind};
+use crate::project::format;
+use crate::project::terminal::{safe, safe_line};
+use crate::report;
+use crate::store::Run;
+use crate::store::heartbeats::{self, About, Heartbeat};
+use crate::store::model::RunState;
+
+const IDLE_STATUS: &str = "wf · /workflows";
+const WIDGET_RUNS: usize = 3;
+
+/// Returns when the session is reloaded, or when it has ended and its runs are cancelled.
+pub fn attend(host: &Host, about: About) -> Result<()> {
+    let id = host.session_id().context("only TUI and RPC sessions are attended")?;
+    let mut attendant = Attendant::new(host, id, about);
+    let mut problem = None;
+    let mut event = None;
+    while !matches!(event, Some(Event::Release | Event::Gone)) {
+        // A full disk or the like must not cost the session its runs' notices for good.
+        let now = attendant.step(event).err().map(|error| format!("moonflow: {error:#}"));
+        if let Some(text) = now.as_ref().filter(|_| now != problem) {
+            host.link.notify(Level::Warning, text);
+        }
+        problem = now;
+        event = host.link.wait(TICK);
+    }
+    if let Some(file) = attendant.heartbeat_file {
+        let _ = std::fs::remove_file(file);
+    }
+    if let Some(Event::Gone) = event {
+        for run in host.store.unannounced(id)? {
+            if run.is_live() {
+                run.request_cancel()?;
+            }
+            host.store.mark_announced(&run, run.attempt)?;
+        }
+    }
+    Ok(())
+}
+
+struct Attendant<'a> {
+    host: &'a Host,
+    heartbeat: Heartbeat,
+    heartbeat_file: Option<PathBuf>,
+    /// `None` when a beat is due at once.
+    last_beat: Option<Instant>,
+    dialogs: Dialogs,
+    /// Notices that Pi has not yet confirmed. Only then is one recorded as given.
+    sent: HashMap<u64, Run>,
+    idle_status: String,
+    status: Option<Message>,
+}
+
+impl<'a> Attendant<'a> {
+    fn new(host: &'a Host, id: &str, about: About) -> Self {
+        let heartbeat = Heartbeat {
+            id: id.to_owned(),
+            pid: nix::unistd::getppid().as_raw(),
+            cwd: host.project.cwd.clone(),
+            started_at: Timestamp::now(),
+            updated_at: Timestamp::now(),
+            about,
+            active_workflow_runs: 0,
+        };
+        Self {
+            host,
+            heartbeat,
+            heartbeat_file: None,
+            last_beat: None,
+            dialogs: Dialogs::default(),
+            sent: HashMap::new(),
+            idle_status: IDLE_STATUS.to_owned(),
+            status: None,
+        }
+    }
+
+    fn step(&mut self, event: Option<Event>) -> Result<()> {
+        let host = self.host;
+        match event {
+            Some(Event::Reply { id, value }) => match self.sent.get(&id) {
+                Some(run) => {
+                    host.store.mark_announced(run, run.attempt)?;
+                    self.sent.remove(&id);
+                }
+                None => self.dialogs.reply(host, id, &value),
+            },
+            Some(Event::About { about }) => (self.heartbeat.about, self.last_beat) = (about, None),
+            _ => {}
+        }
+        let runs = host.store.unannounced(&self.heartbeat.id)?;
+        let (live, ended): (Vec<_>, Vec<_>) = runs.into_iter().partition(Run::is_live);
+        self.dialogs.update(host, &live)?;
+        for run in ended.into_iter().rev() {
+            if !self.sent.values().any(|sent| sent.id == run.id && sent.attempt == run.attempt) {
+                self.announce(run)?;
+            }
+        }
+        self.show_status(&live)?;
+        self.beat(live.len())
+    }
+
+    fn announce(&mut self, run: Run) -> Result<()> {
+        let Host { project, store, link, .. } = self.host;
+        let overview = safe(&store.overview(&run)?).into_owned();
+        let report = report::write(project, store, &run, None);
+        let report_line = match &report {
+            Ok(path) => format!("Report: {}", path.display()),
+            Err(error) => format!("The report could not be written: {error:#}"),
+        };
+        let level = match run.state {
+            _ if run.is_ok() => Level::Info,
+            RunState::Failed | RunState::Stale => Level::Error,
+            _ => Level::Warning,
+        };
+        let is_cancelled = run.state == RunState::Cancelled;
+        let text = format!("{}\n{report_line}", overview.trim_start_matches("# ").trim_end());
+        let prompt = (!is_cancelled).then(|| wake_prompt(&run, &report_line));
+        let id = link.post(|id| Message::Notice { id, level, text, prompt });
+        if let Some(path) = report.ok().filter(|_| !is_cancelled) {
+            // Many machines have no browser, and the notice gives the path.
+            let _ = report::open(&path);
+        }
+        let took = format::duration(run.elapsed_ms());
+        self.idle_status = format!("{} wf {} {took} · /workflows", run.icon(), safe_line(&run.workflow));
+        self.sent.insert(id, run);
+        Ok(())
+    }
+
+    fn show_status(&mut self, live: &[Run]) -> Result<()> {
+        let has_keys = matches!(self.host.kind, Kind::Session { has_terminal: true, .. });
+        let line = match live.len() {
+            0 => self.idle_status.clone(),
+            runs => format!("▶ wf {runs} bg · {}", if has_keys { "Ctrl+Alt+W" } else { "/workflow runs" }),
+        };
+        let logs = usize::from(live.len() == 1);
+        let lines = live.iter().take(WIDGET_RUNS).map(|run| self.host.progress_lines(run, logs));
+        let status = Message::Status { line, widget: lines.collect::<Result<Vec<_>>>()?.concat() };
+        if self.status.as_ref() != Some(&status) {
+            self.host.link.send(status.clone());
+            self.status = Some(status);
+        }
+        Ok(())
+    }
+
+    fn beat(&mut self, live_runs: usize) -> Result<()> {
+        let is_due = self.last_beat.is_none_or(|last| last.elapsed() >= heartbeats::INTERVAL);
+        if is_due || live_runs != self.heartbeat.active_workflow_runs {
+            self.heartbeat.updated_at = Timestamp::now();
+            self.heartbeat.active_workflow_runs = live_runs;
+            self.heartbeat_file = Some(self.heartbeat.write(&self.host.project)?);
+            self.last_beat = Some(Instant::now());
+        }
+        Ok(())
+    }
+}
+
+/// It is sent in the user's name, so it holds nothing that a script or an agent wrote.
+fn wake_prompt(run: &Run, report_line: &str) -> String {
+    let advice = match run.is_ok() {
+        true => "then carry on with the task",
+        false => "explain what failed and why, and say whether resuming it would help",
+    };
+    format!(
+        "The background workflow {} has ended: {}.\nRun: {}\nDirectory: {}\n{report_line}\n\
+         Inspect it with dynamic_workflow (action view), {advice}.",
+        safe_line(&run.workflow),
+        run.status(),
+        run.id,
+        run.dir.display(),
+    )
+}

@@ -1,0 +1,172 @@
+//! `/workflow`. Its subcommands are the command line's, with Pi's dialogs in place of a terminal.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use clap::Parser;
+
+use super::{Sequel, words};
+use crate::cli::{self, runs, workflows};
+use crate::hosts::launch::{Launched, Placement};
+use crate::hosts::link::{Level, Message};
+use crate::hosts::{Host, Kind};
+use crate::project::console::Console;
+use crate::project::format::count;
+use crate::project::{read_text, write_atomically};
+use crate::usage;
+
+const PICKER: [&str; 8] =
+    ["list", "index", "patterns", "dashboard", "agents", "sessions", "runs", "cleanup"];
+const SWITCH_SESSION: &str = "switch-session";
+/// These make no sense inside Pi.
+const OUTSIDE_ONLY: [&str; 3] = ["setup", "mcp", "completions"];
+
+/// The subcommands that need no process of their own.
+#[derive(Parser)]
+#[command(name = "/workflow", no_binary_name = true)]
+enum Direct {
+    #[command(flatten)]
+    Runs(runs::Command),
+    #[command(flatten)]
+    Workflows(workflows::Command),
+}
+
+/// Each subcommand, with what it does.
+pub fn subcommands() -> Vec<(String, String)> {
+    let program = cli::definition();
+    let offered = program.get_subcommands().filter(|it| !it.is_hide_set() && !OUTSIDE_ONLY.contains(&it.get_name()));
+    let mut all: Vec<_> = offered
+        .map(|it| (it.get_name().to_owned(), it.get_about().map(ToString::to_string).unwrap_or_default()))
+        .collect();
+    all.push((SWITCH_SESSION.to_owned(), "Switch Pi to a session file".to_owned()));
+    all
+}
+
+/// The subcommand that a word or an alias stands for.
+pub fn canonical(word: &str) -> String {
+    let word = word.to_lowercase();
+    cli::definition().find_subcommand(&word).map_or(word, |found| found.get_name().to_owned())
+}
+
+pub fn perform(host: &Host, text: &str) -> Result<Option<Sequel>> {
+    if text.is_empty() {
+        let choice = if host.can_ask() { host.link.choose("Workflows", &PICKER)? } else { None };
+        return perform(host, choice.as_deref().unwrap_or("list"));
+    }
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let (name, rest) = (canonical(word), rest.trim());
+    let has_terminal = matches!(host.kind, Kind::Session { has_terminal: true, .. });
+    let line = |name: &str, words: Vec<String>| [vec![name.to_owned()], words].concat();
+    match name.as_str() {
+        "dashboard" | "agents" if !has_terminal => {
+            host.link.notify(Level::Warning, "The dashboard needs Pi's TUI; try /workflow runs.");
+        }
+        "dashboard" | "agents" => {
+            return Ok(Some(Sequel::Dashboard { arguments: line(&name, words::plain(rest)) }));
+        }
+        "sessions" | "patterns" if has_terminal && rest.is_empty() => {
+            return perform(host, &format!("dashboard --tab {name}"));
+        }
+        SWITCH_SESSION => return switch_session(host, rest).map(Some),
+        "run" | "resume" | "fork" => launch(host, line(&name, words::with_input(rest)), Placement::Usual)?,
+        "start" => launch(host, line("run", words::with_input(rest)), Placement::Background)?,
+        "check" | "graph" => relay(host, &line(&name, words::with_input(rest)))?,
+        "report" | "doctor" => relay(host, &line(&name, words::plain(rest)))?,
+        "help" | "--help" | "-h" => host.link.notify(Level::Info, &usage_text()),
+        _ if subcommands().iter().any(|(known, _)| *known == name) => direct(host, line(&name, words::plain(rest)))?,
+        _ => return Err(usage!("/workflow has no subcommand {word}.\n\n{}", usage_text())),
+    }
+    Ok(None)
+}
+
+fn usage_text() -> String {
+    let rows = subcommands().into_iter().map(|(name, about)| [name, about]);
+    format!("Usage: /workflow <subcommand> [--help]\n\n{}", crate::project::terminal::table(rows))
+}
+
+fn launch(host: &Host, arguments: Vec<String>, placement: Placement) -> Result<()> {
+    if arguments.iter().any(|word| matches!(word.as_str(), "--dry-run" | "--help" | "-h")) {
+        return relay(host, &arguments);
+    }
+    let text = match host.launch(arguments, placement)? {
+        Launched::Started(run) => host.start_notice(&run),
+        Launched::Ended(run) if run.is_ok() => host.store.summary(&run)?,
+        Launched::Ended(run) => bail!(host.store.summary(&run)?),
+    };
+    host.link.notify(Level::Info, &text);
+    Ok(())
+}
+
+fn relay(host: &Host, arguments: &[String]) -> Result<()> {
+    let captured = host.capture(arguments)?;
+    ensure!(captured.succeeded, captured.text().trim_start_matches("error: ").to_owned());
+    for (level, text) in [(Level::Warning, &captured.stderr), (Level::Info, &captured.stdout)] {
+        if !text.trim().is_empty() {
+            host.link.notify(level, text);
+        }
+    }
+    Ok(())
+}
+
+fn direct(host: &Host, arguments: Vec<String>) -> Result<()> {
+    let console = &mut Dialogs(host);
+    match Direct::try_parse_from(arguments) {
+        Ok(Direct::Runs(command)) => command.perform(&host.project, console),
+        Ok(Direct::Workflows(command)) => command.perform(&host.project, console),
+        Err(help) if !help.use_stderr() => console.show(&help.to_string()),
+        Err(error) => Err(usage!("{}", error.to_string().trim_start_matches("error: "))),
+    }
+}
+
+fn switch_session(host: &Host, text: &str) -> Result<Sequel> {
+    let file = serde_json::from_str(text).unwrap_or_else(|_| text.to_owned());
+    if !host.project.cwd.join(&file).is_file() {
+        return Err(usage!("there is no session file {file:?}. Usage: /workflow {SWITCH_SESSION} <file>"));
+    }
+    let own = host.session_id().map(|id| host.store.unannounced(id)).transpose()?.unwrap_or_default();
+    let live = own.iter().filter(|run| run.is_live()).count();
+    if live > 0 {
+        let warning = format!("Switching cancels {}, which you can resume. Switch?", count(live, "live run"));
+        Dialogs(host).insist(&warning, false)?;
+    }
+    Ok(Sequel::SwitchSession { file })
+}
+
+struct Dialogs<'a>(&'a Host);
+
+impl Console for Dialogs<'_> {
+    fn show(&mut self, text: &str) -> Result<()> {
+        self.0.link.notify(Level::Info, text);
+        Ok(())
+    }
+
+    fn warn(&mut self, text: &str) -> Result<()> {
+        self.0.link.notify(Level::Warning, text);
+        Ok(())
+    }
+
+    fn is_attended(&self) -> bool {
+        self.0.can_ask()
+    }
+
+    fn confirm(&mut self, question: &str) -> Result<bool> {
+        self.0.link.confirm(question)
+    }
+
+    fn edit(&mut self, path: &Path, text: Option<&str>) -> Result<bool> {
+        let title = self.0.project.display_path(path);
+        let old = text.is_none().then(|| read_text(path)).transpose()?;
+        let text = text.or(old.as_deref()).unwrap_or_default().to_owned();
+        let reply = self.0.link.request(|id| Message::Edit { id, title, text })?;
+        // Pi's editor trims what it returns.
+        let Some(new) = reply.as_str().map(str::trim_end) else { return Ok(false) };
+        if old.is_none_or(|old| old.trim_end() != new) {
+            write_atomically(path, format!("{new}\n"))?;
+        }
+        Ok(true)
+    }
+
+    fn session(&self) -> Option<&str> {
+        self.0.session_id()
+    }
+}
