@@ -23,4 +23,5 @@ mod work;
 mod world;
 
 pub use ask::Audience;
+pub use key::hash;
 pub use ledger::Watcher;

@@ -58,7 +58,8 @@ impl Dialogs {
 
     /// Takes the host's reply, if it is to the open dialog.
     pub fn reply(&mut self, host: &Host, id: u64, reply: &Value) {
-        let Some(Dialog { run, call, question, .. }) = self.open.take_if(|open| open.id == id) else {
+        let Some(Dialog { run, call, question, .. }) = self.open.take_if(|open| open.id == id)
+        else {
             return;
         };
         let choice = question.choices.iter().find(|choice| *reply == safe_line(choice));

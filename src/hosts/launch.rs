@@ -12,7 +12,7 @@ use nix::unistd::Pid;
 use super::dialogs::Dialogs;
 use super::link::{Event, Message};
 use super::{Host, Kind};
-use crate::engine::launch::detach;
+use crate::engine::launch::{Detached, detach_with_notes};
 use crate::project::format::{self, clip};
 use crate::project::terminal::safe_line;
 use crate::store::Run;
@@ -30,7 +30,7 @@ pub enum Placement {
 }
 
 pub enum Launched {
-    Started(Run),
+    Started { run: Run, notice: String },
     Ended(Run),
 }
 
@@ -68,8 +68,10 @@ impl Host {
             (Kind::Session { id, .. }, _) => add(&["--owner", id]),
             (Kind::Client { .. }, Placement::Background) => {}
         }
-        let id = detach(&self.project, &arguments)?;
-        Ok(Launched::Started(self.store.find(Some(&id))?))
+        let Detached { run_id, notes } = detach_with_notes(&self.project, &arguments, None)?;
+        let run = self.store.find(Some(&run_id))?;
+        let notice = format!("{}\n{notes}", self.start_notice(&run));
+        Ok(Launched::Started { run, notice })
     }
 
     fn run_in_front(&self, arguments: &[String], owner: &str) -> Result<Run> {
@@ -201,7 +203,7 @@ impl Host {
         Ok(lines.map(|line| clip(&safe_line(&line), 160).into_owned()).collect())
     }
 
-    pub fn start_notice(&self, run: &Run) -> String {
+    fn start_notice(&self, run: &Run) -> String {
         let (limits, id) = (&run.launch.limits, run.short_id());
         let next = match self.kind {
             Kind::Client { .. } => "To wait for its end, use the view action with watch: true.",

@@ -16,21 +16,47 @@ use crate::store::model::{Question, QuestionKind};
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Message {
-    Notify { level: Level, text: String },
+    Notify {
+        level: Level,
+        text: String,
+    },
     /// Of a run that is being waited for: a headline, then its latest logs.
-    Progress { lines: Vec<String> },
+    Progress {
+        lines: Vec<String>,
+    },
     /// The reply is the answer, or null.
-    Ask { id: u64, question: Question },
+    Ask {
+        id: u64,
+        question: Question,
+    },
     /// Withdraws an `Ask`.
-    Close { id: u64 },
+    Close {
+        id: u64,
+    },
     /// The reply is the new text, or null.
-    Edit { id: u64, title: String, text: String },
-    Status { line: String, widget: Vec<String> },
+    Edit {
+        id: u64,
+        title: String,
+        text: String,
+    },
+    Status {
+        line: String,
+        widget: Vec<String>,
+    },
     /// A run has ended. `prompt` wakes the model. The reply says that it was delivered.
-    Notice { id: u64, level: Level, text: String, prompt: Option<String> },
+    Notice {
+        id: u64,
+        level: Level,
+        text: String,
+        prompt: Option<String>,
+    },
     /// The last message of a request, and its result.
-    Done { value: Value },
-    Failed { text: String },
+    Done {
+        value: Value,
+    },
+    Failed {
+        text: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -50,7 +76,9 @@ pub enum Event {
         #[serde(default)]
         value: Value,
     },
-    About { about: About },
+    About {
+        about: About,
+    },
     /// The extension is being reloaded: stop, and leave the runs to its next instance.
     Release,
     /// The request was cancelled, or the host is no more.

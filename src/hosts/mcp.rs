@@ -78,7 +78,10 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         if request.name != actions::TOOL {
-            return Err(ErrorData::invalid_params(format!("there is no tool {}", request.name), None));
+            return Err(ErrorData::invalid_params(
+                format!("there is no tool {}", request.name),
+                None,
+            ));
         }
         // Only text: given structured content too, some clients show the model that instead.
         let result = match self.call(request.arguments.unwrap_or_default().into(), context).await {
@@ -154,14 +157,23 @@ impl Relay<'_> {
 }
 
 /// `None` dismisses the question. The protocol forbids asking for a secret in a form.
-async fn elicit(peer: &Peer<RoleServer>, question: &Question, withdrawn: &CancellationToken) -> Option<Value> {
+async fn elicit(
+    peer: &Peer<RoleServer>,
+    question: &Question,
+    withdrawn: &CancellationToken,
+) -> Option<Value> {
     if question.secret {
         return None;
     }
-    let request = ServerRequest::ElicitRequest(ElicitRequest::new(serde_json::from_value(form(question)).ok()?));
-    let mut pending = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await.ok()?;
+    let request = ServerRequest::ElicitRequest(ElicitRequest::new(
+        serde_json::from_value(form(question)).ok()?,
+    ));
+    let mut pending =
+        peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await.ok()?;
     match withdrawn.run_until_cancelled(&mut pending.rx).await {
-        Some(Ok(Ok(ClientResult::ElicitResult(result)))) if result.action == ElicitationAction::Accept => {
+        Some(Ok(Ok(ClientResult::ElicitResult(result))))
+            if result.action == ElicitationAction::Accept =>
+        {
             let answer = result.content?.get("answer")?.clone();
             question.accepts(&answer).then_some(answer)
         }
@@ -179,7 +191,9 @@ fn form(question: &Question) -> Value {
         QuestionKind::Confirm => json!({ "type": "boolean" }),
         QuestionKind::Select => json!({ "type": "string", "enum": question.choices }),
     };
-    if let Some(default) = question.default.as_ref().filter(|it| !it.is_null() && question.accepts(it)) {
+    if let Some(default) =
+        question.default.as_ref().filter(|it| !it.is_null() && question.accepts(it))
+    {
         field["default"] = default.clone();
     }
     if let Some(hint) = &question.placeholder {

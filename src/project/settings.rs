@@ -52,7 +52,8 @@ impl Project {
 /// Inside Pi, agents are that session's Pi, model and effort, unless a file asks for another back end.
 fn with_pi_session(files: agents::Settings) -> Result<agents::Settings> {
     let pi = agents::BackendKind::Pi;
-    let text = std::env::var(PI_SESSION).ok().filter(|_| files.backend.is_none_or(|kind| kind == pi));
+    let text =
+        std::env::var(PI_SESSION).ok().filter(|_| files.backend.is_none_or(|kind| kind == pi));
     let Some(text) = text else { return Ok(files) };
     let mut session: agents::Settings =
         serde_json::from_str(&text).map_err(|error| usage!("{PI_SESSION}: {error}"))?;

@@ -195,8 +195,6 @@ fn runs(newest_first: Vec<Run>, policy: &Policy) -> impl Iterator<Item = Item> {
             Keep("running")
         } else if ended <= policy.keep {
             Keep("among the newest")
-        } else if run.has_worktrees() {
-            Keep("holds a worktree with changes")
         } else {
             Delete("beyond the newest")
         };

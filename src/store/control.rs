@@ -10,8 +10,7 @@ use nix::sys::signal::{Signal, kill};
 
 use super::lock::{self, RunLock};
 use super::read::ambiguous;
-use super::{Run, Store, layout};
-use crate::usage;
+use super::{Run, Store};
 
 /// Enough for agents to use their grace period, and for the run to write its last records.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(20);
@@ -38,11 +37,6 @@ impl Run {
             Ok(()) | Err(Errno::ESRCH) => Ok(true),
             Err(error) => Err(error).with_context(|| format!("cannot signal process {pid}")),
         }
-    }
-
-    /// Whether it still has a worktree with an agent's work in it.
-    pub fn has_worktrees(&self) -> bool {
-        fs::read_dir(self.dir.join(layout::WORKTREES)).is_ok_and(|mut all| all.next().is_some())
     }
 }
 
@@ -81,14 +75,6 @@ impl Store {
 
     pub(super) fn delete_records_and_files(&self, run: &Run) -> Result<()> {
         let _lock = RunLock::reserve(&run.dir)?;
-        if run.has_worktrees() {
-            return Err(usage!(
-                "run {} still has worktrees with agents' changes in {}; \
-                 keep what you want, then `git worktree remove` them",
-                run.id,
-                run.dir.join(layout::WORKTREES).display()
-            ));
-        }
         // The records go first: once the lock's file is gone, a resume could start.
         self.connection(run)?.execute("DELETE FROM runs WHERE id = ?1", [run.row])?;
         fs::remove_dir_all(&run.dir).with_context(|| format!("cannot remove {}", run.dir.display()))

@@ -12,15 +12,16 @@ pub const METRICS_MARKDOWN: &str = "metrics.md";
 pub const REPORT: &str = "report.html";
 pub const ARTIFACT_VIEWER: &str = "artifact-viewer.html";
 pub const AGENTS: &str = "agents";
-pub const WORKTREES: &str = "worktrees";
 /// What a background run's process printed.
 pub const PROCESS_LOG: &str = "process.log";
 pub const PID: &str = "run.pid";
 pub const LOCK: &str = "run.lock";
 /// Carries secret answers, which must never reach the disk.
 pub const ANSWERS_PIPE: &str = "answers.pipe";
+/// A git directory, from which the scaffolds that edit files roll their changes back.
+const SNAPSHOTS: &str = ".snapshots";
 
-const FOR_PEOPLE: [&str; 12] = [
+const FOR_PEOPLE: [&str; 11] = [
     SOURCE,
     GRAPH,
     INPUT,
@@ -31,10 +32,9 @@ const FOR_PEOPLE: [&str; 12] = [
     REPORT,
     ARTIFACT_VIEWER,
     AGENTS,
-    WORKTREES,
     PROCESS_LOG,
 ];
-const PLUMBING: [&str; 3] = [PID, LOCK, ANSWERS_PIPE];
+const PLUMBING: [&str; 4] = [PID, LOCK, ANSWERS_PIPE, SNAPSHOTS];
 
 /// Whether an artifact may not start with this name. Some file systems ignore case.
 pub fn is_reserved(top_level_name: &str) -> bool {
@@ -56,7 +56,7 @@ pub fn files(run_dir: &Path) -> Vec<RunFile> {
         .standard_filters(false)
         .filter_entry(|entry| {
             let name = entry.file_name();
-            entry.depth() != 1 || (name != WORKTREES && !PLUMBING.iter().any(|own| name == *own))
+            entry.depth() != 1 || !PLUMBING.iter().any(|own| name == *own)
         })
         .build();
     let describe = |entry: ignore::DirEntry| {

@@ -24,7 +24,8 @@ pub fn run(host: &Host, given: &Parameters, placement: Placement) -> Result<Outc
     let input = tempfile::NamedTempFile::new()?;
     std::fs::write(&input, given.input()?.unwrap_or_else(|| json!({})).to_string())?;
     let input_flag = format!("--input-file={}", input.path().display());
-    let mut outcome = launch(host, given, vec!["run".into(), workflow.reference(), input_flag], placement)?;
+    let mut outcome =
+        launch(host, given, vec!["run".into(), workflow.reference(), input_flag], placement)?;
     outcome.details["workflow"] = workflow.record();
     Ok(outcome)
 }
@@ -35,18 +36,24 @@ pub fn resume(host: &Host, given: &Parameters) -> Result<Outcome> {
     launch(host, given, arguments, Placement::Usual)
 }
 
-fn launch(host: &Host, given: &Parameters, mut arguments: Vec<String>, placement: Placement) -> Result<Outcome> {
+fn launch(
+    host: &Host,
+    given: &Parameters,
+    mut arguments: Vec<String>,
+    placement: Placement,
+) -> Result<Outcome> {
     arguments.extend(given.limit_flags()?);
     if given.dry_run == Some(true) {
         arguments.push("--dry-run".to_owned());
         let rehearsal = host.capture(&arguments)?;
-        let text = crate::project::format::clip(&rehearsal.text(), text::MAX_OUTPUT_CHARS).into_owned();
+        let text =
+            crate::project::format::clip(&rehearsal.text(), text::MAX_OUTPUT_CHARS).into_owned();
         ensure!(rehearsal.succeeded, text);
         return Ok(Outcome::new(text, json!({ "dryRun": true })));
     }
     match host.launch(arguments, placement)? {
-        Launched::Started(run) => {
-            Ok(Outcome::new(host.start_notice(&run), json!({ "status": record::brief(&run) })))
+        Launched::Started { run, notice } => {
+            Ok(Outcome::new(notice, json!({ "status": record::brief(&run) })))
         }
         Launched::Ended(run) => {
             let summary = host.store.summary(&run)?;
@@ -59,7 +66,10 @@ fn launch(host: &Host, given: &Parameters, mut arguments: Vec<String>, placement
 pub fn cancel(host: &Host, given: &Parameters) -> Result<Outcome> {
     let cancellation = host.store.cancel(&host.store.find_live(given.name())?)?;
     let message = cancellation.to_string();
-    Ok(Outcome::new(&message, json!({ "message": message, "run": record::brief(cancellation.run()) })))
+    Ok(Outcome::new(
+        &message,
+        json!({ "message": message, "run": record::brief(cancellation.run()) }),
+    ))
 }
 
 pub fn list(host: &Host) -> Result<Outcome> {

@@ -18,8 +18,18 @@ const MAX_AGENTS: RangeInclusive<u64> = 1..=1000;
 const LEAST_TIMEOUT_MS: u64 = 1000;
 
 /// Each variant's comment is what the model reads.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumIter, strum::EnumMessage)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumIter,
+    strum::EnumMessage,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Action {
@@ -76,7 +86,8 @@ pub struct Parameters {
 }
 
 pub fn description() -> String {
-    let line = |action: Action| format!("\n- {action}: {}", action.get_documentation().unwrap_or(""));
+    let line =
+        |action: Action| format!("\n- {action}: {}", action.get_documentation().unwrap_or(""));
     let actions: String = Action::iter().map(line).collect();
     format!(
         "Writes, checks and runs JavaScript workflows that orchestrate many subagents. \
@@ -89,9 +100,7 @@ pub fn schema() -> Value {
         let (minimum, maximum) = range.into_inner();
         json!({ "type": "integer", "minimum": minimum, "maximum": maximum, "description": description })
     };
-    let milliseconds = |description: &str| {
-        json!({ "type": "integer", "minimum": LEAST_TIMEOUT_MS, "description": description })
-    };
+    let milliseconds = |description: &str| json!({ "type": "integer", "minimum": LEAST_TIMEOUT_MS, "description": description });
     let of = |kind: &str, description: &str| json!({ "type": kind, "description": description });
     json!({
         "type": "object",
@@ -118,7 +127,8 @@ pub fn schema() -> Value {
 
 impl Parameters {
     pub fn parse(arguments: Value) -> Result<Self> {
-        serde_path_to_error::deserialize(arguments).map_err(|error| usage!("bad parameters: {error}"))
+        serde_path_to_error::deserialize(arguments)
+            .map_err(|error| usage!("bad parameters: {error}"))
     }
 
     /// Models often send an empty string for what they mean to leave out.
@@ -151,8 +161,12 @@ impl Parameters {
         let mut flags = vec!["--model-limits".to_owned()];
         for (name, value, range, flag, unit) in limits {
             match value {
-                Some(low) if low < *range.start() => return Err(usage!("{name} must be at least {}", range.start())),
-                Some(high) if high > *range.end() => return Err(usage!("{name} must be at most {}", range.end())),
+                Some(low) if low < *range.start() => {
+                    return Err(usage!("{name} must be at least {}", range.start()));
+                }
+                Some(high) if high > *range.end() => {
+                    return Err(usage!("{name} must be at most {}", range.end()));
+                }
                 Some(value) => flags.push(format!("{flag}={value}{unit}")),
                 None => {}
             }

@@ -1,6 +1,7 @@
 //! The actions on workflows.
 
 use anyhow::{Result, bail, ensure};
+use moonflow_graphs::draw;
 use serde_json::json;
 
 use super::{Outcome, Parameters};
@@ -9,7 +10,10 @@ use crate::catalog::preflight::{self, Checked, Launch, Style};
 use crate::catalog::{self, Stage, Workflow, edit, scaffolds};
 use crate::cli::workflows::deletion_question;
 use crate::hosts::Host;
+use crate::report::picture;
 use crate::usage;
+
+const GRAPH_COLUMNS: usize = 120;
 
 pub fn named(host: &Host, given: &Parameters) -> Result<Workflow> {
     catalog::find(&host.project, given.required_name()?, given.scope.unwrap_or_default())
@@ -18,7 +22,10 @@ pub fn named(host: &Host, given: &Parameters) -> Result<Workflow> {
 pub fn list(host: &Host, given: &Parameters) -> Result<Outcome> {
     let workflows = catalog::list(&host.project, given.scope.unwrap_or_default())?;
     let records: Vec<_> = workflows.iter().map(Workflow::record).collect();
-    Ok(Outcome::new(describe::workflows_table(&host.project, &workflows), json!({ "workflows": records })))
+    Ok(Outcome::new(
+        describe::workflows_table(&host.project, &workflows),
+        json!({ "workflows": records }),
+    ))
 }
 
 pub fn scaffold(given: &Parameters) -> Result<Outcome> {
@@ -48,11 +55,12 @@ pub fn write(host: &Host, given: &Parameters) -> Result<Outcome> {
     let code = code.ok_or_else(|| usage!("write needs code"))?;
     let launch = Launch { input: None, max_agents: None };
     let checked = preflight::check_text(project, Some(&workflow), code, launch);
-    if moonflow_compiler::compile(&workflow.name, code).is_err() {
+    if checked.plan.is_none() {
         bail!("Nothing was saved. {}", findings(&workflow, &checked));
     }
     edit::save(&workflow, code)?;
-    let mut text = format!("Saved {}. {}", workflow.file_label(project), findings(&workflow, &checked));
+    let mut text =
+        format!("Saved {}. {}", workflow.file_label(project), findings(&workflow, &checked));
     text.extend(edit::shadow_warning(project, &workflow).map(|warning| format!("\n{warning}")));
     ensure!(checked.is_ok(), text);
     Ok(Outcome::new(text, json!({ "workflow": workflow.record() })))
@@ -66,7 +74,7 @@ pub fn check(host: &Host, given: &Parameters) -> Result<Outcome> {
     ensure!(checked.is_ok(), text);
     let preflight = json!({
         "workflow": workflow.name,
-        "codeHash": catalog::code_hash(&workflow.source()?),
+        "codeHash": crate::engine::hash(&workflow.source()?),
         "checks": ["input", "syntax", "imports and exports", "names", "options", "sub-workflows"],
         "diagnostics": checked.diagnostics,
     });
@@ -80,7 +88,9 @@ fn findings(workflow: &Workflow, checked: &Checked) -> String {
         preflight::render(&checked.diagnostics, Style::Plain),
         match checked.is_ok() {
             true => checked.summary.as_ref().map(ToString::to_string).unwrap_or_default(),
-            false => "It cannot run yet. Fix every error, then write the whole source again.".into(),
+            false => {
+                "It cannot run yet. Fix every error, then write the whole source again.".into()
+            }
         },
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
@@ -88,9 +98,9 @@ fn findings(workflow: &Workflow, checked: &Checked) -> String {
 
 pub fn graph(host: &Host, given: &Parameters) -> Result<Outcome> {
     let workflow = named(host, given)?;
-    let drawn = host.capture(&["graph".to_owned(), workflow.reference()])?;
-    ensure!(drawn.succeeded, drawn.text());
-    Ok(Outcome::new(&drawn.stdout, json!({ "workflow": workflow.record(), "graph": drawn.stdout })))
+    let outline = picture::outline_of_workflow(&host.project, &workflow, given.input()?.as_ref())?;
+    let graph = draw::text(&outline, None, GRAPH_COLUMNS).to_string();
+    Ok(Outcome::new(&graph, json!({ "workflow": workflow.record(), "graph": graph })))
 }
 
 pub fn delete(host: &Host, given: &Parameters) -> Result<Outcome> {

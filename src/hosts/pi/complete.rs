@@ -38,7 +38,8 @@ pub fn suggestions(host: &Host, command: &str, text: &str) -> Result<Vec<Suggest
 
 /// The words that may follow, each with a description.
 fn candidates(host: &Host, command: &str, before: &[&str]) -> Result<Vec<(String, String)>> {
-    let bare = |words: &[&str]| words.iter().map(|word| ((*word).to_owned(), String::new())).collect();
+    let bare =
+        |words: &[&str]| words.iter().map(|word| ((*word).to_owned(), String::new())).collect();
     let patterns = || scaffolds::all().into_iter().map(|it| (it.name, String::new())).collect();
     Ok(match (command, before) {
         ("ultracode-mode" | "ultracode-contract", []) => bare(&["on", "off", "status"]),
@@ -51,7 +52,10 @@ fn candidates(host: &Host, command: &str, before: &[&str]) -> Result<Vec<(String
             }
             "view" | "report" | "resume" | "fork" | "cancel" | "answer" | "delete-run" => {
                 let runs = host.store.newest(LISTED_RUNS)?.into_iter();
-                runs.map(|run| (run.short_id().to_owned(), format!("{}: {}", run.workflow, run.status()))).collect()
+                runs.map(|run| {
+                    (run.short_id().to_owned(), format!("{}: {}", run.workflow, run.status()))
+                })
+                .collect()
             }
             "patterns" => patterns(),
             "cleanup" => bare(&["sessions", "runs", "drafts", "tmp", "both", "all"]),

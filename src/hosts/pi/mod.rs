@@ -53,16 +53,32 @@ struct Session {
 enum Request {
     /// What to register.
     Manifest,
-    Command { name: String, text: String },
-    Complete { name: String, text: String },
-    Tool { arguments: Value },
+    Command {
+        name: String,
+        text: String,
+    },
+    Complete {
+        name: String,
+        text: String,
+    },
+    Tool {
+        arguments: Value,
+    },
     /// What the user typed, which may be rewritten.
-    Input { text: String },
+    Input {
+        text: String,
+    },
     /// A turn is starting; the result is added to its system prompt.
-    Turn { prompt: String },
-    SetMode { enabled: bool },
+    Turn {
+        prompt: String,
+    },
+    SetMode {
+        enabled: bool,
+    },
     /// Lasts as long as the session.
-    Attend { about: About },
+    Attend {
+        about: About,
+    },
 }
 
 /// What is left for the adapter to do when a command has ended.
@@ -70,11 +86,19 @@ enum Request {
 #[serde(tag = "type", rename_all = "camelCase")]
 enum Sequel {
     /// Hand the terminal to moonflow with these arguments.
-    Dashboard { arguments: Vec<String> },
-    SwitchSession { file: String },
+    Dashboard {
+        arguments: Vec<String>,
+    },
+    SwitchSession {
+        file: String,
+    },
     /// Send this to the model as the user.
-    Prompt { text: String },
-    Toggles { toggles: Value },
+    Prompt {
+        text: String,
+    },
+    Toggles {
+        toggles: Value,
+    },
 }
 
 pub fn serve(project: Project) -> Result<()> {
@@ -100,7 +124,9 @@ fn open(project: Project, send: fn(Message)) -> Result<(Host, Request)> {
     let (events, inbox) = mpsc::channel();
     std::thread::spawn(move || {
         let lines = io::stdin().lines().map_while(Result::ok);
-        lines.flat_map(|line| serde_json::from_str(&line)).try_for_each(|event| events.send(event).ok())
+        lines
+            .flat_map(|line| serde_json::from_str(&line))
+            .try_for_each(|event| events.send(event).ok())
     });
     let kind = match session.mode.as_str() {
         mode @ ("tui" | "rpc") => Kind::Session { id: session.id, has_terminal: mode == "tui" },

@@ -159,7 +159,8 @@ mod tests {
         for text in ["ultracode audit", " UltraCode: audit", "Dynamic Workflow - audit"] {
             assert_eq!(task(text).as_deref(), Some("audit"), "{text}");
         }
-        for text in ["ultracode", "ultracode: ", "ultracoder x", "use ultracode x", "éééééééé x"] {
+        for text in ["ultracode", "ultracode: ", "ultracoder x", "use ultracode x", "éééééééé x"]
+        {
             assert_eq!(task(text), None, "{text}");
         }
     }

@@ -135,7 +135,8 @@ impl<'a> Attendant<'a> {
             let _ = report::open(&path);
         }
         let took = format::duration(run.elapsed_ms());
-        self.idle_status = format!("{} wf {} {took} · /workflows", run.icon(), safe_line(&run.workflow));
+        self.idle_status =
+            format!("{} wf {} {took} · /workflows", run.icon(), safe_line(&run.workflow));
         self.sent.insert(id, run);
         Ok(())
     }
@@ -144,7 +145,10 @@ impl<'a> Attendant<'a> {
         let has_keys = matches!(self.host.kind, Kind::Session { has_terminal: true, .. });
         let line = match live.len() {
             0 => self.idle_status.clone(),
-            runs => format!("▶ wf {runs} bg · {}", if has_keys { "Ctrl+Alt+W" } else { "/workflow runs" }),
+            runs => format!(
+                "▶ wf {runs} bg · {}",
+                if has_keys { "Ctrl+Alt+W" } else { "/workflow runs" }
+            ),
         };
         let logs = usize::from(live.len() == 1);
         let lines = live.iter().take(WIDGET_RUNS).map(|run| self.host.progress_lines(run, logs));

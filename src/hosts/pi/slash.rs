@@ -34,9 +34,13 @@ enum Direct {
 /// Each subcommand, with what it does.
 pub fn subcommands() -> Vec<(String, String)> {
     let program = cli::definition();
-    let offered = program.get_subcommands().filter(|it| !it.is_hide_set() && !OUTSIDE_ONLY.contains(&it.get_name()));
+    let offered = program
+        .get_subcommands()
+        .filter(|it| !it.is_hide_set() && !OUTSIDE_ONLY.contains(&it.get_name()));
     let mut all: Vec<_> = offered
-        .map(|it| (it.get_name().to_owned(), it.get_about().map(ToString::to_string).unwrap_or_default()))
+        .map(|it| {
+            (it.get_name().to_owned(), it.get_about().map(ToString::to_string).unwrap_or_default())
+        })
         .collect();
     all.push((SWITCH_SESSION.to_owned(), "Switch Pi to a session file".to_owned()));
     all
@@ -68,12 +72,16 @@ pub fn perform(host: &Host, text: &str) -> Result<Option<Sequel>> {
             return perform(host, &format!("dashboard --tab {name}"));
         }
         SWITCH_SESSION => return switch_session(host, rest).map(Some),
-        "run" | "resume" | "fork" => launch(host, line(&name, words::with_input(rest)), Placement::Usual)?,
+        "run" | "resume" | "fork" => {
+            launch(host, line(&name, words::with_input(rest)), Placement::Usual)?
+        }
         "start" => launch(host, line("run", words::with_input(rest)), Placement::Background)?,
         "check" | "graph" => relay(host, &line(&name, words::with_input(rest)))?,
         "report" | "doctor" => relay(host, &line(&name, words::plain(rest)))?,
         "help" | "--help" | "-h" => host.link.notify(Level::Info, &usage_text()),
-        _ if subcommands().iter().any(|(known, _)| *known == name) => direct(host, line(&name, words::plain(rest)))?,
+        _ if subcommands().iter().any(|(known, _)| *known == name) => {
+            direct(host, line(&name, words::plain(rest)))?
+        }
         _ => return Err(usage!("/workflow has no subcommand {word}.\n\n{}", usage_text())),
     }
     Ok(None)
@@ -89,7 +97,7 @@ fn launch(host: &Host, arguments: Vec<String>, placement: Placement) -> Result<(
         return relay(host, &arguments);
     }
     let text = match host.launch(arguments, placement)? {
-        Launched::Started(run) => host.start_notice(&run),
+        Launched::Started { notice, .. } => notice,
         Launched::Ended(run) if run.is_ok() => host.store.summary(&run)?,
         Launched::Ended(run) => bail!(host.store.summary(&run)?),
     };
@@ -121,12 +129,16 @@ fn direct(host: &Host, arguments: Vec<String>) -> Result<()> {
 fn switch_session(host: &Host, text: &str) -> Result<Sequel> {
     let file = serde_json::from_str(text).unwrap_or_else(|_| text.to_owned());
     if !host.project.cwd.join(&file).is_file() {
-        return Err(usage!("there is no session file {file:?}. Usage: /workflow {SWITCH_SESSION} <file>"));
+        return Err(usage!(
+            "there is no session file {file:?}. Usage: /workflow {SWITCH_SESSION} <file>"
+        ));
     }
-    let own = host.session_id().map(|id| host.store.unannounced(id)).transpose()?.unwrap_or_default();
+    let own =
+        host.session_id().map(|id| host.store.unannounced(id)).transpose()?.unwrap_or_default();
     let live = own.iter().filter(|run| run.is_live()).count();
     if live > 0 {
-        let warning = format!("Switching cancels {}, which you can resume. Switch?", count(live, "live run"));
+        let warning =
+            format!("Switching cancels {}, which you can resume. Switch?", count(live, "live run"));
         Dialogs(host).insist(&warning, false)?;
     }
     Ok(Sequel::SwitchSession { file })

@@ -10,12 +10,15 @@ pub fn with_input(text: &str) -> Vec<String> {
     while !rest.trim().is_empty() {
         let (gap, start) = rest.split_at(rest.len() - rest.trim_start().len());
         let is_flag = |word: &str| word.starts_with("--");
-        let follows_text = matches!(&words[..], [.., before, last] if !is_flag(before) && !is_flag(last));
+        let follows_text =
+            matches!(&words[..], [.., before, last] if !is_flag(before) && !is_flag(last));
         let length = if follows_text { word_length(start) } else { argument_length(start) };
         let word;
         (word, rest) = start.split_at(length);
         match words.last_mut() {
-            Some(last) if follows_text && gap != " " && !is_flag(word) => *last += &format!("{gap}{word}"),
+            Some(last) if follows_text && gap != " " && !is_flag(word) => {
+                *last += &format!("{gap}{word}")
+            }
             _ => words.push(word.to_owned()),
         }
     }
@@ -37,7 +40,8 @@ fn argument_length(text: &str) -> usize {
 
 /// For any other command: as a shell would, unless a quote is left open, as in "don't".
 pub fn plain(text: &str) -> Vec<String> {
-    shell_words::split(text).unwrap_or_else(|_| text.split_whitespace().map(str::to_owned).collect())
+    shell_words::split(text)
+        .unwrap_or_else(|_| text.split_whitespace().map(str::to_owned).collect())
 }
 
 #[cfg(test)]

@@ -26,7 +26,9 @@ impl Folder {
 
     /// Under the product's name, since "ultracode" means something else in other agents.
     pub fn skill(path: PathBuf) -> Self {
-        let rename = |(file, text): (_, String)| (file, text.replacen("name: ultracode", &format!("name: {NAME}"), 1));
+        let rename = |(file, text): (_, String)| {
+            (file, text.replacen("name: ultracode", &format!("name: {NAME}"), 1))
+        };
         Self { path, files: embedded(SKILL).into_iter().map(rename).collect() }
     }
 
@@ -59,7 +61,9 @@ impl Folder {
 }
 
 fn embedded(prefix: &str) -> Vec<(&'static Path, String)> {
-    let relative = |file: &'static File| Some((file.path().strip_prefix(prefix).ok()?, file.contents_utf8()?.to_owned()));
+    let relative = |file: &'static File| {
+        Some((file.path().strip_prefix(prefix).ok()?, file.contents_utf8()?.to_owned()))
+    };
     descendants(&PI_PACKAGE).into_iter().filter_map(relative).collect()
 }
 

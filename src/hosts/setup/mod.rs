@@ -75,7 +75,8 @@ impl Setup {
         let skill = |root: &Path| Folder::skill(root.join("skills").join(NAME));
         Ok(match self.agent {
             Agent::Pi => {
-                let root = if self.local { project.cwd.join(".pi") } else { project.agent_dir.clone() };
+                let root =
+                    if self.local { project.cwd.join(".pi") } else { project.agent_dir.clone() };
                 (Folder::extension(root.join("extensions").join(NAME)), None)
             }
             Agent::Claude => {
@@ -102,9 +103,11 @@ impl Setup {
     /// Both extensions would claim the same tool and commands.
     fn old_extension_warning(&self, project: &Project) -> Option<String> {
         let Agent::Pi = self.agent else { return None };
-        let files = [&project.agent_dir, &project.cwd.join(".pi")].map(|dir| dir.join("settings.json"));
+        let files =
+            [&project.agent_dir, &project.cwd.join(".pi")].map(|dir| dir.join("settings.json"));
         let file = files.into_iter().find(|file| {
-            crate::project::read_text(file).is_ok_and(|text| text.contains("pandi-dynamic-workflows"))
+            crate::project::read_text(file)
+                .is_ok_and(|text| text.contains("pandi-dynamic-workflows"))
         })?;
         Some(format!(
             "{} still names pandi-dynamic-workflows, which has the same commands. \
@@ -116,7 +119,8 @@ impl Setup {
 
 fn edit(file: &Path, register: Register, program: Option<&str>) -> Result<Option<String>> {
     let old = read_optional_text(file)?.unwrap_or_default();
-    let new = register(&old, program).with_context(|| format!("{} was left as it is", file.display()))?;
+    let new =
+        register(&old, program).with_context(|| format!("{} was left as it is", file.display()))?;
     if new != old {
         write_atomically(file, &new)?;
     }

@@ -28,11 +28,13 @@ const CODEX_VARIABLES: [&str; 12] = [
 ];
 
 pub fn claude(text: &str, program: Option<&str>) -> Result<String> {
-    let old: Map<String, Value> = serde_json::from_str(if text.trim().is_empty() { "{}" } else { text })?;
+    let old: Map<String, Value> =
+        serde_json::from_str(if text.trim().is_empty() { "{}" } else { text })?;
     let mut new = old.clone();
     if let Some(program) = program {
         let entry = object(object(&mut new, "mcpServers")?, NAME)?;
-        let fields = [("type", json!("stdio")), ("command", json!(program)), ("args", json!(["mcp"]))];
+        let fields =
+            [("type", json!("stdio")), ("command", json!(program)), ("args", json!(["mcp"]))];
         entry.extend(fields.map(|(name, value)| (name.to_owned(), value)));
     } else if let Some(Value::Object(servers)) = new.get_mut("mcpServers") {
         servers.shift_remove(NAME);
@@ -53,7 +55,8 @@ pub fn codex(text: &str, program: Option<&str>) -> Result<String> {
     let is_inline = servers.is_inline_table();
     let servers = servers.as_table_like_mut().context("mcp_servers is not a table")?;
     if let Some(program) = program {
-        let empty = if is_inline { value(toml_edit::InlineTable::new()) } else { toml_edit::table() };
+        let empty =
+            if is_inline { value(toml_edit::InlineTable::new()) } else { toml_edit::table() };
         let entry = servers.entry(NAME).or_insert(empty).as_table_like_mut();
         let entry = entry.with_context(|| format!("mcp_servers.{NAME} is not a table"))?;
         entry.insert("command", value(program));

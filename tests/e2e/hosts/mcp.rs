@@ -1,0 +1,105 @@
+use serde_json::{Value, json};
+
+use super::lines::Lines;
+use super::{RACE, TWO_STEPS, sandbox_with};
+use crate::commands::assert_has;
+use crate::support::{Sandbox, wait_until};
+
+fn connect(sandbox: &Sandbox, capabilities: Value) -> Lines {
+    let mut server = Lines::start(sandbox.command(&["mcp"]));
+    let client = json!({ "name": "test", "version": "1" });
+    let params = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": client });
+    server
+        .send(json!({ "jsonrpc": "2.0", "id": "hello", "method": "initialize", "params": params }));
+    assert_eq!(
+        server.until(|line| line["id"] == "hello")["result"]["serverInfo"]["name"],
+        "moonflow"
+    );
+    server.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+    server
+}
+
+fn call(server: &mut Lines, id: &str, arguments: Value) {
+    let params = json!({ "name": "dynamic_workflow", "arguments": arguments, "_meta": { "progressToken": id } });
+    server.send(json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params }));
+}
+
+#[track_caller]
+fn result(server: &mut Lines, id: &str) -> Result<String, String> {
+    let result = &server.until(|line| line["id"] == id)["result"];
+    let text = result["content"][0]["text"].as_str().unwrap().to_owned();
+    if result["isError"] == true { Err(text) } else { Ok(text) }
+}
+
+#[test]
+fn questions_are_elicited_but_never_secrets() {
+    let source = "return [await ask('Which?', { choices: ['a', 'b'] }),
+                          await ask('Token?', { secret: true, default: 'none' })].join();";
+    let sandbox = sandbox_with("w", source);
+    let mut server = connect(&sandbox, json!({ "elicitation": {} }));
+    call(&mut server, "run", json!({ "action": "run", "name": "w" }));
+    let request = server.until(|line| line["method"] == "elicitation/create");
+    assert_eq!(
+        request["params"]["requestedSchema"]["properties"]["answer"]["enum"],
+        json!(["a", "b"])
+    );
+    server.send(json!({ "jsonrpc": "2.0", "id": request["id"], "result": { "action": "accept", "content": { "answer": "b" } } }));
+    assert_has(&result(&mut server, "run").unwrap(), &["b,none"]);
+}
+
+#[test]
+fn a_question_that_loses_a_race_is_withdrawn() {
+    let sandbox = sandbox_with("w", RACE);
+    let mut server = connect(&sandbox, json!({ "elicitation": {} }));
+    call(&mut server, "run", json!({ "action": "run", "name": "w" }));
+    let request = server.until(|line| line["method"] == "elicitation/create");
+    sandbox.write("go", "");
+    assert_eq!(
+        server.until(|line| line["method"] == "notifications/cancelled")["params"]["requestId"],
+        request["id"]
+    );
+}
+
+#[test]
+fn a_client_that_cannot_ask_gets_the_default_or_an_error() {
+    let sandbox = sandbox_with(
+        "w",
+        "log(await ask('A?', { default: 'yes' })); return await ask('Which one?');",
+    );
+    let mut server = connect(&sandbox, json!({}));
+    call(&mut server, "run", json!({ "action": "run", "name": "w" }));
+    assert_has(&result(&mut server, "run").unwrap_err(), &["w: failed", "default"]);
+}
+
+#[test]
+fn cancelling_or_leaving_stops_a_run_in_front() {
+    let sandbox = sandbox_with("w", TWO_STEPS);
+    let mut server = connect(&sandbox, json!({}));
+    call(&mut server, "run", json!({ "action": "run", "name": "w" }));
+    server.until(|line| {
+        line["params"]["message"].as_str().is_some_and(|text| text.contains("1/2 agents"))
+    });
+    server.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": "run" } }));
+    sandbox.wait_for_state("w", "cancelled");
+
+    wait_until("its lock is free", || sandbox.moonflow(&["resume", "--dry-run"]).code != 2);
+    call(&mut server, "resume", json!({ "action": "resume" }));
+    sandbox.wait_for_state("w", "running");
+    server.hang_up();
+    assert_eq!(sandbox.json_of(&["view"])["state"], "cancelled");
+}
+
+#[test]
+fn a_started_run_outlives_its_client_and_can_be_awaited() {
+    let sandbox = sandbox_with("w", TWO_STEPS);
+    let mut first = connect(&sandbox, json!({}));
+    call(&mut first, "start", json!({ "action": "start", "name": "w" }));
+    assert_has(&result(&mut first, "start").unwrap(), &["watch: true"]);
+    first.hang_up();
+
+    let mut second = connect(&sandbox, json!({}));
+    call(&mut second, "view", json!({ "action": "view", "watch": true }));
+    second.until(|line| line["method"] == "notifications/progress");
+    sandbox.write("go", "");
+    assert_has(&result(&mut second, "view").unwrap(), &["w: completed", "echo: second"]);
+}
