@@ -4,10 +4,14 @@ use std::cell::RefCell;
 use std::ffi::c_void;
 use std::rc::Rc;
 
-use mlua::{Error, FromLuaMulti, Function, IntoLuaMulti, LightUserData, Lua, LuaString, Result, Table, Value};
+use mlua::{
+    Error, FromLuaMulti, Function, IntoLuaMulti, LightUserData, Lua, LuaString, Result, Table,
+    Value,
+};
 use moonflow_graphs::plan::{FunctionKind, Span, Text};
 use sha2::{Digest, Sha256};
 
+use crate::direct::{count_units, tracer};
 use crate::interrupter::is_interrupted;
 use crate::native::{self, cesu};
 use crate::script::Script;
@@ -66,6 +70,7 @@ impl Host<'_> {
         table.raw_set("empty_list", self.lua.create_table_from([(export::LIST_KEY, true)])?)?;
         table.raw_set("started_at", setup.started_at_ms as f64)?;
         table.raw_set("memory_limit", setup.memory_limit as f64)?;
+        table.raw_set("trace", tracer(self.lua)?)?;
         table.raw_set("count_units", LightUserData(count_units as *mut c_void))?;
         table.raw_set("is_interrupted", LightUserData(is_interrupted as *mut c_void))?;
         table.raw_set("interrupter", LightUserData(self.shared.interrupter.as_ptr() as *mut c_void))
@@ -79,15 +84,21 @@ impl Host<'_> {
         self.add("interrupt_reason", |lua, shared, ()| {
             js_string(lua, shared.interrupter.reason().unwrap_or_default())
         })?;
-        self.add("read_stream", move |lua, _, (page, name): (String, String)| js_string(lua, &read_stream(&page, &name)))?;
+        self.add("read_stream", move |lua, _, (page, name): (String, String)| {
+            js_string(lua, &read_stream(&page, &name))
+        })?;
         self.add("new_random", move |lua, _, name: LuaString| {
-            let digest = Sha256::new().chain_update(seed.to_le_bytes()).chain_update(name.as_bytes()).finalize();
+            let digest = Sha256::new()
+                .chain_update(seed.to_le_bytes())
+                .chain_update(name.as_bytes())
+                .finalize();
             let seed = digest.iter().take(8).fold(0, |seed, &byte| seed << 8 | u64::from(byte));
             let mut stream = fastrand::Rng::with_seed(seed);
             lua.create_function_mut(move |_, ()| Ok(stream.f64()))
         })?;
         self.add("emit", |_, shared, event: Value| {
-            let event = serde_json::from_value(export::to_json(&event)?).map_err(Error::external)?;
+            let event =
+                serde_json::from_value(export::to_json(&event)?).map_err(Error::external)?;
             shared.events.borrow_mut().push(event);
             Ok(())
         })
@@ -101,7 +112,11 @@ impl Host<'_> {
     ) -> Result<()> {
         self.add(name, move |lua, shared, (id, arguments): (usize, A)| {
             let scripts = shared.scripts.borrow();
-            query(lua, scripts.get(id).ok_or_else(|| Error::runtime("there is no such script"))?, arguments)
+            query(
+                lua,
+                scripts.get(id).ok_or_else(|| Error::runtime("there is no such script"))?,
+                arguments,
+            )
         })
     }
 
@@ -123,7 +138,8 @@ impl Host<'_> {
 }
 
 fn frame_table(lua: &Lua, frame: &Frame) -> Result<Table> {
-    let texts = [("function", &frame.function), ("file", &frame.file), ("line_text", &frame.line_text)];
+    let texts =
+        [("function", &frame.function), ("file", &frame.file), ("line_text", &frame.line_text)];
     let table = lua.create_table()?;
     for (key, text) in texts {
         table.raw_set(key, js_string(lua, text)?)?;
@@ -136,7 +152,8 @@ fn frame_table(lua: &Lua, frame: &Frame) -> Result<Table> {
 fn describe_function(lua: &Lua, script: &Script, line: usize) -> Result<Table> {
     let mark = script.mark(line).ok_or_else(|| Error::runtime("there is no such line"))?;
     let function = script.plan.function(mark.function);
-    let is_plain = function.kind == FunctionKind::Plain && !function.is_async && !function.is_generator;
+    let is_plain =
+        function.kind == FunctionKind::Plain && !function.is_async && !function.is_generator;
     let facts = lua.create_table_from([
         ("is_async", function.is_async),
         ("is_generator", function.is_generator),
@@ -152,11 +169,4 @@ fn describe_function(lua: &Lua, script: &Script, line: usize) -> Result<Table> {
     facts.raw_set("from", function.span.start)?;
     facts.raw_set("to", function.span.end)?;
     Ok(facts)
-}
-
-/// The UTF-16 length of CESU-8 text. Called through LuaJIT's FFI, to stay inside compiled code.
-#[allow(unsafe_code, reason = "the core passes a Lua string, and at most its length")]
-unsafe extern "C" fn count_units(text: *const u8, size: i32) -> i32 {
-    let bytes = unsafe { std::slice::from_raw_parts(text, size as usize) };
-    bytes.iter().map(|&byte| i32::from(byte & 0xC0 != 0x80)).sum()
 }

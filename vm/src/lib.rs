@@ -2,6 +2,7 @@
 //! handed their results.
 
 mod codegen;
+mod direct;
 mod export;
 mod host;
 mod interrupter;

@@ -39,10 +39,13 @@ impl Script {
     fn refusal(&self, error: &str) -> Failure {
         let place = error.split_once('#').map_or("", |(_, place)| place);
         let line = place.split(':').nth(1).and_then(|line| line.parse().ok());
-        let is_deep = ["levels", "local variables", "upvalues"].iter().any(|word| error.contains(word));
-        let is_long = ["too long", "too complex", "more than"].iter().any(|word| error.contains(word));
+        let is_deep =
+            ["levels", "local variables", "upvalues"].iter().any(|word| error.contains(word));
+        let is_long =
+            ["too long", "too complex", "more than"].iter().any(|word| error.contains(word));
         let message = if is_deep {
-            "This code is nested too deeply to run: move the inner part into a function of its own".into()
+            "This code is nested too deeply to run: move the inner part into a function of its own"
+                .into()
         } else if is_long {
             "This statement is too long to run: move parts of it into functions of their own".into()
         } else {
@@ -81,7 +84,11 @@ impl Script {
         }
         let is_name = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "_$#".contains(c));
         let name = text.rsplit('.').next().filter(is_name);
-        Some(name.map_or("(intermediate value)".into(), |name| format!("(intermediate value).{name}")))
+        Some(
+            name.map_or("(intermediate value)".into(), |name| {
+                format!("(intermediate value).{name}")
+            }),
+        )
     }
 
     pub fn text(&self, span: Span) -> &str {

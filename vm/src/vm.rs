@@ -34,7 +34,10 @@ impl Vm {
     }
 
     fn boot(setup: Setup) -> Result<Self> {
-        #[allow(unsafe_code, reason = "the core needs `debug` and `ffi`; no script can name either")]
+        #[allow(
+            unsafe_code,
+            reason = "the core needs `debug` and `ffi`; no script can name either"
+        )]
         let lua = unsafe { Lua::unsafe_new() };
         // The core turns the collector on again, once it has set the pace.
         lua.gc_stop();
@@ -98,13 +101,20 @@ impl Vm {
         Turn { events: self.shared.events.take(), end }
     }
 
-    fn run(&self, action: &str, argument: Table) -> Result<Option<Result<Option<serde_json::Value>, Failure>>> {
-        let (is_ok, value): (Option<bool>, Value) = self.turns.raw_get::<Function>(action)?.call(argument)?;
+    fn run(
+        &self,
+        action: &str,
+        argument: Table,
+    ) -> Result<Option<Result<Option<serde_json::Value>, Failure>>> {
+        let (is_ok, value): (Option<bool>, Value) =
+            self.turns.raw_get::<Function>(action)?.call(argument)?;
         let json = (!value.is_nil()).then(|| export::to_json(&value)).transpose()?;
         Ok(match is_ok {
             None => None,
             Some(true) => Some(Ok(json)),
-            Some(false) => Some(Err(serde_json::from_value(json.unwrap_or_default()).map_err(Error::external)?)),
+            Some(false) => Some(Err(
+                serde_json::from_value(json.unwrap_or_default()).map_err(Error::external)?
+            )),
         })
     }
 }

@@ -1,21 +1,18 @@
--- JavaScript stacks. A trace is the text `#script:line;` for each Lua frame of a script, among
--- other frames; it is cheap to take, and is only turned into positions when somebody asks.
+-- JavaScript stacks. A trace is the text `#script:line;` for each Lua frame of a script. It is
+-- cheap to take, and is only turned into positions when somebody asks.
 local js = require("core.values")
 local state = require("core.state")
 local host = require("host")
-local dump = require("jit.profile").dumpstack
 
 local stacks = {}
 
-local FORMAT, FRAME = "l;", "#(%d+):(%d+);"
-local MAX_LUA_FRAMES, MAX_FRAMES = 48, 10
+local FRAME = "#(%d+):(%d+);"
+local MAX_FRAMES = 10
 
-function stacks.trace_here()
-  return dump(FORMAT, MAX_LUA_FRAMES)
-end
+stacks.trace_here = host.trace
 
 function stacks.trace_of(task)
-  return dump(task.thread, FORMAT, MAX_LUA_FRAMES)
+  return host.trace(task.thread)
 end
 
 -- The suspended tasks that wait for `promise`, nearest first.
@@ -47,7 +44,7 @@ function stacks.capture()
 end
 
 function stacks.reaches_script(trace)
-  return string.find(trace, "#", 1, true) ~= nil
+  return trace ~= ""
 end
 
 -- A list of `Frame`s.

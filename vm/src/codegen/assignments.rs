@@ -12,9 +12,17 @@ use super::{Form, Generator, Type, Value, syntax};
 pub(super) enum Place<'e> {
     Variable(Variable),
     Global(&'e str),
-    Member { object: Value, key: Value },
-    Private { object: Value, name: Value },
-    Super { key: Value },
+    Member {
+        object: Value,
+        key: Value,
+    },
+    Private {
+        object: Value,
+        name: Value,
+    },
+    Super {
+        key: Value,
+    },
     /// Anything else: it has been evaluated, and cannot be assigned to.
     Value(Value),
 }
@@ -53,7 +61,9 @@ impl Generator<'_> {
     /// A place that stays the same, whatever is evaluated before it is used.
     pub(super) fn pinned_place<'e>(&mut self, expr: &'e Expr) -> Place<'e> {
         match self.place(expr) {
-            Place::Member { object, key } => Place::Member { object: self.pin(object), key: self.pin(key) },
+            Place::Member { object, key } => {
+                Place::Member { object: self.pin(object), key: self.pin(key) }
+            }
             Place::Private { object, name } => Place::Private { object: self.pin(object), name },
             Place::Super { key } => Place::Super { key: self.pin(key) },
             other => other,
@@ -117,7 +127,8 @@ impl Generator<'_> {
     /// For `x.length`, where `x` may be a rope: `x` without making a string of it.
     fn rope_measured_by(&mut self, expr: &Expr) -> Option<Value> {
         let ExprKind::Member { object, key, optional: false } = &expr.kind else { return None };
-        let may_be_rope = binding_of(object).is_some_and(|binding| self.facts.ropes.contains(&binding))
+        let may_be_rope = binding_of(object)
+            .is_some_and(|binding| self.facts.ropes.contains(&binding))
             || object.as_field().is_some_and(|(_, name)| self.facts.rope_keys.contains(name));
         if key.as_str() != Some("length") || !may_be_rope {
             return None;
@@ -129,8 +140,12 @@ impl Generator<'_> {
     fn read_rope(&mut self, place: &Place) -> Value {
         match place {
             Place::Variable(variable) => self.checked_slot(*variable),
-            Place::Member { object, key } => self.compute(format!("peek({object}, {key})"), Type::Unknown),
-            Place::Private { object, name } => self.compute(format!("peek_private({object}, {name})"), Type::Unknown),
+            Place::Member { object, key } => {
+                self.compute(format!("peek({object}, {key})"), Type::Unknown)
+            }
+            Place::Private { object, name } => {
+                self.compute(format!("peek_private({object}, {name})"), Type::Unknown)
+            }
             _ => self.read(place),
         }
     }
@@ -141,15 +156,23 @@ impl Generator<'_> {
             Place::Global(name) => return self.write_global(name, value),
             // An array's length is a raw field, so Lua would store it unseen.
             Place::Member { object, key }
-                if key.form == Form::Literal && key.ty == Type::String && key.code != "\"length\"" =>
+                if key.form == Form::Literal
+                    && key.ty == Type::String
+                    && key.code != "\"length\"" =>
             {
                 format!("{object}[{key}] = {value}")
             }
-            Place::Member { object, key } if key.ty.is_number() => format!("{object}[{key}] = {value}"),
+            Place::Member { object, key } if key.ty.is_number() => {
+                format!("{object}[{key}] = {value}")
+            }
             Place::Member { object, key } => format!("set({object}, {key}, {value})"),
             Place::Private { object, name } => format!("set_private({object}, {name}, {value})"),
-            Place::Super { key } => format!("set_super({}, {key}, {value}, this)", self.lexical.home),
-            Place::Value(_) => "throw_error(\"ReferenceError\", \"Invalid left-hand side in assignment\")".into(),
+            Place::Super { key } => {
+                format!("set_super({}, {key}, {value}, this)", self.lexical.home)
+            }
+            Place::Value(_) => {
+                "throw_error(\"ReferenceError\", \"Invalid left-hand side in assignment\")".into()
+            }
         };
         self.line(text);
     }
@@ -195,7 +218,8 @@ impl Generator<'_> {
         let may_be_rope = match &target.kind {
             ExprKind::Variable(variable) => self.facts.ropes.contains(&variable.binding),
             ExprKind::Member { object, .. } => {
-                !matches!(object.kind, ExprKind::Super) && !addends.iter().all(|addend| self.facts.is_number(addend))
+                !matches!(object.kind, ExprKind::Super)
+                    && !addends.iter().all(|addend| self.facts.is_number(addend))
             }
             _ => false,
         };
@@ -222,7 +246,8 @@ impl Generator<'_> {
         let place = self.reused_place(target);
         let old = self.read(&place);
         let old = self.compute(number(&old), Type::Number);
-        let new = self.compute(format!("{old} {} 1", if increments { '+' } else { '-' }), Type::Number);
+        let new =
+            self.compute(format!("{old} {} 1", if increments { '+' } else { '-' }), Type::Number);
         self.write(&place, &new);
         if is_prefix { new } else { old }
     }

@@ -59,7 +59,9 @@ impl Generator<'_> {
     }
 
     fn arguments(&mut self, arguments: &[Argument]) -> Arguments {
-        if arguments.len() > MAX_DIRECT_ARGUMENTS || arguments.iter().any(|argument| argument.spread) {
+        if arguments.len() > MAX_DIRECT_ARGUMENTS
+            || arguments.iter().any(|argument| argument.spread)
+        {
             let arguments: Vec<_> = arguments.iter().map(Some).collect();
             let (list, end) = self.gather(&arguments, 1);
             return Arguments::Listed(format!("{list}, {end} - 1"));

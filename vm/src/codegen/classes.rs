@@ -44,7 +44,8 @@ impl Generator<'_> {
     }
 
     fn begin_class(&mut self, class: &Class, span: Span, homes: &Homes) {
-        let parent = class.extends.as_ref().map_or_else(Value::undefined, |parent| self.expr(parent));
+        let parent =
+            class.extends.as_ref().map_or_else(Value::undefined, |parent| self.expr(parent));
         self.line(format!(
             "{}, {} = new_class({}, {}, {{script = SCRIPT, from = {}, to = {}}}, {}, {parent})",
             homes.constructor,
@@ -62,7 +63,8 @@ impl Generator<'_> {
         let derived_class = class.extends.as_ref().map(|_| constructor.clone());
         let lexical = Lexical { derived_class, ..homes.for_member(false) };
         let body = class.constructor.map_or_else(Value::undefined, |id| self.method(id, lexical));
-        let reads_new_target = class.constructor.is_some_and(|id| self.plan.function(id).uses.new_target);
+        let reads_new_target =
+            class.constructor.is_some_and(|id| self.plan.function(id).uses.new_target);
         if let Some(name) = class.own_name {
             self.initialise(name, &Value::fixed(constructor, Type::Unknown));
         }
@@ -73,13 +75,22 @@ impl Generator<'_> {
         let constructor = &homes.constructor;
         match member {
             ClassMember::Method { key, is_static, role, function } => {
-                self.define_method(homes.for_member(*is_static), key, *role, *function, constructor);
+                self.define_method(
+                    homes.for_member(*is_static),
+                    key,
+                    *role,
+                    *function,
+                    constructor,
+                );
             }
             ClassMember::Field { key, is_static, initialiser, takes_name } => {
                 let key = self.converted_key(key);
-                let initialiser =
-                    initialiser.map_or_else(Value::undefined, |id| self.method(id, homes.for_member(*is_static)));
-                self.line(format!("add_field({constructor}, {is_static}, {key}, {initialiser}, {takes_name})"));
+                let initialiser = initialiser.map_or_else(Value::undefined, |id| {
+                    self.method(id, homes.for_member(*is_static))
+                });
+                self.line(format!(
+                    "add_field({constructor}, {is_static}, {key}, {initialiser}, {takes_name})"
+                ));
             }
             ClassMember::StaticBlock(id) => {
                 let block = self.method(*id, homes.for_member(true));
@@ -89,7 +100,14 @@ impl Generator<'_> {
     }
 
     /// `class` is `nil` for a method of an object literal.
-    pub(super) fn define_method(&mut self, lexical: Lexical, key: &Key, role: MethodRole, id: FunctionId, class: &str) {
+    pub(super) fn define_method(
+        &mut self,
+        lexical: Lexical,
+        key: &Key,
+        role: MethodRole,
+        id: FunctionId,
+        class: &str,
+    ) {
         let (role, prefix) = match role {
             MethodRole::Method => ("method", ""),
             MethodRole::Getter => ("get", "get "),

@@ -34,7 +34,12 @@ struct Completion {
 
 impl Generator<'_> {
     /// Writes a statement that `break` can leave.
-    pub(super) fn breakable(&mut self, node: NodeId, iterator: Option<String>, body: impl FnOnce(&mut Self)) {
+    pub(super) fn breakable(
+        &mut self,
+        node: NodeId,
+        iterator: Option<String>,
+        body: impl FnOnce(&mut Self),
+    ) {
         self.enclosing.push(Enclosing::Target { node, iterator });
         body(self);
         self.enclosing.pop();
@@ -71,14 +76,15 @@ impl Generator<'_> {
     }
 
     pub(super) fn return_from_function(&mut self, value: &Value) {
-        let text = if self.plan.function(self.mark.function).kind == FunctionKind::DerivedConstructor {
-            format!("do return {value}, this end")
-        } else if self.mark.function == FunctionId::FILE {
-            // The file stays on the stack while its result is pending, so a deadlock has a line.
-            format!("do return (await({value})) end")
-        } else {
-            format!("do return {value} end")
-        };
+        let text =
+            if self.plan.function(self.mark.function).kind == FunctionKind::DerivedConstructor {
+                format!("do return {value}, this end")
+            } else if self.mark.function == FunctionId::FILE {
+                // The file stays on the stack while its result is pending, so a deadlock has a line.
+                format!("do return (await({value})) end")
+            } else {
+                format!("do return {value} end")
+            };
         self.line(text);
     }
 

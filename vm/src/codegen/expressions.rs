@@ -8,7 +8,10 @@ use super::{Generator, Role, Type, Value};
 /// Whether evaluating this cannot assign to a variable of the running function.
 pub(super) fn is_inert(expr: &Expr) -> bool {
     use ExprKind::*;
-    matches!(expr.kind, Undefined | Null | Boolean(_) | Number(_) | String(_) | Variable(_) | This | Function(_))
+    matches!(
+        expr.kind,
+        Undefined | Null | Boolean(_) | Number(_) | String(_) | Variable(_) | This | Function(_)
+    )
 }
 
 pub(super) fn truthy(value: &Value) -> String {
@@ -54,7 +57,11 @@ impl Generator<'_> {
     }
 
     /// Evaluates an operand that has to outlast the evaluation of `later`.
-    pub(super) fn operand<'e>(&mut self, expr: &Expr, later: impl IntoIterator<Item = &'e Expr>) -> Value {
+    pub(super) fn operand<'e>(
+        &mut self,
+        expr: &Expr,
+        later: impl IntoIterator<Item = &'e Expr>,
+    ) -> Value {
         if later.into_iter().all(is_inert) { self.expr(expr) } else { self.pinned(expr) }
     }
 
@@ -167,7 +174,9 @@ impl Generator<'_> {
             ExprKind::Conditional { .. } => self.conditional(expr),
             ExprKind::Assign { target, value } => self.assign(target, value),
             ExprKind::Compound { op, target, value } => self.compound(*op, target, value),
-            ExprKind::Update { increments, is_prefix, target } => self.update(*increments, *is_prefix, target),
+            ExprKind::Update { increments, is_prefix, target } => {
+                self.update(*increments, *is_prefix, target)
+            }
             ExprKind::Sequence(parts) => {
                 let Some((last, before)) = parts.split_last() else { return Value::undefined() };
                 before.iter().for_each(|part| self.discard(part));
@@ -177,7 +186,9 @@ impl Generator<'_> {
                 let value = self.expr(value);
                 self.replace(height, format!("await({value})"), Type::Unknown)
             }
-            ExprKind::Yield { value, delegates } => self.yield_expression(value.as_deref(), *delegates),
+            ExprKind::Yield { value, delegates } => {
+                self.yield_expression(value.as_deref(), *delegates)
+            }
         }
     }
 
@@ -229,7 +240,11 @@ impl Generator<'_> {
     }
 
     /// `if_cut` is the result when a link short-circuits.
-    pub(super) fn optional_chain(&mut self, if_cut: &str, links: impl FnOnce(&mut Self) -> Value) -> Value {
+    pub(super) fn optional_chain(
+        &mut self,
+        if_cut: &str,
+        links: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
         let result = self.compute(if_cut, Type::Unknown);
         let end = self.new_name("cut");
         let outer = std::mem::replace(&mut self.chain_end, end.clone());

@@ -1,8 +1,8 @@
 //! What holds of a variable or a function throughout the plan.
 
 use moonflow_graphs::plan::{
-    BinaryOp, BindingId, CompoundOp, Expr, ExprKind, FunctionId, LoopHead, Pattern, Plan, Step, UnaryOp,
-    with_stack,
+    BinaryOp, BindingId, CompoundOp, Expr, ExprKind, FunctionId, LoopHead, Pattern, Plan, Step,
+    UnaryOp, with_stack,
 };
 use rustc_hash::FxHashSet;
 
@@ -48,7 +48,9 @@ impl Facts {
                     Pattern::Place(place) => writes.extend(binding_of(place).zip(Some(&**value))),
                     _ => target.for_each_place(&mut |place| unknown.extend(binding_of(place))),
                 },
-                ExprKind::Compound { target, .. } => writes.extend(binding_of(target).zip(Some(expr))),
+                ExprKind::Compound { target, .. } => {
+                    writes.extend(binding_of(target).zip(Some(expr)))
+                }
                 ExprKind::Call(_) | ExprKind::New { .. } => {
                     facts.callers.insert(plan.node(node).function);
                 }
@@ -82,12 +84,16 @@ impl Facts {
         with_stack(|| match &expr.kind {
             ExprKind::Number(_) | ExprKind::Update { .. } => true,
             ExprKind::Variable(variable) => self.numbers.contains(&variable.binding),
-            ExprKind::Unary(op, _) => matches!(op, UnaryOp::Negate | UnaryOp::Plus | UnaryOp::BitNot),
+            ExprKind::Unary(op, _) => {
+                matches!(op, UnaryOp::Negate | UnaryOp::Plus | UnaryOp::BitNot)
+            }
             ExprKind::Conditional { then, otherwise, .. } => {
                 self.is_number(then) && self.is_number(otherwise)
             }
             ExprKind::Binary { first, rest } => (rest.iter())
-                .fold(self.is_number(first), |left, (op, right)| self.gives_number(left, *op, right)),
+                .fold(self.is_number(first), |left, (op, right)| {
+                    self.gives_number(left, *op, right)
+                }),
             ExprKind::Compound { op: CompoundOp::Binary(op), target, value } => {
                 self.gives_number(self.is_number(target), *op, value)
             }
@@ -120,7 +126,8 @@ pub(super) fn as_append(expr: &Expr) -> Option<(&Expr, Vec<&Expr>)> {
             Some((target, vec![value]))
         }
         ExprKind::Assign { target, value } => {
-            let (Pattern::Place(place), ExprKind::Binary { first, rest }) = (&**target, &value.kind)
+            let (Pattern::Place(place), ExprKind::Binary { first, rest }) =
+                (&**target, &value.kind)
             else {
                 return None;
             };

@@ -1,6 +1,8 @@
 //! Functions, and their parameters.
 
-use moonflow_graphs::plan::{BindingId, Edge, Element, Function, FunctionId, FunctionKind, Pattern};
+use moonflow_graphs::plan::{
+    BindingId, Edge, Element, Function, FunctionId, FunctionKind, Pattern,
+};
 
 use super::facts::binding_of;
 use super::patterns::Store;
@@ -41,7 +43,8 @@ impl Generator<'_> {
     /// The core finds a function's name and kind from the mark of its first line.
     pub(super) fn function_into(&mut self, target: &str, id: FunctionId, lexical: Lexical) {
         let function = self.plan.function(id);
-        let mark = Mark { at: function.span.start, node: function.entry, function: id, role: Role::Step };
+        let mark =
+            Mark { at: function.span.start, node: function.entry, function: id, role: Role::Step };
         let outer_mark = std::mem::replace(&mut self.mark, mark);
         let outer_lexical = std::mem::replace(&mut self.lexical, lexical);
         let outer_enclosing = std::mem::take(&mut self.enclosing);
@@ -60,8 +63,12 @@ impl Generator<'_> {
         self.lua_function(|this| this.function_body(function));
         self.line("end");
         if let Some(starter) = starter {
-            let callee = format!("function({parameters}) return ({starter}body, {parameters})) end");
-            self.line_as(Role::Plumbing, format!("local callee callee = {callee} {target} = callee end"));
+            let callee =
+                format!("function({parameters}) return ({starter}body, {parameters})) end");
+            self.line_as(
+                Role::Plumbing,
+                format!("local callee callee = {callee} {target} = callee end"),
+            );
         }
 
         self.enclosing = outer_enclosing;
@@ -80,7 +87,9 @@ impl Generator<'_> {
             || function.rest.is_some()
             || function.arguments.is_some();
         let names = (0..named).map(|position| self.parameter_name(function, position));
-        list([receiver.to_owned()].into_iter().chain(names).chain(is_variadic.then(|| "...".into())))
+        list(
+            [receiver.to_owned()].into_iter().chain(names).chain(is_variadic.then(|| "...".into())),
+        )
     }
 
     /// Unlike that of any other function's parameter, since it may be a variable that closures use.
@@ -117,7 +126,9 @@ impl Generator<'_> {
     fn plain_parameter(&self, parameter: &Element) -> Option<BindingId> {
         let Pattern::Place(place) = &parameter.target else { return None };
         binding_of(place).filter(|&id| {
-            parameter.default.is_none() && !self.plan.binding(id).has_dead_zone && self.may_be_local(id)
+            parameter.default.is_none()
+                && !self.plan.binding(id).has_dead_zone
+                && self.may_be_local(id)
         })
     }
 
@@ -136,17 +147,24 @@ impl Generator<'_> {
                     self.current.locals += 1;
                     unbound.push((parameter, name));
                 }
-                None => unbound.push((parameter, format!("(select({}, ...))", position - named + 1))),
+                None => {
+                    unbound.push((parameter, format!("(select({}, ...))", position - named + 1)))
+                }
             }
         }
         undeclared.extend(function.arguments);
         self.declare(&undeclared);
         if let Some(binding) = function.arguments {
-            self.initialise(binding, &Value::fixed("new_arguments(rest_array(...))", Type::Unknown));
+            self.initialise(
+                binding,
+                &Value::fixed("new_arguments(rest_array(...))", Type::Unknown),
+            );
         }
         let height = self.height();
         for (parameter, source) in unbound {
-            self.bind_element(parameter, Store::Initialise, |this| this.compute(source, Type::Unknown));
+            self.bind_element(parameter, Store::Initialise, |this| {
+                this.compute(source, Type::Unknown)
+            });
         }
         if let Some(rest) = &function.rest {
             let first = function.parameters.len() - named + 1;

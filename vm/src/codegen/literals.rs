@@ -20,7 +20,9 @@ impl Generator<'_> {
         let mut parts: Vec<_> = strings.first().map(syntax::string).into_iter().collect();
         let joined = |parts: &[Value]| {
             let codes = parts.iter().map(|part| part.code.as_str()).filter(|code| *code != "\"\"");
-            Some(codes.collect::<Vec<_>>().join(" .. ")).filter(|code| !code.is_empty()).unwrap_or("\"\"".into())
+            Some(codes.collect::<Vec<_>>().join(" .. "))
+                .filter(|code| !code.is_empty())
+                .unwrap_or("\"\"".into())
         };
         for (value, after) in values.iter().zip(strings.iter().skip(1)) {
             if parts.len() > MAX_CONSTRUCTED {
@@ -39,7 +41,9 @@ impl Generator<'_> {
     /// The same array each time that this place in the source is evaluated.
     pub(super) fn template_strings(&mut self, cooked: &[Option<Text>], raw: &[Text]) -> Value {
         let name = self.new_name("STRINGS");
-        let cooked = list(cooked.iter().map(|text| text.as_ref().map_or_else(Value::undefined, syntax::string)));
+        let cooked = list(
+            cooked.iter().map(|text| text.as_ref().map_or_else(Value::undefined, syntax::string)),
+        );
         let raw = list(raw.iter().map(syntax::string));
         self.line(format!("{name} = {name} or template_strings({{{cooked}}}, {{{raw}}})"));
         Value::fixed(name, Type::Unknown)
@@ -48,9 +52,13 @@ impl Generator<'_> {
     pub(super) fn array(&mut self, elements: &[Option<Argument>]) -> Value {
         let height = self.height();
         let elements: Vec<_> = elements.iter().map(Option::as_ref).collect();
-        let plain: Option<Vec<_>> =
-            elements.iter().map(|element| element.filter(|e| !e.spread).map(|e| &e.value)).collect();
-        let fits = |plain: &Vec<&Expr>| plain.len() <= MAX_CONSTRUCTED || plain.iter().all(|e| is_constant(e));
+        let plain: Option<Vec<_>> = elements
+            .iter()
+            .map(|element| element.filter(|e| !e.spread).map(|e| &e.value))
+            .collect();
+        let fits = |plain: &Vec<&Expr>| {
+            plain.len() <= MAX_CONSTRUCTED || plain.iter().all(|e| is_constant(e))
+        };
         if let Some(plain) = plain.filter(fits) {
             let values = list(plain.iter().map(|element| self.pinned(element)));
             let values = if plain.is_empty() { values } else { format!("[0] = {values}, ") };
@@ -63,9 +71,14 @@ impl Generator<'_> {
     }
 
     /// Fills a table from the index `first` on. Gives it, and the index after the last.
-    pub(super) fn gather(&mut self, elements: &[Option<&Argument>], first: usize) -> (Value, Value) {
+    pub(super) fn gather(
+        &mut self,
+        elements: &[Option<&Argument>],
+        first: usize,
+    ) -> (Value, Value) {
         let (table, end) = (self.compute("{}", Type::Unknown), self.compute(first, Type::Int32));
-        let span_of = |element: &Option<&Argument>| element.map_or(Span::default(), |e| e.value.span);
+        let span_of =
+            |element: &Option<&Argument>| element.map_or(Span::default(), |e| e.value.span);
         self.fill(elements, span_of, [&table, &end], |this, [table, end], element| match element {
             None => this.line(format!("{table}[{end}] = HOLE {end} = {end} + 1")),
             Some(Argument { value, spread: false }) => {
@@ -74,7 +87,10 @@ impl Generator<'_> {
             }
             Some(Argument { value: source, spread: true }) => {
                 let value = this.expr(source);
-                this.line_as(Role::Uses(source.span), format!("{end} = spread({table}, {end}, enter({value}))"));
+                this.line_as(
+                    Role::Uses(source.span),
+                    format!("{end} = spread({table}, {end}, enter({value}))"),
+                );
             }
         });
         (table, end)
@@ -111,7 +127,9 @@ impl Generator<'_> {
         let (object, done) = self.constructed_object(properties);
         let plan = self.plan;
         let span_of = |property: &Property| match property {
-            Property::Value { key_span, value, .. } => Span { start: key_span.start, end: value.span.end },
+            Property::Value { key_span, value, .. } => {
+                Span { start: key_span.start, end: value.span.end }
+            }
             Property::Method { function, .. } => plan.function(*function).span,
             Property::Spread(value) | Property::Prototype(value) => value.span,
         };
@@ -126,7 +144,8 @@ impl Generator<'_> {
         let height = self.height();
         let (mut keys, mut fields) = (Vec::new(), Vec::new());
         for property in properties.iter().take(MAX_CONSTRUCTED) {
-            let (Property::Value { key: Key::Named(name), .. } | Property::Method { key: Key::Named(name), .. }) = property
+            let (Property::Value { key: Key::Named(name), .. }
+            | Property::Method { key: Key::Named(name), .. }) = property
             else {
                 break;
             };

@@ -52,7 +52,13 @@ impl Generator<'_> {
         }
     }
 
-    fn while_loop(&mut self, id: NodeId, scope: &Scope, test: Option<&Expr>, update: Option<&Expr>) {
+    fn while_loop(
+        &mut self,
+        id: NodeId,
+        scope: &Scope,
+        test: Option<&Expr>,
+        update: Option<&Expr>,
+    ) {
         let needs_copies = |&id: &BindingId| {
             let binding = self.plan.binding(id);
             binding.captured && binding.kind == BindingKind::Let
@@ -70,7 +76,13 @@ impl Generator<'_> {
 
     /// Each iteration has variables of its own, for closures to capture. They start with the values
     /// that the one before left, and the update acts on the new ones.
-    fn copying_loop(&mut self, id: NodeId, copied: &[BindingId], test: Option<&Expr>, update: Option<&Expr>) {
+    fn copying_loop(
+        &mut self,
+        id: NodeId,
+        copied: &[BindingId],
+        test: Option<&Expr>,
+        update: Option<&Expr>,
+    ) {
         let has_run = self.compute("false", Type::Boolean);
         let carried: Vec<_> = (copied.iter())
             .map(|&binding| {
@@ -93,7 +105,14 @@ impl Generator<'_> {
         });
     }
 
-    fn each_loop(&mut self, id: NodeId, scope: &Scope, over: Iteration, target: (&Pattern, Store), source: &Expr) {
+    fn each_loop(
+        &mut self,
+        id: NodeId,
+        scope: &Scope,
+        over: Iteration,
+        target: (&Pattern, Store),
+        source: &Expr,
+    ) {
         let (enter, advance) = match over {
             Iteration::Keys => ("enter_keys", "advance_keys"),
             Iteration::Values => ("enter", "advance"),

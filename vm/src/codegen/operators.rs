@@ -46,7 +46,9 @@ impl Generator<'_> {
             UnaryOp::Plus => (number(&self.expr(operand)), Type::Number),
             UnaryOp::BitNot => (format!("bnot({})", int32(&self.expr(operand))), Type::Int32),
             UnaryOp::Not => (format!("not ({})", self.condition(operand)), Type::Boolean),
-            UnaryOp::TypeOf => (format!("typeof({})", self.expr_or_undefined(operand)), Type::String),
+            UnaryOp::TypeOf => {
+                (format!("typeof({})", self.expr_or_undefined(operand)), Type::String)
+            }
             UnaryOp::Void => {
                 self.discard(operand);
                 return Value::undefined();

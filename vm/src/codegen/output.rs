@@ -110,7 +110,12 @@ impl Generator<'_> {
     }
 
     /// As [`Self::compute`], in the place of the operands above `height`.
-    pub(super) fn replace(&mut self, height: usize, code: impl std::fmt::Display, ty: Type) -> Value {
+    pub(super) fn replace(
+        &mut self,
+        height: usize,
+        code: impl std::fmt::Display,
+        ty: Type,
+    ) -> Value {
         self.release(height);
         self.compute(code, ty)
     }
@@ -158,8 +163,9 @@ impl Generator<'_> {
         body(self);
         let peak = std::mem::replace(&mut self.current.peak, outer_peak);
         self.current.frames -= 1;
-        let names: Vec<_> =
-            (base + 1..=peak.min(MAX_LOCAL_TEMPORARIES)).map(|number| format!("t{number}")).collect();
+        let names: Vec<_> = (base + 1..=peak.min(MAX_LOCAL_TEMPORARIES))
+            .map(|number| format!("t{number}"))
+            .collect();
         let mut text =
             if names.is_empty() { String::new() } else { format!("local {}", names.join(", ")) };
         if self.current.frames == 0 && self.current.has_table_of_temporaries {

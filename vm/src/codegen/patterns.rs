@@ -13,7 +13,13 @@ pub(super) enum Store {
 
 impl Generator<'_> {
     /// Stores `value` in a pattern. Errors name it by `source`.
-    pub(super) fn bind(&mut self, target: &Pattern, value: Value, store: Store, source: Option<&Expr>) {
+    pub(super) fn bind(
+        &mut self,
+        target: &Pattern,
+        value: Value,
+        store: Store,
+        source: Option<&Expr>,
+    ) {
         let height = self.height();
         let role = source.map_or(Role::Step, |source| Role::Uses(source.span));
         with_stack(|| match target {
@@ -35,13 +41,24 @@ impl Generator<'_> {
         self.release(height);
     }
 
-    pub(super) fn bind_element(&mut self, element: &Element, store: Store, fetch: impl FnOnce(&mut Self) -> Value) {
+    pub(super) fn bind_element(
+        &mut self,
+        element: &Element,
+        store: Store,
+        fetch: impl FnOnce(&mut Self) -> Value,
+    ) {
         self.bind_with(&element.target, element.default.as_ref(), store, fetch);
     }
 
     /// A member that is a target is evaluated before `fetch`, which gives a temporary if there is a
     /// default.
-    fn bind_with(&mut self, target: &Pattern, default: Option<&Expr>, store: Store, fetch: impl FnOnce(&mut Self) -> Value) {
+    fn bind_with(
+        &mut self,
+        target: &Pattern,
+        default: Option<&Expr>,
+        store: Store,
+        fetch: impl FnOnce(&mut Self) -> Value,
+    ) {
         let height = self.height();
         let place = match target {
             Pattern::Place(place) => Some(self.pinned_place(place)),
@@ -54,20 +71,30 @@ impl Generator<'_> {
             self.line("end");
         }
         match place {
-            Some(Place::Variable(variable)) if store == Store::Initialise => self.initialise(variable.binding, &value),
+            Some(Place::Variable(variable)) if store == Store::Initialise => {
+                self.initialise(variable.binding, &value)
+            }
             Some(place) => self.write(&place, &value),
             None => self.bind(target, value, store, None),
         }
         self.release(height);
     }
 
-    fn bind_array(&mut self, elements: &[Option<Element>], rest: Option<&Pattern>, iterator: &Value, store: Store) {
+    fn bind_array(
+        &mut self,
+        elements: &[Option<Element>],
+        rest: Option<&Pattern>,
+        iterator: &Value,
+        store: Store,
+    ) {
         for (index, element) in elements.iter().enumerate() {
             let Some(element) = element else {
                 self.line(format!("advance({iterator}, {index}, true)"));
                 continue;
             };
-            self.bind_element(element, store, |this| this.compute(format!("take({iterator}, {index})"), Type::Unknown));
+            self.bind_element(element, store, |this| {
+                this.compute(format!("take({iterator}, {index})"), Type::Unknown)
+            });
         }
         if let Some(rest) = rest {
             let fetch = format!("take_rest({iterator}, {})", elements.len());
@@ -76,7 +103,13 @@ impl Generator<'_> {
         self.line(format!("leave({iterator})"));
     }
 
-    fn bind_object(&mut self, properties: &[(Key, Element)], rest: Option<&Pattern>, object: &Value, store: Store) {
+    fn bind_object(
+        &mut self,
+        properties: &[(Key, Element)],
+        rest: Option<&Pattern>,
+        object: &Value,
+        store: Store,
+    ) {
         let taken = rest.map(|_| self.compute("{}", Type::Unknown));
         let height = self.height();
         for (key, element) in properties {
@@ -84,7 +117,9 @@ impl Generator<'_> {
             if let Some(taken) = &taken {
                 self.line(format!("{taken}[{key}] = true"));
             }
-            self.bind_element(element, store, |this| this.compute(format!("{object}[{key}]"), Type::Unknown));
+            self.bind_element(element, store, |this| {
+                this.compute(format!("{object}[{key}]"), Type::Unknown)
+            });
             self.release(height);
         }
         if let Some((rest, taken)) = rest.zip(taken) {

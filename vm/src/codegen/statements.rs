@@ -106,7 +106,11 @@ impl Generator<'_> {
                 }
             }
         }
-        self.line(if id == first { "end".to_owned() } else { format!("end ::chosen{}::", first.index()) });
+        self.line(if id == first {
+            "end".to_owned()
+        } else {
+            format!("end ::chosen{}::", first.index())
+        });
     }
 
     fn switch(&mut self, id: NodeId, value: &Expr, scope: &Scope, tests: &[Option<Expr>]) {
@@ -146,7 +150,8 @@ impl Generator<'_> {
             Some(main) => self.expr_or_undefined(main),
             None => Value::undefined(),
         };
-        let starter = if self.plan.form == Form::ModuleExports { "start_module" } else { "start_default" };
+        let starter =
+            if self.plan.form == Form::ModuleExports { "start_module" } else { "start_default" };
         self.mark.role = Role::Plumbing;
         let result = self.compute(format!("{starter}({exported}, {main})"), Type::Unknown);
         self.jump(Jump::Return, &result);

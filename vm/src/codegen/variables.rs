@@ -61,7 +61,9 @@ impl Generator<'_> {
         for (position, &id) in bindings.iter().enumerate() {
             let binding = self.plan.binding(id);
             let initial = match binding.kind {
-                BindingKind::PrivateName => format!(" = new_private_name({})", quote(&binding.name)),
+                BindingKind::PrivateName => {
+                    format!(" = new_private_name({})", quote(&binding.name))
+                }
                 _ if binding.has_dead_zone => " = UNINITIALISED".to_owned(),
                 _ => String::new(),
             };

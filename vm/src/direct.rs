@@ -1,0 +1,46 @@
+//! Functions that Lua calls without going through mlua, because they are hot or must see its stack.
+#![allow(unsafe_code, reason = "they take raw pointers from LuaJIT")]
+
+use std::ffi::{CStr, c_int};
+use std::io::{Cursor, Write};
+
+use mlua::{Function, Lua, Result, ffi};
+
+const MAX_LEVELS: c_int = 64;
+
+/// The UTF-16 length of CESU-8 text. Called through LuaJIT's FFI, to stay inside compiled code.
+///
+/// # Safety
+/// `text` must have at least `size` bytes.
+pub(crate) unsafe extern "C" fn count_units(text: *const u8, size: i32) -> i32 {
+    let bytes = unsafe { std::slice::from_raw_parts(text, size as usize) };
+    bytes.iter().map(|&byte| i32::from(byte & 0xC0 != 0x80)).sum()
+}
+
+/// `trace(thread?)` gives `#script:line;` for each of the innermost frames that belong to a script.
+pub(crate) fn tracer(lua: &Lua) -> Result<Function> {
+    unsafe { lua.create_c_function(trace) }
+}
+
+unsafe extern "C-unwind" fn trace(state: *mut ffi::lua_State) -> c_int {
+    let mut text = Cursor::new([0; 512]);
+    unsafe {
+        let given = ffi::lua_tothread(state, 1);
+        let thread = if given.is_null() { state } else { given };
+        let mut frame: ffi::lua_Debug = std::mem::zeroed();
+        for level in 0..MAX_LEVELS {
+            if ffi::lua_getstack(thread, level, &mut frame) == 0 {
+                break;
+            }
+            ffi::lua_getinfo(thread, c"S".as_ptr(), &mut frame);
+            let [b'=', name @ ..] = CStr::from_ptr(frame.source).to_bytes() else { continue };
+            if name.starts_with(b"#") {
+                ffi::lua_getinfo(thread, c"l".as_ptr(), &mut frame);
+                // A frame that does not fit is cut short, and then matches nothing.
+                _ = text.write_all(name).and_then(|()| write!(text, ":{};", frame.currentline));
+            }
+        }
+        ffi::lua_pushlstring(state, text.get_ref().as_ptr().cast(), text.position() as usize);
+    }
+    1
+}
