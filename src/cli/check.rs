@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Exit, Global};
 use crate::catalog::preflight::{self, Checked, Diagnostic, Launch, Style};
 use crate::catalog::{self, Workflow};
+use crate::engine::prepare::limits;
 use crate::project::input::InputArgs;
 use crate::project::{Project, terminal};
 use crate::store::model::Limits;
@@ -81,9 +82,8 @@ impl Check {
 
 /// The limit of a run that is given this input and no flags.
 fn max_agents(project: &Project, input: Option<&Value>) -> Result<Option<u32>> {
-    let asked =
-        input.and_then(|input| input["maxAgents"].as_f64()).map(|it| it.clamp(1.0, 1000.0) as u32);
-    Ok(asked.or(project.settings()?.limits.max_agents).or(Some(Limits::default().max_agents)))
+    let given = input.map(limits::in_input).unwrap_or_default().or(project.settings()?.limits);
+    Ok(Some(limits::over(given, Limits::default())?.max_agents))
 }
 
 /// A workflow that cannot be read is a finding like any other, so that the rest are still checked.

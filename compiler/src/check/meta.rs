@@ -1,12 +1,14 @@
 //! What `meta` promises, against the script and its input.
 
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind;
 use moonflow_graphs::plan::Expr;
 use moonflow_graphs::primitives::Primitive;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::facts::Facts;
-use super::nearest::{did_you_mean, nearest};
+use super::nearest::{did_you_mean, list, nearest};
 use super::schema;
 use crate::diagnostic::{Code, Finding, MOST_REPORTED};
 
@@ -37,21 +39,47 @@ fn check_input<'p>(
         Err(invalid) => return vec![invalid],
     };
     let errors = input.into_iter().flat_map(|input| validator.iter_errors(input));
-    let explain = |error: jsonschema::ValidationError| {
-        let place = format!("input{}", error.instance_path().as_str().replace('/', "."));
-        let rule = facts.literals.part(written, error.schema_path().as_str());
-        let message = format!(
-            "the input does not fit `meta.input`: {}",
-            error.masked_with(format!("`{place}`"))
-        );
+    let explain = |error: ValidationError| {
+        let pointer = error.schema_path().as_str();
+        let rule = facts.literals.part(written, pointer);
+        let message = input_problem(&error, schema.pointer(pointer).unwrap_or(&Value::Null));
         Code::InvalidInput.at(rule.span, message, input_help(schema))
     };
     errors.take(MOST_REPORTED).map(explain).collect()
 }
 
+fn input_problem(error: &ValidationError, rule: &Value) -> String {
+    let place = match error.instance_path().as_str() {
+        "" => "the input".to_owned(),
+        path => format!("`input{}`", path.replace('/', ".")),
+    };
+    let needed = match error.kind() {
+        ValidationErrorKind::Required { property } => property.as_str().map(|name| vec![name]),
+        ValidationErrorKind::AnyOf { .. } => aliases(rule),
+        _ => None,
+    };
+    match needed.as_deref() {
+        Some([name]) => format!("{place} needs `{name}`"),
+        Some([name, others @ ..]) => {
+            format!("{place} needs `{name}` (or {})", list(others.iter().copied()))
+        }
+        _ => format!("the input does not fit `meta.input`: {}", error.masked_with(place)),
+    }
+}
+
+/// The names in `[{ required: ["a"] }, { required: ["b"] }]`, of which one must be given.
+fn aliases(choices: &Value) -> Option<Vec<&str>> {
+    let choices = choices.as_array()?.iter();
+    let names = choices.map(|choice| match choice["required"].as_array()?.as_slice() {
+        [name] if choice.as_object()?.len() == 1 => name.as_str(),
+        _ => None,
+    });
+    names.collect()
+}
+
 fn input_help(schema: &Value) -> String {
     let names = schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys());
-    match super::nearest::list(names.map(String::as_str)) {
+    match list(names.map(String::as_str)) {
         none if none.is_empty() => "pass input that meets this rule".to_owned(),
         names => format!("pass a JSON object that meets this rule; its fields are {names}"),
     }

@@ -99,6 +99,7 @@ fn examples(code: Code) -> &'static [&'static str] {
             "return await agent('a', role('judge', { Tools: [] }));",
         ],
         Code::InvalidInput => &[
+            "export const meta = { input: { anyOf: [{ required: ['question'] }, { required: ['q'] }] } };\nreturn 1;",
             "export const meta = { input: {\n  required: ['topic'],\n  properties: { topic: {}, rounds: { type: 'integer' } },\n} };\nreturn 1;",
         ],
         Code::MaybeUndeclared => &[

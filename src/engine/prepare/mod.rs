@@ -1,7 +1,7 @@
 //! Works out what an attempt will run, with which limits and records. Nothing is spent or created.
 
 mod fork;
-mod limits;
+pub mod limits;
 mod resume;
 
 use std::path::PathBuf;

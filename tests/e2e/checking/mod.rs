@@ -68,7 +68,7 @@ fn input_is_checked_only_when_it_is_given() {
     sandbox.write("input.json", r#"{"dir": "src"}"#);
     sandbox.moonflow(&["check", "typed"]).exits(0);
     sandbox.moonflow(&["check", "typed", "--input-file", "input.json"]).exits(0);
-    sandbox.moonflow(&["check", "typed", "{}"]).exits(2).says("\"dir\" is a required property");
+    sandbox.moonflow(&["check", "typed", "{}"]).exits(2).says("the input needs `dir`");
     sandbox.moonflow(&["check", "typed", "{dir"]).exits(2).says("starts like JSON");
 }
 
