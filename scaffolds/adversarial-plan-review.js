@@ -36,7 +36,11 @@ export default async function main() {
       role("reviewer", { model: "sonnet", effort: "medium", label: `reviewer:${concern.name}` }),
     ),
   );
-  const panel = kit.panel(CONCERNS.map((concern) => concern.name), reviews, 60_000);
+  const panel = kit.panel(
+    CONCERNS.map((concern) => concern.name),
+    reviews,
+    60_000,
+  );
   await writeArtifact("critiques.json", { coverage: panel.coverage, reviews: panel.reports });
   if (panel.completed === 0) return `INSUFFICIENT_EVIDENCE: no reviewer delivered. ${panel.coverage}`;
 

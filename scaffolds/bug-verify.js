@@ -33,7 +33,12 @@ const BUGS = {
       items: {
         type: "object",
         required: ["id", "claim"],
-        properties: { id: { type: "string" }, claim: { type: "string" }, file: { type: "string" }, evidence: { type: "string" } },
+        properties: {
+          id: { type: "string" },
+          claim: { type: "string" },
+          file: { type: "string" },
+          evidence: { type: "string" },
+        },
       },
     },
   },
@@ -121,7 +126,8 @@ async function reproduce(bug, verifyCmd, snapshot) {
   if (!verifyCmd) return { status, repro, evidence, notes };
 
   const run = await bash(verifyCmd);
-  if (run.ok || run.killed) return { status: "inconclusive", repro, evidence, notes: "verifyCmd did not show the failure." };
+  if (run.ok || run.killed)
+    return { status: "inconclusive", repro, evidence, notes: "verifyCmd did not show the failure." };
   return { status, repro, evidence: kit.outcome(run).evidence, notes };
 }
 
@@ -147,7 +153,9 @@ function distinct(bugs) {
 
 // With the snapshot in the prompt, a resume never reuses an answer whose files have been removed.
 function testCommand(verifyCmd, snapshot) {
-  return verifyCmd ? `${fence("test command, which will be run after you", verifyCmd)}\nSnapshot: ${snapshot}` : "";
+  return verifyCmd
+    ? `${fence("test command, which will be run after you", verifyCmd)}\nFor the record only: snapshot ${snapshot}`
+    : "";
 }
 
 function finderPrompt(topic, maxBugs) {

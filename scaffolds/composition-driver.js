@@ -57,7 +57,10 @@ export default async function main() {
   const verdicts = await workflow("verify-claims-lib", { claims, skeptics, topic });
 
   phase("Synthesize");
-  return await agent(synthesisPrompt(topic, verdicts), role("composition-synthesis", { model: "opus", effort: "high" }));
+  return await agent(
+    synthesisPrompt(topic, verdicts),
+    role("composition-synthesis", { model: "opus", effort: "high" }),
+  );
 }
 
 function finderPrompt(topic, maxClaims) {

@@ -6,7 +6,13 @@ export const meta = {
   description: "Turns a rough request into a checkable contract, then either asks what it must or writes the prompt.",
   whenToUse: "Before costly work on a request that could be read in more than one way.",
   useCases: ["Scope a task before launching a workflow", "Find the few questions that are worth asking"],
-  phases: [{ title: "Analyze" }, { title: "Gate" }, { title: "Rewrite" }, { title: "Plan Resources" }, { title: "Handoff" }],
+  phases: [
+    { title: "Analyze" },
+    { title: "Gate" },
+    { title: "Rewrite" },
+    { title: "Plan Resources" },
+    { title: "Handoff" },
+  ],
   basedOn: [{ name: "Design by contract", role: "agree on what done means before starting" }],
   input: {
     type: "object",
@@ -89,7 +95,9 @@ export default async function main() {
   const routing = { ...contract.routingHint, note: "This is advice: nothing has been launched on it." };
   await writeArtifact("contract.json", contract);
   if (verdict === "BLOCKED") {
-    const distinct = new Map(blocking.map(({ question, rationale }) => [question.trim().toLowerCase(), { question, rationale }]));
+    const distinct = new Map(
+      blocking.map(({ question, rationale }) => [question.trim().toLowerCase(), { question, rationale }]),
+    );
     const questions = kit.take([...distinct.values()], kit.number("maxQuestions", 3, 1, 3), "questions");
     return { status: "NEEDS_CLARIFICATION", verdict, contract, questions, rewrittenPrompt: null, routing };
   }
@@ -129,15 +137,25 @@ async function analyze(brief, catalog, reviewers) {
     ),
   );
   await writeArtifact("contract-drafts.json", drafts);
-  const panel = kit.panel(seats.map((seat) => `reviewer ${seat}`), drafts, 100_000);
+  const panel = kit.panel(
+    seats.map((seat) => `reviewer ${seat}`),
+    drafts,
+    100_000,
+  );
   if (panel.completed === 0) return null;
-  return await agent(mergePrompt(brief, panel), role("analyze-synthesis", { model: "opus", effort: "high", schema: CONTRACT }));
+  return await agent(
+    mergePrompt(brief, panel),
+    role("analyze-synthesis", { model: "opus", effort: "high", schema: CONTRACT }),
+  );
 }
 
 async function planResources(contract, catalog) {
   const { pattern } = contract.routingHint;
   const answer = await agent(
-    resourcePrompt(contract, catalog.find((entry) => entry.name === pattern)),
+    resourcePrompt(
+      contract,
+      catalog.find((entry) => entry.name === pattern),
+    ),
     role("resource-plan", { model: "sonnet", effort: "medium", schema: RESOURCES }),
   );
   if (!answer) {
@@ -145,13 +163,24 @@ async function planResources(contract, catalog) {
     return null;
   }
   const byRole = (field) => Object.fromEntries(answer.plan.map((entry) => [entry.role, entry[field]]));
-  return { tier: answer.tier, rationale: answer.rationale, pattern, models: byRole("model"), efforts: byRole("effort") };
+  return {
+    tier: answer.tier,
+    rationale: answer.rationale,
+    pattern,
+    models: byRole("model"),
+    efforts: byRole("effort"),
+  };
 }
 
 async function handOff(task) {
   const { name, write = true } = args;
   try {
-    return { handed_off: true, write, name: name ?? null, output: await workflow("workflow-factory", { task, name, write }) };
+    return {
+      handed_off: true,
+      write,
+      name: name ?? null,
+      output: await workflow("workflow-factory", { task, name, write }),
+    };
   } catch (error) {
     log(`workflow-factory failed: ${error.message}`);
     return { handed_off: false, reason: error.message };

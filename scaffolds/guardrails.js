@@ -84,7 +84,10 @@ function firstOf(...lists) {
 async function guard(name, rules, content) {
   kit.needsAgents(rules.length);
   const answers = await pipeline(rules, (rule, _, index) =>
-    agent(guardPrompt(rule, content), role(name, { model: "haiku", effort: "low", label: `${name}:${index + 1}`, schema: VERDICT })),
+    agent(
+      guardPrompt(rule, content),
+      role(name, { model: "haiku", effort: "low", label: `${name}:${index + 1}`, schema: VERDICT }),
+    ),
   );
   const failure = { tripped: true, reason: "The guard failed, so this rule is unchecked.", evidence: "", failed: true };
   const verdicts = rules.map((rule, index) => ({ ...(answers[index] ?? failure), rule }));

@@ -66,7 +66,10 @@ export default async function main() {
 
   phase("Synthesize");
   verdict ??= { winner: 1, confidence: "low", why: "The judge gave no valid verdict. The first candidate stands in." };
-  return await agent(synthesisPrompt(question, candidates, verdict), role("synthesis", { model: "opus", effort: "high" }));
+  return await agent(
+    synthesisPrompt(question, candidates, verdict),
+    role("synthesis", { model: "opus", effort: "high" }),
+  );
 }
 
 function numbered(candidates) {

@@ -23,7 +23,11 @@ export const meta = {
       models: { type: "object", description: "A model by role: migrate" },
     },
   },
-  sample: { instruction: "Replace calls to console.log with the project's logger", verifyCmd: "npm test", maxFiles: 20 },
+  sample: {
+    instruction: "Replace calls to console.log with the project's logger",
+    verifyCmd: "npm test",
+    maxFiles: 20,
+  },
 };
 
 const REPORT = {
@@ -114,8 +118,18 @@ async function migrate(instruction, file, verifyCmd, maxRepairs, patch) {
     attempts++;
     // With the snapshot in the prompt, a resume never reuses an edit that was made to another tree.
     const report = await agent(
-      migrationPrompt(instruction, file, `${check ? repairNote(verifyCmd, check) : "Edit it now."}\nSnapshot: ${before}`),
-      role("migrate", { model: "sonnet", effort: "medium", label: `migrate:${file}:${attempts}`, canEdit: true, schema: REPORT }),
+      migrationPrompt(
+        instruction,
+        file,
+        `${check ? repairNote(verifyCmd, check) : "Edit it now."}\nFor the record only: snapshot ${before}`,
+      ),
+      role("migrate", {
+        model: "sonnet",
+        effort: "medium",
+        label: `migrate:${file}:${attempts}`,
+        canEdit: true,
+        schema: REPORT,
+      }),
     ).catch(async (error) => {
       await bash(kit.restoreCommand(before, patch, file));
       throw error;
@@ -137,7 +151,11 @@ async function migrate(instruction, file, verifyCmd, maxRepairs, patch) {
   }
   const restored = kit.outcome(await bash(kit.restoreCommand(before, patch, file)));
   if (restored.green) return { status: "failed-rolled-back", attempts, notes };
-  return { status: "verify-mismatch-not-rolled-back", attempts, notes: `${notes}\nThe rollback is incomplete: ${restored.evidence}` };
+  return {
+    status: "verify-mismatch-not-rolled-back",
+    attempts,
+    notes: `${notes}\nThe rollback is incomplete: ${restored.evidence}`,
+  };
 }
 
 function repairNote(verifyCmd, check) {

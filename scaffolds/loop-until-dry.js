@@ -58,12 +58,18 @@ export default async function main() {
   const rounds = [];
   let quiet = 0;
   for (let round = 1; round <= maxRounds; round++) {
-    const seen = kit.clip([...known.values()].map((item) => `${item.id}: ${item.title}`).join("\n"), 4000, "known items");
-    const answers = await pipeline(Array.from({ length: finders }, (_, index) => index), (index) =>
-      agent(
-        finderPrompt(target, seen, STRATEGIES[((round - 1) * finders + index) % STRATEGIES.length]),
-        role("finder", { model: "haiku", effort: "low", label: `finder:${round}:${index + 1}`, schema: FOUND }),
-      ),
+    const seen = kit.clip(
+      [...known.values()].map((item) => `${item.id}: ${item.title}`).join("\n"),
+      4000,
+      "known items",
+    );
+    const answers = await pipeline(
+      Array.from({ length: finders }, (_, index) => index),
+      (index) =>
+        agent(
+          finderPrompt(target, seen, STRATEGIES[((round - 1) * finders + index) % STRATEGIES.length]),
+          role("finder", { model: "haiku", effort: "low", label: `finder:${round}:${index + 1}`, schema: FOUND }),
+        ),
     );
     const before = known.size;
     for (const item of answers.flatMap((answer) => answer?.items ?? [])) {

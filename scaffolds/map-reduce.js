@@ -24,7 +24,10 @@ export const meta = {
   },
   sample: {
     instruction: "List each decision and who owns it",
-    items: ["Monday: we drop the v1 API; the platform team owns it.", "Tuesday: the release moves to June; QA decides the day."],
+    items: [
+      "Monday: we drop the v1 API; the platform team owns it.",
+      "Tuesday: the release moves to June; QA decides the day.",
+    ],
   },
 };
 
@@ -38,7 +41,12 @@ export default async function main() {
     ? args.items.map((item) => compact(item, Infinity))
     : split(kit.text("content") ?? "", kit.number("chunkChars", 8000, 500, 200_000));
   if (!instruction || all.length === 0) {
-    return { result: "ERROR: the input needs an instruction, and items or content.", chunks: 0, mapCount: 0, reduceRounds: 0 };
+    return {
+      result: "ERROR: the input needs an instruction, and items or content.",
+      chunks: 0,
+      mapCount: 0,
+      reduceRounds: 0,
+    };
   }
   const chunks = kit.take(all, kit.number("maxChunks", 400, 1, 2000), "chunks");
   const batchSize = kit.number("reduceBatch", 5, 2, 20);
@@ -47,11 +55,16 @@ export default async function main() {
 
   phase("Map");
   const mapped = await pipeline(chunks, (chunk, _, index) =>
-    agent(mapPrompt(brief, chunk, index + 1), role("mapper", { model: "haiku", effort: "low", label: `mapper:${index + 1}` })),
+    agent(
+      mapPrompt(brief, chunk, index + 1),
+      role("mapper", { model: "haiku", effort: "low", label: `mapper:${index + 1}` }),
+    ),
   );
   await writeArtifact("partials.json", mapped);
   const mapCount = mapped.filter(Boolean).length;
-  const unread = mapped.flatMap((text, index) => (!text || /^\W*INSUFFICIENT_EVIDENCE\W*$/.test(text) ? [index + 1] : []));
+  const unread = mapped.flatMap((text, index) =>
+    !text || /^\W*INSUFFICIENT_EVIDENCE\W*$/.test(text) ? [index + 1] : [],
+  );
   const read = chunks.length - unread.length;
   const coverage = `${read} of ${all.length} chunks were read. Failed: [${unread}]. Over maxChunks: ${all.length - chunks.length}.`;
   log(coverage);
@@ -81,7 +94,8 @@ export default async function main() {
 
   let result = partials.join("\n\n---\n\n");
   if (partials.length > 1) result = `UNMERGED: ${partials.length} partial results follow.\n\n${result}`;
-  if (partials.length === 0) result = `${read === all.length ? "NO_FINDINGS" : "INSUFFICIENT_EVIDENCE"}: nothing relevant was found.`;
+  if (partials.length === 0)
+    result = `${read === all.length ? "NO_FINDINGS" : "INSUFFICIENT_EVIDENCE"}: nothing relevant was found.`;
   if (read < all.length) result += `\n\nCoverage: ${coverage}`;
   return { result, chunks: chunks.length, mapCount, reduceRounds };
 }
@@ -104,7 +118,8 @@ function pack(partials, batchSize) {
   const batches = [[]];
   for (const partial of partials) {
     const last = batches.at(-1);
-    const isFull = last.length === batchSize || (last.length > 1 && last.join("").length + partial.length > BATCH_CHARS);
+    const isFull =
+      last.length === batchSize || (last.length > 1 && last.join("").length + partial.length > BATCH_CHARS);
     if (isFull) batches.push([partial]);
     else last.push(partial);
   }

@@ -49,7 +49,10 @@ export default async function main() {
   const brief = `${fence("goal", goal)}\n${fence("background", kit.text("context") ?? "none")}`;
 
   phase("Plan");
-  const planned = await agent(planPrompt(brief, maxSubtasks), role("planner", { model: "opus", effort: "high", schema: PLAN }));
+  const planned = await agent(
+    planPrompt(brief, maxSubtasks),
+    role("planner", { model: "opus", effort: "high", schema: PLAN }),
+  );
   const subtasks = tidy(kit.take(planned?.subtasks ?? [], maxSubtasks, "subtasks"), goal);
 
   phase("Execute");
@@ -82,9 +85,16 @@ export default async function main() {
   await writeArtifact("subtasks.json", { plan, workers });
 
   phase("Integrate");
-  const panel = kit.panel(workers.map((worker) => worker.id), workers.map((worker) => worker.output), 60_000);
+  const panel = kit.panel(
+    workers.map((worker) => worker.id),
+    workers.map((worker) => worker.output),
+    60_000,
+  );
   if (panel.completed === 0) return { result: "INSUFFICIENT_EVIDENCE: no subtask was completed.", plan, workers };
-  const result = await agent(integratePrompt(brief, workers, panel), role("integrator", { model: "opus", effort: "high" }));
+  const result = await agent(
+    integratePrompt(brief, workers, panel),
+    role("integrator", { model: "opus", effort: "high" }),
+  );
   return { result, plan, workers };
 }
 
@@ -95,10 +105,12 @@ function tidy(subtasks, goal) {
   }
   const ids = subtasks.map((subtask) => subtask.id);
   const unique = subtasks.filter(({ id }, index) => ids.indexOf(id) === index);
-  if (unique.length < ids.length) log(`Dropping ${ids.length - unique.length} of ${ids.length} subtasks: their ids repeat`);
+  if (unique.length < ids.length)
+    log(`Dropping ${ids.length - unique.length} of ${ids.length} subtasks: their ids repeat`);
   return unique.map(({ id, description, dependsOn }) => {
     const valid = dependsOn.filter((other) => other !== id && ids.includes(other));
-    if (valid.length < dependsOn.length) log(`${id}: dropping ${dependsOn.length - valid.length} impossible dependencies`);
+    if (valid.length < dependsOn.length)
+      log(`${id}: dropping ${dependsOn.length - valid.length} impossible dependencies`);
     return { id, description, dependsOn: valid };
   });
 }
@@ -136,7 +148,10 @@ function integratePrompt(brief, workers, panel) {
 ${fence.notice}
 
 ${brief}
-${fence("subtasks", workers.map(({ id, description, status }) => ({ id, description, status })))}
+${fence(
+  "subtasks",
+  workers.map(({ id, description, status }) => ({ id, description, status })),
+)}
 
 ${panel.evidence}
 

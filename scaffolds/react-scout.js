@@ -68,7 +68,10 @@ export default async function main() {
   await writeArtifact("trace.json", trace);
 
   phase("Answer");
-  const answer = await agent(answerPrompt(question, trace, converged), role("answer", { model: "opus", effort: "high" }));
+  const answer = await agent(
+    answerPrompt(question, trace, converged),
+    role("answer", { model: "opus", effort: "high" }),
+  );
   return { answer: answer || "INSUFFICIENT_EVIDENCE: no answer was written.", trace, steps: trace.length, converged };
 }
 

@@ -36,7 +36,12 @@ export default async function main() {
   const { contract, questions, rewrittenPrompt, routing, resourcePlan } = gate;
   if (gate.status !== "PROCEED") return { status: "NEEDS_CLARIFICATION", questions, gate };
   if (routing.shape !== "dynamic-workflow") {
-    return { status: "NO_COMPOSE", reason: `The task is ${routing.shape}: it needs no workflow.`, rewrittenPrompt, gate };
+    return {
+      status: "NO_COMPOSE",
+      reason: `The task is ${routing.shape}: it needs no workflow.`,
+      rewrittenPrompt,
+      gate,
+    };
   }
 
   // A sub-workflow cannot call another. So the router only chooses, and the call is made from here.

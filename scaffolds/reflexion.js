@@ -57,13 +57,28 @@ export default async function main() {
     if (scratch) await writeArtifact(`trials/${trial}/TASK.md`, task);
     const attempt = await agent(
       actorPrompt(task, verifyCmd, lessons),
-      role("actor", { model: "sonnet", effort: "medium", label: `actor:${trial}`, cwd: scratch, canEdit: Boolean(scratch) }),
+      role("actor", {
+        model: "sonnet",
+        effort: "medium",
+        label: `actor:${trial}`,
+        cwd: scratch,
+        canEdit: Boolean(scratch),
+      }),
     );
 
     phase("Evaluate");
     const verdict = attempt ? await evaluate(task, attempt, verifyCmd, scratch, trial) : null;
     const feedback = attempt ? "The evaluator failed." : "The actor failed.";
-    const entry = { trial, attempt: attempt ?? "", pass: false, score: 0, feedback, evidence: "", grounded: false, lesson: null };
+    const entry = {
+      trial,
+      attempt: attempt ?? "",
+      pass: false,
+      score: 0,
+      feedback,
+      evidence: "",
+      grounded: false,
+      lesson: null,
+    };
     history.push(Object.assign(entry, verdict));
     log(`Trial ${trial} of ${maxTrials}: ${entry.pass ? "passed" : "failed"} with score ${entry.score}`);
     if (verdict && (entry.pass || entry.score >= best.score)) best = entry;
@@ -103,7 +118,13 @@ async function evaluate(task, attempt, verifyCmd, scratch, trial) {
   if (!verdict) return null;
   const grounded = check !== null && verdict.grounded !== false;
   const pass = verdict.pass && (!check || (check.green && grounded));
-  return { pass, score: verdict.score, feedback: verdict.feedback, evidence: check?.evidence ?? verdict.evidence, grounded };
+  return {
+    pass,
+    score: verdict.score,
+    feedback: verdict.feedback,
+    evidence: check?.evidence ?? verdict.evidence,
+    grounded,
+  };
 }
 
 function actorPrompt(task, verifyCmd, lessons) {

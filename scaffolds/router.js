@@ -14,7 +14,11 @@ export const meta = {
     properties: {
       request: { description: "What is wanted" },
       context: { description: "Background for the choice" },
-      candidates: { type: "array", items: { type: "string" }, description: "Names to choose from. Default: all but drafts" },
+      candidates: {
+        type: "array",
+        items: { type: "string" },
+        description: "Names to choose from. Default: all but drafts",
+      },
       maxCandidates: { default: 60, description: "1 to 200" },
       runSelected: { type: "boolean", default: true, description: "False only recommends" },
       args: { description: "Input for the chosen workflow, in place of the suggested one" },

@@ -45,7 +45,13 @@ export default async function main() {
     (file) =>
       agent(
         ratingPrompt(lens, file),
-        role("classify", { model: "haiku", effort: "low", label: `classify:${file}`, phase: "Classify", schema: RATING }),
+        role("classify", {
+          model: "haiku",
+          effort: "low",
+          label: `classify:${file}`,
+          phase: "Classify",
+          schema: RATING,
+        }),
       ),
     async (rating, file) => {
       if (!rating) return { state: "failed" };
@@ -68,7 +74,11 @@ export default async function main() {
     `${having("skipped").length} skipped as low risk, ${failed.length} failed ${JSON.stringify(failed)}`;
   log(coverage);
   if (failed.length === files.length) return `INSUFFICIENT_EVIDENCE: ${coverage}`;
-  const { evidence } = kit.panel(reported.map((row) => row.file), reported.map((row) => row.review), 60_000);
+  const { evidence } = kit.panel(
+    reported.map((row) => row.file),
+    reported.map((row) => row.review),
+    60_000,
+  );
   return await agent(synthesisPrompt(lens, coverage, evidence), role("synthesis", { model: "opus", effort: "high" }));
 }
 

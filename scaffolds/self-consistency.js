@@ -38,8 +38,13 @@ export default async function main() {
 
   // Calls with one prompt are still separate calls, each with its own place in the journal.
   phase("Sample");
-  const samples = await pipeline(Array.from({ length: totalSamples }, (_, index) => index + 1), (number) =>
-    agent(samplePrompt(question), role("sample", { model: "haiku", effort: "low", label: `sample:${number}`, schema: SAMPLE })),
+  const samples = await pipeline(
+    Array.from({ length: totalSamples }, (_, index) => index + 1),
+    (number) =>
+      agent(
+        samplePrompt(question),
+        role("sample", { model: "haiku", effort: "low", label: `sample:${number}`, schema: SAMPLE }),
+      ),
   );
 
   phase("Tally");
@@ -62,13 +67,27 @@ export default async function main() {
   const leaders = distribution.filter((entry) => entry.votes === votes);
   if (leaders.length === 1) return { answer, votes, method: "plurality", totalSamples, counted, distribution };
 
-  const cases = leaders.map((entry) => ({ answer: entry.answer, reasoning: entry.samples.map((n) => samples[n - 1].reasoning) }));
-  const pick = await agent(tiebreakPrompt(question, cases), role("tiebreak", { model: "opus", effort: "high", schema: PICK }));
+  const cases = leaders.map((entry) => ({
+    answer: entry.answer,
+    reasoning: entry.samples.map((n) => samples[n - 1].reasoning),
+  }));
+  const pick = await agent(
+    tiebreakPrompt(question, cases),
+    role("tiebreak", { model: "opus", effort: "high", schema: PICK }),
+  );
   const chosen = leaders.find((entry) => canonical(entry.answer) === canonical(pick?.answer));
   if (!chosen) log(`The judge picked none of the ${leaders.length} leaders, so the first stands`);
   await writeArtifact("tiebreak.json", pick);
   const tiedAmong = leaders.map((entry) => entry.answer);
-  return { answer: chosen?.answer ?? answer, votes, method: "judge-tiebreak", tiedAmong, totalSamples, counted, distribution };
+  return {
+    answer: chosen?.answer ?? answer,
+    votes,
+    method: "judge-tiebreak",
+    tiedAmong,
+    totalSamples,
+    counted,
+    distribution,
+  };
 }
 
 function canonical(answer) {

@@ -94,7 +94,10 @@ async function juryCritique(draft, skeptics) {
   if (jury.killedCount === 0) return { satisfied: true, issues: [] };
   const upheld = JSON.stringify(jury.survivors.map((survivor) => survivor.claim));
   const problem = `A jury refuted ${jury.killedCount} of ${jury.totalFindings} claims. It upheld only ${upheld}.`;
-  return { satisfied: false, issues: [{ where: "the whole draft", problem, fix: "Support, narrow or remove the others." }] };
+  return {
+    satisfied: false,
+    issues: [{ where: "the whole draft", problem, fix: "Support, narrow or remove the others." }],
+  };
 }
 
 function draftPrompt(task) {

@@ -63,7 +63,8 @@ export default async function main() {
     const results = await pipeline(pairs, (pair, _, match) => play(topic, pair, round, match));
     const winners = pairs.map(([a, b], match) => {
       const { winner, why } = results[match] ?? { winner: a, why: "No valid verdict: the first of the pair advances." };
-      if (!results[match]) log(`Round ${round}, match ${match}: no valid verdict, so entrant ${a.id} advances unjudged`);
+      if (!results[match])
+        log(`Round ${round}, match ${match}: no valid verdict, so entrant ${a.id} advances unjudged`);
       transcript.push({ round, match, a: a.id, b: b.id, winner: winner.id, why });
       return winner;
     });

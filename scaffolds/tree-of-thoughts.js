@@ -62,7 +62,13 @@ export default async function main() {
         const steps = [...path.steps, step];
         const rating = await agent(
           scorePrompt(problem, steps),
-          role("score", { model: "opus", effort: "high", label: `score:${level}:${index + 1}`, phase: "Evaluate", schema: SCORE }),
+          role("score", {
+            model: "opus",
+            effort: "high",
+            label: `score:${level}:${index + 1}`,
+            phase: "Evaluate",
+            schema: SCORE,
+          }),
         );
         return { steps, score: rating?.score ?? 0, why: rating?.why ?? "The scorer failed." };
       },

@@ -35,7 +35,8 @@ export default async function main() {
   const skeptics = kit.number("skeptics", 3, 1, 64);
   const given = args.claims ?? [];
   const stated = given.filter((entry) => entry?.claim);
-  if (stated.length < given.length) log(`Dropping ${given.length - stated.length} of ${given.length} entries: no claim`);
+  if (stated.length < given.length)
+    log(`Dropping ${given.length - stated.length} of ${given.length} entries: no claim`);
   const claims = kit.take(stated, 4096, "claims");
   if (claims.length === 0) return { verified: [], dropped: [], votes: [], coverage: { claims: 0 } };
   kit.needsAgents(claims.length * skeptics);
@@ -46,7 +47,12 @@ export default async function main() {
     pipeline(seats, (seat) =>
       agent(
         skepticPrompt(kit.text("topic"), claim),
-        role("skeptic", { model: "opus", effort: "high", label: `skeptic:${claim.id ?? index + 1}:${seat}`, schema: VOTE }),
+        role("skeptic", {
+          model: "opus",
+          effort: "high",
+          label: `skeptic:${claim.id ?? index + 1}:${seat}`,
+          schema: VOTE,
+        }),
       ),
     ),
   );

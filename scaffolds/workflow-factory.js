@@ -90,19 +90,28 @@ export default async function main() {
   const name = freeName(kit.text("name") ?? task, catalog);
 
   phase("Plan");
-  const plan = await agent(planPrompt(task, catalog), role("workflow-plan", { model: "opus", effort: "high", schema: PLAN }));
+  const plan = await agent(
+    planPrompt(task, catalog),
+    role("workflow-plan", { model: "opus", effort: "high", schema: PLAN }),
+  );
   if (!plan) throw new Error("Planning the workflow failed.");
   const reused = catalog.filter((entry) => plan.reuse.includes(entry.name));
   const brief = `${GUIDE}\n${fence.notice}\n\n${fence("task", task)}\n${fence("plan", { ...plan, name, reuse: reused })}`;
 
   phase("Generate");
   let code = codeIn(
-    await agent(codePrompt(brief), role("workflow-codegen", { model: "sonnet", effort: "medium", timeoutMs: TWENTY_MINUTES })),
+    await agent(
+      codePrompt(brief),
+      role("workflow-codegen", { model: "sonnet", effort: "medium", timeoutMs: TWENTY_MINUTES }),
+    ),
   );
   if (!code) throw new Error("No code was generated.");
 
   phase("Review");
-  const review = await agent(reviewPrompt(brief, code), role("workflow-review", { model: "sonnet", effort: "medium", schema: REVIEW }));
+  const review = await agent(
+    reviewPrompt(brief, code),
+    role("workflow-review", { model: "sonnet", effort: "medium", schema: REVIEW }),
+  );
   let check = await validate(code);
 
   // The review is answered once. The checker is answered until it is content.
@@ -113,7 +122,12 @@ export default async function main() {
     const revised = codeIn(
       await agent(
         refinePrompt(brief, code, isReviewOpen ? review?.findings : [], check.problems),
-        role("workflow-refine", { model: "sonnet", effort: "medium", label: `workflow-refine:${round}`, timeoutMs: TWENTY_MINUTES }),
+        role("workflow-refine", {
+          model: "sonnet",
+          effort: "medium",
+          label: `workflow-refine:${round}`,
+          timeoutMs: TWENTY_MINUTES,
+        }),
       ),
     );
     if (!revised) break;
@@ -135,14 +149,23 @@ export default async function main() {
     `Validation: ${check.ok ? "passed" : "failed"}\n${check.problems}`.trim(),
     `Pattern: ${plan.pattern}`,
     `Why: ${plan.why}`,
-    isWritten ? `Next: read it, then try: moonflow run ${name} --dry-run` : `Next: save and check the code below.\n\n${code}`,
+    isWritten
+      ? `Next: read it, then try: moonflow run ${name} --dry-run`
+      : `Next: save and check the code below.\n\n${code}`,
   ].join("\n");
 }
 
 // A draft hides any workflow of its name, so it gets a name that is not in use.
 function freeName(wish, catalog) {
-  const words = wish.toLowerCase().replace(/[^a-z0-9._/-]+/g, "-").replace(/\.{2,}/g, "-").slice(0, 80);
-  const parts = words.replace(/\.[cm]?js$/, "").split("/").map((part) => part.replace(/^[-.]+|[-.]+$/g, ""));
+  const words = wish
+    .toLowerCase()
+    .replace(/[^a-z0-9._/-]+/g, "-")
+    .replace(/\.{2,}/g, "-")
+    .slice(0, 80);
+  const parts = words
+    .replace(/\.[cm]?js$/, "")
+    .split("/")
+    .map((part) => part.replace(/^[-.]+|[-.]+$/g, ""));
   const base = parts.filter(Boolean).join("/") || "workflow";
   let name = base;
   for (let n = 2; catalog.some((entry) => entry.name === name); n++) name = `${base.slice(0, 75)}-${n}`;
@@ -171,7 +194,13 @@ function planPrompt(task, catalog) {
 ${GUIDE}
 ${fence.notice}
 
-${fence("existing workflows", catalog.filter((entry) => !entry.draft).map((entry) => `${entry.name}: ${entry.description}`).join("\n"))}
+${fence(
+  "existing workflows",
+  catalog
+    .filter((entry) => !entry.draft)
+    .map((entry) => `${entry.name}: ${entry.description}`)
+    .join("\n"),
+)}
 ${fence("task", task)}
 
 Now give the design. "pattern" is the nearest existing workflow, and "reuse" names any to call in

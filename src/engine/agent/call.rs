@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use moonflow_graphs::primitives::{Primitive, READ_ONLY_TOOLS, TIER_MODELS, TIERS};
+use moonflow_graphs::primitives::{EFFORTS, Primitive, READ_ONLY_TOOLS, TIER_MODELS, TIERS};
 use moonflow_vm::Options;
 use serde::Deserialize;
 use serde_json::Value;
@@ -98,7 +98,11 @@ impl AgentCall {
         let mut notes = Vec::new();
         let merged = merge(given, &call, &context.project, &mut notes)?;
         let settings: Settings = options::parse(&merged)?;
-        let schema = merged.get("schema").map(|json| context.schema(json)).transpose()?;
+        let schema = given.get("schema").filter(|json| !json.is_null());
+        let schema = schema.map(|json| context.schema(json)).transpose()?;
+        if let Some(effort) = settings.thinking.as_deref().filter(|it| !EFFORTS.contains(it)) {
+            notes.push(format!("the effort {effort:?} is unknown, and is passed on as it is"));
+        }
         let (environment, missing_keys) = settings.environment()?;
         let instruction = schema.as_ref().map(|schema| schema.instruction());
         let attempt = Attempt {
@@ -155,12 +159,14 @@ impl AgentCall {
     /// The prompt, and the options that affect the answer.
     pub fn key_fields(&self) -> Options {
         let mut fields = self.keyed_options.clone();
+        fields.extend(self.attempt.schema.as_deref().map(|json| ("schema".into(), json.clone())));
         fields.insert("prompt".into(), self.prompt().into());
         fields
     }
 }
 
-/// The call's options over its persona's, each in one spelling, and none of them null.
+/// The call's options over its persona's, each in one spelling, and none of them null. The schema
+/// is left out, since calls share one copy of it.
 fn merge(
     given: &Options,
     call: &CallOptions,
@@ -184,7 +190,7 @@ fn merge(
     lay("model", call.tier.as_deref().and_then(|tier| tier_model(tier, notes)).into());
     for (name, value) in given {
         match (name.as_str(), value) {
-            ("agentType" | "effort" | "tier", _) => {}
+            ("agentType" | "effort" | "tier" | "schema", _) => {}
             ("appendSystemPrompt", Value::String(text)) => {
                 lay(name, paragraphs(appended.take(), Some(text.clone())).into());
             }

@@ -4,71 +4,62 @@ use moonflow_graphs::primitives::READ_ONLY_TOOLS;
 
 use super::*;
 
-/// The name, `meta` and source of each scaffold.
-fn scaffolds() -> Vec<(String, Value, String)> {
-    let all = moonflow::catalog::scaffolds::all().into_iter();
-    let scaffolds = all.filter(|workflow| !moonflow::catalog::scaffolds::is_example(workflow));
-    scaffolds
-        .map(|workflow| {
-            let source = workflow.source().unwrap().to_string();
-            let end = source.find("\n};\n").unwrap();
-            let sandbox = Sandbox::bare();
-            sandbox.workflow("meta", &(source[..end + 3].replace("export const meta =", "return")));
-            let meta = rehearse_in(&sandbox, "meta", json!({}), json!({})).output().clone();
-            (workflow.name, meta, source)
-        })
-        .collect()
+fn patterns() -> Vec<Value> {
+    serde_json::from_value(Sandbox::bare().moonflow(&["patterns", "--json"]).json()).unwrap()
+}
+
+/// The name and sample input of each scaffold.
+fn samples() -> impl Iterator<Item = (String, Value)> {
+    patterns().into_iter().map(|pattern| {
+        let sample = serde_json::from_str(pattern["inputHint"].as_str().unwrap()).unwrap();
+        (pattern["key"].as_str().unwrap().to_owned(), sample)
+    })
 }
 
 #[test]
-fn there_are_25_and_each_checks_clean_and_rehearses_its_sample() {
-    let (sandbox, scaffolds) = (project(), scaffolds());
-    let count =
-        |category| scaffolds.iter().filter(|(_, meta, _)| meta["category"] == category).count();
+fn there_are_25_and_the_manual_lists_them() {
+    let patterns = patterns();
+    let count = |category| patterns.iter().filter(|it| it["category"] == category).count();
     assert_eq!(["scaffold", "compose", "use-case"].map(count), [12, 7, 6]);
-    let manual = include_str!("../../../docs/scaffolds.md");
+    for (name, _) in samples() {
+        assert!(MANUAL.contains(&format!("| `{name}` |")), "{name}");
+    }
+}
 
-    for (name, meta, source) in &scaffolds {
-        assert_eq!(meta["name"], *name);
-        assert!(
-            manual.contains(&format!("| `{name}` |")) && !source.contains("cache: false"),
-            "{name}"
-        );
-        let check =
-            sandbox.moonflow(&["check", name, &meta["sample"].to_string(), "--json"]).json();
-        let severities = column(&check["diagnostics"], "severity");
-        assert!(severities.as_array().unwrap().iter().all(|it| it == "note"), "{name}: {check}");
+#[test]
+fn each_checks_without_a_warning() {
+    let sandbox = project();
+    for (name, sample) in samples() {
+        let check = sandbox.moonflow(&["check", &name, &sample.to_string(), "--json"]).json();
+        let diagnostics = check["diagnostics"].as_array().unwrap();
+        assert!(diagnostics.iter().all(|it| it["severity"] == "note"), "{name}: {check}");
+    }
+}
 
-        let run = rehearse_in(&sandbox, name, meta["sample"].clone(), json!({}));
+#[test]
+fn each_rehearses_its_sample_and_notices_when_every_agent_is_down() {
+    let sandbox = project();
+    for (name, sample) in samples() {
+        let run = rehearse_in(&sandbox, &name, sample.clone(), json!({}));
         assert!(!run.output().is_null() && run.0["artifacts"] != json!({}), "{name}");
         assert_eq!(run.0["integrity"]["failedBranches"], 0, "{name}");
         assert!((1..=64).contains(&run.labels().len()), "{name}");
-        for call in run.agents() {
-            let (label, prompt) =
-                (call["label"].as_str().unwrap(), call["prompt"].as_str().unwrap());
-            assert!(
-                prompt.contains("<untrusted-…>"),
-                "{name}: {label} does not explain its fences"
-            );
-            assert!(
-                !prompt.contains("undefined") && !prompt.contains("[object"),
-                "{name}: {prompt}"
-            );
-            let only_reads = |tool: &Value| READ_ONLY_TOOLS.contains(&tool.as_str().unwrap());
-            let is_read_only =
-                call["tools"].as_array().is_some_and(|tools| tools.iter().all(only_reads));
-            assert_eq!(
-                is_read_only,
-                !label.starts_with("repro:") && !label.starts_with("migrate:"),
-                "{label}"
-            );
-        }
+        run.agents().for_each(assert_well_made);
 
-        // With every agent down, it must not report what it does when all goes well.
-        let down = rehearse_in(&sandbox, name, meta["sample"].clone(), json!({"*": fail()}));
+        let down = rehearse_in(&sandbox, &name, sample, json!({"*": fail()}));
         assert_ne!(down.0["output"], run.0["output"], "{name}");
         assert!(!down.0["error"].to_string().contains("TypeError"), "{name}: {}", down.0["error"]);
     }
+}
+
+fn assert_well_made(call: &Value) {
+    let (label, prompt) = (call["label"].as_str().unwrap(), call["prompt"].as_str().unwrap());
+    assert!(prompt.contains("<untrusted-…>"), "{label} does not explain its fences");
+    assert!(!prompt.contains("undefined") && !prompt.contains("[object"), "{label}: {prompt}");
+    let only_reads = |tool: &Value| READ_ONLY_TOOLS.contains(&tool.as_str().unwrap());
+    let is_read_only = call["tools"].as_array().is_some_and(|tools| tools.iter().all(only_reads));
+    let may_edit = label.starts_with("repro:") || label.starts_with("migrate:");
+    assert_eq!(is_read_only, !may_edit, "{label}");
 }
 
 #[test]

@@ -20,15 +20,14 @@ fn a_fence_is_named_after_its_unchanged_content() {
 
 #[test]
 fn a_roles_own_override_beats_the_runs_which_beats_the_default() {
-    let input = json!({"model": "all", "models": {"a": "own"}, "efforts": {"b": "odd"}, "tools": "no list", "toolsByRole": {"b": []}});
+    let input = json!({"model": "all", "models": {"a": "own"}, "efforts": {"b": "max"}, "tools": "no list", "toolsByRole": {"b": []}});
     let run = evaluate(
         input,
         r#"return ["a", "b"].map((name) => role(name, { model: "default", effort: "low" }))"#,
     );
     let options = |index: usize| pick(&run.output()[index], "label model effort tools");
     assert_eq!(options(0), json!(["a", "own", "low", ["read", "grep", "find", "ls"]]));
-    assert_eq!(options(1), json!(["b", "all", "odd", []]));
-    run.logged("odd");
+    assert_eq!(options(1), json!(["b", "all", "max", []]));
 }
 
 #[test]
@@ -58,4 +57,10 @@ fn a_parent_may_pass_json_text_but_not_broken_text() {
     assert_eq!(run.text(), "only");
     let run = evaluate(json!({}), r#"return await workflow("fan-out-and-synthesize", "{files")"#);
     assert!(run.error().contains("SyntaxError") && run.labels().is_empty());
+}
+
+#[test]
+fn the_manuals_example_runs() {
+    let example = MANUAL.split("```js\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(evaluate(json!({}), example).text().starts_with("1 of 1 completed"));
 }

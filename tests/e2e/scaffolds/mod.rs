@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 
 use crate::support::Sandbox;
 
+const MANUAL: &str = include_str!("../../../docs/scaffolds.md");
+
 /// What `run --dry-run --json` printed.
 struct Rehearsal(Value);
 

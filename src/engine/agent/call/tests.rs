@@ -57,9 +57,11 @@ fn each_option_wins_over_its_alias() {
 }
 
 #[test]
-fn an_unknown_tier_is_noted_and_inherits() {
+fn an_unknown_tier_or_effort_is_noted() {
     let call = resolve(json!({"tier": "huge"}));
     assert!(call.attempt.model.is_none() && call.notes[0].contains("huge"));
+    let call = resolve(json!({"effort": "odd"}));
+    assert!(call.attempt.effort.unwrap() == "odd" && call.notes[0].contains("odd"));
 }
 
 #[test]
@@ -72,6 +74,7 @@ fn the_key_holds_what_affects_the_answer_in_one_spelling() {
     let expected =
         json!({"prompt": "hi", "model": "haiku", "thinking": "low", "env": {"TOKEN": hash}});
     assert_eq!(json!(call.key_fields()), expected);
+    assert_eq!(resolve(json!({"schema": {"type": "null"}})).key_fields()["schema"]["type"], "null");
 }
 
 #[test]

@@ -2,11 +2,8 @@
 
 local arguments = require("workflow.arguments")
 local js = require("core.js")
-local text = require("workflow.text")
 
 local role = {}
-
-local EFFORTS = { off = true, minimal = true, low = true, medium = true, high = true, xhigh = true, max = true }
 
 local function is_name(value)
   return type(value) == "string" and value ~= ""
@@ -33,7 +30,6 @@ local function override(options, name, input)
 end
 
 function role.make(input)
-  local noted = {}
   return js.fn("role", 1, function(_, name, defaults)
     local options = js.object_of("label", arguments.text(name, "A role's name"), "schemaOnInvalid", "null")
     js.copy_properties(options, defaults)
@@ -41,11 +37,6 @@ function role.make(input)
       options.tools = js.array_of("read", "grep", "find", "ls")
     end
     override(options, name, input())
-    local effort = options.effort
-    if is_name(effort) and not EFFORTS[effort] and not noted[effort] then
-      noted[effort] = true
-      text.log('The effort "' .. effort .. '" of the role ' .. name .. " is unknown, and is passed on as it is")
-    end
     return options
   end)
 end
