@@ -62,6 +62,38 @@ method(Array, "from", 1, function(this, items, map, receiver)
   return elements.with_length(array, count)
 end)
 
+local function for_each_awaited(iterator, visit)
+  local result = js.await(iterator:next())
+  while not js.truthy(result.done) do
+    local ok, thrown = js.try(visit, result.value)
+    if not ok then
+      js.try(function() js.await(iterator["return"](iterator)) end)
+      js.throw(thrown)
+    end
+    result = js.await(iterator:next())
+  end
+end
+
+local function from_async(this, items, map, receiver)
+  if map ~= nil then support.callable(map) end
+  local array, count = new_for(this), 0
+  local function add(item)
+    if map then item = js.await(map(receiver, item, count)) end
+    put(array, count, item)
+    count = count + 1
+  end
+  local iterate = js.get_method(items, js.symbols.asyncIterator)
+  if iterate then
+    for_each_awaited(iterate(items), add)
+  else
+    if not js.get_method(items, js.symbols.iterator) then items = js.array_iterator(js.to_object(items), "values") end
+    js.for_each(items, function(item) add(js.await(item)) end)
+  end
+  return elements.with_length(array, count)
+end
+
+method(Array, "fromAsync", 1, js.async(from_async))
+
 method(prototype, "keys", 0, function(this) return js.array_iterator(js.to_object(this), "keys") end)
 method(prototype, "entries", 0, function(this) return js.array_iterator(js.to_object(this), "entries") end)
 js.hidden(prototype, "values", js.array_values)

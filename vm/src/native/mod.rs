@@ -7,7 +7,7 @@ mod digest;
 mod encoding;
 mod json;
 mod math;
-pub mod number;
+mod number;
 mod number_syntax;
 mod regex;
 mod time_zone;

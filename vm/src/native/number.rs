@@ -15,11 +15,6 @@ pub(super) fn install(natives: &Natives) -> Result<()> {
     natives.add("to_radix", |_, (x, radix): (f64, u32)| Ok(to_radix(x, radix)))
 }
 
-/// `String(x)`.
-pub fn to_string(x: f64) -> String {
-    ryu_js::Buffer::new().format(x).to_owned()
-}
-
 /// The first `count` significant digits of a finite `x`, or the fewest that identify it, and the
 /// power of ten of the first.
 fn digits(x: f64, count: Option<usize>) -> (String, i32) {

@@ -2,15 +2,21 @@
 
 local js = require("core.js")
 local elements = require("builtins.array.elements")
+local queue = require("builtins.array.queue")
 local support = require("builtins.support")
 
 local delete, is_dense, method, set = js.delete, js.is_dense, js.method, js.set
 local move, open, read, relative_index = elements.move, elements.open, elements.read, support.relative_index
 local rawget, rawset, select = rawget, rawset, select
 
-local prototype = js.prototypes.Array
+local SHORT_QUEUE = 32
+local DENSE, prototype = js.DENSE, js.prototypes.Array
 
 local function push_all(this, items, count)
+  if queue.is_queue(this) then
+    for index = 1, count do queue.push(this, items[index]) end
+    return this.length
+  end
   local object, length = open(this, "push")
   elements.check_growth(length + count)
   for index = 1, count do set(object, length + index - 1, items[index]) end
@@ -20,7 +26,7 @@ end
 
 method(prototype, "push", 1, js.variadic(function(this, ...)
   local count = select("#", ...)
-  if count ~= 1 or not (is_dense(this) or js.is_queue(this)) then return push_all(this, { ... }, count) end
+  if count ~= 1 or getmetatable(this) ~= DENSE then return push_all(this, { ... }, count) end
   js.push(this, (...))
   return this.length
 end, push_all))
@@ -75,7 +81,8 @@ local function replace(object, length, start, removed, items, first, last)
 end
 
 method(prototype, "shift", 0, function(this)
-  if (is_dense(this) or js.is_queue(this)) and this.length > 0 then return js.shift(this) end
+  if getmetatable(this) == DENSE and this.length > SHORT_QUEUE then queue.convert(this) end
+  if queue.is_queue(this) then return queue.shift(this) end
   local object, length = open(this, "shift")
   local first
   if length > 0 then first = object[0] end
