@@ -1,0 +1,18 @@
+check(() => [/(?<year>\d{4})-(x)?(?<é>.)/.exec("é😀 2024-😀"), /(?<a>b)(c)?/d.exec("éb").indices]);
+check(() => [..."a1é22😀".matchAll(/(\d)+|/gu)].map((m) => [m[0], m[1], m.index]));
+check(() => { const r = /\w+|\s/y, s = "ab é"; return [1, 2, 3, 4].map(() => [r.exec(s)?.[0], r.lastIndex]); });
+check(() => { const r = /a/g; return [r.test("aa"), r.lastIndex, r.test("aa"), r.test("aa"), r.lastIndex]; });
+check(() => ["a b".replace(/(\w) (\w)/, "$2 $1 $3 $01 $10"), "é😀".replace(/(?:)/g, "-"), "é😀".replace(/(?:)/gu, "-")]);
+check(() => "x=1, é=2".replace(/(?<key>.)=(\d)/g, (...all) => JSON.stringify(all)));
+check(() => ["a, b;c".split(/([,;])\s*/), "abc".split(/(?:)/, 2), "".split(/a/), "".split(/(?:)/), "a1b".split(/\d/y), "ab".split(/$/)]);
+check(() => ["a\nb".match(/^./gm), "a\nb".match(/^./g), "ab".match(/^a|b/g), "ab".match(/x/g), "aab".match(/a/gy)]);
+check(() => [/\p{Lu}/u.test("É"), /^.$/.test("😀"), /^.$/u.test("😀"), /É/i.test("é"), /[\p{L}--[a-z]]/v.test("a"), /\u212a/i.test("k"), /\u212a/iu.test("k")]);
+check(() => [/^[😀]$/.test("😀"), /😀+/.exec("😀\ude00")[0], /\ud83d/.test("😀"), /\ud83d/u.test("😀"), /\ud83d\ude00/.test("😀"), /\u{1F600}/u.test("😀")]);
+check(() => [/[\w-.]/.test("-"), /a{,2}/.test("a{,2}"), /\-\//.test("-/"), /[^]/.test("\n"), /]}/.test("]}"), /^\1/.test("\x01"), /^(a)\2/.test("a"), /\u{2}/.test("uu")]);
+check(() => [new RegExp("a/b[/]\n", "yig"), RegExp(""), new RegExp(/a/g, "m"), /a/dgimsuy.flags]);
+check(() => ["(", ")", "[", "*", "a**", "\\", "[b-a]", "a{2,1}", "(?<a>.)\\k<b>"].map((source) => attempt(() => RegExp(source))));
+check(() => new RegExp("a", "gg"));
+check(() => { class Loud extends RegExp { exec(s) { const m = super.exec(s); if (m) m[0] = m[0].toUpperCase(); return m; } } const r = new Loud("[ab]", "g"); return ["abc".match(r), "abc".replace(r, "<$&>"), "cac".split(r)]; });
+check(() => { const s = "é word ".repeat(5000), r = /w(or)d/g; let sum = 0; for (let m; (m = r.exec(s)); ) sum += m.index; return sum; });
+check(() => /```(?:json)?\s*([\s\S]*?)```/.exec("so:\n```json\n{}\n```" + "x".repeat(1000))[1]);
+check(() => /^(?:a|b)*$/.test("ab".repeat(100000)));

@@ -1,0 +1,16 @@
+const text = "naïve 😀 café, 東京 ".repeat(9);
+check(() => [text.length, text.indexOf("東", 100), text.lastIndexOf("😀"), text.slice(114, 121), text.at(-2), text.codePointAt(114)]);
+check(() => ["😀".split(""), "😀"[0] + "😀"[1] === "😀", "😀".indexOf("\ude00"), "\ud83d".isWellFormed(), "a\udc00".toWellFormed()]);
+check(() => ["a,b,,".split(","), ",a".split(",", 1), "".split(""), "".split(","), "ab".split(), "ab".split("", 0)]);
+check(() => ["aXbX".replace("X", "[$&$`$'$$$1]"), "aé".replaceAll("", "-"), "aaa".replaceAll("aa", (m, i) => i), "".replace("", "x")]);
+check(() => ["\ufeff\u2003 é\u00a0\n".trim(), "\u0085a".trimStart(), "é ".trimEnd(), "   ".trim(), "à".trim()]);
+check(() => ["ß ǆ ŉ".toUpperCase(), "ΑΣ İ 𐐀".toLowerCase(), "\ud800é".toUpperCase(), "ﬁé".normalize("NFKD")]);
+check(() => ["5".padStart(4, "é😀"), "5".padEnd(3), "ab".repeat(2), "abc".substring(2, 0), "abc".substr(-2, 1)]);
+check(() => [attempt(() => "a".repeat(-1)), attempt(() => "ab".repeat(2 ** 30)), attempt(() => "a".replaceAll(/a/, "")), attempt(() => "a".includes(/a/))].map((e) => e.name));
+check(() => [String.raw`a\n${1}b`, String.fromCodePoint(0x1f600, 65), String.fromCharCode(65601), String(Symbol("s"))]);
+check(() => ["b", "A", "a", "é", "e", "Z", "_", "10", "9", "-x", " x", "😀", "ß", "東"].sort((a, b) => a.localeCompare(b)));
+check(() => ["v10", "v9", "V9", "v09"].sort(new Intl.Collator(undefined, { numeric: true, caseFirst: "upper" }).compare));
+check(() => ["base", "accent", "case", "variant"].map((sensitivity) => ["É", "é", "E"].map((s) => s.localeCompare("e", "en", { sensitivity }))));
+check(() => [encodeURIComponent("a b/é😀~'"), encodeURI("http://x/a b?c=é#[]"), decodeURI("%2f%C3%A9%20a"), decodeURIComponent("%2Fé%25"), unescape(escape("é東 +"))]);
+check(() => ["%", "%C3", "%C3x%A9", "%ED%A0%80", "%zz"].map((s) => attempt(() => decodeURIComponent(s))));
+check(() => encodeURIComponent("\ud800"));
