@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use strum::EnumCount;
 
 use super::deeds::Deed;
-use super::dialog::{Dialog, Outcome};
+use super::dialog::{Dialog, Outcome, Reply};
 use super::feed::{Feed, id_of};
 use super::list::{Item, List, Motion, RunId};
 
@@ -182,8 +182,12 @@ impl App {
     }
 
     pub(super) fn report(&mut self, outcome: Result<()>) {
-        if let Err(error) = outcome {
-            self.notice = Some(span(&format!("{error:#}"), BAD));
+        match outcome.map_err(|error| format!("{error:#}")) {
+            Err(error) if error.contains('\n') => {
+                self.dialog = Some(Dialog::ask("That did not work", error, Reply::None))
+            }
+            Err(error) => self.notice = Some(span(&error, BAD)),
+            Ok(()) => {}
         }
     }
 

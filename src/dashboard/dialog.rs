@@ -20,6 +20,8 @@ pub struct Ask {
 }
 
 pub enum Reply {
+    /// Any key closes it.
+    None,
     /// Only `y` confirms, so that one Enter too many neither spends nor deletes.
     Confirm(Deed),
     Type(Entry),
@@ -72,7 +74,9 @@ impl Dialog {
         }
         let Self::Ask(ask) = self else { return Outcome::Dismissed };
         let motion = match (&ask.reply, keys::name(key).as_str()) {
-            (_, "Esc" | "q") | (Reply::Confirm(_), "n" | "N") => return Outcome::Dismissed,
+            (Reply::None, _) | (_, "Esc" | "q") | (Reply::Confirm(_), "n" | "N") => {
+                return Outcome::Dismissed;
+            }
             (Reply::Confirm(_), "y" | "Y") | (Reply::Pick { .. }, "Enter") => {
                 return Outcome::Submitted;
             }
@@ -102,7 +106,7 @@ impl Dialog {
             Self::Filter(field) => Some(field),
             Self::Ask(ask) => match &mut ask.reply {
                 Reply::Type(entry) => Some(&mut entry.field),
-                Reply::Confirm(_) | Reply::Pick { .. } => None,
+                Reply::None | Reply::Confirm(_) | Reply::Pick { .. } => None,
             },
         }
     }

@@ -34,7 +34,12 @@ impl Sheet {
         Self { width, ..Self::default() }
     }
 
-    pub fn gap(&mut self) {
+    /// Of the node at this place among the nodes.
+    pub fn last_row_of(&self, place: usize) -> usize {
+        self.nodes.get(place + 1).map_or(self.lines.len(), |next| next.row).saturating_sub(1)
+    }
+
+    fn gap(&mut self) {
         if !self.lines.is_empty() {
             self.lines.push(Line::default());
         }

@@ -145,9 +145,8 @@ impl Viewer {
 
     fn follow_cursor(&mut self) {
         if let Some((cursor, line)) = self.cursor.zip(self.cursor_line()) {
-            let end =
-                self.sheet.nodes.get(cursor + 1).map_or(self.sheet.lines.len(), |next| next.row);
-            self.tops[self.page] = scroll_to(end - 1, self.top(), self.height).min(line.row);
+            self.tops[self.page] =
+                scroll_to(self.sheet.last_row_of(cursor), self.top(), self.height).min(line.row);
         }
     }
 

@@ -76,12 +76,6 @@ impl Exchange {
     }
 }
 
-/// The run's output. If masking changed it, the masked copy is kept as the result of call 0.
-pub fn shown_output(store: &Store, run: &Run) -> Result<Option<Value>> {
-    let Some(whole) = store.output(run)? else { return Ok(None) };
-    Ok(store.call_value(run, 0, Part::ShownResult)?.or(Some(whole)))
-}
-
 fn text_of(value: &Value) -> String {
     if value.is_null() { String::new() } else { output_text(value) }
 }

@@ -57,6 +57,15 @@ impl Ledger {
         let mut tally = Tally::default();
         let agents = self.agents().inspect(|(call, standing)| tally.add(call, *standing));
         self.phases = phases(&self.meta, &self.logs, agents);
+        if run.is_live() {
+            let current = self
+                .phases
+                .iter_mut()
+                .find(|phase| Some(&phase.title) == run.totals.phase.as_ref());
+            for tally in current.map(|phase| &mut phase.tally).into_iter().chain([&mut tally]) {
+                tally.add_queued(run.totals.waiting_items);
+            }
+        }
         self.tally = tally;
         Ok(())
     }

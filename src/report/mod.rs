@@ -70,8 +70,11 @@ impl<'a> Report<'a> {
         Ok(self.run().is_live())
     }
 
-    /// Writes the metrics too, which a run that crashed or is still going has not left.
+    /// For a run that crashed before it could. A live run will write its own.
     pub fn write_metrics(&self) -> Result<()> {
+        if self.run().is_live() {
+            return Ok(());
+        }
         write_metrics(&self.run().dir, self.ledger.calls.values(), &self.run().totals)
     }
 

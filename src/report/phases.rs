@@ -22,6 +22,13 @@ impl Tally {
         self.spend += call.spend();
     }
 
+    /// Items of a fan-out that have not started. Each is taken to need one agent.
+    pub fn add_queued(&mut self, count: u32) {
+        if count > 0 {
+            *self.counts.entry(Standing::Queued).or_default() += count;
+        }
+    }
+
     pub fn count(&self, is_counted: impl Fn(Standing) -> bool) -> u32 {
         self.counts
             .iter()

@@ -97,6 +97,8 @@ pub struct Totals {
     pub agents_asked: u32,
     pub agents_ended: u32,
     pub parallel_agents: u32,
+    /// Items of fan-outs that have not started, and so have not yet asked for an agent.
+    pub waiting_items: u32,
     pub commands: u32,
     pub artifacts: u32,
     pub waiting_questions: u32,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anstyle::Style;
+use nix::unistd::{getpgrp, tcgetpgrp};
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, CYAN, DIM, GREEN, Palette, RED};
@@ -19,24 +20,20 @@ const MOST_ROWS: usize = 6;
 
 type Row = Vec<(Style, String)>;
 
+/// The cursor rests on an empty row above the block. So erasing needs no count of rows, which a
+/// resize, a pressed Enter or a suspended job would make wrong.
 pub struct Block {
     started: Instant,
-    /// The widths of the rows on the screen, which a narrowed window folds.
-    drawn: Vec<usize>,
+    is_drawn: bool,
 }
 
 impl Block {
     pub fn new() -> Self {
-        Self { started: Instant::now(), drawn: Vec::new() }
+        Self { started: Instant::now(), is_drawn: false }
     }
 
     pub fn erase(&mut self) -> String {
-        if self.drawn.is_empty() {
-            return String::new();
-        }
-        let (columns, _) = size();
-        let rows: usize = self.drawn.drain(..).map(|width| width.div_ceil(columns).max(1)).sum();
-        format!("\r\x1b[{rows}A\x1b[J")
+        if std::mem::take(&mut self.is_drawn) { "\r\x1b[J" } else { "" }.to_owned()
     }
 
     pub fn draw(
@@ -45,6 +42,10 @@ impl Block {
         running: &BTreeMap<u32, Call>,
         palette: Palette,
     ) -> String {
+        // A job in the background would draw over its shell's prompt.
+        if tcgetpgrp(std::io::stderr()).is_ok_and(|foreground| foreground != getpgrp()) {
+            return String::new();
+        }
         let (columns, lines) = size();
         let shown = MOST_ROWS.min(lines.saturating_sub(3));
         let mut rows = vec![self.headline(totals)];
@@ -52,21 +53,23 @@ impl Block {
         if running.len() > shown {
             rows.push(vec![(DIM, format!("  and {} more", running.len() - shown))]);
         }
-        rows.iter().map(|row| self.paint(row, columns - 1, palette)).collect()
+        self.is_drawn = true;
+        let text: String = rows.iter().map(|row| paint(row, columns - 1, palette)).collect();
+        format!("{text}\r\x1b[{}A", rows.len())
     }
 
     fn headline(&self, totals: &Totals) -> Row {
         let elapsed = self.started.elapsed().as_millis();
-        let filled = (totals.agents_ended as usize * BAR_WIDTH
-            / totals.agents_asked.max(1) as usize)
-            .min(BAR_WIDTH);
+        let expected = totals.agents_asked + totals.waiting_items;
+        let filled =
+            (totals.agents_ended as usize * BAR_WIDTH / expected.max(1) as usize).min(BAR_WIDTH);
         let phase = safe_line(totals.phase.as_deref().unwrap_or("running"));
         let mut row = vec![
             (CYAN, format!("{} ", SPINNER[(elapsed / 100) as usize % SPINNER.len()])),
             (BOLD, format!("{} ", fit(&phase, 20))),
             (GREEN, "━".repeat(filled)),
             (DIM, "─".repeat(BAR_WIDTH - filled)),
-            (Style::new(), format!(" {}/{}", totals.agents_ended, totals.agents_asked)),
+            (Style::new(), format!(" {}/{}", totals.agents_ended, expected)),
         ];
         if totals.integrity.failed_agents > 0 {
             row.push((RED, format!(" · {} failed", totals.integrity.failed_agents)));
@@ -77,18 +80,18 @@ impl Block {
         row.push((DIM, format!(" · {}", format::duration(elapsed as u64))));
         row
     }
+}
 
-    fn paint(&mut self, row: &Row, width: usize, palette: Palette) -> String {
-        let mut used = 0;
-        let mut line = String::new();
-        for (style, text) in row {
-            let text = fit(text, width.saturating_sub(used));
-            used += text.width();
-            line += &palette.paint(*style, &text);
-        }
-        self.drawn.push(used);
-        line + "\n"
+/// Starts a new row.
+fn paint(row: &Row, width: usize, palette: Palette) -> String {
+    let mut used = 0;
+    let mut line = String::from("\n");
+    for (style, text) in row {
+        let text = fit(text, width.saturating_sub(used));
+        used += text.width();
+        line += &palette.paint(*style, &text);
     }
+    line
 }
 
 fn call_row(call: &Call, columns: usize) -> Row {

@@ -39,6 +39,7 @@ pub fn ask(frame: &mut Frame, ask: &Ask) {
     let mut body = plain(&ask.body, PLAIN, width);
     let reply_room = room.saturating_sub(body.len().min(room / 2) + 1).max(1);
     let (reply, keys): (_, &[_]) = match &ask.reply {
+        Reply::None => (Vec::new(), &[("any key", "close")]),
         Reply::Confirm(_) => (Vec::new(), &[("y", "yes"), ("n", "no")]),
         Reply::Type(entry) => {
             (entry_rows(entry, width, reply_room), &[("Enter", "accept"), ("Esc", "back")])

@@ -19,8 +19,9 @@ use super::app::{App, Layer};
 use super::dialog::Dialog;
 use super::keys::{Action, Binding};
 use super::text::{fit_line, span, wrap};
-use super::theme::{ACCENT, BAD, BOLD, DIM, HEADING, PLAIN, SELECTED, WARNING};
+use super::theme::{self, ACCENT, BAD, BOLD, DIM, HEADING, PLAIN, SELECTED, WARNING};
 use crate::project::format;
+use crate::store::model::{LogEntry, LogKind};
 
 /// From this width the keys fit on one line, and the program's name in the header.
 const ROOMY: u16 = 120;
@@ -209,6 +210,14 @@ fn highlight(frame: &mut Frame, row: Rect) {
     };
     marker.set_symbol("▌").set_style(ACCENT);
     frame.buffer_mut().set_style(row, Style::new().bold().not_dim());
+}
+
+fn log_span(entry: &LogEntry) -> Span<'static> {
+    let mut span = span(&entry.message, theme::of_log(entry.kind));
+    if entry.kind == LogKind::Phase {
+        span.content.to_mut().insert_str(0, "◆ ");
+    }
+    span
 }
 
 /// Whole seconds, for a time that is still going.

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::table::{Table, column};
-use super::{age, apart, below, put, section};
+use super::{age, apart, below, log_span, put, section};
 use crate::dashboard::app::App;
 use crate::dashboard::list::{RunId, scroll_to};
 use crate::dashboard::sheet::Sheet;
@@ -97,7 +97,7 @@ impl App {
                 run.icon(),
                 fit(&run.workflow, 20),
                 run.totals.agents_ended,
-                run.totals.agents_asked
+                run.totals.agents_asked + run.totals.waiting_items
             );
             line.extend([
                 Span::raw("  "),
@@ -118,13 +118,14 @@ impl App {
         let Some(drawing) = self.feed.drawing(run) else { return };
         let mut sheet = Sheet::new(area.width.into());
         drawing.draw(&mut sheet);
-        let reached =
-            sheet.nodes.iter().rfind(|line| line.has_calls).map_or(0, |line| line.row + 3);
+        let reached = sheet
+            .nodes
+            .iter()
+            .rposition(|line| line.has_calls)
+            .map_or(0, |place| sheet.last_row_of(place));
         // The picture's heading repeats the summary above it.
         let first = sheet.nodes.first().map_or(0, |line| line.row);
-        let top =
-            scroll_to(reached.min(sheet.lines.len().saturating_sub(1)), 0, area.height.into())
-                .max(first);
+        let top = scroll_to(reached, 0, usize::from(area.height).saturating_sub(1)).max(first);
         put(frame, area, sheet.lines.into_iter().skip(top));
     }
 }
@@ -169,7 +170,7 @@ fn remarks(ledger: &Ledger) -> Vec<Line<'static>> {
         .next_back()
         .map(|entry| format!("{branches} failed, the last with: {}", entry.message));
     let remarks = [
-        ("Log", ledger.logs.last().map(|entry| span(&entry.message, theme::of_log(entry.kind)))),
+        ("Log", ledger.logs.last().map(log_span)),
         ("Branches", branch.map(|text| span(&text, BAD))),
         ("Error", run.error.as_deref().map(|error| span(error, BAD))),
         ("Stale", stale.map(|text| span(text, WARNING))),

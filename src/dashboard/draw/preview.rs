@@ -5,7 +5,7 @@ use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
-use super::{put, section};
+use super::{log_span, put, section};
 use crate::catalog::describe::Pattern;
 use crate::dashboard::app::App;
 use crate::dashboard::feed::Feed;
@@ -162,9 +162,9 @@ fn run(sheet: &mut Sheet, feed: &Feed, run: &Run) -> String {
     );
     let logs = feed.tail(&run.id);
     let logs = logs[logs.len().saturating_sub(LAST_LOGS)..].iter();
-    sheet.lines.extend(logs.map(|entry| {
-        Line::from(vec![Span::styled("› ", DIM), span(&entry.message, theme::of_log(entry.kind))])
-    }));
+    sheet
+        .lines
+        .extend(logs.map(|entry| Line::from(vec![Span::styled("› ", DIM), log_span(entry)])));
     run.id.clone()
 }
 

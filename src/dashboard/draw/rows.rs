@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::table::{Column, Table, column};
-use super::{age, below, highlight, put, section};
+use super::{age, below, highlight, log_span, put, section};
 use crate::dashboard::Tab;
 use crate::dashboard::app::App;
 use crate::dashboard::list::Item;
@@ -163,7 +163,7 @@ impl App {
                 let progress = format!(
                     "{}/{} agents · {} · {}",
                     totals.agents_ended,
-                    totals.agents_asked,
+                    totals.agents_asked + totals.waiting_items,
                     totals.spend,
                     totals.phase.as_deref().unwrap_or("running")
                 );
@@ -178,7 +178,7 @@ impl App {
                 vec![
                     ago(entry.time, feed.now),
                     span(&feed.run(id)?.workflow, PLAIN),
-                    span(&entry.message, theme::of_log(entry.kind)),
+                    log_span(entry),
                 ]
             }
             Item::Session(id) => session_cells(feed.session(id)?, feed.now),

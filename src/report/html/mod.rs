@@ -10,7 +10,7 @@ use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use moonflow_graphs::draw;
 
-use super::exchange::{Fields, shown_output};
+use super::exchange::Fields;
 use super::ledger::Ledger;
 use super::phases::Tally;
 use super::picture;
@@ -36,7 +36,7 @@ impl Page<'_> {
         let run = &self.ledger.run;
         // Made in the order of their claim on the room for text, which is not the page's order.
         let mut room = Room::new();
-        let output = shown_output(self.store, run)?.map(|output| room.value(&output, OUTPUT_LIMIT));
+        let output = self.store.shown_output(run)?.map(|output| room.value(&output, OUTPUT_LIMIT));
         let input = room.json(&self.store.input(run)?, PROMPT_LIMIT);
         let agents = self.agents(&mut room)?;
         let artifacts = self.artifacts();
@@ -45,8 +45,8 @@ impl Page<'_> {
             ("Progress", self.progress()),
             ("Output", output),
             ("Input", Some(input)),
-            ("Plan", Some(self.plan())),
             ("Timeline", self.timeline()),
+            ("Plan", Some(self.plan())),
             ("Cost", self.cost()),
             ("Agents", agents),
             ("Artifacts", artifacts),

@@ -71,7 +71,7 @@ impl Page<'_> {
         ];
         html! {
             @for (tone, title, text) in callouts {
-                @if let Some(text) = text { .callout.(tone) { strong { (title) } " " (text) } }
+                @if let Some(text) = text { .callout.(tone) { strong { (title) ":" } " " (text) } }
             }
         }
     }

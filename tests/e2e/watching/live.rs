@@ -23,7 +23,7 @@ fn a_run_is_watched_answered_cancelled_resumed_and_run_again() {
     );
     let mut pty = Pty::start(&sandbox.command(&["dashboard"]), SMALL);
     pty.sees("no runs yet");
-    sandbox.moonflow(&["start", "trip", "--max-cost", "5"]).exits(0);
+    sandbox.moonflow(&["start", "trip", "--wait-for-answers", "--max-cost", "5"]).exits(0);
     pty.sees("#1 planner").press("\r4").sees("refresh 1s").sees("thinking aloud");
     sandbox.write("planned", "");
     pty.sees("  the plan").press("q").sees("press Enter to answer");
@@ -47,7 +47,9 @@ fn a_workflow_is_run_from_its_tab() {
     let sandbox = Sandbox::new();
     sandbox.workflow("greet", "log(`hello ${args.name}`)");
     let mut pty = Pty::start(&sandbox.command(&["tui", "--tab", "workflows"]), SMALL);
-    pty.sees("greet").press("r\x7f\"name\":\"you\"}\r").sees("Run greet?");
+    pty.sees("greet").press("r\ry").sees("That did not work").sees("missing-return").press("q");
+    sandbox.workflow("greet", "log(`hello ${args.name}`); return 1");
+    pty.press("r\x7f\"name\":\"you\"}\r").sees("Run greet?");
     pty.press("y").sees("greet  completed").sees("hello you");
 }
 
@@ -110,7 +112,7 @@ fn the_dashboard_refuses_a_pipe_and_an_unknown_run() {
 }
 
 fn has_colour(written: &str) -> bool {
-    regex::Regex::new(r"\x1b\[[0-9;]*?\b3[0-8]\b[0-9;]*m").unwrap().is_match(written)
+    regex::Regex::new(r"\x1b\[([0-9;]*;)?3[0-8][;m]").unwrap().is_match(written)
 }
 
 #[test]
@@ -163,8 +165,11 @@ fn a_pipe_gets_plain_lines_and_reused_calls_are_summed_up() {
         run.says("1.5k tokens · $0.25\n▶ #2 second\n✗ #2 second  failed: ").says("bad request");
     assert!(!run.stderr.contains('\x1b'));
     sandbox.write("mended", "");
-    let resumed =
-        sandbox.moonflow(&["resume"]).exits(0).says("↺ reused 1 finished call\n▶ #3 second\n");
+    let resumed = sandbox
+        .moonflow(&["resume"])
+        .exits(0)
+        .says("↺ reused 1 finished call\n")
+        .says("▶ #3 second\n");
     assert!(!resumed.stderr.contains("#1 first"), "{}", resumed.stderr);
 }
 

@@ -51,7 +51,7 @@ fn failures_come_first_and_every_part_is_there() {
         .sandbox
         .write(&Stage::file(&busy_run(), "agents/0003-review-lexer.rs.stderr.log"), "last words");
     let page = report(&stage.sandbox);
-    let sections = "failures progress input plan timeline cost agents artifacts log run";
+    let sections = "failures progress input timeline plan cost agents artifacts log run";
     assert_eq!(captures(r#"<section id="(\w+)""#, &page).join(" "), sections);
     assert_eq!(captures(r#"id="call-(\d)""#, &page).join(" "), "3 1 2 4 5 6");
     let parts = [
@@ -79,7 +79,7 @@ fn what_is_wrong_with_a_run_is_called_out() {
     stage.sandbox.workflow("review", "return 1");
     std::fs::remove_file(stage.sandbox.path(&Stage::file(&busy_run(), "input.json"))).unwrap();
     let callouts =
-        |stage: &Stage| captures(r#"callout \w+"><strong>([^<]+)"#, &report(&stage.sandbox));
+        |stage: &Stage| captures(r#"callout \w+"><strong>([^<:]+)"#, &report(&stage.sandbox));
     assert_eq!(callouts(&stage), ["Stale", "Integrity", "Source", "Missing files", "Resumable"]);
     assert_eq!(callouts(&Stage::with([failed_run()])), ["Error", "Integrity", "Resumable"]);
     assert!(callouts(&Stage::with([finished_run("d09e0000", 1)])).is_empty());
@@ -109,7 +109,8 @@ fn text_is_capped_and_every_agent_is_still_listed() {
 
 #[test]
 fn metrics_count_each_paid_agent_once() {
-    let stage = Stage::with([busy_run()]);
+    let mut stage = Stage::with([busy_run()]);
+    stage.locks.clear();
     report(&stage.sandbox);
     let metrics: Value =
         serde_json::from_str(&stage.sandbox.read(&Stage::file(&busy_run(), "metrics.json")))

@@ -74,6 +74,16 @@ fn changes_arrive_and_the_selection_stays_on_its_agent() {
 }
 
 #[test]
+fn items_that_have_not_started_count_as_queued() {
+    let stage = Stage::typical();
+    stage
+        .database
+        .execute("UPDATE runs SET totals = json_set(totals, '$.waitingItems', 94)", [])
+        .unwrap();
+    Screen::of(&stage).resize(200, 60).shows("3/100").shows("95 queued").shows("2/99");
+}
+
+#[test]
 fn a_run_whose_process_dies_turns_stale() {
     let mut stage = Stage::typical();
     let mut screen = Screen::of(&stage);
