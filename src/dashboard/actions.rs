@@ -289,7 +289,7 @@ impl App {
                 Reply::Type(Entry {
                     placeholder,
                     is_secret: question.secret,
-                    ..Entry::new(default, Purpose::Answer(run.clone(), call))
+                    ..Entry::new(default, Purpose::Answer(run.clone().into(), call))
                 })
             }
         };

@@ -33,7 +33,7 @@ pub enum Deed {
 /// What typed text is for.
 pub enum Purpose {
     Input(Start),
-    Answer(Run, u32),
+    Answer(Box<Run>, u32),
     DraftName(Workflow),
 }
 
@@ -101,7 +101,7 @@ impl App {
     fn accept(&mut self, purpose: &Purpose, text: String) -> Result<()> {
         match purpose {
             Purpose::Answer(run, call) => {
-                self.pending = Some(Deed::Answer(run.clone(), *call, text.into()))
+                self.pending = Some(Deed::Answer(Run::clone(run), *call, text.into()))
             }
             Purpose::Input(start) => self.confirm_start(
                 start.clone(),
