@@ -70,7 +70,7 @@ export default async function main() {
     }
     const result = dryRun
       ? await preview(instruction, file)
-      : await migrate(instruction, file, verifyCmd, maxRepairs, `rolled-back/${results.length + 1}.patch`);
+      : await migrate(instruction, file, verifyCmd, maxRepairs, results.length + 1);
     log(`${file}: ${result.status}`);
     results.push({ file, ...result });
   }
@@ -108,9 +108,9 @@ async function preview(instruction, file) {
 }
 
 // Whether anything changed, and whether it passes, is measured here and never taken from the agent.
-async function migrate(instruction, file, verifyCmd, maxRepairs, patch) {
-  const snapshot = async () => (await bash(kit.snapshotCommand(file), { throwOnError: true })).stdout;
-  const before = await snapshot();
+async function migrate(instruction, file, verifyCmd, maxRepairs, number) {
+  const before = (await bash(kit.snapshotCommand(file), { throwOnError: true })).stdout;
+  const [patch, strayPatch] = [`rolled-back/${number}.patch`, `other-files/${number}.patch`];
   let attempts = 0;
   let check = null;
   let notes;
@@ -137,8 +137,13 @@ async function migrate(instruction, file, verifyCmd, maxRepairs, patch) {
     notes = report?.notes ?? "The agent failed.";
     if (!report || report.status === "failed") break;
 
-    // Under --dry-run there are no snapshots, so the agent's word stands.
-    const isChanged = before ? (await snapshot()) !== before : report.status === "migrated";
+    const { stdout: found } = await bash(kit.compareCommand(before, strayPatch, file), { throwOnError: true });
+    if (found.includes("others-changed")) {
+      notes = `${notes}\nOther files changed too. To undo that: git apply -R ${runDir}/${strayPatch}`;
+      log(`${file}: ${notes}`);
+    }
+    // Under --dry-run nothing is compared, so the agent's word stands.
+    const isChanged = found ? found.includes("file-changed") : report.status === "migrated";
     if (!isChanged && report.status === "skipped" && !check) return { status: "skipped", attempts, notes };
     if (!isChanged) {
       notes = `Nothing was changed. ${notes}`;

@@ -103,6 +103,8 @@ interface Kit {
   outcome(result: BashResult): { green: boolean; evidence: string };
   /** A command for `bash` that saves the files that git does not ignore, and `file`. It prints the snapshot. */
   snapshotCommand(file?: string): string;
+  /** A command for `bash` that prints `file-changed` or `file-unchanged` since a snapshot. If other files changed, it prints `others-changed` and keeps that as the artifact `patchName`. */
+  compareCommand(snapshot: string, patchName: string, file: string): string;
   /** A command for `bash` that returns to a snapshot, keeping what it undoes as the artifact `patchName`. */
   restoreCommand(snapshot: string, patchName: string, file?: string): string;
 }

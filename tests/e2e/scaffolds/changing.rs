@@ -93,6 +93,18 @@ fn a_migration_is_measured_and_repaired_even_outside_a_repository() {
 }
 
 #[test]
+fn work_that_a_passing_migration_overwrote_can_be_had_back() {
+    let sandbox = repository();
+    sandbox.steer(&[("b.js", "[[bash git checkout a.js]] [[write b.js new]]")]);
+    let record = run(&sandbox, "large-migration", migration(&["./b.js"]));
+    let result = &record["output"]["results"][0];
+    let (_, patch) = result["notes"].as_str().unwrap().split_once("git apply -R ").unwrap();
+    sandbox.git(&["apply", "-R", patch]);
+    assert_eq!((&result["status"], sandbox.read("b.js")), (&json!("migrated"), "new".into()));
+    assert_eq!(sandbox.read("a.js"), "unsaved\r\nwork");
+}
+
+#[test]
 fn a_rollback_after_a_resume_spares_what_was_done_meanwhile() {
     let sandbox = repository();
     sandbox.steer(&[("a.js", "[[write a.js broken]] [[touch started]] [[hang]]")]);

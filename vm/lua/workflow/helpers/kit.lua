@@ -89,6 +89,7 @@ function kit.make(input, global)
   define("lens", presets.lens)
   define("outcome", shell.outcome)
   define("snapshotCommand", shell.snapshot_command, places)
+  define("compareCommand", shell.compare_command, places)
   define("restoreCommand", shell.restore_command, places)
   return made
 end

@@ -24,12 +24,24 @@ export GIT_DIR="$store" GIT_WORK_TREE="$project" GIT_LITERAL_PATHSPECS=1
 rm -f "$store/index.lock"
 session=${MOONFLOW_OWNER%%/*}
 git add -A
+if [ -e "$file" ]; then git add -f -- "$file"; fi
 ]]
 
 local SNAPSHOT = [[
-if [ -e "$file" ]; then git add -f -- "$file"; fi
 tree=$(git write-tree)
 echo "$tree $session"
+]]
+
+local COMPARE = [[
+others() {
+  GIT_LITERAL_PATHSPECS=0 git diff --cached --no-color --no-ext-diff "$@" "$tree" -- ":(exclude,literal)$file"
+}
+if ! others --quiet; then
+  mkdir -p "${patch%/*}"
+  others --binary > "$patch"
+  echo others-changed
+fi
+git diff --cached --quiet "$tree" -- "$file" && echo file-unchanged || echo file-changed
 ]]
 
 -- Old files come back before new ones go, so that the old ignore rules decide which are new. After
@@ -62,12 +74,19 @@ function shell.snapshot_command(places, file)
   return command("snapshot the working tree", places, file, SNAPSHOT)
 end
 
-function shell.restore_command(places, snapshot, patch_name, file)
+local function since(places, snapshot, patch_name)
   -- A login shell may greet before it works.
   local tree, session = string.match(js.to_string(snapshot), "(%x+) (%S+)%s*$")
-  local variables = "tree=" .. quoted(tree) .. " taken_in=" .. quoted(session)
+  return "tree=" .. quoted(tree) .. " taken_in=" .. quoted(session)
     .. " patch=" .. quoted(places.run_dir .. "/" .. js.to_string(patch_name)) .. "\n"
-  return command("restore the working tree", places, file, variables .. RESTORE)
+end
+
+function shell.compare_command(places, snapshot, patch_name, file)
+  return command("compare the working tree", places, file, since(places, snapshot, patch_name) .. COMPARE)
+end
+
+function shell.restore_command(places, snapshot, patch_name, file)
+  return command("restore the working tree", places, file, since(places, snapshot, patch_name) .. RESTORE)
 end
 
 -- Builds and tests say what went wrong at the end.
