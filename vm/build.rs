@@ -1,4 +1,5 @@
 //! Compiles the library's Lua to bytecode, so that starting a VM parses nothing.
+#![allow(clippy::disallowed_methods, reason = "only the VM itself may do no I/O")]
 
 use std::error::Error;
 use std::fmt::Write;

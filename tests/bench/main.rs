@@ -5,6 +5,7 @@
 
 mod commands;
 mod dashboard;
+mod javascript;
 mod measure;
 #[path = "../e2e/support/mod.rs"]
 mod support;
@@ -14,6 +15,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("run", commands::run),
     ("store", commands::store),
     ("dashboard", dashboard::dashboard),
+    ("javascript", javascript::kernels),
 ];
 
 fn main() {

@@ -1,6 +1,7 @@
 //! Data on its way out of Lua, as `js.export` in `core/outside.lua` leaves it.
 
 use mlua::{Error, Result, Table, Value as LuaValue};
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::native::cesu;
@@ -9,6 +10,10 @@ use crate::native::cesu;
 pub(crate) const JSON_KEY: &str = "\0json";
 /// The only key of the table that stands for an empty list.
 pub(crate) const LIST_KEY: &str = "\0list";
+
+pub(crate) fn to_rust<T: DeserializeOwned>(value: &LuaValue) -> Result<T> {
+    serde_json::from_value(to_json(value)?).map_err(Error::external)
+}
 
 pub(crate) fn to_json(value: &LuaValue) -> Result<Value> {
     Ok(match value {

@@ -15,7 +15,7 @@ use crate::direct::{count_units, tracer};
 use crate::interrupter::is_interrupted;
 use crate::native::{self, cesu};
 use crate::script::Script;
-use crate::{Event, Frame, Interrupter, Setup, codegen, export};
+use crate::{Frame, Interrupter, Setup, Turn, codegen, export};
 
 /// The bytecode of each file under `lua/`, sorted by the name of its module.
 const MODULES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
@@ -24,7 +24,7 @@ const MODULES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/modules.rs
 #[derive(Default)]
 pub(crate) struct Shared {
     pub scripts: RefCell<Vec<Script>>,
-    pub events: RefCell<Vec<Event>>,
+    pub turn: RefCell<Turn>,
     pub interrupter: Interrupter,
 }
 
@@ -42,6 +42,7 @@ pub(crate) fn install(lua: &Lua, shared: &Rc<Shared>, setup: Setup) -> Result<Ta
     let host = Host { lua, shared, table: lua.create_table()? };
     host.constants(&setup)?;
     host.outside(setup)?;
+    host.reports()?;
     host.scripts()?;
     Ok(host.table)
 }
@@ -80,7 +81,6 @@ impl Host<'_> {
         let Setup { time_zone, seed, read_stream, .. } = setup;
         self.add("load_module", |lua, _, name: String| load_module(lua, &name))?;
         self.add("install_natives", move |lua, _, ()| native::install(lua, time_zone.clone()))?;
-        self.add("lift_memory_limit", |lua, _, ()| lua.set_memory_limit(0))?;
         self.add("interrupt_reason", |lua, shared, ()| {
             js_string(lua, shared.interrupter.reason().unwrap_or_default())
         })?;
@@ -95,11 +95,21 @@ impl Host<'_> {
             let seed = digest.iter().take(8).fold(0, |seed, &byte| seed << 8 | u64::from(byte));
             let mut stream = fastrand::Rng::with_seed(seed);
             lua.create_function_mut(move |_, ()| Ok(stream.f64()))
-        })?;
+        })
+    }
+
+    fn reports(&self) -> Result<()> {
         self.add("emit", |_, shared, event: Value| {
-            let event =
-                serde_json::from_value(export::to_json(&event)?).map_err(Error::external)?;
-            shared.events.borrow_mut().push(event);
+            shared.turn.borrow_mut().events.push(export::to_rust(&event)?);
+            Ok(())
+        })?;
+        self.add("succeed", |_, shared, output: Value| {
+            shared.turn.borrow_mut().end =
+                Some(Ok((!output.is_nil()).then(|| export::to_json(&output)).transpose()?));
+            Ok(())
+        })?;
+        self.add("fail", |_, shared, failure: Value| {
+            shared.turn.borrow_mut().end = Some(Err(export::to_rust(&failure)?));
             Ok(())
         })
     }

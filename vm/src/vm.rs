@@ -3,12 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use mlua::{Error, Function, Lua, Table, Value};
+use mlua::{Error, Function, IntoLua, Lua, Table, Value};
 use moonflow_graphs::plan::Plan;
 
 use crate::host::{self, Shared, js_string};
 use crate::script::Script;
-use crate::{Delivery, Failure, Interrupter, Outcome, RequestId, Setup, Turn, export};
+use crate::{Delivery, Failure, Interrupter, Outcome, RequestId, Setup, Turn};
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -96,26 +96,18 @@ impl Vm {
     }
 
     fn take_turn(&self, action: &str, argument: Result<Table>) -> Turn {
-        let ending = argument.and_then(|argument| self.run(action, argument));
-        let end = ending.unwrap_or_else(|error| Some(Err(error.into())));
-        Turn { events: self.shared.events.take(), end }
+        let Err(error) = argument.and_then(|argument| self.call(action, argument)) else {
+            return self.shared.turn.take();
+        };
+        // The script is over, and wording its failure takes memory.
+        _ = self.lua.set_memory_limit(0);
+        _ = self.call("explain", matches!(error, Error::MemoryError(_)));
+        let Turn { events, end } = self.shared.turn.take();
+        Turn { events, end: end.or_else(|| Some(Err(error.into()))) }
     }
 
-    fn run(
-        &self,
-        action: &str,
-        argument: Table,
-    ) -> Result<Option<Result<Option<serde_json::Value>, Failure>>> {
-        let (is_ok, value): (Option<bool>, Value) =
-            self.turns.raw_get::<Function>(action)?.call(argument)?;
-        let json = (!value.is_nil()).then(|| export::to_json(&value)).transpose()?;
-        Ok(match is_ok {
-            None => None,
-            Some(true) => Some(Ok(json)),
-            Some(false) => Some(Err(
-                serde_json::from_value(json.unwrap_or_default()).map_err(Error::external)?
-            )),
-        })
+    fn call(&self, name: &str, argument: impl IntoLua) -> Result<()> {
+        self.turns.raw_get::<Function>(name)?.call(argument)
     }
 }
 

@@ -2,7 +2,7 @@
 local js = require("core.js")
 local shapes = require("core.shapes")
 
-local type, rawget, rawset, getmetatable = type, rawget, rawset, getmetatable
+local rawget, rawset, getmetatable = rawget, rawset, getmetatable
 local holder_of, is_object = shapes.holder_of, js.is_object
 
 local CLASS = js.slot("class")
@@ -17,7 +17,9 @@ end
 
 local function add_private(object, private, value)
   local holder = holder_of(object)
-  if rawget(holder, private) ~= nil then js.throw_type("Cannot initialize " .. private.name .. " twice on the same object") end
+  if rawget(holder, private) ~= nil then
+    js.throw_type("Cannot initialize " .. private.name .. " twice on the same object")
+  end
   if value == nil then value = UNDEFINED end
   rawset(holder, private, value)
 end
@@ -25,7 +27,9 @@ end
 local function stored_private(object, private, action)
   local value
   if is_object(object) then value = rawget(holder_of(object), private) end
-  if value == nil then js.throw_type(string.format(action, private.name) .. " an object whose class did not declare it") end
+  if value == nil then
+    js.throw_type(string.format(action, private.name) .. " an object whose class did not declare it")
+  end
   return value
 end
 

@@ -143,21 +143,25 @@ function js.is_return(thrown)
   return getmetatable(thrown) == Return
 end
 
+local NO_MEMORY = "not enough memory"
 local lua_error_trace = ""
 
 -- Runs before the stack unwinds, perhaps with hardly any of it left.
 local function note_trace(raised)
-  if type(raised) ~= "table" then lua_error_trace = stacks.trace_here() end
+  if type(raised) ~= "table" and raised ~= NO_MEMORY then lua_error_trace = stacks.trace_here() end
   return raised
 end
 
 local function from_lua_error(raised)
+  if raised == NO_MEMORY then js.out_of_memory() end
   local text = tostring(raised)
   local function mentions(phrase) return string.find(text, phrase, 1, true) end
-  if mentions("not enough memory") or mentions("table overflow") then js.out_of_memory() end
+  if mentions(NO_MEMORY) or mentions("table overflow") then js.out_of_memory() end
   local result
   if mentions("stack overflow") or mentions("error in error handling") then
     result = js.new_error("RangeError", "Maximum call stack size exceeded")
+  elseif mentions("recursion limit exceeded") then
+    result = js.new_error("RangeError", "Data that leaves a script may be nested at most 127 levels deep")
   elseif mentions("string length overflow") then
     result = js.new_error("RangeError", "Invalid string length")
   else

@@ -9,22 +9,35 @@ local is_interrupted = ffi.cast("bool (*)(void *)", host.is_interrupted)
 local interrupter, memory_limit = host.interrupter, host.memory_limit
 
 -- Nothing catches this: `js.try` passes it on without running any more of the script.
-local function abort(message, trace)
-  state.fatal = state.fatal or { message = message, trace = trace }
+local function abort(fatal)
+  state.fatal = state.fatal or fatal
   error(state.fatal, 0)
 end
 
-function js.poll()
-  if is_interrupted(interrupter) then abort(host.interrupt_reason(), stacks.capture()) end
-end
-
--- Lua runs no handler when memory runs out, so the place is the one seen by the latest collection.
-local collection_trace = ""
+-- Made in advance, since there will be no room then. Its place is the first poll after the latest collection.
+local OUT_OF_MEMORY = {
+  message = "The script ran out of memory: the limit is " .. math.floor(memory_limit / 2 ^ 20) .. " MiB",
+  trace = "",
+}
+js.OUT_OF_MEMORY = OUT_OF_MEMORY
 
 function js.out_of_memory()
-  host.lift_memory_limit()
-  local message = "The script ran out of memory: the limit is " .. math.floor(memory_limit / 2 ^ 20) .. " MiB"
-  abort(message, stacks.reaches_script(collection_trace) and collection_trace or stacks.capture())
+  abort(OUT_OF_MEMORY)
+end
+
+local has_collected = false
+
+function js.poll()
+  if is_interrupted(interrupter) then abort({ message = host.interrupt_reason(), trace = stacks.capture() }) end
+  if has_collected then has_collected, OUT_OF_MEMORY.trace = false, stacks.trace_here() end
+end
+
+-- For each script, a function that makes it poll at its next chance. That also keeps a loop with few
+-- and heavy iterations from going long without one.
+local hasteners = setmetatable({}, { __mode = "v" })
+
+function js.poll_after_collections(script, hasten)
+  hasteners[script] = hasten
 end
 
 -- A small heap is not worth collecting often.
@@ -37,12 +50,13 @@ local function pace_collector()
   local growth = math.min(math.max(used, MIN_GROWTH), (memory_limit - used) / 3)
   collectgarbage("setpause", 100 + math.max(5, 100 * growth / used))
   collectgarbage("setstepmul", growth < used and 800 or 400)
-  if used > memory_limit / 16 then collection_trace = stacks.trace_here() end
 end
 
 local sentinel = newproxy(true)
 getmetatable(sentinel).__gc = function()
   pace_collector()
+  has_collected = true
+  for _, hasten in pairs(hasteners) do hasten() end
   newproxy(sentinel)
 end
 newproxy(sentinel)

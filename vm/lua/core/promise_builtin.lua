@@ -30,7 +30,9 @@ local function new_capability(constructor)
     local promise = js.new_promise()
     return promise, resolving_functions(promise)
   end
-  if not js.is_constructor(constructor) then js.throw_type(js.describe(constructor, true) .. " is not a constructor") end
+  if not js.is_constructor(constructor) then
+    js.throw_type(js.describe(constructor, true) .. " is not a constructor")
+  end
   local resolve, reject
   local promise = js.construct(constructor, constructor, function(_, on_value, on_error)
     if resolve ~= nil or reject ~= nil then
@@ -67,7 +69,8 @@ promises.original_then = js.method(prototype, "then", 2, function(this, on_value
     js.throw_type("Method Promise.prototype.then called on incompatible receiver " .. js.describe(this, true))
   end
   local reaction = { wake = react, on_value = on_value, on_error = on_error, promise = false, context = false }
-  local species, derived = species_of(this)
+  local species = species_of(this)
+  local derived
   if species == Promise then
     derived = js.new_promise()
     reaction.promise = derived

@@ -44,7 +44,7 @@ function runtime.check_destructurable(value, key)
   local what = key and "property '" .. key .. "' of '" or "'"
   local hint = value == null and js.null_hint and js.null_hint(key) or ""
   js.throw_type(
-    "Cannot destructure " .. what .. js.name_in_source(value, 2) .. "' as it is " .. js.describe(value) .. "." .. hint
+    "Cannot destructure " .. what .. js.name_in_source(value, 3) .. "' as it is " .. js.describe(value) .. "." .. hint
   )
 end
 
@@ -70,7 +70,9 @@ end
 
 local function frozen_array(list, count, raw)
   local array = js.new_array()
-  for index = 0, count - 1 do js.define(array, index, { has_value = true, value = list[index + 1], enumerable = true }) end
+  for index = 0, count - 1 do
+    js.define(array, index, { has_value = true, value = list[index + 1], enumerable = true })
+  end
   if raw then js.constant(array, "raw", raw) end
   js.define(array, "length", { writable = false })
   js.prevent_extensions(array)
@@ -121,5 +123,8 @@ function js.run_script(script, request, args)
   function environment.start_module(exported, main)
     return (entry_of_module(exported, main)(nil, new_ctx(), args))
   end
-  return setfenv(script.chunk, environment)()()
+  local file, hasten = setfenv(script.chunk, environment)()
+  environment.hasten = hasten
+  js.poll_after_collections(script.id, hasten)
+  return file()
 end

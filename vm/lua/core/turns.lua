@@ -1,9 +1,9 @@
--- Runs the script from one wait to the next. Each function here gives nothing while the script goes
--- on, and otherwise `true` and its output, or `false` and a failure.
+-- Runs the script from one wait to the next, and tells the host when it has ended.
 local js = require("core.js")
 local state = require("core.state")
 local stacks = require("core.stacks")
 local promises = require("core.promises")
+local host = require("host")
 local workflow = require("workflow.host")
 require("core.scripts")
 
@@ -13,44 +13,40 @@ local DEADLOCK = "The script waits for a promise that nothing can settle"
 
 local result
 
-local function export_output(value)
-  if js.is_symbol(value) or type(value) == "function" then
-    js.throw_type("The workflow's result must be data, and is a " .. js.typeof(value))
+local function succeed(output)
+  if js.is_symbol(output) or type(output) == "function" then
+    js.throw_type("The workflow's result must be data, and is a " .. js.typeof(output))
   end
-  return js.export(value)
+  host.succeed(js.export(output))
 end
 
-local function outcome()
+local function take_turn(action, argument)
+  action(argument)
   js.run_jobs()
   local status, value = js.promise_state(result)
-  if status == "rejected" then return false, js.failure(value) end
+  if status == "rejected" then return host.fail(js.failure(value)) end
   local unhandled = promises.take_unhandled()
   if unhandled then
     local failure = js.failure(unhandled.value, unhandled.trace)
     failure.message = failure.message .. " (in a promise that nothing awaits)"
-    return false, failure
+    return host.fail(failure)
   end
-  if status == "fulfilled" then return true, export_output(value) end
-  if workflow.is_waiting() then return nil end
-  return false, js.failure_at(DEADLOCK, stacks.trace_waiting(promises.innermost(result)))
-end
-
-local function take_turn(action, argument)
-  local is_ok, first, second = js.try(function()
-    action(argument)
-    return outcome()
-  end)
-  if is_ok then return first, second end
-  return false, js.failure(first)
+  if status == "fulfilled" then return succeed(value) end
+  if workflow.is_waiting() then return end
+  host.fail(js.failure_at(DEADLOCK, stacks.trace_waiting(promises.innermost(result))))
 end
 
 local function guarded(action)
   return function(argument)
-    local is_ok, first, second = pcall(take_turn, action, argument)
-    if is_ok then return first, second end
-    if not state.fatal then error(first, 0) end
-    return false, js.failure_at(state.fatal.message, state.fatal.trace)
+    local is_ok, thrown = js.try(take_turn, action, argument)
+    if not is_ok then host.fail(js.failure(thrown)) end
   end
+end
+
+-- Explains an error that has passed through a turn, if a limit or the host caused it.
+function turns.explain(is_out_of_memory)
+  local fatal = state.fatal or is_out_of_memory and js.OUT_OF_MEMORY
+  if fatal then host.fail(js.failure_at(fatal.message, fatal.trace)) end
 end
 
 local function import(json)

@@ -31,7 +31,7 @@ use output::{Line, LuaFunction};
 pub use output::{Mark, Role};
 use variables::Storage;
 
-/// A chunk that gives the file's function, and what each of its lines stands for.
+/// A chunk that gives the file's function and one that brings on a poll, and what each of its lines stands for.
 pub struct Generated {
     pub lua: String,
     pub marks: Vec<Mark>,
@@ -97,7 +97,7 @@ impl<'p> Generator<'p> {
         let shapes = self.reserve_line();
         self.line("local fuel, t1 = 0");
         self.function_into("t1", FunctionId::FILE, Lexical::default());
-        self.line("return t1");
+        self.line("return t1, function() fuel = 0 end");
         let mut definitions: Vec<_> = (self.shapes.iter())
             .map(|(keys, name)| format!("{name} = shape_of_keys({{{keys}}})"))
             .collect();

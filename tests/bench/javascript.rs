@@ -1,0 +1,71 @@
+//! The kernels of `kernels.js`, beside Node and QuickJS.
+
+use crate::measure::{median, row};
+use crate::support::{MOONFLOW, Sandbox};
+
+const KERNELS: &str = include_str!("kernels.js");
+/// The size that the kernels' names describe.
+const SIZE: u32 = 10;
+const RUNS: usize = 3;
+/// Ten times the input may cost this many times as much and still count as linear.
+const LINEAR: f64 = 15.0;
+
+#[derive(Clone, Copy)]
+enum Engine {
+    Moonflow,
+    QuickJs,
+    Node,
+}
+
+impl Engine {
+    /// Writes a script that prints the value of `expression`, and gives the command that runs it.
+    fn prepare(self, sandbox: &Sandbox, expression: &str) -> (&'static str, Vec<&'static str>) {
+        sandbox.workflow("kernel", &format!("{KERNELS}\nreturn String(await {expression});"));
+        let print =
+            format!("Promise.resolve({expression}).then((sum) => console.log(String(sum)));");
+        sandbox.write("kernel.js", format!("'use strict';\n{KERNELS}\n{print}"));
+        match self {
+            Self::Moonflow => (MOONFLOW, vec!["run", "kernel"]),
+            Self::QuickJs => ("qjs", vec!["kernel.js"]),
+            Self::Node => ("node", vec!["kernel.js"]),
+        }
+    }
+
+    fn cpu_ms(self, sandbox: &Sandbox, expression: &str) -> f64 {
+        let (program, arguments) = self.prepare(sandbox, expression);
+        median(sandbox, RUNS, program, &arguments).cpu_ms
+    }
+
+    fn checksum(self, sandbox: &Sandbox, expression: &str) -> String {
+        let (program, arguments) = self.prepare(sandbox, expression);
+        let output = sandbox.program(which::which(program).unwrap()).args(arguments).output();
+        String::from_utf8(output.unwrap().stdout).unwrap().trim().to_owned()
+    }
+}
+
+pub fn kernels() {
+    let sandbox = Sandbox::new();
+    let engines = [Engine::Moonflow, Engine::QuickJs, Engine::Node];
+    let start_up = engines.map(|engine| engine.cpu_ms(&sandbox, "0"));
+    let time = |engine: usize, call: &str| {
+        (engines[engine].cpu_ms(&sandbox, call) - start_up[engine]).max(1.0)
+    };
+    let mut speeds = Vec::new();
+    for name in Engine::Node.checksum(&sandbox, "Object.keys(kernels).join('\\n')").lines() {
+        let call = |size: u32| format!("kernels[{name:?}]({size})");
+        let checksums = engines.map(|engine| engine.checksum(&sandbox, &call(SIZE)));
+        assert!(checksums.iter().all(|sum| *sum == checksums[0]), "{name}: {checksums:?}");
+        let [ours, quickjs, node] = [0, 1, 2].map(|engine| time(engine, &call(SIZE)));
+        let growth = ours / time(0, &call(SIZE / 10));
+        speeds.push(quickjs / ours);
+        row(
+            name,
+            format!("{ours:.0} ms CPU, {growth:.1} times that of a tenth"),
+            format!("QuickJS {quickjs:.0} ms, Node {node:.0} ms"),
+            "within twice QuickJS; linear",
+            ours <= 2.0 * quickjs && growth <= LINEAR,
+        );
+    }
+    let mean = (speeds.iter().map(|speed| speed.ln()).sum::<f64>() / speeds.len() as f64).exp();
+    row("Geometric mean", format!("{mean:.2} times QuickJS's speed"), "", "twice", mean >= 2.0);
+}

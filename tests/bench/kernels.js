@@ -1,0 +1,177 @@
+// Work of the kind that workflows do. Each kernel takes a size and gives a checksum.
+
+const WORDS = "the agent reviewed naïve café code and found 3 défauts in módulo 漢字 parser 🚀 today".split(" ");
+
+function random(seed) {
+  return (below) => (seed = (seed * 48271) % 2147483647) % below;
+}
+
+function prose(words) {
+  const next = random(7);
+  const parts = [];
+  for (let i = 0; i < words; i++) parts.push(WORDS[next(WORDS.length)], i % 12 === 11 ? "\n" : " ");
+  return parts.join("");
+}
+
+function findings(count) {
+  const next = random(11);
+  return Array.from({ length: count }, (_, id) => ({
+    id,
+    file: `src/module${next(500)}/file${next(40)}.js`,
+    line: next(2000),
+    severity: ["low", "medium", "high"][next(3)],
+    title: `${WORDS[next(WORDS.length)]} ${WORDS[next(WORDS.length)]} ${next(1000)}`,
+    tags: ["bug", "review"],
+  }));
+}
+
+const kernels = {
+  "hash 500 KB by charCodeAt"(size) {
+    const text = prose(8500 * size);
+    let hash = 0x811c9dc5;
+    for (let round = 0; round < 10; round++) {
+      for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+    }
+    return hash >>> 0;
+  },
+
+  "s += x on a local"(size) {
+    let text = "";
+    for (let i = 0; i < 50000 * size; i++) text += "line " + i + "\n";
+    return text.length + text.charCodeAt(text.length >> 1);
+  },
+
+  "s += x on a captured variable"(size) {
+    let text = "";
+    const add = (line) => {
+      text += line;
+    };
+    for (let i = 0; i < 50000 * size; i++) add(`- item ${i}\n`);
+    return text.length + text.charCodeAt(text.length >> 1);
+  },
+
+  "s += x on a property"(size) {
+    const report = { text: "" };
+    for (let i = 0; i < 50000 * size; i++) report.text += `- item ${i}\n`;
+    return report.text.length + report.text.charCodeAt(report.text.length >> 1);
+  },
+
+  "JSON round trips of 5 MB"(size) {
+    let data = findings(4000 * size);
+    let bytes = 0;
+    for (let round = 0; round < 3; round++) {
+      const text = JSON.stringify(data);
+      bytes += text.length;
+      data = JSON.parse(text);
+    }
+    return bytes + data.length;
+  },
+
+  "split, slice and indexOf"(size) {
+    const text = prose(30000 * size);
+    let total = 0;
+    for (const line of text.split("\n")) {
+      for (let from = 0, at; (at = line.indexOf(" ", from)) >= 0; from = at + 1) total += line.slice(from, at).length;
+      total += line.trim().split(" ").length;
+    }
+    return total;
+  },
+
+  "regex replace"(size) {
+    const text = prose(20000 * size);
+    const marked = text.replace(/\b(\w)(\w{4,})\b/g, (_, first, rest) => first.toUpperCase() + rest);
+    let total = marked.replace(/\s+/g, " ").replace(/(\d+)/g, "<$1>").length;
+    for (const line of text.split("\n")) if (/found \d+/.test(line)) total++;
+    return total;
+  },
+
+  "Map and Set de-duplication"(size) {
+    const next = random(3);
+    const seen = new Set();
+    const counts = new Map();
+    for (let i = 0; i < 40000 * size; i++) {
+      const key = `file${next(300 * size)}:${next(20)}`;
+      seen.add(key);
+      counts.set(key, (counts.get(key) ?? 0) + 1);
+    }
+    let repeated = 0;
+    for (const [, count] of counts) if (count > 1) repeated++;
+    return seen.size + repeated;
+  },
+
+  sorting(size) {
+    const rank = { high: 0, medium: 1, low: 2 };
+    const items = findings(5000 * size);
+    items.sort((a, b) => rank[a.severity] - rank[b.severity] || a.line - b.line);
+    return items[size].id + items.map((item) => item.file).sort()[size];
+  },
+
+  spread(size) {
+    const defaults = { model: "small", effort: "low", tools: ["read", "grep"], cache: true };
+    let total = 0;
+    for (let i = 0; i < 30000 * size; i++) {
+      const options = { ...defaults, label: "review", index: i };
+      const { index, tools } = options;
+      total += index + [...tools, "find"].length;
+    }
+    return total;
+  },
+
+  "map, filter and reduce"(size) {
+    const items = findings(2000 * size);
+    let total = 0;
+    for (let round = 0; round < 30; round++) {
+      total += items
+        .filter((item) => item.severity !== "low")
+        .map((item) => ({ file: item.file, weight: item.line * round }))
+        .reduce((sum, item) => sum + item.weight, 0);
+    }
+    return total;
+  },
+
+  "grouping in objects"(size) {
+    const byFile = {};
+    for (const item of findings(10000 * size)) (byFile[item.file] ??= []).push(item.line);
+    return Object.entries(byFile).reduce((sum, [file, lines]) => sum + file.length * lines.length, 0);
+  },
+
+  "queue.shift()"(size) {
+    const queue = Array.from({ length: 2000 * size }, (_, index) => index);
+    let total = 0;
+    for (let steps = 0; queue.length > 0; steps++) {
+      const item = queue.shift();
+      total += item;
+      if (steps < 2000 * size) queue.push(item + 1);
+    }
+    return total;
+  },
+
+  async "100,000 promises"(size) {
+    const work = async (index) => (await Promise.resolve(index)) + 1;
+    const results = await Promise.all(Array.from({ length: 10000 * size }, (_, index) => work(index)));
+    return results.reduce((sum, value) => sum + value, 0);
+  },
+
+  "classes and try/catch"(size) {
+    class Tally {
+      #total = 0;
+      add(value) {
+        if (value % 100 === 0) throw new Error("a round number");
+        this.#total += value;
+      }
+      get total() {
+        return this.#total;
+      }
+    }
+    const tally = new Tally();
+    let failures = 0;
+    for (let i = 0; i < 50000 * size; i++) {
+      try {
+        tally.add(i);
+      } catch {
+        failures++;
+      }
+    }
+    return tally.total + failures;
+  },
+};
