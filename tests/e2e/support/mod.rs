@@ -3,6 +3,8 @@
 
 mod git;
 pub mod launches;
+pub mod mock;
+pub mod real;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,123 @@
+//! A model server on loopback, whose replies a test scripts. It speaks OpenAI's chat completions
+//! and responses, Anthropic's messages and Gemini's streaming, each at its usual path.
+//!
+//! Every reply reports 100 input tokens, 20 of them cached, and 10 output tokens.
+
+mod request;
+mod wire;
+
+use std::io::{BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use serde_json::Value;
+
+pub use self::request::{Protocol, Request};
+
+#[derive(Debug, Clone)]
+pub enum Reply {
+    Text(String),
+    /// Calls a tool by name, with these arguments.
+    Tool(String, Value),
+    Error { status: u16, message: String, retry_after: Option<u32> },
+    /// Starts an answer and closes the connection.
+    Cut,
+    /// Starts an answer and stops at the token limit.
+    Length,
+    /// Says nothing until the client goes away.
+    Hang,
+}
+
+impl Reply {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub fn tool(name: &str, arguments: Value) -> Self {
+        Self::Tool(name.into(), arguments)
+    }
+
+    pub fn error(status: u16, message: &str) -> Self {
+        Self::Error { status, message: message.into(), retry_after: None }
+    }
+}
+
+pub struct Mock {
+    address: SocketAddr,
+    state: Arc<State>,
+}
+
+struct State {
+    script: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
+    requests: Mutex<Vec<Request>>,
+    closed: AtomicBool,
+}
+
+impl Mock {
+    /// The script runs on the request's own thread, so it may wait.
+    pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        let (requests, closed) = Default::default();
+        let state = Arc::new(State { script: Box::new(script), requests, closed });
+        let shared = state.clone();
+        thread::spawn(move || {
+            let open = listener.incoming().take_while(|_| !shared.closed.load(Ordering::Relaxed));
+            for connection in open.flatten() {
+                let shared = shared.clone();
+                thread::spawn(move || serve(&connection, &shared));
+            }
+        });
+        Self { address, state }
+    }
+
+    /// Gives these replies in turn, and then the last again.
+    pub fn in_turn(replies: impl IntoIterator<Item = Reply>) -> Self {
+        let replies = Mutex::new(Vec::from_iter(replies));
+        Self::start(move |_| {
+            let mut left = replies.lock().unwrap();
+            if left.len() > 1 { left.remove(0) } else { left[0].clone() }
+        })
+    }
+
+    /// Without `/v1`.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// The requests for a model's reply so far.
+    pub fn requests(&self) -> Vec<Request> {
+        self.state.requests.lock().unwrap().clone()
+    }
+}
+
+impl Drop for Mock {
+    fn drop(&mut self) {
+        self.state.closed.store(true, Ordering::Relaxed);
+        TcpStream::connect(self.address).ok();
+    }
+}
+
+fn serve(mut connection: &TcpStream, state: &State) -> Option<()> {
+    connection.set_nodelay(true).ok()?;
+    let mut reader = BufReader::new(connection);
+    loop {
+        let request = Request::read(&mut reader)?;
+        let reply = match request.protocol {
+            Protocol::Other => Reply::error(404, "not served"),
+            _ => {
+                state.requests.lock().unwrap().push(request.clone());
+                (state.script)(&request)
+            }
+        };
+        if let Reply::Hang = reply {
+            return reader.read_to_end(&mut Vec::new()).ok().map(drop);
+        }
+        connection.write_all(wire::response(&request, &reply).as_bytes()).ok()?;
+        if let Reply::Cut = reply {
+            return None;
+        }
+    }
+}
