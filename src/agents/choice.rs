@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::environment::variable;
-use super::{BackendKind, Failure, Launch, Settings, Supervisor, TimeLimits};
+use super::{BackendKind, Failure, Launch, Settings, Supervisor, TimeLimits, api};
 
 pub const PI_COMMAND: &str = "PI_DYNAMIC_WORKFLOWS_PI_COMMAND";
 
@@ -35,10 +35,15 @@ pub fn choose(settings: &Settings) -> Result<Choice, Failure> {
         (BackendKind::Pi, "this is running inside Pi".into())
     } else if let Some(kind) = programs.into_iter().find(|kind| program(*kind, settings).is_ok()) {
         (kind, "it is the first found of pi, claude and codex".into())
+    } else if api::is_configured(settings) {
+        (BackendKind::Api, "no agent program was found, and a provider is configured".into())
     } else {
         return Err(Failure::not_started(NONE_FOUND));
     };
-    program(kind, settings)?;
+    match kind {
+        BackendKind::Api => api::check(settings, settings.model.as_deref())?,
+        _ => _ = program(kind, settings)?,
+    }
     Ok(Choice { kind, reason })
 }
 

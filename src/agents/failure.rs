@@ -121,10 +121,12 @@ const CREDENTIALS: &str = "invalid api key|invalid_api_key|incorrect api key|inv
     api key not valid|no api key|authentication_error|authentication_failed|unauthorized|\
     not logged in|/login|token has expired|token expired";
 const OVERFLOW: &str = "context_length_exceeded|context length|context window|context size|\
-    prompt is too long|input is too long|exceeds the maximum number of tokens|request_too_large";
+    prompt is too long|input is too long|exceeds the maximum number of tokens|request_too_large|\
+    input_too_large";
+const OUTPUT_LIMIT: &str = "reason: max_output_tokens|output token maximum";
 const RATE_LIMIT: &str = "rate limit|rate_limit|too many requests|resource_exhausted|throttl";
 const CUT: &str = "stream ended|stream closed|stream disconnected|terminated|socket hang up|\
-    other side closed|premature close|unexpected eof";
+    other side closed|premature close|unexpected eof|stream_truncated";
 const UNAVAILABLE: &str = "overloaded|high demand|server error|server_error|unavailable|\
     bad gateway|connection error|connection refused|connection reset|econnre|enotfound|\
     fetch failed|unable to connect|error sending request|network error|timed out";
@@ -143,6 +145,7 @@ fn classify(status: Option<u16>, message: &str) -> Cause {
         Some(408 | 500..=599) => Cause::Unavailable,
         _ if says(CREDENTIALS) => Cause::Credentials,
         Some(400..=499) => Cause::Provider,
+        _ if says(OUTPUT_LIMIT) => Cause::TokenLimit,
         _ if says(RATE_LIMIT) => Cause::RateLimit,
         _ if says(CUT) => Cause::CutStream,
         _ if says(UNAVAILABLE) => Cause::Unavailable,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::process::Clock;
 use super::recorder::Recorder;
-use super::{Attempt, Launch, Run};
+use super::{Attempt, BackendKind, Failure, Launch, Run};
 
 pub struct Job<'a> {
     pub(super) run: &'a Run,
@@ -24,6 +24,25 @@ impl<'a> Job<'a> {
         self.attempt.approve.unwrap_or(self.run.options.trusted)
     }
 
+    /// For a back end that serves only the models of these providers.
+    pub fn require_provider(&self, kind: BackendKind, served: &[&str]) -> Result<(), Failure> {
+        match self.attempt.provider.as_deref().filter(|name| !served.contains(name)) {
+            Some(name) => Err(Failure::not_started(format!("{kind} cannot use provider {name:?}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// For a back end other than Pi.
+    pub fn refuse_pi_resources(&self, kind: BackendKind) -> Result<(), Failure> {
+        let access = &self.attempt.access;
+        match access.skills.iter().chain(&access.extensions).next() {
+            Some(path) => Err(Failure::not_started(format!(
+                "{kind} cannot load {path:?}: skills and extensions need backend: \"pi\""
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub fn launch(&self, program: PathBuf, arguments: Arguments) -> Launch {
         Launch {
             program,
@@ -35,7 +54,7 @@ impl<'a> Job<'a> {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Arguments(Vec<OsString>);
 
 impl Arguments {

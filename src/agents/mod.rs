@@ -3,8 +3,11 @@
 //! This module makes one attempt at a call. Retries, schema validation and the limits on a run
 //! are the engine's.
 
+mod api;
 mod attempt;
 mod choice;
+mod claude;
+mod codex;
 mod environment;
 mod failure;
 mod job;
@@ -17,7 +20,9 @@ mod scratch;
 mod secrets;
 mod settings;
 mod streams;
+mod survey;
 mod tiers;
+mod tools;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -39,6 +44,7 @@ use self::recorder::Recorder;
 use self::scratch::Scratch;
 pub use self::secrets::{Secrets, names_a_credential};
 pub use self::settings::{Price, Programs, Protocol, Provider, Settings};
+pub use self::survey::{Finding, survey};
 use self::tiers::Tiers;
 
 #[async_trait]
@@ -80,6 +86,8 @@ pub struct Backends {
     run: Run,
     secrets: Secrets,
     pi: pi::Pi,
+    codex: codex::Codex,
+    api: api::Api,
     notes_given: Mutex<HashSet<String>>,
 }
 
@@ -91,13 +99,21 @@ impl Backends {
         secrets: Secrets,
     ) -> Result<Self, Failure> {
         let kind = choose(&options.settings)?.kind;
-        for key in options.settings.providers.values().filter_map(|it| it.api_key.as_ref()) {
-            secrets.add(key);
-        }
+        Ok(Self::on(kind, options, supervisor, secrets))
+    }
+
+    fn on(
+        kind: BackendKind,
+        options: BackendOptions,
+        supervisor: Supervisor,
+        secrets: Secrets,
+    ) -> Self {
+        api::keys(&options.settings).for_each(|key| secrets.add(&key));
         let pi = pi::Pi::new(&options);
         let tiers = Tiers::new(&options.settings);
         let run = Run { options, kind, tiers, supervisor, scratch: Scratch::default() };
-        Ok(Self { run, secrets, pi, notes_given: Mutex::default() })
+        let (codex, api, notes_given) = Default::default();
+        Self { run, secrets, pi, codex, api, notes_given }
     }
 
     pub fn kind(&self) -> BackendKind {
@@ -129,7 +145,12 @@ impl Backends {
             run: &self.run,
             attempt,
             clock: Clock::start(attempt.limits, cancel),
-            recorder: Recorder::new(attempt, observer, &self.secrets),
+            recorder: Recorder::new(
+                attempt,
+                observer,
+                &self.secrets,
+                &self.run.options.settings.prices,
+            ),
         };
         job.recorder.outcome.effort = job.effort().map(String::from);
         job.recorder.outcome.notes.extend(self.run.tiers.complaint.clone());
@@ -137,7 +158,7 @@ impl Backends {
             "" => Err(Failure::not_started("the prompt is empty")),
             _ => self.backend(attempt.backend.unwrap_or(self.run.kind)).work(&mut job).await,
         };
-        let mut outcome = job.recorder.finish(result, &self.run.options.settings.prices);
+        let mut outcome = job.recorder.finish(result);
         outcome.notes.retain(|note| locked(&self.notes_given).insert(note.clone()));
         outcome
     }
@@ -149,8 +170,13 @@ impl Backends {
         self.run.scratch.remove();
     }
 
-    fn backend(&self, _kind: BackendKind) -> &dyn Backend {
-        &self.pi
+    fn backend(&self, kind: BackendKind) -> &dyn Backend {
+        match kind {
+            BackendKind::Pi => &self.pi,
+            BackendKind::Claude => &claude::Claude,
+            BackendKind::Codex => &self.codex,
+            BackendKind::Api => &self.api,
+        }
     }
 }
 

@@ -105,8 +105,8 @@ impl<D: Dialect> Reader<D> {
         let errors = String::from_utf8_lossy(&self.last_errors);
         let errors = errors.trim();
         let failure = Failure::of_provider(None, errors);
-        // A program without a login says so on stderr, before any event.
-        if failure.class() == super::Class::Pause {
+        // A program without a login, or given too long a prompt, says so on stderr alone.
+        if matches!(failure.cause, Cause::Credentials | Cause::Quota | Cause::ContextOverflow) {
             return failure;
         }
         let what = if code == 0 { "no answer".into() } else { format!("exit code {code}") };

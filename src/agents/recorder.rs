@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::streams::Log;
+use super::tools::Reach;
 use super::{Attempt, Cause, Failure, Observer, Outcome, Price, Progress, Secrets, Usage};
 
 pub struct Recorder<'a> {
@@ -13,28 +14,16 @@ pub struct Recorder<'a> {
     pub stderr: Log<'a>,
     observer: Observer<'a>,
     secrets: &'a Secrets,
-}
-
-/// What a tool, by Pi's name for it, may do to files.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    Looks,
-    Edits,
-    Anything,
-}
-
-impl Reach {
-    pub fn of(tool: &str) -> Self {
-        match tool {
-            "read" | "grep" | "find" | "ls" | "web_search" | "web_fetch" => Self::Looks,
-            "edit" | "write" => Self::Edits,
-            _ => Self::Anything,
-        }
-    }
+    prices: &'a BTreeMap<String, Price>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(attempt: &'a Attempt, observer: Observer<'a>, secrets: &'a Secrets) -> Self {
+    pub fn new(
+        attempt: &'a Attempt,
+        observer: Observer<'a>,
+        secrets: &'a Secrets,
+        prices: &'a BTreeMap<String, Price>,
+    ) -> Self {
         let logs = attempt.logs.as_ref();
         Self {
             outcome: Outcome { access: attempt.access.clone(), ..Outcome::default() },
@@ -42,6 +31,7 @@ impl<'a> Recorder<'a> {
             stderr: Log::new(logs.map(|logs| logs.stderr.as_path()), secrets),
             observer,
             secrets,
+            prices,
         }
     }
 
@@ -79,6 +69,10 @@ impl<'a> Recorder<'a> {
 
     pub fn spent(&mut self, usage: Usage) {
         self.outcome.usage += usage;
+        // A configured price wins over the agent's own estimate.
+        if let Some(price) = self.outcome.model.as_ref().and_then(|model| self.prices.get(model)) {
+            self.outcome.usage.cost = Some(price.of(&self.outcome.usage));
+        }
         (self.observer)(Progress::Usage(&self.outcome.usage));
     }
 
@@ -95,12 +89,9 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub fn finish(self, result: Result<(), Failure>, prices: &BTreeMap<String, Price>) -> Outcome {
+    pub fn finish(self, result: Result<(), Failure>) -> Outcome {
         let mut outcome = self.outcome;
         outcome.notes.extend([self.stdout.close(), self.stderr.close()].into_iter().flatten());
-        if let Some(price) = outcome.model.as_ref().and_then(|model| prices.get(model)) {
-            outcome.usage.cost = Some(price.of(&outcome.usage));
-        }
         outcome.failure = result.err().map(|failure| Failure {
             message: self.secrets.mask(&failure.message).into(),
             ..failure

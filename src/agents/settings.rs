@@ -48,6 +48,8 @@ pub struct Provider {
 pub enum Protocol {
     /// Chat completions.
     OpenAi,
+    /// OpenAI's responses.
+    Responses,
     Anthropic,
     Gemini,
 }

@@ -45,10 +45,12 @@ impl Tiers {
 /// A tier's model at a provider's own endpoint.
 pub fn built_in(provider: &str, tier: &str) -> Option<&'static str> {
     let models = match provider {
-        "openai" | "openai-codex" => {
-            ["gpt-5.6-luna", "gpt-5.6-terra", "gpt-5.6-sol", "gpt-5.6-sol"]
+        "openai" | "openai-codex" => "gpt-5.6-luna gpt-5.6-terra gpt-5.6-sol gpt-5.6-sol",
+        "anthropic" => "claude-haiku-5-5 claude-sonnet-5-6 claude-opus-5-6 claude-fable-5-2",
+        "google" => {
+            "gemini-flash-lite-latest gemini-flash-latest gemini-pro-latest gemini-pro-latest"
         }
         _ => return None,
     };
-    Some(models[TIERS.iter().position(|name| *name == tier)?])
+    models.split(' ').nth(TIERS.iter().position(|name| *name == tier)?)
 }

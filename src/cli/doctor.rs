@@ -1,17 +1,135 @@
+//! `moonflow doctor`: what a run here would use, and why.
+
+use serde_json::{Map, Value, json};
+
 use super::{Exit, Global};
+use crate::agents::{self, BackendOptions, Choice, Failure, Finding};
+use crate::project::settings::{LimitSettings, user_file};
+use crate::project::terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Show the back ends found, the one a run would use, its models, and the settings in force
+    Doctor {
+        /// Print one JSON value
+        #[arg(long)]
+        json: bool,
+    },
     /// Ends a run's processes if the run dies. Runs start it themselves
     #[command(hide = true)]
     Guardian { run_mark: String },
 }
 
 impl Command {
-    pub fn run(self, _global: &Global) -> anyhow::Result<Exit> {
+    pub fn run(self, global: &Global) -> anyhow::Result<Exit> {
         match self {
-            Self::Guardian { run_mark } => crate::agents::stand_guard(&run_mark)?,
+            Self::Doctor { json } => doctor(global, json),
+            Self::Guardian { run_mark } => agents::stand_guard(&run_mark).map(|()| Exit::Success),
         }
-        Ok(Exit::Success)
+    }
+}
+
+fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
+    let project = global.project()?;
+    let settings = project.settings()?;
+    let choice = agents::choose(&settings.agents);
+    let in_force = in_force(&settings.agents, &settings.limits)?;
+    let files = [project.pi_dir().map(|dir| dir.join("moonflow.toml")), Some(user_file()?)];
+    let files = files.into_iter().flatten();
+    let files: Vec<_> = files.map(|path| (project.display_path(&path), path.exists())).collect();
+    let options = BackendOptions {
+        settings: settings.agents,
+        project: project.cwd.clone(),
+        trusted: project.is_trusted(),
+        concurrency: 1,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let findings = runtime.block_on(agents::survey(options));
+
+    if as_json {
+        let files: Vec<_> =
+            files.iter().map(|(path, found)| json!({ "path": path, "exists": found })).collect();
+        terminal::print_json(&json!({
+            "default": choice.as_ref().ok().map(|choice| choice.kind),
+            "reason": choice.as_ref().map_or_else(|failure| &failure.message, |choice| &choice.reason),
+            "backends": findings,
+            "settingsFiles": files,
+            "settings": in_force,
+        }))?;
+    } else {
+        let mut lines = vec![headline(&choice), String::new()];
+        lines.extend(findings.iter().flat_map(finding_lines));
+        lines.push("\nSettings, from the environment and then:".into());
+        lines.extend(
+            files
+                .iter()
+                .map(|(path, found)| format!("  {path}{}", if *found { "" } else { " (none)" })),
+        );
+        lines.extend(in_force.iter().map(|(key, value)| format!("  {key} = {value}")));
+        terminal::print(terminal::safe(&lines.join("\n")))?;
+    }
+    Ok(if choice.is_ok() { Exit::Success } else { Exit::Failed })
+}
+
+fn headline(choice: &Result<Choice, Failure>) -> String {
+    match choice {
+        Ok(Choice { kind, reason }) => format!("A run would use {kind}: {reason}."),
+        Err(failure) => format!("A run could not start: {}", failure.message),
+    }
+}
+
+fn finding_lines(finding: &Finding) -> Vec<String> {
+    let name = finding.backend.to_string();
+    if let Some(problem) = &finding.problem {
+        return vec![format!("{name:8}{problem}")];
+    }
+    let version = finding.version.as_deref().unwrap_or("unknown version");
+    let program = finding.program.as_ref().map(|path| format!("{version}, at {}", path.display()));
+    let mut lines = vec![
+        format!("{name:8}{}", program.unwrap_or_else(|| finding.providers.join(", "))),
+        format!("{:8}{:8}{}", "", "model", finding.model.as_deref().unwrap_or("its own default")),
+    ];
+    let tier = |(tier, model): (&String, &Value)| {
+        format!("{:8}{tier:8}{}", "", model.as_str().unwrap_or_default())
+    };
+    lines.extend(finding.tiers.iter().map(tier));
+    lines
+}
+
+/// Every setting that has a value, by its dotted key. Keys are never serialised.
+fn in_force(
+    agents: &agents::Settings,
+    limits: &LimitSettings,
+) -> anyhow::Result<Map<String, Value>> {
+    let words = |limit: Option<_>| limit.map(|it| humantime::format_duration(it).to_string());
+    let mut all = serde_json::to_value(agents)?;
+    all["limits"] = json!({
+        "concurrency": limits.concurrency,
+        "max_agents": limits.max_agents,
+        "max_tokens": limits.max_tokens,
+        "max_cost": limits.max_cost,
+        "timeout": words(limits.timeout),
+        "agent_timeout": words(limits.agent_timeout),
+    });
+    Ok(flatten("", all).into_iter().collect())
+}
+
+fn flatten(key: &str, value: Value) -> Vec<(String, Value)> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Object(members) => {
+            let dot = if key.is_empty() { "" } else { "." };
+            members
+                .into_iter()
+                .flat_map(|(name, value)| flatten(&format!("{key}{dot}{name}"), value))
+                .collect()
+        }
+        // An address may hold a password or a key.
+        Value::String(address) if key.ends_with(".base_url") => {
+            let shown = reqwest::Url::parse(&address)
+                .map(|url| url.origin().ascii_serialization() + url.path());
+            vec![(key.into(), shown.unwrap_or_else(|_| "(not a URL)".into()).into())]
+        }
+        value => vec![(key.into(), value)],
     }
 }

@@ -4,8 +4,8 @@
 use std::path::{Path, PathBuf};
 
 use super::install::{Home, read_json};
-use crate::agents::Access;
 use crate::agents::program::list;
+use crate::agents::{Access, tools};
 
 const WEB_SEARCH_PACKAGE: &str = "pi-codex-web-search";
 const WEB_SEARCH_TOOL: &str = "web_search";
@@ -13,6 +13,9 @@ const DOCS_SKILL: &str = "context7-cli";
 
 pub fn extend(asked: &Access, provider: Option<&str>, home: &Home) -> Access {
     let mut access = asked.clone();
+    for tool in access.tools.iter_mut().flatten().chain(&mut access.exclude_tools) {
+        *tool = tools::common_name(tool).into();
+    }
     let mut can_search = asked.include_extensions == Some(true);
     if asked.include_extensions.is_none() {
         let entries = entry_points(WEB_SEARCH_PACKAGE, home);

@@ -40,11 +40,7 @@ impl Pool {
         launch: Launch,
         prompt: &str,
     ) -> Result<(), Failure> {
-        let seat = tokio::select! {
-            biased;
-            stop = job.clock.expiry() => return Err(job.clock.failure(stop)),
-            seat = self.seats.acquire() => seat,
-        };
+        let seat = job.clock.race(self.seats.acquire()).await?;
         let key = Key { directory: launch.cwd.metadata().ok().map(|it| it.ino()), launch };
         let mut worker = self.ready_worker(job, &key).await?;
         let result = worker.prompt(job, prompt).await;

@@ -39,6 +39,31 @@ impl<'a> Clock<'a> {
         self.cancel.run_until_cancelled(sleep_until(at)).await.map_or(Stop::Cancelled, |()| stop)
     }
 
+    /// Awaits work that ends soon once `stop` is cancelled, as it is when this clock runs out.
+    pub async fn watch<T>(
+        &self,
+        stop: &CancellationToken,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
+        tokio::pin!(work);
+        let reason = tokio::select! {
+            done = &mut work => return Ok(done),
+            reason = self.expiry() => reason,
+        };
+        stop.cancel();
+        work.await;
+        Err(self.failure(reason))
+    }
+
+    /// Awaits work that is safe to drop when this clock runs out.
+    pub async fn race<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        tokio::select! {
+            biased;
+            reason = self.expiry() => Err(self.failure(reason)),
+            done = work => Ok(done),
+        }
+    }
+
     fn deadline(&self) -> Option<(Instant, Stop)> {
         let total = self.limits.total.and_then(|limit| self.started.checked_add(limit));
         let idle = self.limits.idle.and_then(|limit| self.last_heard.checked_add(limit));

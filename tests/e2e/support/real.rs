@@ -24,17 +24,20 @@ impl Sandbox {
     pub fn with_pi(self, mock: &Mock, version: &str) -> Self {
         self.install(&format!("pi-{version}"), "pi");
         let cost = json!({ "input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75 });
-        let models = ["haiku", "sonnet", "opus"]
-            .map(|id| json!({ "id": id, "reasoning": true, "contextWindow": 1_000_000, "cost": cost }));
+        let models = ["haiku", "sonnet", "opus"].map(
+            |id| json!({ "id": id, "reasoning": true, "contextWindow": 1_000_000, "cost": cost }),
+        );
         let provider = json!({
             "baseUrl": mock.url() + "/v1",
             "api": "openai-completions",
             "apiKey": "test",
             "models": models,
         });
-        self.write_home(".pi/agent/models.json", &json!({ "providers": { "mock": provider } }).to_string());
-        let settings =
-            json!({ "defaultProvider": "mock", "defaultModel": "sonnet", "retry": { "enabled": false } });
+        self.write_home(
+            ".pi/agent/models.json",
+            &json!({ "providers": { "mock": provider } }).to_string(),
+        );
+        let settings = json!({ "defaultProvider": "mock", "defaultModel": "sonnet", "retry": { "enabled": false } });
         self.write_home(".pi/agent/settings.json", &settings.to_string());
         self.with("PI_OFFLINE", "1").with("PI_TELEMETRY", "0")
     }

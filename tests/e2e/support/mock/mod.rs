@@ -21,7 +21,11 @@ pub enum Reply {
     Text(String),
     /// Calls a tool by name, with these arguments.
     Tool(String, Value),
-    Error { status: u16, message: String, retry_after: Option<u32> },
+    Error {
+        status: u16,
+        message: String,
+        retry_after: Option<u32>,
+    },
     /// Starts an answer and closes the connection.
     Cut,
     /// Starts an answer and stops at the token limit.

@@ -29,7 +29,9 @@ impl Request {
         let first_line = head.next()?;
         let path = first_line.split([' ', '?']).nth(1)?.to_owned();
         let headers: HashMap<String, String> = head
-            .filter_map(|line| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().into())))
+            .filter_map(|line| {
+                line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().into()))
+            })
             .collect();
         let mut body = vec![0; headers.get("content-length").map_or(0, |it| it.parse().unwrap())];
         reader.read_exact(&mut body).ok()?;
@@ -41,7 +43,12 @@ impl Request {
             "streamGenerateContent" => Protocol::Gemini,
             _ => Protocol::Other,
         };
-        Some(Self { protocol, path, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
+        Some(Self {
+            protocol,
+            path,
+            headers,
+            body: serde_json::from_slice(&body).unwrap_or_default(),
+        })
     }
 
     pub fn model(&self) -> &str {
@@ -51,13 +58,16 @@ impl Request {
     /// The last words of the user.
     pub fn prompt(&self) -> String {
         let from_user = self.messages().iter().filter(|message| message["role"] == "user");
-        let parts = from_user.flat_map(|message| texts(message.get("parts").unwrap_or(&message["content"])));
+        let parts = from_user
+            .flat_map(|message| texts(message.get("parts").unwrap_or(&message["content"])));
         parts.last().unwrap_or_default().into()
     }
 
     /// Whether any string in the request holds this text.
     pub fn mentions(&self, text: &str) -> bool {
-        descendants(&self.body).iter().any(|value| value.as_str().is_some_and(|it| it.contains(text)))
+        descendants(&self.body)
+            .iter()
+            .any(|value| value.as_str().is_some_and(|it| it.contains(text)))
     }
 
     /// The names of the tools on offer.
@@ -71,7 +81,9 @@ impl Request {
         let values = self.messages().iter().flat_map(descendants);
         let results = values.filter_map(|value| match value["type"].as_str() {
             Some("tool_result") => Some(texts(&value["content"]).concat()),
-            Some("function_call_output" | "custom_tool_call_output") => Some(texts(&value["output"]).concat()),
+            Some("function_call_output" | "custom_tool_call_output") => {
+                Some(texts(&value["output"]).concat())
+            }
             _ if value["role"] == "tool" => Some(texts(&value["content"]).concat()),
             _ => value.get("functionResponse").map(|call| call["response"].to_string()),
         });
@@ -79,7 +91,8 @@ impl Request {
     }
 
     pub fn messages(&self) -> &[Value] {
-        let list = ["messages", "input", "contents"].iter().find_map(|key| self.body[key].as_array());
+        let list =
+            ["messages", "input", "contents"].iter().find_map(|key| self.body[key].as_array());
         list.map_or(&[], Vec::as_slice)
     }
 }
@@ -93,10 +106,13 @@ fn texts(content: &Value) -> Vec<&str> {
 
 fn tool_names(tools: &Value) -> Vec<&str> {
     let tools = tools.as_array().into_iter().flatten();
-    let names = tools.flat_map(|tool| match tool.get("functionDeclarations").or(tool.get("tools")) {
-        Some(group) => tool_names(group),
-        None => Vec::from_iter(tool.get("function").unwrap_or(tool).get("name").unwrap_or(&tool["type"]).as_str()),
-    });
+    let names =
+        tools.flat_map(|tool| match tool.get("functionDeclarations").or(tool.get("tools")) {
+            Some(group) => tool_names(group),
+            None => Vec::from_iter(
+                tool.get("function").unwrap_or(tool).get("name").unwrap_or(&tool["type"]).as_str(),
+            ),
+        });
     names.collect()
 }
 

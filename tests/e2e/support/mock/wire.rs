@@ -15,7 +15,8 @@ struct Events {
 pub fn response(request: &Request, reply: &Reply) -> String {
     if let Reply::Error { status, message, retry_after } = reply {
         let wait = retry_after.map(|seconds| format!("retry-after: {seconds}\r\n"));
-        let body = json!({ "type": "error", "error": { "type": "mock_error", "message": message } });
+        let body =
+            json!({ "type": "error", "error": { "type": "mock_error", "message": message } });
         return http(*status, "application/json", &wait.unwrap_or_default(), &body.to_string());
     }
     let call_id = format!("call_{}", request.messages().len());
@@ -34,7 +35,9 @@ pub fn response(request: &Request, reply: &Reply) -> String {
 
 fn http(status: u16, kind: &str, headers: &str, body: &str) -> String {
     let length = body.len();
-    format!("HTTP/1.1 {status} Mock\r\ncontent-type: {kind}\r\ncontent-length: {length}\r\n{headers}\r\n{body}")
+    format!(
+        "HTTP/1.1 {status} Mock\r\ncontent-type: {kind}\r\ncontent-length: {length}\r\n{headers}\r\n{body}"
+    )
 }
 
 fn stream(events: &[Value]) -> String {
@@ -74,7 +77,9 @@ fn chat(reply: &Reply, id: &str) -> Events {
         "prompt_tokens_details": { "cached_tokens": 20 },
     });
     Events {
-        opening: vec![json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": null }] })],
+        opening: vec![
+            json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": null }] }),
+        ],
         closing: vec![
             json!({ "choices": [{ "index": 0, "delta": {}, "finish_reason": reason }] }),
             json!({ "choices": [], "usage": usage }),
@@ -104,7 +109,8 @@ fn responses(reply: &Reply, id: &str) -> Events {
         "output_tokens": 10,
         "total_tokens": 110,
     });
-    let ending = stop_reason(reply, ["response.completed", "response.completed", "response.incomplete"]);
+    let ending =
+        stop_reason(reply, ["response.completed", "response.completed", "response.incomplete"]);
     let details = matches!(reply, Reply::Length).then(|| json!({ "reason": "max_output_tokens" }));
     let response = json!({ "id": "resp_1", "usage": usage, "incomplete_details": details });
     Events {
@@ -122,7 +128,10 @@ fn anthropic(reply: &Reply, id: &str, model: &str) -> Events {
             json!({ "type": "tool_use", "id": id, "name": name, "input": {} }),
             json!({ "type": "input_json_delta", "partial_json": arguments.to_string() }),
         ),
-        _ => (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": words(reply) })),
+        _ => (
+            json!({ "type": "text", "text": "" }),
+            json!({ "type": "text_delta", "text": words(reply) }),
+        ),
     };
     let usage = json!({ "input_tokens": 80, "cache_read_input_tokens": 20, "output_tokens": 1 });
     let message = json!({
@@ -133,7 +142,8 @@ fn anthropic(reply: &Reply, id: &str, model: &str) -> Events {
         "content": [],
         "usage": usage,
     });
-    let ending = json!({ "stop_reason": stop_reason(reply, ["end_turn", "tool_use", "max_tokens"]) });
+    let ending =
+        json!({ "stop_reason": stop_reason(reply, ["end_turn", "tool_use", "max_tokens"]) });
     Events {
         opening: vec![
             json!({ "type": "message_start", "message": message }),
@@ -150,7 +160,9 @@ fn anthropic(reply: &Reply, id: &str, model: &str) -> Events {
 
 fn gemini(reply: &Reply) -> Events {
     let part = match reply {
-        Reply::Tool(name, arguments) => json!({ "functionCall": { "name": name, "args": arguments } }),
+        Reply::Tool(name, arguments) => {
+            json!({ "functionCall": { "name": name, "args": arguments } })
+        }
         _ => json!({ "text": words(reply) }),
     };
     let usage = json!({

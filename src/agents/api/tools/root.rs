@@ -1,0 +1,74 @@
+//! Keeps the file tools inside the agent's directory.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use tokio_util::sync::CancellationToken;
+
+use crate::agents::Failure;
+
+#[derive(Clone)]
+pub struct Root {
+    path: PathBuf,
+    stop: CancellationToken,
+}
+
+impl Root {
+    pub fn new(cwd: &Path) -> Result<Self, Failure> {
+        let path = cwd.canonicalize().ok().filter(|path| path.is_dir());
+        let missing = || Failure::not_started(format!("there is no directory {}", cwd.display()));
+        Ok(Self { path: path.ok_or_else(missing)?, stop: CancellationToken::new() })
+    }
+
+    pub fn until(self, stop: &CancellationToken) -> Self {
+        Self { stop: stop.clone(), ..self }
+    }
+
+    /// Whether a long search should give up.
+    pub fn is_stopped(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+
+    /// The real path, with links followed, of something that may not exist yet.
+    pub fn resolve(&self, given: &str) -> anyhow::Result<PathBuf> {
+        let whole = self.path.join(given);
+        let existing = whole.ancestors().find(|it| it.symlink_metadata().is_ok()).unwrap_or(&whole);
+        let mut real = existing.canonicalize().with_context(|| format!("{given} leads nowhere"))?;
+        for part in whole.strip_prefix(existing)?.components() {
+            ensure!(part != Component::ParentDir, "{given} goes through a missing directory");
+            real.push(part);
+        }
+        ensure!(real.starts_with(&self.path), "{given} is outside your working directory");
+        Ok(real)
+    }
+
+    pub fn show(&self, path: &Path) -> String {
+        path.strip_prefix(&self.path).unwrap_or(path).to_string_lossy().into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn no_path_leads_outside() {
+        let folder = tempfile::tempdir().unwrap();
+        let inside = folder.path().canonicalize().unwrap().join("inside");
+        std::fs::create_dir_all(inside.join("sub")).unwrap();
+        symlink(folder.path(), inside.join("up")).unwrap();
+        symlink(folder.path().join("new"), inside.join("dangling")).unwrap();
+        let root = Root::new(&inside).unwrap();
+        let sibling = format!("{}-too/x", inside.display());
+        for path in
+            ["../x", "up/x", "dangling", "dangling/x", "missing/../../x", "sub/../..", &sibling]
+        {
+            assert!(root.resolve(path).is_err(), "{path}");
+        }
+        for path in ["a/b", "sub/../a/b", "up/inside/a/b", inside.join("a/b").to_str().unwrap()] {
+            assert_eq!(root.resolve(path).unwrap(), inside.join("a/b"));
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Codex has no list of tools, only a shell and a sandbox around it.
+
+use super::setting;
+use crate::agents::job::Arguments;
+use crate::agents::tools::{EDITING, READING};
+use crate::agents::{Access, Failure};
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Sandbox {
+    pub writable: bool,
+    shell: bool,
+    /// `None` leaves it to the user's configuration.
+    web_search: Option<bool>,
+}
+
+impl Sandbox {
+    pub fn for_access(access: &Access) -> Result<Self, Failure> {
+        let writable = EDITING.iter().any(|tool| access.allows(tool));
+        let shell = access.allows("bash") || READING.iter().any(|tool| access.allows(tool));
+        if writable && !access.allows("bash") {
+            return Err(Failure::not_started(
+                "codex cannot allow edits and forbid the shell: allow bash too, or use another back end",
+            ));
+        }
+        let leaks = |tool: &&&str| if READING.contains(tool) { shell } else { writable };
+        if let Some(tool) =
+            READING.iter().chain(&EDITING).filter(leaks).find(|it| access.excludes(it))
+        {
+            return Err(Failure::not_started(format!(
+                "codex cannot exclude {tool} and keep the tools like it: use another back end"
+            )));
+        }
+        let chosen = access.tools.is_some() || access.excludes("web_search");
+        Ok(Self { writable, shell, web_search: chosen.then(|| access.allows("web_search")) })
+    }
+
+    pub fn apply(&self, flags: &mut Arguments) {
+        flags.add(["--sandbox", if self.writable { "workspace-write" } else { "read-only" }]);
+        if !self.writable {
+            // Otherwise an automatic reviewer, or a saved rule, could let a command out.
+            flags.option("-c", [setting("approval_policy", "never")]);
+            flags.add(["--ignore-rules"]);
+        }
+        if !self.shell {
+            let keys = ["features.shell_tool", "features.view_image", "agents.enabled"];
+            flags.option("-c", keys.map(|key| setting(key, false)));
+        }
+        let mode = self.web_search.map(|allowed| if allowed { "live" } else { "disabled" });
+        flags.option("-c", mode.map(|mode| setting("web_search", mode)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sandbox(tools: Option<&str>, excluded: &str) -> Option<(bool, bool)> {
+        let names = |list: &str| list.split_whitespace().map(String::from).collect();
+        let access =
+            Access { tools: tools.map(names), exclude_tools: names(excluded), ..Access::default() };
+        Sandbox::for_access(&access).ok().map(|sandbox| (sandbox.writable, sandbox.shell))
+    }
+
+    #[test]
+    fn a_restriction_is_enforced_or_refused() {
+        assert_eq!(sandbox(None, ""), Some((true, true)));
+        assert_eq!(sandbox(Some("read grep find ls"), ""), Some((false, true)));
+        assert_eq!(sandbox(Some("Read Grep"), ""), Some((false, true)));
+        assert_eq!(sandbox(None, "edit write"), Some((false, true)));
+        assert_eq!(sandbox(Some(""), ""), Some((false, false)));
+        assert_eq!(sandbox(None, "*"), Some((false, false)));
+        assert_eq!(sandbox(Some("read edit"), ""), None);
+        assert_eq!(sandbox(None, "bash"), None);
+        assert_eq!(sandbox(None, "read"), None);
+        assert_eq!(sandbox(None, "write"), None);
+    }
+}
