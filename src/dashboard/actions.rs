@@ -207,8 +207,8 @@ impl App {
 
     fn go_to_active_run(&mut self, step: isize) {
         if self.tab != Tab::Monitor {
-            let is_active = |item: &Item| matches!(item, Item::Run(id) if self.feed.run(id).is_some_and(Run::is_live));
-            return self.select(self.list().find(step, is_active));
+            let active: Vec<_> = self.feed.active().map(|run| Item::Run(id_of(run))).collect();
+            return self.select(self.list().find(step, |item| active.contains(item)));
         }
         let runs = self.monitorable();
         let place = runs.iter().position(|run| self.focus.as_deref() == Some(&run.id)).unwrap_or(0);

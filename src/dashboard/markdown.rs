@@ -197,12 +197,13 @@ fn width_of(spans: &[Span]) -> usize {
     spans.iter().map(Span::width).sum()
 }
 
-/// Narrow columns keep their width, and the wide ones share what is left.
+/// Narrow columns keep their width, and the wide ones share what is left. Those that could only be
+/// off the screen are left out.
 fn column_widths(table: &[Vec<Spans>], room: usize) -> Vec<usize> {
     let widest = |column: usize| {
         table.iter().filter_map(|row| row.get(column)).map(|cell| width_of(cell)).max()
     };
-    let natural: Vec<_> = (0..).map_while(widest).collect();
+    let natural: Vec<_> = (0..=room / 4).map_while(widest).collect();
     let fits =
         |cap: &usize| natural.iter().map(|width| width.min(cap) + 2).sum::<usize>() <= room + 2;
     let cap = (2..=room).rev().find(fits).unwrap_or(2);

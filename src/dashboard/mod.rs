@@ -72,7 +72,7 @@ impl Tab {
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Options {
-    /// The run to show: an id, part of one, or a workflow's name [default: an active one, else the newest]
+    /// An id, part of one, or a workflow's name [default: an active run, else the newest]
     pub run: Option<String>,
     /// The tab to open on
     #[arg(long, value_enum, default_value_t, ignore_case = true)]

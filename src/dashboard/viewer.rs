@@ -127,7 +127,7 @@ impl Viewer {
         self.tops[self.page].min(self.last_top())
     }
 
-    /// On a run's graph the cursor moves from node to node, and past the first or last the page does.
+    /// On a run's graph the cursor goes from node to node. Past the first or last, the page moves.
     pub fn go(&mut self, motion: Motion) {
         let moved =
             self.cursor.zip(self.sheet.nodes.len().checked_sub(1)).and_then(|(cursor, last)| {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::text::{OUTPUT_LIMIT, PROMPT_LIMIT, Room, STDERR_LIMIT};
+use super::text::{MESSAGE_LIMIT, OUTPUT_LIMIT, PROMPT_LIMIT, Room, STDERR_LIMIT};
 use super::{Page, fields, figures};
 use crate::project::format::{self, clip};
 use crate::report::exchange::{self, Exchange};
@@ -30,16 +30,21 @@ impl Page<'_> {
             (!standing.is_failure(), *standing == Standing::Superseded)
         });
         let page = html! {
-            div.row { span { "State" } span { "Agent" } span { "Phase" } span { "Model" } @for name in ["Time", "Tokens", "Cost"] { span.number { (name) } } }
+            div.row {
+                @for name in ["State", "Agent", "Phase", "Model"] { span { (name) } }
+                @for name in ["Time", "Tokens", "Cost"] { span.number { (name) } }
+            }
             @for (place, (call, standing)) in agents.iter().enumerate() {
                 details.(standing) {
                     (self.row(call, *standing))
                     .body id=(anchor(call)) {
-                        @if let Some(error) = &call.error { pre.failed.toned { (clip(error, STDERR_LIMIT)) } }
+                        @if let Some(error) = &call.error {
+                            pre.failed.toned { (clip(error, MESSAGE_LIMIT)) }
+                        }
                         @if place < MOST_CARDS && !room.is_full() {
                             (self.card(call, room)?)
-                        } @else if let Some(file) = exchange::page(call) {
-                            ({ room.has_cut = true; "See " }) (file.display())
+                        } @else {
+                            (pointer(call, room))
                         }
                     }
                 }
@@ -50,13 +55,15 @@ impl Page<'_> {
 
     fn row(&self, call: &Call, standing: Standing) -> Markup {
         let spend = call.spend();
+        let model = call.agent.as_ref().and_then(|agent| agent.model.as_deref());
+        let time = self.ledger.elapsed_ms(call, self.now).map(format::duration);
         html! {
             summary.row {
                 span.toned { (standing.icon()) " " (standing) }
                 span { (title(call)) }
                 span.muted { (call.phase.as_deref().unwrap_or_default()) }
-                span.muted { (call.agent.as_ref().and_then(|agent| agent.model.as_deref()).unwrap_or_default()) }
-                span.number { (self.ledger.elapsed_ms(call, self.now).map(format::duration).unwrap_or_default()) }
+                span.muted { (model.unwrap_or_default()) }
+                span.number { (time.unwrap_or_default()) }
                 span.number { @if spend.tokens > 0 { (format::tokens(spend.tokens)) } }
                 span.number { @if spend.tokens > 0 { (spend.cost_text()) } }
             }
@@ -71,10 +78,18 @@ impl Page<'_> {
             h3 { "Prompt" } (room.code(&exchange.prompt(), PROMPT_LIMIT))
             @if let Some(data) = exchange.data() { h3 { "Data" } (room.json(data, PROMPT_LIMIT)) }
             @if !output.is_empty() { h3 { "Output" } (room.markdown(&output, OUTPUT_LIMIT)) }
-            @if !exchange.stderr.is_empty() { h3 { "End of stderr" } (room.code(&exchange.stderr, STDERR_LIMIT)) }
+            @if !exchange.stderr.is_empty() {
+                h3 { "End of stderr" } (room.code(&exchange.stderr, STDERR_LIMIT))
+            }
             h3 { "Configuration" } (fields(&exchange::configuration(call)))
             @let usage = exchange::usage(call);
             @if !usage.is_empty() { h3 { "Usage" } (figures(&usage)) }
         })
     }
+}
+
+/// In place of a card for which there is no room.
+fn pointer(call: &Call, room: &mut Room) -> Markup {
+    room.has_cut = true;
+    html! { @if let Some(file) = exchange::page(call) { "See " (file.display()) } }
 }

@@ -1,8 +1,10 @@
 //! The report: one page that needs no network and runs no script.
 
 mod agents;
+mod failures;
 mod files;
 mod overview;
+mod progress;
 mod text;
 mod timeline;
 
@@ -12,7 +14,7 @@ use moonflow_graphs::draw;
 
 use super::exchange::Fields;
 use super::ledger::Ledger;
-use super::phases::Tally;
+
 use super::picture;
 use crate::project::Project;
 use crate::project::terminal::steers_terminal;
@@ -20,7 +22,8 @@ use crate::store::Store;
 use text::{OUTPUT_LIMIT, PROMPT_LIMIT, Room};
 
 /// A second line of defence: even markup that escaped could not run or fetch anything.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; \
+                      base-uri 'none'; form-action 'none'";
 
 pub struct Page<'a> {
     pub project: &'a Project,
@@ -61,10 +64,16 @@ impl Page<'_> {
                 (self.head())
                 body { main {
                     (self.header())
-                    nav { @for (title, _) in &sections { a href={ "#" (title.to_lowercase()) } { (title) } } }
+                    nav {
+                        @for (title, _) in &sections {
+                            a href={ "#" (title.to_lowercase()) } { (title) }
+                        }
+                    }
                     (self.callouts(room.has_cut))
                     (self.tiles())
-                    @for (title, body) in &sections { section id=(title.to_lowercase()) { h2 { (title) } (body) } }
+                    @for (title, body) in &sections {
+                        section id=(title.to_lowercase()) { h2 { (title) } (body) }
+                    }
                 } }
             }
         };
@@ -78,7 +87,9 @@ impl Page<'_> {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                @if let Some(seconds) = self.refresh_seconds { meta http-equiv="refresh" content=(seconds); }
+                @if let Some(seconds) = self.refresh_seconds {
+                    meta http-equiv="refresh" content=(seconds);
+                }
                 link rel="icon" href="data:,";
                 title { (self.ledger.title()) " · " (self.ledger.run.status()) }
                 style { (PreEscaped(include_str!("report.css"))) }
@@ -89,7 +100,10 @@ impl Page<'_> {
     fn plan(&self) -> Markup {
         html! {
             @match picture::outline_of_run(self.project, self.store, &self.ledger.run) {
-                Ok(outline) => .plan { (PreEscaped(draw::svg(&outline, Some(&picture::overlay(&outline, self.ledger, self.now))))) },
+                Ok(outline) => {
+                    @let overlay = picture::overlay(&outline, self.ledger, self.now);
+                    .plan { (PreEscaped(draw::svg(&outline, Some(&overlay)))) }
+                }
                 Err(error) => pre.failed.toned { (format!("{error:#}")) },
             }
         }
@@ -105,10 +119,6 @@ fn figures(fields: &Fields) -> Markup {
     html! { dl.figures { @for (name, value) in fields { div { dt { (name) } dd { (value) } } } } }
 }
 
-fn meter(tally: &Tally) -> Markup {
-    html! {
-        .meter { @for (standing, count) in tally.segments() {
-            i class=(standing) style={ "flex:" (count) } title={ (count) " " (standing) } {}
-        } }
-    }
+fn more(all: usize, shown: usize) -> Markup {
+    html! { @if all > shown { p.muted { "and " (all - shown) " more" } } }
 }

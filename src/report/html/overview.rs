@@ -1,22 +1,18 @@
 //! The parts of the report that speak of the run as a whole.
 
-use std::collections::HashMap;
-
 use maud::{Markup, html};
 
 use super::agents::link;
-use super::{Page, fields, figures, meter};
+use super::text::MESSAGE_LIMIT;
+use super::{Page, fields, figures};
 use crate::project::format::{self, clip, count};
+use crate::report::exchange::present;
 use crate::report::metrics::Metrics;
-use crate::report::phases::Tally;
+
 use crate::report::standing::Standing;
 use crate::store::layout;
-use crate::store::model::{Call, LogKind, RunState};
+use crate::store::model::RunState;
 use crate::store::text::{integrity_text, output_text};
-
-const CAUSE_LIMIT: usize = 2000;
-const MOST_CAUSES: usize = 100;
-const MOST_LINKS: usize = 12;
 
 impl Page<'_> {
     pub(super) fn header(&self) -> Markup {
@@ -43,7 +39,7 @@ impl Page<'_> {
             (
                 "failed",
                 "Error",
-                run.error.as_ref().map(|error| clip(error, 4 * CAUSE_LIMIT).into_owned()),
+                run.error.as_ref().map(|error| clip(error, 4 * MESSAGE_LIMIT).into_owned()),
             ),
             (
                 "running",
@@ -118,62 +114,11 @@ impl Page<'_> {
         ];
         html! {
             .tiles { @for (name, value, note) in tiles {
-                div.failed[name == "Failures" && failures > 0] { span { (name) } strong { (value) } span { (note) } }
+                div.failed[name == "Failures" && failures > 0] {
+                    span { (name) } strong { (value) } span { (note) }
+                }
             } }
         }
-    }
-
-    /// A row for each cause, so that a thousand calls refused by one limit read as one.
-    pub(super) fn failures(&self) -> Option<Markup> {
-        let agents = self.ledger.agents().filter(|(_, standing)| standing.is_failure());
-        let agents = agents.map(|(call, _)| {
-            (call.error.as_deref().unwrap_or("no cause was recorded"), Some(call))
-        });
-        let branches = self.ledger.failed_branches().map(|entry| (entry.message.as_str(), None));
-        let mut causes: Vec<(&str, Vec<Option<&Call>>)> = Vec::new();
-        let mut places = HashMap::new();
-        for (cause, victim) in agents.chain(branches) {
-            let place = *places.entry(cause).or_insert(causes.len());
-            match causes.get_mut(place) {
-                Some((_, victims)) => victims.push(victim),
-                None => causes.push((cause, vec![victim])),
-            }
-        }
-        (!causes.is_empty()).then(|| html! {
-            table { @for (cause, victims) in causes.iter().take(MOST_CAUSES) { tr {
-                td.failed.toned {
-                    @for victim in victims.iter().take(MOST_LINKS) { div { "✗ " @match victim { Some(call) => (link(call)), None => "a branch" } } }
-                    (more(victims.len(), MOST_LINKS))
-                }
-                td { (clip(cause, CAUSE_LIMIT)) }
-            } } }
-            (more(causes.len(), MOST_CAUSES))
-        })
-    }
-
-    pub(super) fn progress(&self) -> Option<Markup> {
-        let ledger = self.ledger;
-        let running = ledger.agents().filter(|(_, standing)| *standing == Standing::Running);
-        let questions =
-            ledger.calls.values().filter(|call| ledger.standing(call) == Standing::Waiting);
-        (!ledger.phases.is_empty() || ledger.tally.total() > 0 || ledger.run.is_live()).then(|| html! {
-            .scroll { table {
-                tr { th { "Phase" } th {} th { "Agents" } th.number { "Tokens" } th.number { "Cost" } }
-                @for phase in &ledger.phases {
-                    @let standing = phase.standing();
-                    (tally_row(html! {
-                        span.toned.(standing) { (standing.icon()) } " " (phase.title)
-                        @if let Some(detail) = &phase.detail { div.muted { (detail) } }
-                    }, &phase.tally))
-                }
-                (tally_row(html! { strong { "Whole run" } }, &ledger.tally))
-            } }
-            @for question in questions { p.waiting.toned { "? " (question.label) } }
-            @for (call, _) in running {
-                p { span.running.toned { "▶ " } (link(call)) " " span.muted { (call.agent.as_ref().and_then(|agent| agent.tool.as_deref()).unwrap_or_default()) } }
-            }
-            @if let Some(entry) = ledger.logs.last() { p.muted { "Latest: " (clip(&entry.message, 300)) } }
-        })
     }
 
     pub(super) fn cost(&self) -> Option<Markup> {
@@ -186,33 +131,24 @@ impl Page<'_> {
                 .total_cmp(&a.spend().known_cost)
                 .then(b.spend().tokens.cmp(&a.spend().tokens))
         });
-        (metrics.measured_agents > 0).then(|| html! {
-            (figures(&metrics.figures.fields()))
-            @if metrics.unpriced_agents > 0 { p.warning.toned { "The cost leaves out " (count(metrics.unpriced_agents, "agent")) " whose price is unknown." } }
-            @if !paid.is_empty() {
-                h3 { "Costliest agents" }
-                table { @for call in paid.iter().take(5) { tr {
-                    td { (link(call)) }
-                    td.number { (format::tokens(call.spend().tokens)) " tokens" }
-                    td.number { (call.spend().cost_text()) }
-                } } }
-            }
-        })
-    }
-
-    pub(super) fn log(&self) -> Option<Markup> {
-        const MOST: usize = 500;
-        let logs = &self.ledger.logs;
-        let earlier = logs.len().saturating_sub(MOST);
-        (!logs.is_empty()).then(|| html! {
-            @if earlier > 0 { p.muted { (count(earlier, "earlier line")) " left out" } }
-            table { @for entry in &logs[earlier..] { tr {
-                td.number.muted style="width:1%" { "+" (format::duration((entry.time - self.ledger.run.started_at).max(0).unsigned_abs())) }
-                td.toned.failed[entry.kind == LogKind::BranchFailed].warning[entry.kind == LogKind::Warning].note[entry.kind == LogKind::Note] {
-                    @if entry.kind == LogKind::Phase { strong { "◆ " (entry.message) } } @else { (clip(&entry.message, CAUSE_LIMIT)) }
-                    @if let Some(details) = &entry.details { " " code.muted { (clip(&details.to_string(), 500)) } }
+        (metrics.measured_agents > 0).then(|| {
+            html! {
+                (figures(&metrics.figures.fields()))
+                @if metrics.unpriced_agents > 0 {
+                    p.warning.toned {
+                        "The cost leaves out " (count(metrics.unpriced_agents, "agent"))
+                        " whose price is unknown."
+                    }
                 }
-            } } }
+                @if !paid.is_empty() {
+                    h3 { "Costliest agents" }
+                    table { @for call in paid.iter().take(5) { tr {
+                        td { (link(call)) }
+                        td.number { (format::tokens(call.spend().tokens)) " tokens" }
+                        td.number { (call.spend().cost_text()) }
+                    } } }
+                }
+            }
         })
     }
 
@@ -249,22 +185,6 @@ impl Page<'_> {
             ("Code hash", Some(launch.code_hash.clone())),
             ("Directory", Some(self.project.display_path(&run.dir))),
         ];
-        fields(&crate::report::exchange::present(all))
+        fields(&present(all))
     }
-}
-
-fn tally_row(name: Markup, tally: &Tally) -> Markup {
-    html! {
-        tr {
-            td { (name) }
-            td style="width:25%" { (meter(tally)) }
-            td { @for (standing, count) in tally.segments() { span.toned.(standing) { (count) " " (standing) } "\u{2003}" } }
-            td.number { (format::tokens(tally.spend.tokens)) }
-            td.number { (tally.spend.cost_text()) }
-        }
-    }
-}
-
-pub(super) fn more(all: usize, shown: usize) -> Markup {
-    html! { @if all > shown { p.muted { "and " (all - shown) " more" } } }
 }

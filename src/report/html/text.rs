@@ -11,6 +11,7 @@ use crate::project::terminal::safe;
 pub const OUTPUT_LIMIT: usize = 24_000;
 pub const PROMPT_LIMIT: usize = 16_000;
 pub const STDERR_LIMIT: usize = 6_000;
+pub const MESSAGE_LIMIT: usize = 2_000;
 const INLINE_LIMIT: usize = 1_000_000;
 
 /// What is left of the room for text, which keeps a huge run's report quick to open.
@@ -45,8 +46,12 @@ impl Room {
                 let (prose, rest): (Vec<_>, Vec<_>) =
                     fields.clone().into_iter().partition(|(_, value)| is_prose(value));
                 html! {
-                    @for (key, value) in &prose { h3 { (safe(key)) } (self.value(value, limit / prose.len())) }
-                    @if !rest.is_empty() { h3 { "Other fields" } (self.json(&Value::from_iter(rest), limit)) }
+                    @for (key, value) in &prose {
+                        h3 { (safe(key)) } (self.value(value, limit / prose.len()))
+                    }
+                    @if !rest.is_empty() {
+                        h3 { "Other fields" } (self.json(&Value::from_iter(rest), limit))
+                    }
                 }
             }
             _ => self.json(value, limit),
@@ -64,7 +69,9 @@ impl Room {
         self.has_cut |= !dropped.is_empty();
         html! {
             @if !shown.is_empty() { (render(&safe(shown))) }
-            @if !dropped.is_empty() { p.muted { "… " (format::count(dropped.chars().count(), "more character")) } }
+            @if !dropped.is_empty() {
+                p.muted { "… " (format::count(dropped.chars().count(), "more character")) }
+            }
         }
     }
 }

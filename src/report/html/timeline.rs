@@ -21,6 +21,19 @@ struct Bar<'a> {
     end: i64,
 }
 
+impl Bar<'_> {
+    fn draw(&self, length: i64) -> Markup {
+        let Self { call, standing, start, end } = self;
+        let percent = |ms: i64| format!("{:.3}%", ms as f64 * 100.0 / length as f64);
+        let time = format::duration((end - start).unsigned_abs());
+        html! {
+            a.(standing) href={ "#" (anchor(call)) }
+                style={ "left:" (percent(*start)) ";width:" (percent(end - start)) }
+                title={ (title(call)) ": " (standing) ", " (time) } {}
+        }
+    }
+}
+
 impl Page<'_> {
     pub(super) fn timeline(&self) -> Option<Markup> {
         let bars = self.bars();
@@ -28,20 +41,16 @@ impl Page<'_> {
         let is_packed = bars.len() > MOST_LABELLED;
         let lanes =
             if is_packed { pack(&bars) } else { bars.iter().map(|bar| vec![bar]).collect() };
-        let percent = |ms: i64| format!("{:.3}%", ms as f64 * 100.0 / length as f64);
+        let ticks = [0, length / 2, length].map(|ms| format::duration(ms.unsigned_abs()));
         Some(html! {
             div.packed[is_packed] {
                 @for lane in &lanes { .lane {
                     @if !is_packed { span { (link(lane[0].call)) } }
-                    .track { @for bar in lane {
-                        a.(bar.standing) href={ "#" (anchor(bar.call)) }
-                            style={ "left:" (percent(bar.start)) ";width:" (percent(bar.end - bar.start)) }
-                            title={ (title(bar.call)) ": " (bar.standing) ", " (format::duration((bar.end - bar.start).unsigned_abs())) } {}
-                    } }
+                    .track { @for bar in lane { (bar.draw(length)) } }
                 } }
                 .lane {
                     @if !is_packed { span {} }
-                    .axis { @for half in 0..=2 { span { (format::duration((length * half / 2).unsigned_abs())) } } }
+                    .axis { @for tick in ticks { span { (tick) } } }
                 }
             }
             @if self.ledger.run.attempt > 1 { p.muted { "The time between attempts is left out." } }
