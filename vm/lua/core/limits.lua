@@ -25,7 +25,7 @@ function js.out_of_memory()
   abort(OUT_OF_MEMORY)
 end
 
-local has_collected = false
+local has_collected = true
 
 function js.poll()
   if is_interrupted(interrupter) then abort({ message = host.interrupt_reason(), trace = stacks.capture() }) end
@@ -49,7 +49,6 @@ local function pace_collector()
   local used = collectgarbage("count") * 1024
   local growth = math.min(math.max(used, MIN_GROWTH), (memory_limit - used) / 3)
   collectgarbage("setpause", 100 + math.max(5, 100 * growth / used))
-  collectgarbage("setstepmul", growth < used and 800 or 400)
 end
 
 local sentinel = newproxy(true)
@@ -61,4 +60,6 @@ getmetatable(sentinel).__gc = function()
 end
 newproxy(sentinel)
 pace_collector()
+-- Each collection runs to its end at once. In steps, it would fall behind a few large allocations.
+collectgarbage("setstepmul", 0)
 collectgarbage("restart", -1)

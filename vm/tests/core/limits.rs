@@ -90,7 +90,8 @@ fn runaway_memory_cannot_be_caught() {
 #[test]
 fn garbage_does_not_count_as_memory() {
     let source = "const kept = Array.from({length: 28}, (_, i) => String(i).padEnd(1e6));
-        for (let i = 0; i < 2000; i++) String(i).padEnd(1e5);
+        const small = Array.from({length: 20000}, () => ({}));
+        for (let i = 0; i < 200; i++) i + kept[0];
         return kept.length";
     assert_eq!(run_within(SMALL_MEMORY, source), Ok(Some(json!(28))));
 }
