@@ -17,6 +17,8 @@ const LONGEST_COMMAND: usize = 128 * 1024 - 1;
 
 pub struct BashCall {
     pub cache: bool,
+    /// Whether to find out if it edits files, which takes a walk over the whole project.
+    pub is_watched: bool,
     launch: Launch,
     timeout: Duration,
     key_fields: Options,
@@ -56,6 +58,7 @@ impl BashCall {
         key_fields.insert("command".into(), command.into());
         Ok(Self {
             cache: options.cache == Some(true),
+            is_watched: true,
             launch: Launch {
                 program: "bash".into(),
                 arguments: vec!["-lc".into(), "--".into(), command.into()],
@@ -79,10 +82,11 @@ impl BashCall {
         tree: &WorkingTree,
         cancel: &CancellationToken,
     ) -> Result<BashResult> {
-        let before = tree.fingerprint().await;
+        let before = if self.is_watched { Some(tree.fingerprint().await) } else { None };
         let started = Instant::now();
         let limits = TimeLimits { total: Some(self.timeout), idle: None };
         let captured = supervisor.capture(&self.launch, limits, cancel).await;
+        tree.forget();
         let captured = captured.context("cannot run bash")?;
         let mut stderr = String::from_utf8_lossy(&captured.stderr).into_owned();
         if captured.ended.stop == Some(Stop::Flooded) {
@@ -95,7 +99,10 @@ impl BashCall {
             elapsed_ms: started.elapsed().as_millis() as u64,
             stdout: String::from_utf8_lossy(&captured.stdout).into_owned(),
             stderr,
-            edited: tree.changed_since(before).await,
+            edited: match before {
+                Some(before) => tree.fingerprint().await != before,
+                None => false,
+            },
         })
     }
 }
