@@ -1,12 +1,13 @@
 //! The VM on a thread of its own, so that cancelling and time limits work whatever a script does.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use moonflow_graphs::plan::Plan;
-use moonflow_vm::{Delivery, Interrupter, STACK_BYTES, Setup, Turn, Vm};
+use moonflow_vm::{Delivery, Failure, Interrupter, STACK_BYTES, Setup, Turn, Vm};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
@@ -42,14 +43,21 @@ impl Script {
         let (deliveries, inbox) = channel();
         let interrupter = Arc::new(OnceLock::new());
         let shared = Arc::clone(&interrupter);
-        let run = move || match Vm::new(plan, setup) {
-            Err(failure) => on_turn(Turn { events: Vec::new(), end: Some(Err(failure)) }),
-            Ok(mut vm) => {
+        let run = move || {
+            let serve = || {
+                let mut vm = Vm::new(plan, setup)?;
                 shared.get_or_init(|| vm.interrupter());
                 on_turn(vm.start());
                 inbox.into_iter().for_each(|delivery| on_turn(vm.deliver(delivery)));
                 // The process is about to end, and freeing a large heap piece by piece is slow.
                 std::mem::forget(vm);
+                Ok(())
+            };
+            // A thread that died in silence would leave the run waiting for its turn to end.
+            let died =
+                |_| Err(Failure { message: "Internal error in moonflow".into(), stack: vec![] });
+            if let Err(failure) = catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(died) {
+                on_turn(Turn { events: Vec::new(), end: Some(Err(failure)) });
             }
         };
         let thread = std::thread::Builder::new().name("script".into()).stack_size(STACK_BYTES);

@@ -81,6 +81,10 @@ pub enum Event {
         failure: Failure,
         cause: Option<RequestId>,
     },
+    /// The number of items that wait for a slot in their combinator has changed by this much.
+    Backlog {
+        change: i32,
+    },
     /// This branch has won its race, so what failed in its rivals no longer matters.
     RaceWon {
         branch: String,

@@ -2,6 +2,7 @@
 
 mod files;
 
+use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -256,7 +257,9 @@ fn setup(prepared: &Prepared) -> Setup {
 }
 
 fn forward_signals(outbox: &Outbox) -> Result<()> {
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+    // Listening for a hang-up would undo `nohup`, which takes stderr off the terminal.
+    let hang_up = std::io::stderr().is_terminal().then(SignalKind::hangup);
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up) {
         let (mut signals, outbox) = (signal(kind)?, outbox.clone());
         tokio::spawn(async move {
             while signals.recv().await.is_some() {

@@ -49,6 +49,10 @@ impl Driver<'_> {
                 let message = format!("item {index} failed: {}", describe(&failure));
                 self.log_at(site, LogKind::BranchFailed, &message, None);
             }
+            Event::Backlog { change } => {
+                let waiting = &mut self.parts.ledger.totals.waiting_items;
+                *waiting = waiting.saturating_add_signed(change);
+            }
             Event::RaceWon { branch } => {
                 let losers = self.failures.race_won(&branch);
                 self.mark_mended(losers);

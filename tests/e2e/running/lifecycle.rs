@@ -1,3 +1,5 @@
+use std::process::Stdio;
+
 use nix::sys::signal::Signal;
 use serde_json::json;
 
@@ -43,6 +45,18 @@ fn a_started_run_outlives_its_command_and_cannot_be_resumed_while_live() {
     sandbox.write("go", "");
     sandbox.await_state("completed");
     wait_until("the report is written", || super::run_dir(&started).join("report.html").exists());
+}
+
+#[test]
+fn under_nohup_a_hang_up_does_not_stop_it() {
+    let sandbox = project("return agent('[[wait go]]')");
+    let mut command = sandbox.program("bash");
+    command.args(["-c", "trap '' HUP; exec \"$0\" run w", MOONFLOW]);
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    sandbox.await_launches(1);
+    signal(&child, Signal::SIGHUP);
+    sandbox.write("go", "");
+    finish(child).exits(0);
 }
 
 #[test]

@@ -23,6 +23,12 @@ function combinators.report(site, index, branch, thrown)
   end
 end
 
+local function change_backlog(change)
+  if change ~= 0 then
+    js.emit({ event = "backlog", change = change })
+  end
+end
+
 -- Runs `body(index)` for `count` items, `width` at a time, and gives a promise of their values.
 -- With `stops_on_error` the first error ends them all. Also gives a function that does so.
 function combinators.fan_out(count, width, body, stops_on_error)
@@ -31,7 +37,11 @@ function combinators.fan_out(count, width, body, stops_on_error)
   local started, ended, stopped = 0, 0, false
 
   local function stop(reason)
+    if stopped then
+      return
+    end
     stopped = true
+    change_backlog(started - count)
     local cancellation = requests.cancellation("Its batch was stopped")
     for index = 0, started - 1 do
       if running[index] then
@@ -59,6 +69,7 @@ function combinators.fan_out(count, width, body, stops_on_error)
       if ended == count then
         js.resolve(promise, js.array(values, count))
       elseif started < count then
+        change_backlog(-1)
         start_next()
       end
     end)
@@ -67,6 +78,7 @@ function combinators.fan_out(count, width, body, stops_on_error)
   if count == 0 then
     js.resolve(promise, js.new_array())
   end
+  change_backlog(math.max(0, count - width))
   for _ = 1, math.min(count, width) do
     start_next()
   end
