@@ -81,6 +81,4 @@ export type Ending = { type: "done"; value: unknown } | { type: "failed"; text: 
 
 /** To moonflow. */
 export type Event =
-  | { type: "reply"; id: number; value: unknown }
-  | { type: "about"; about: About }
-  | { type: "release" };
+  { type: "reply"; id: number; value: unknown } | { type: "about"; about: About } | { type: "release" };
