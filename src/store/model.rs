@@ -30,6 +30,8 @@ pub struct Launch {
     pub scope: String,
     /// The workflow's path; `None` for a built-in.
     pub file: Option<String>,
+    /// Where the project was, since it may have been moved or copied since.
+    pub project_dir: Option<String>,
     pub code_hash: String,
     pub background: bool,
     pub limits: Limits,

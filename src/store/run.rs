@@ -102,7 +102,11 @@ impl Run {
     /// The workflow that it was launched from, as that is now.
     pub fn current_workflow(&self, project: &Project) -> Result<Workflow> {
         match &self.launch.file {
-            Some(file) => Workflow::at(project, Path::new(file)),
+            Some(file) => {
+                let (file, old_dir) = (Path::new(file), self.launch.project_dir.as_ref());
+                let relative = old_dir.and_then(|dir| file.strip_prefix(dir).ok());
+                Workflow::at(project, relative.unwrap_or(file))
+            }
             None => catalog::scaffolds::find(&self.workflow)
                 .ok_or_else(|| usage!("{} is no longer built in", self.workflow)),
         }

@@ -118,6 +118,7 @@ impl Prepared {
         let launch = Launch {
             scope: workflow.scope.to_string(),
             file: workflow.path().map(|path| path.to_string_lossy().into_owned()),
+            project_dir: Some(project.cwd.to_string_lossy().into_owned()),
             code_hash: hash(&script.source),
             background: order.is_background,
             limits,

@@ -129,4 +129,6 @@ fn an_untrusted_projects_runs_are_kept_outside_it() {
     assert_eq!(column(&sandbox.json_of(&["runs"]), "workflow"), ["own", "hello"]);
     assert_eq!(column(&sandbox.json_of(&["runs", "--untrusted"]), "workflow"), ["hello"]);
     assert_eq!(sandbox.json_of(&["view", "hello"])["output"], outside["output"]);
+    let resumed = sandbox.json_of(&["resume", "hello", "--force"]);
+    assert_eq!((&resumed["runDir"], &resumed["cachedCalls"]), (&outside["runDir"], &json!(2)));
 }

@@ -34,7 +34,7 @@ fn result(server: &mut Lines, id: &str) -> Result<String, String> {
 #[test]
 fn questions_are_elicited_but_never_secrets() {
     let source = "return [await ask('Which?', { choices: ['a', 'b'] }),
-                          await ask('Token?', { secret: true, default: 'none' })].join();";
+                          await ask('Token?', { secret: true, default: 'none' }) === 'none'].join();";
     let sandbox = sandbox_with("w", source);
     let mut server = connect(&sandbox, json!({ "elicitation": {} }));
     call(&mut server, "run", json!({ "action": "run", "name": "w" }));
@@ -44,7 +44,7 @@ fn questions_are_elicited_but_never_secrets() {
         json!(["a", "b"])
     );
     server.send(json!({ "jsonrpc": "2.0", "id": request["id"], "result": { "action": "accept", "content": { "answer": "b" } } }));
-    assert_has(&result(&mut server, "run").unwrap(), &["b,none"]);
+    assert_has(&result(&mut server, "run").unwrap(), &["b,true"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod browser;
 mod fixture;
 mod live;
-mod pty;
+pub mod pty;
 mod report;
 mod screen;
 mod steering;

@@ -44,10 +44,10 @@ export function invocation(pi: ExtensionAPI, ctx?: ExtensionContext): Invocation
   };
 }
 
-/** The program that ran `moonflow setup pi`, if it is still there. */
+/** The program that ran `moonflow setup pi`, or the one that a release's package holds. */
 function installedProgram(): string | undefined {
   const marker = join(PACKAGE_DIR, ".moonflow-program");
-  const path = existsSync(marker) ? readFileSync(marker, "utf8") : "";
+  const path = existsSync(marker) ? readFileSync(marker, "utf8") : join(PACKAGE_DIR, "bin/moonflow");
   return existsSync(path) ? path : undefined;
 }
 
