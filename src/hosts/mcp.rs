@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rmcp::model::{
@@ -14,6 +15,7 @@ use rmcp::model::{
 use rmcp::service::{ElicitationMode, PeerRequestOptions, RequestContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::link::{Event, Link, Message};
@@ -36,14 +38,29 @@ const PROTOCOL_VERSIONS: &[ProtocolVersion] = &[
     ProtocolVersion::V_2025_11_25,
 ];
 
+const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(3);
+
 pub fn serve(project: Project) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    // Dropping the runtime ends the calls in flight, and waits for their runs to be cancelled.
-    runtime.block_on(async {
-        let server = Server { project }.serve(rmcp::transport::stdio()).await;
-        server.context("no MCP client connected on stdin")?.waiting().await?;
-        Ok(())
-    })
+    let served = runtime.block_on(async {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut hang_up = signal(SignalKind::hangup())?;
+        tokio::select! {
+            served = converse(project) => served,
+            _ = terminate.recv() => Ok(()),
+            _ = hang_up.recv() => Ok(()),
+            _ = tokio::signal::ctrl_c() => Ok(()),
+        }
+    });
+    // This ends the calls in flight, which cancel their runs. A read of stdin may never end.
+    runtime.shutdown_timeout(SHUTDOWN_PATIENCE);
+    served
+}
+
+async fn converse(project: Project) -> Result<()> {
+    let server = Server { project }.serve(rmcp::transport::stdio()).await;
+    server.context("no MCP client connected on stdin")?.waiting().await?;
+    Ok(())
 }
 
 struct Server {

@@ -4,7 +4,7 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 
@@ -38,6 +38,18 @@ impl Run {
             Err(error) => Err(error).with_context(|| format!("cannot signal process {pid}")),
         }
     }
+
+    /// Waits for its present process to end. False if the deadline came first.
+    pub fn stops_by(&self, deadline: Instant) -> bool {
+        let Some(pid) = lock::holder(&self.dir) else { return true };
+        while lock::holder(&self.dir) == Some(pid) {
+            if Instant::now() > deadline {
+                return false;
+            }
+            sleep(Duration::from_millis(10));
+        }
+        true
+    }
 }
 
 impl Store {
@@ -53,17 +65,11 @@ impl Store {
 
     /// Stops a run and waits until it has stopped. It can be resumed.
     pub fn cancel(&self, run: &Run) -> Result<Cancellation> {
-        let pid = lock::holder(&run.dir);
         if !run.is_live() || !run.request_cancel()? {
             return Ok(Cancellation::NotLive(self.refresh(run)?));
         }
-        let start = Instant::now();
-        while let Some(holder) = lock::holder(&run.dir).filter(|holder| Some(*holder) == pid) {
-            if start.elapsed() > CANCEL_PATIENCE {
-                bail!("run {} was told to stop, but process {holder} is still going", run.id);
-            }
-            sleep(Duration::from_millis(10));
-        }
+        let has_stopped = run.stops_by(Instant::now() + CANCEL_PATIENCE);
+        ensure!(has_stopped, "run {} was told to stop, but is still going", run.id);
         Ok(Cancellation::Stopped(self.refresh(run)?))
     }
 

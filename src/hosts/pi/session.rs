@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -22,32 +22,39 @@ use crate::store::model::RunState;
 
 const IDLE_STATUS: &str = "wf · /workflows";
 const WIDGET_RUNS: usize = 3;
+/// A run that takes longer still stops, after Pi has gone.
+const QUIT_PATIENCE: Duration = Duration::from_secs(3);
 
 /// Returns when the session is reloaded, or when it has ended and its runs are cancelled.
 pub fn attend(host: &Host, about: About) -> Result<()> {
     let id = host.session_id().context("only TUI and RPC sessions are attended")?;
     let mut attendant = Attendant::new(host, id, about);
-    let mut problem = None;
+    let mut has_warned = false;
     let mut event = None;
     while !matches!(event, Some(Event::Release | Event::Gone)) {
         // A full disk or the like must not cost the session its runs' notices for good.
-        let now = attendant.step(event).err().map(|error| format!("moonflow: {error:#}"));
-        if let Some(text) = now.as_ref().filter(|_| now != problem) {
-            host.link.notify(Level::Warning, text);
+        let step = attendant.step(event);
+        if let (Err(error), false) = (&step, has_warned) {
+            host.link.notify(Level::Warning, &format!("moonflow: {error:#}"));
         }
-        problem = now;
+        has_warned = step.is_err();
         event = host.link.wait(TICK);
     }
     if let Some(file) = attendant.heartbeat_file {
         let _ = std::fs::remove_file(file);
     }
-    if let Some(Event::Gone) = event {
-        for run in host.store.unannounced(id)? {
-            if run.is_live() {
-                run.request_cancel()?;
-            }
-            host.store.mark_announced(&run, run.attempt)?;
-        }
+    if let Some(Event::Gone) = event { cancel_runs(host, id) } else { Ok(()) }
+}
+
+fn cancel_runs(host: &Host, session: &str) -> Result<()> {
+    let runs = host.store.unannounced(session)?;
+    for run in runs.iter().filter(|run| run.is_live()) {
+        run.request_cancel()?;
+    }
+    let deadline = Instant::now() + QUIT_PATIENCE;
+    for run in &runs {
+        run.stops_by(deadline);
+        host.store.mark_announced(run, run.attempt)?;
     }
     Ok(())
 }
@@ -110,7 +117,8 @@ impl<'a> Attendant<'a> {
             }
         }
         self.show_status(&live)?;
-        self.beat(live.len())
+        self.beat(live.len());
+        Ok(())
     }
 
     fn announce(&mut self, run: Run) -> Result<()> {
@@ -160,15 +168,15 @@ impl<'a> Attendant<'a> {
         Ok(())
     }
 
-    fn beat(&mut self, live_runs: usize) -> Result<()> {
+    fn beat(&mut self, live_runs: usize) {
         let is_due = self.last_beat.is_none_or(|last| last.elapsed() >= heartbeats::INTERVAL);
         if is_due || live_runs != self.heartbeat.active_workflow_runs {
             self.heartbeat.updated_at = Timestamp::now();
             self.heartbeat.active_workflow_runs = live_runs;
-            self.heartbeat_file = Some(self.heartbeat.write(&self.host.project)?);
+            // Pi is often opened where it cannot write, by someone who wants no workflow.
+            self.heartbeat_file = self.heartbeat.write(&self.host.project).ok();
             self.last_beat = Some(Instant::now());
         }
-        Ok(())
     }
 }
 

@@ -50,6 +50,11 @@ impl Lines {
         self.until(|line| line["type"] == kind)
     }
 
+    pub fn terminate(&self) {
+        let pid = nix::unistd::Pid::from_raw(self.child.id() as i32);
+        nix::sys::signal::kill(pid, nix::sys::signal::SIGTERM).unwrap();
+    }
+
     /// Closes its stdin, waits for its end, and gives all that it said.
     pub fn hang_up(&mut self) -> &[Value] {
         self.child.wait().unwrap();

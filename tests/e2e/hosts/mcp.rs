@@ -82,11 +82,20 @@ fn cancelling_or_leaving_stops_a_run_in_front() {
     server.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": "run" } }));
     sandbox.wait_for_state("w", "cancelled");
 
-    wait_until("its lock is free", || sandbox.moonflow(&["resume", "--dry-run"]).code != 2);
     call(&mut server, "resume", json!({ "action": "resume" }));
     sandbox.wait_for_state("w", "running");
     server.hang_up();
-    assert_eq!(sandbox.json_of(&["view"])["state"], "cancelled");
+    sandbox.wait_for_state("w", "cancelled");
+}
+
+#[test]
+fn a_server_that_is_terminated_leaves_no_run_in_front_spending() {
+    let sandbox = sandbox_with("w", TWO_STEPS);
+    let mut server = connect(&sandbox, json!({}));
+    call(&mut server, "run", json!({ "action": "run", "name": "w" }));
+    wait_until("the second agent starts", || sandbox.launches().len() == 2);
+    server.terminate();
+    sandbox.wait_for_state("w", "cancelled");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod mcp;
 mod pi_commands;
 mod pi_session;
 mod pi_tool;
+mod real;
 mod requests;
 mod setup;
 

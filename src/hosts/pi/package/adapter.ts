@@ -9,6 +9,8 @@ import { invocation } from "./program.ts";
 import type { About, Manifest, Request, Results, Sequel, Toggles } from "./protocol.ts";
 import { notify, notifyError, Screen, showToggles, tellModel } from "./screen.ts";
 
+const TURN_START_PATIENCE_MS = 20_000;
+
 interface Options {
   signal?: AbortSignal | undefined;
   onProgress?: (text: string) => void;
@@ -22,6 +24,7 @@ export class Adapter {
   #attendant: Call<null> | undefined;
   #editor: EditorComponent | undefined;
   #isOpening = false;
+  #onTurnStart: (() => void) | undefined;
   readonly #calls = new Set<Call<unknown>>();
 
   constructor(
@@ -75,6 +78,11 @@ export class Adapter {
       await Promise.allSettled(calls.map((pending) => pending.result));
     }
     this.#attendant = undefined;
+  }
+
+  turnStarted(ctx: ExtensionContext): void {
+    this.#onTurnStart?.();
+    this.refreshHeartbeat(ctx);
   }
 
   refreshHeartbeat(ctx: ExtensionContext): void {
@@ -149,7 +157,16 @@ export class Adapter {
   /** Without a UI, Pi exits as soon as the command returns. */
   async #prompt(ctx: ExtensionContext | ExtensionCommandContext, text: string): Promise<void> {
     tellModel(this.pi, text);
-    if (!ctx.hasUI && "waitForIdle" in ctx) await ctx.waitForIdle();
+    if (ctx.hasUI || !("waitForIdle" in ctx)) return;
+    // Pi still counts as idle for a moment, and does not say if the turn cannot start.
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, TURN_START_PATIENCE_MS);
+      this.#onTurnStart = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+    await ctx.waitForIdle();
   }
 
   /** A context may not be used once its session has ended. */

@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -16,7 +16,7 @@ export async function showDashboard(
   { program, flags, options }: Invocation,
   commandLine: string[],
 ): Promise<string | undefined> {
-  const folder = await mkdtemp(join(tmpdir(), "moonflow-"));
+  const folder = mkdtempSync(join(tmpdir(), "moonflow-"));
   const choice = join(folder, "session");
   const run = async (): Promise<void> => {
     const all = [...flags, ...commandLine, "--session", sessionId, "--session-out", choice];
@@ -26,12 +26,10 @@ export async function showDashboard(
   };
   try {
     await inTurn(() => withTerminal(ctx, run));
-    return await readFile(choice, "utf8").then(
-      (file) => file.trim() || undefined,
-      () => undefined,
-    );
+    // Without waiting, so that the very next key may open it again.
+    return existsSync(choice) ? readFileSync(choice, "utf8").trim() : undefined;
   } finally {
-    await rm(folder, { recursive: true, force: true });
+    rmSync(folder, { recursive: true, force: true });
   }
 }
 

@@ -30,7 +30,7 @@ export default async function moonflow(pi: ExtensionAPI): Promise<void> {
   pi.on("resources_discover", () => ({ skillPaths: [join(PACKAGE_DIR, "skills")] }));
   pi.on("session_start", (event, ctx) => adapter.start(ctx, event.reason));
   pi.on("session_shutdown", (event) => adapter.stop(event.reason));
-  pi.on("agent_start", (_event, ctx) => adapter.refreshHeartbeat(ctx));
+  pi.on("agent_start", (_event, ctx) => adapter.turnStarted(ctx));
   pi.on("agent_settled", (_event, ctx) => adapter.refreshHeartbeat(ctx));
   pi.on("session_info_changed", (_event, ctx) => adapter.refreshHeartbeat(ctx));
 }

@@ -1,0 +1,44 @@
+use serde_json::json;
+
+use super::finish;
+use crate::commands::assert_has;
+use crate::support::mock::{Mock, Reply};
+use crate::support::real::tool;
+use crate::support::{Finished, MOONFLOW, Sandbox};
+
+#[test]
+#[ignore = "needs Node and the MCP SDK: run .ci/hosts"]
+fn the_official_typescript_client_drives_the_server() {
+    let sandbox = Sandbox::new();
+    let mut client = sandbox.program(tool("node/node_modules/.bin/node"));
+    client.arg(tool("hosts/work/mcp-client.ts")).arg(MOONFLOW);
+    Finished::from(client.output().unwrap()).exits(0);
+    assert_eq!(sandbox.prompts()[0], "true,blue,a name");
+}
+
+#[test]
+#[ignore = "needs Claude Code: run .ci/hosts"]
+fn claude_calls_the_tool_and_sees_the_skill() {
+    let name = "mcp__moonflow__dynamic_workflow";
+    let mock = Mock::start(move |request| match request.tool_results().pop() {
+        None => Reply::tool(name, json!({ "action": "run", "name": "hello" })),
+        Some(result) => Reply::text(result),
+    });
+    let sandbox = Sandbox::new().with_claude(&mock);
+    sandbox.moonflow(&["setup", "claude"]).exits(0);
+    let answer = finish(&sandbox, "claude", &["-p", "go", "--allowedTools", name]).exits(0).stdout;
+    assert_has(&answer, &["hello: completed"]);
+    assert!(mock.requests().iter().any(|request| request.mentions("moonflow: How to decide")));
+}
+
+#[test]
+#[ignore = "needs Codex: run .ci/hosts"]
+fn codex_connects_and_sees_the_skill() {
+    let mock = Mock::start(|_| Reply::text("ok"));
+    let sandbox = Sandbox::new().with_codex(&mock);
+    sandbox.moonflow(&["setup", "codex"]).exits(0);
+    // Codex then fails unless the server starts.
+    let required = "mcp_servers.moonflow.required=true";
+    finish(&sandbox, "codex", &["exec", "--skip-git-repo-check", "-c", required, "go"]).exits(0);
+    assert!(mock.requests()[0].mentions("moonflow/SKILL.md"));
+}

@@ -1,0 +1,98 @@
+use super::{notices, pi_sandbox, program};
+use crate::hosts::{RACE, TWO_STEPS};
+use crate::support::mock::{Mock, Reply};
+use crate::support::real::{OLD_PI, PI};
+use crate::support::{Sandbox, wait_until};
+use crate::watching::pty::Pty;
+
+const CTRL_ALT_W: &str = "\x1b\x17";
+const DOWN: &str = "\x1b[B";
+const LEFT: &str = "\x1b[D";
+
+fn open(version: &str) -> (Mock, Sandbox, Pty) {
+    let mock = Mock::start(|_| Reply::text("the model woke"));
+    let sandbox = pi_sandbox(Sandbox::new(), &mock, version);
+    sandbox.workflow("steps", TWO_STEPS);
+    let mut pi = Pty::start(&program(&sandbox, "pi", &[]), (120, 50));
+    pi.sees("wf · /workflows").sees("uc:auto").sees("cg:on").sees("ultracode auto ──");
+    (mock, sandbox, pi)
+}
+
+/// Pasted, so that no completion is in the way of the Enter.
+fn submit<'a>(pi: &'a mut Pty, line: &str) -> &'a mut Pty {
+    pi.press(&format!("\x1b[200~{line} \x1b[201~\r"))
+}
+
+fn back_to_pi(pi: &mut Pty) {
+    pi.press("q").sees("uc:auto");
+}
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn a_background_run_goes_on_through_the_dashboard_and_a_reload() {
+    let (mock, sandbox, mut pi) = open(PI);
+    submit(&mut pi, "/workflow run steps").sees("Started steps").sees("▶ wf 1 bg").sees("halfway");
+    back_to_pi(pi.press(CTRL_ALT_W).sees("Monitor").sees("steps"));
+    submit(&mut pi, "/reload").sees("Reloaded").sees("▶ wf 1 bg");
+    sandbox.write("go", "");
+    pi.sees("the model woke").sees("✓ wf steps");
+    pi.press("\x04").ends();
+    assert_eq!((sandbox.launches().len(), notices(&mock)), (2, 1));
+}
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn a_question_is_a_dialog_that_closes_when_it_loses_a_race() {
+    let (_mock, sandbox, mut pi) = open(PI);
+    sandbox.workflow("asks", "return await ask('Which?', { choices: ['red', 'blue'] });");
+    submit(&mut pi, "/workflow run asks")
+        .sees("asks: Which?")
+        .press(DOWN)
+        .sees("→ blue")
+        .press("\r");
+    pi.sees("the model woke");
+    assert_eq!(sandbox.json_of(&["view"])["output"], "blue");
+
+    sandbox.workflow("races", RACE);
+    submit(&mut pi, "/workflow run races").sees("Too slow?");
+    sandbox.write("go", "");
+    pi.sees("✓ wf races").sees("ultracode auto");
+}
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn keys_completion_and_toggles_work_and_quitting_cancels() {
+    for version in [PI, OLD_PI] {
+        let (_mock, sandbox, mut pi) = open(version);
+        back_to_pi(pi.press(DOWN).sees("Monitor"));
+        back_to_pi(pi.press(LEFT).sees("Monitor").sees("current"));
+        pi.press("/workflow run st")
+            .sees("workflows/steps.js")
+            .press("\t")
+            .sees("run steps")
+            .press("\r");
+        pi.sees("halfway");
+        submit(&mut pi, "/ultracode-mode off").sees("uc:off");
+        wait_until("the border is plain", || !pi.text().contains("ultracode auto"));
+        pi.press("\x04").ends();
+        sandbox.wait_for_state("steps", "cancelled");
+    }
+}
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn the_dashboard_switches_to_another_session_and_a_killed_pi_cancels_its_runs() {
+    let (_mock, sandbox, mut first) = open(PI);
+    submit(&mut first, "words of the first session").sees("the model woke");
+    submit(&mut first, "/workflow run steps").sees("halfway");
+    let mut second = Pty::start(&program(&sandbox, "pi", &[]), (120, 50));
+    second.sees("wf · /workflows").press(LEFT).sees("current");
+    second.press(&format!("{DOWN}\r")).sees("Switch").press("y").sees("words of the first session");
+
+    nix::sys::signal::kill(
+        nix::unistd::Pid::from_raw(first.pid() as i32),
+        nix::sys::signal::SIGKILL,
+    )
+    .unwrap();
+    sandbox.wait_for_state("steps", "cancelled");
+}
