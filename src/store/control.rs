@@ -14,6 +14,7 @@ use super::{Run, Store};
 
 /// Enough for agents to use their grace period, and for the run to write its last records.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(20);
+const POLL: Duration = Duration::from_millis(10);
 
 pub enum Cancellation {
     /// It was live, and is now in this state.
@@ -46,7 +47,7 @@ impl Run {
             if Instant::now() > deadline {
                 return false;
             }
-            sleep(Duration::from_millis(10));
+            sleep(POLL);
         }
         true
     }
@@ -73,6 +74,17 @@ impl Store {
         Ok(Cancellation::Stopped(self.refresh(run)?))
     }
 
+    /// A run records its end a moment before its process lets go of it. This waits that moment
+    /// out, so that a run which is seen to have ended can be resumed or deleted at once.
+    pub fn wait_for_release(&self, run: &Run) -> Result<()> {
+        let deadline = Instant::now() + CANCEL_PATIENCE;
+        while lock::is_live(&run.dir) && !self.refresh(run)?.is_live() && Instant::now() < deadline
+        {
+            sleep(POLL);
+        }
+        Ok(())
+    }
+
     /// Deletes a run's records and directory. Refuses a live run.
     pub fn delete(&self, run: &Run) -> Result<()> {
         self.delete_records_and_files(run)?;
@@ -80,6 +92,7 @@ impl Store {
     }
 
     pub(super) fn delete_records_and_files(&self, run: &Run) -> Result<()> {
+        self.wait_for_release(run)?;
         let _lock = RunLock::reserve(&run.dir)?;
         // The records go first: once the lock's file is gone, a resume could start.
         self.connection(run)?.execute("DELETE FROM runs WHERE id = ?1", [run.row])?;

@@ -23,6 +23,7 @@ pub fn resume(
 ) -> Result<Prepared> {
     let store = Store::new(&project);
     let found = store.find(reference)?;
+    store.wait_for_release(&found)?;
     let lock = (!order.is_dry).then(|| RunLock::acquire(&found.dir)).transpose()?;
     // Another process may have finished it before the lock was ours.
     let run = store.refresh(&found)?;

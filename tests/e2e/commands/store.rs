@@ -66,3 +66,22 @@ fn a_project_that_moved_keeps_its_runs() {
     assert!(record["runDir"].as_str().unwrap().starts_with(new.path(RUNS_DIR).to_str().unwrap()));
     assert!(new.launches().is_empty());
 }
+
+/// Each `store-v<N>.sql` is a dump of a store that a release made, and is never changed.
+#[test]
+fn a_run_from_the_first_release_is_shown_and_resumed() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow("old", include_str!("store-v1.js"));
+    fs::create_dir_all(sandbox.path(RUNS_DIR)).unwrap();
+    let connection = rusqlite::Connection::open(sandbox.path(DATABASE)).unwrap();
+    connection.execute_batch(include_str!("store-v1.sql")).unwrap();
+    drop(connection);
+
+    let record = sandbox.json_of(&["view"]);
+    assert_eq!(column(&record["agents"], "state"), ["completed", "failed"]);
+    assert_eq!(record["input"]["topic"], "owls");
+    sandbox.write("mended", "");
+    assert_eq!(sandbox.json_of(&["resume"])["output"], "echo: about owls, echo: second, once");
+    assert_eq!(sandbox.launches().len(), 1);
+    assert!(!sandbox.path("ran").exists());
+}
