@@ -41,7 +41,9 @@ const PROTOCOL_VERSIONS: &[ProtocolVersion] = &[
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(3);
 
 pub fn serve(project: Project) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // A runtime without workers would drop its tasks only after waiting for the blocking ones.
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let served = runtime.block_on(async {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut hang_up = signal(SignalKind::hangup())?;
