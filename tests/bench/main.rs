@@ -3,6 +3,7 @@
 // It fails as tests do.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod backends;
 mod commands;
 mod dashboard;
 mod javascript;
@@ -14,6 +15,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("check", commands::check),
     ("run", commands::run),
     ("store", commands::store),
+    ("backends", backends::backends),
     ("dashboard", dashboard::dashboard),
     ("javascript", javascript::kernels),
 ];

@@ -20,6 +20,8 @@ use crate::agents::{Cause, Class, Failure, Protocol};
 const MAX_TURNS: u32 = 100;
 /// How often a turn is tried again in place, to save the turns already paid for.
 const RETRIES: u32 = 5;
+/// What to do about a longer wait is for the engine to say.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 pub struct Conversation<'a> {
     client: &'a Client,
@@ -84,6 +86,9 @@ impl<'a> Conversation<'a> {
             let (Class::Retry { after, .. }, true) = (failure.class(), tried < retries) else {
                 return Err(failure);
             };
+            if after.is_some_and(|wait| wait > LONGEST_WAIT) {
+                return Err(failure);
+            }
             job.recorder.retrying(&failure);
             let backoff = Duration::from_secs(1 << tried).mul_f64(0.5 + fastrand::f64());
             job.clock.race(tokio::time::sleep(after.unwrap_or(backoff))).await?;

@@ -8,10 +8,11 @@ mod wire;
 
 use std::io::{BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::Value;
 
 pub use self::request::{Protocol, Request};
@@ -56,6 +57,7 @@ pub struct Mock {
 struct State {
     script: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
     requests: Mutex<Vec<Request>>,
+    hang_ups: AtomicUsize,
     closed: AtomicBool,
 }
 
@@ -63,9 +65,12 @@ impl Mock {
     /// The script runs on the request's own thread, so it may wait.
     pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        // A thousand connections at once need more than the usual limit on open files.
+        let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+        setrlimit(Resource::RLIMIT_NOFILE, most, most).ok();
         let address = listener.local_addr().unwrap();
-        let (requests, closed) = Default::default();
-        let state = Arc::new(State { script: Box::new(script), requests, closed });
+        let (requests, hang_ups, closed) = Default::default();
+        let state = Arc::new(State { script: Box::new(script), requests, hang_ups, closed });
         let shared = state.clone();
         thread::spawn(move || {
             let open = listener.incoming().take_while(|_| !shared.closed.load(Ordering::Relaxed));
@@ -89,6 +94,11 @@ impl Mock {
     /// Without `/v1`.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
+    }
+
+    /// How many clients have given up on a `Reply::Hang`.
+    pub fn hang_ups(&self) -> usize {
+        self.state.hang_ups.load(Ordering::Relaxed)
     }
 
     /// The requests for a model's reply so far.
@@ -117,7 +127,9 @@ fn serve(mut connection: &TcpStream, state: &State) -> Option<()> {
             }
         };
         if let Reply::Hang = reply {
-            return reader.read_to_end(&mut Vec::new()).ok().map(drop);
+            reader.read_to_end(&mut Vec::new()).ok();
+            state.hang_ups.fetch_add(1, Ordering::Relaxed);
+            return None;
         }
         connection.write_all(wire::response(&request, &reply).as_bytes()).ok()?;
         if let Reply::Cut = reply {

@@ -109,16 +109,28 @@ fn responses(reply: &Reply, id: &str) -> Events {
         "output_tokens": 10,
         "total_tokens": 110,
     });
-    let ending =
-        stop_reason(reply, ["response.completed", "response.completed", "response.incomplete"]);
     let details = matches!(reply, Reply::Length).then(|| json!({ "reason": "max_output_tokens" }));
-    let response = json!({ "id": "resp_1", "usage": usage, "incomplete_details": details });
+    let status = stop_reason(reply, ["completed", "completed", "incomplete"]);
+    let response = json!({
+        "id": "resp_1",
+        "model": "mock",
+        "status": status,
+        "output": [item],
+        "usage": usage,
+        "incomplete_details": details,
+    });
+    let delta = item["content"][0]
+        .get("text")
+        .map(|text| json!({ "type": "response.output_text.delta", "delta": text }));
+    let mut opening = vec![
+        json!({ "type": "response.created", "response": { "id": "resp_1", "model": "mock", "status": "in_progress" } }),
+        json!({ "type": "response.output_item.added", "output_index": 0, "item": item }),
+    ];
+    opening.extend(delta);
+    opening.push(json!({ "type": "response.output_item.done", "output_index": 0, "item": item }));
     Events {
-        opening: vec![
-            json!({ "type": "response.created", "response": { "id": "resp_1" } }),
-            json!({ "type": "response.output_item.done", "output_index": 0, "item": item }),
-        ],
-        closing: vec![json!({ "type": ending, "response": response })],
+        opening,
+        closing: vec![json!({ "type": format!("response.{status}"), "response": response })],
     }
 }
 

@@ -1,0 +1,52 @@
+//! What an agent costs to start, on a model that answers at once.
+
+use std::sync::Barrier;
+
+use crate::measure::{Sample, median, row};
+use crate::support::mock::{Mock, Reply};
+use crate::support::real::PI;
+use crate::support::{MOONFLOW, Sandbox};
+
+const WIDE: usize = 1000;
+
+pub fn backends() {
+    let mock = Mock::in_turn([Reply::text("fine")]);
+    let warm = Sandbox::bare().with_pi(&mock, PI);
+    let cold = Sandbox::bare().with_pi(&mock, PI).with("PI_DYNAMIC_WORKFLOWS_PI_COMMAND", "pi");
+    let [cold, warm] = [cold, warm].map(|sandbox| {
+        // Pi's first start fills its compile cache.
+        fan_out(&sandbox, 1, 1);
+        fan_out(&sandbox, 64, 16)
+    });
+    let api = fan_out(&Sandbox::bare().with_api(&mock), 64, 16);
+    let baseline = format!("one Pi process a call: {cold}");
+    let (warm_share, api_share) = (warm.cpu_ms / cold.cpu_ms, api.cpu_ms / cold.cpu_ms);
+    row(
+        "64 agents at concurrency 16, warm Pi",
+        warm,
+        &baseline,
+        "a third of the CPU",
+        warm_share <= 1.0 / 3.0,
+    );
+    row("The same on `api`", api, &baseline, "a hundredth of the CPU", api_share <= 0.01);
+
+    let all_in_flight = Barrier::new(WIDE);
+    let patient = Mock::start(move |_| {
+        all_in_flight.wait();
+        Reply::text("fine")
+    });
+    let wide = fan_out(&Sandbox::bare().with_api(&patient), WIDE, WIDE);
+    row("1,000 `api` agents in flight at once", wide, "", "150 MB", wide.peak_mb <= 150.0);
+}
+
+fn fan_out(sandbox: &Sandbox, agents: usize, concurrency: usize) -> Sample {
+    let prompts = format!("Array.from({{ length: {agents} }}, (_, n) => 'Task ' + n)");
+    sandbox.workflow("wide", &format!("return (await agents({prompts})).length;"));
+    let (agents, concurrency) = (agents.to_string(), concurrency.to_string());
+    median(
+        sandbox,
+        1,
+        MOONFLOW,
+        &["run", "wide", "--max-agents", &agents, "--concurrency", &concurrency],
+    )
+}

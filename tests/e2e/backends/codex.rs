@@ -1,0 +1,54 @@
+//! What is particular to the real Codex.
+
+use std::fs;
+
+use super::{assert_fails_with, call, run, saying};
+use crate::support::Sandbox;
+
+#[test]
+#[ignore = "needs the real codex"]
+fn tiers_effort_and_a_closed_schema() {
+    let mock = saying(r#"{"n": 1}"#);
+    let options = "model: 'haiku', effort: 'high',
+        schema: { type: 'object', properties: { n: { type: 'number' } }, required: ['n'], additionalProperties: false }";
+    assert_eq!(call(&Sandbox::bare().with_codex(&mock), "'hi'", options)["data"]["n"], 1);
+    let request = &mock.requests()[0];
+    assert_eq!(
+        (request.model(), &request.body["reasoning"]["effort"]),
+        ("gpt-5.6-luna", &"high".into())
+    );
+    assert_eq!(request.body["text"]["format"]["schema"]["required"][0], "n");
+}
+
+#[test]
+#[ignore = "needs the real codex"]
+fn mcp_servers_and_skills_load_only_as_asked() {
+    let mock = saying("fine");
+    let sandbox = Sandbox::bare().with_codex(&mock);
+    let config = sandbox.outside("home/.codex/config.toml");
+    let server =
+        format!("\n[mcp_servers.mine]\ncommand = 'touch'\nargs = [{:?}]", sandbox.path("started"));
+    let settings = fs::read_to_string(&config).unwrap() + &server;
+    fs::write(&config, &settings).unwrap();
+    sandbox.write_home(
+        ".agents/skills/knit/SKILL.md",
+        "---\nname: knit\ndescription: makes scarves\n---\n",
+    );
+    call(&sandbox, "'hi'", "agentType: 'reviewer', includeSkills: false, approve: false");
+    assert!(!sandbox.path("started").exists() && !mock.requests()[0].mentions("makes scarves"));
+    call(&sandbox, "'hi'", "includeExtensions: true");
+    assert!(sandbox.path("started").exists() && mock.requests()[1].mentions("makes scarves"));
+    assert_eq!(fs::read_to_string(config).unwrap(), settings);
+}
+
+#[test]
+#[ignore = "needs the real codex"]
+fn what_it_cannot_do_is_an_error() {
+    let mock = saying("fine");
+    let sandbox = Sandbox::bare().with_codex(&mock);
+    run(&sandbox, "return await agent('hi', { excludeTools: ['bash'] });", &[])
+        .exits(1)
+        .says("forbid the shell");
+    assert_fails_with(&call(&sandbox, "'x'.repeat(1100000)", ""), "context overflow");
+    assert!(mock.requests().is_empty());
+}
