@@ -90,10 +90,9 @@ pub fn overlay(outline: &Outline, ledger: &Ledger, now: i64) -> Overlay {
     }
 }
 
-/// A sub-workflow only waits for its own calls, and nothing waits for a call that was cancelled.
+/// The run did not wait for a call that was reused or cancelled.
 fn interval(ledger: &Ledger, call: &Call, now: i64) -> Option<Interval> {
-    let counts = call.kind != CallKind::Workflow
-        && !matches!(ledger.standing(call), Standing::Cached | Standing::Cancelled);
+    let counts = !matches!(ledger.standing(call), Standing::Cached | Standing::Cancelled);
     let start = call.started_at.filter(|_| counts)?;
     Some(Interval {
         call: call.id,
@@ -104,11 +103,10 @@ fn interval(ledger: &Ledger, call: &Call, now: i64) -> Option<Interval> {
 
 fn activity(ledger: &Ledger, calls: &[&Call], critical: &HashSet<u32>, now: i64) -> Activity {
     let (mut counts, mut spend) = (BTreeMap::<Standing, u32>::new(), Spend::default());
-    let has_inner_calls = calls.iter().any(|call| call.kind == CallKind::Workflow)
-        && calls.iter().any(|call| call.workflow.is_some());
-    // A sub-workflow's time already holds that of its calls.
-    let timed = calls.iter().filter(|call| !has_inner_calls || call.workflow.is_none());
-    let elapsed_ms = timed.filter_map(|call| ledger.elapsed_ms(call, now)).sum();
+    // The call of a sub-workflow only loads it.
+    let timed = calls.iter().filter(|call| call.kind != CallKind::Workflow);
+    let elapsed_ms =
+        timed.filter_map(|call| ledger.elapsed_ms(call, now)).reduce(u64::saturating_add);
     for call in calls {
         *counts.entry(ledger.standing(call)).or_default() += 1;
         spend += call.spend();
@@ -119,12 +117,12 @@ fn activity(ledger: &Ledger, calls: &[&Call], critical: &HashSet<u32>, now: i64)
     Activity {
         calls: calls.iter().map(|call| call.id).collect(),
         states: counts.iter().map(|(standing, count)| (standing.to_string(), *count)).collect(),
-        elapsed_ms,
+        elapsed_ms: elapsed_ms.unwrap_or(0),
         tokens: spend.tokens,
         cost: spend.cost(),
         is_critical: calls.iter().any(|call| critical.contains(&call.id)),
         text: states
-            .chain([format::duration(elapsed_ms)])
+            .chain(elapsed_ms.map(format::duration))
             .chain(paid)
             .collect::<Vec<_>>()
             .join(" · "),

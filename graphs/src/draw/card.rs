@@ -40,10 +40,14 @@ impl Card {
         (!self.facts.is_empty()).then(|| self.facts.join(" · "))
     }
 
-    /// All of it but the title, a line each.
+    pub fn critical(&self) -> Option<String> {
+        self.is_critical.then(|| "★ on the critical path".to_owned())
+    }
+
+    /// All of it but the title and the flow, a line each.
     pub fn details(&self) -> impl Iterator<Item = String> {
         let outcome = self.outcome.as_ref().map(|(_, text)| text.clone());
-        [self.facts(), self.quote.as_deref().map(|it| excerpt(it, 60)), self.flow.clone(), outcome]
+        [self.facts(), self.quote.as_deref().map(|it| excerpt(it, 60)), outcome, self.critical()]
             .into_iter()
             .flatten()
     }

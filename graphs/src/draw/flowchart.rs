@@ -1,7 +1,7 @@
 //! The outline as boxes and arrows, for programs that do their own layout.
 
 use super::Tone;
-use super::card::{Card, Cards, lane_card};
+use super::card::{Cards, lane_card};
 use crate::outline::{Exit, Item, ItemId, Kind, Lane, Outline};
 use crate::overlay::Overlay;
 use crate::plan::{NodeId, with_stack};
@@ -102,7 +102,7 @@ impl Builder<'_> {
     }
 
     fn node(&mut self, item: &Item, form: Form) {
-        let card = Card { flow: None, ..self.cards.item(item) };
+        let card = self.cards.item(item);
         let place = matches!(form, Form::Step).then(|| format!("line {}", item.line));
         let texts = [format!("{} {}", card.glyph, card.title)]
             .into_iter()

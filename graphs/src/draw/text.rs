@@ -214,8 +214,7 @@ impl Pen<'_> {
                 [span(card.tone, format!("{lead} {line}"))].into_iter().chain(beside).collect(),
             );
         }
-        let critical =
-            card.is_critical.then(|| (Tone::Critical, "★ on the critical path".to_owned()));
+        let critical = card.critical().map(|text| (Tone::Critical, text));
         let details = [
             facts.filter(|it| !fits(it)).map(|it| (Tone::Plain, it)),
             card.quote.as_ref().map(|it| (Tone::Muted, fit(it, 2 * room - 12))),

@@ -56,12 +56,7 @@ fn words(item: &Item, card: &Card, columns: usize) -> Paragraph {
     text.add(Tone::Muted, false, card.quote.as_deref().unwrap_or_default(), columns);
     text.add(Tone::Plain, false, card.flow.as_deref().unwrap_or_default(), columns);
     card.outcome.iter().for_each(|(tone, outcome)| text.add(*tone, true, outcome, columns));
-    text.add(
-        Tone::Critical,
-        true,
-        if card.is_critical { "★ on the critical path" } else { "" },
-        columns,
-    );
+    text.add(Tone::Critical, true, &card.critical().unwrap_or_default(), columns);
     text
 }
 

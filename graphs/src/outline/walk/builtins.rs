@@ -199,7 +199,7 @@ impl Walker<'_, '_> {
             let tools = READ_ONLY_TOOLS.iter().map(|tool| Part::one(Value::string(tool))).collect();
             options.set("tools".into(), self.list(tools));
         }
-        for (key, value) in defaults.as_object().iter().flat_map(|it| it.in_order()) {
+        for (key, value) in defaults.as_object().iter().flat_map(|it| it.at_most(64)) {
             options.set(key.clone(), value.clone());
         }
         for (option, by_role) in

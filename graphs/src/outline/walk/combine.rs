@@ -103,8 +103,8 @@ impl Walker<'_, '_> {
             height: a.height.max(b.height),
             ..Object::default()
         };
-        self.shared.spend(a.fields.len());
-        for (name, left) in a.in_order().into_iter().take(MOST_PARTS) {
+
+        for (name, left) in a.at_most(MOST_PARTS) {
             if let Some(right) = b.get(name) {
                 both.set(name.clone(), self.join_within(left, right, depth));
             }

@@ -99,7 +99,7 @@ impl Walker<'_, '_> {
                 source
                     .as_object()
                     .iter()
-                    .flat_map(|it| it.in_order())
+                    .flat_map(|it| it.at_most(64))
                     .for_each(|(name, value)| options.set(name.clone(), value.clone()));
             }
             let prompt = item.field("prompt").unwrap_or(item);
@@ -195,7 +195,7 @@ fn describe_agent(options: &Value) -> Agent {
         let properties = schema.field("properties").and_then(Value::as_object);
         properties
             .iter()
-            .flat_map(|it| it.in_order())
+            .flat_map(|it| it.at_most(64))
             .take(12)
             .map(|(name, _)| excerpt(name, 30))
             .collect()

@@ -116,7 +116,12 @@ impl Object {
     }
 
     pub fn in_order(&self) -> Vec<(&Rc<str>, &Value)> {
-        let mut fields: Vec<_> = self.fields.iter().collect();
+        self.at_most(usize::MAX)
+    }
+
+    /// Some of its fields, in order.
+    pub fn at_most(&self, count: usize) -> Vec<(&Rc<str>, &Value)> {
+        let mut fields: Vec<_> = self.fields.iter().take(count).collect();
         fields.sort_by_key(|(_, (place, _))| *place);
         fields.into_iter().map(|(name, (_, value))| (name, value)).collect()
     }
