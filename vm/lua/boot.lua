@@ -3,8 +3,8 @@ local host = ...
 
 -- The defaults suit small programs. Scripts are large, and each operator is a call to inline.
 jit.opt.start(
-  "maxtrace=16000", "maxrecord=12000", "maxirconst=1500", "maxsnap=2000", "maxside=300",
-  "maxmcode=65536", "sizemcode=256", "loopunroll=200", "callunroll=6"
+  "maxtrace=16000", "maxrecord=6000", "maxirconst=1000", "maxsnap=1000", "maxside=300",
+  "maxmcode=65536", "sizemcode=256", "loopunroll=40", "callunroll=6"
 )
 
 local loading = {}

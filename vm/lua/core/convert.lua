@@ -57,7 +57,9 @@ end
 js.to_number = to_number
 
 local function number_to_string(number)
-  if number == 0 then return "0" end
+  local integer = tobit(number)
+  -- Compiled code prints what it knows to be an integer several times as fast.
+  if integer == number then return (tostring(integer)) end
   -- Lua prints 14 digits, so it agrees with JavaScript on these.
   if floor(number) == number and number < 1e14 and number > -1e14 then return (tostring(number)) end
   return (require("native").number_to_string(number))

@@ -6,7 +6,7 @@ local host = require("host")
 local ffi = require("ffi")
 
 local is_interrupted = ffi.cast("bool (*)(void *)", host.is_interrupted)
-local interrupter, memory_limit = host.interrupter, host.memory_limit
+local interrupter, memory_limit = ffi.cast("void *", host.interrupter), host.memory_limit
 
 -- Nothing catches this: `js.try` passes it on without running any more of the script.
 local function abort(fatal)
