@@ -2,6 +2,7 @@ use std::process::Stdio;
 
 use super::{assert_has, assert_prints, column};
 use crate::support::Sandbox;
+use crate::watching::pty::Pty;
 
 #[test]
 fn a_name_leads_to_the_first_of_five_places() {
@@ -137,4 +138,15 @@ fn a_closed_pipe_is_no_error() {
         assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
     }
     assert_prints(sandbox.moonflow(&["completions", "zsh"]), &["#compdef moonflow", "delete-run"]);
+}
+
+#[test]
+fn at_a_terminal_the_editor_opens_and_deleting_asks() {
+    let sandbox = Sandbox::bare().with("EDITOR", "sed -i 's/return 1/return nope/'");
+    sandbox.workflow("mine", "return 1;");
+    let start = |arguments: &[&str]| Pty::start(&sandbox.command(arguments), (100, 30));
+    assert!(start(&["edit", "mine"]).sees("mine.js:1:8").ends().success());
+    assert!(!start(&["rm", "mine"]).sees("[y/N]").press("\r").ends().success());
+    assert_eq!(sandbox.read(".pi/workflows/mine.js"), "return nope;");
+    assert!(start(&["rm", "mine"]).sees("[y/N]").press("y\r").sees("Deleted").ends().success());
 }

@@ -96,3 +96,23 @@ fn the_dashboard_switches_to_another_session_and_a_killed_pi_cancels_its_runs() 
     .unwrap();
     sandbox.wait_for_state("steps", "cancelled");
 }
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn the_picker_the_editor_and_a_confirmation_are_pis_own() {
+    let (_mock, sandbox, mut pi) = open(PI);
+    pi.press("a workflow here").sees("a workflow here");
+    wait_until("the word is coloured", || pi.written().contains("\x1b[38;5;203mw"));
+    submit(pi.press("\x15"), "/workflow").sees("→ list").press("\r").sees("read-only");
+    submit(&mut pi, "/workflow new mine --pattern hello").sees("return await agent(").press("\r");
+    pi.sees("Saved .pi/workflows/mine.js");
+    assert_eq!(
+        sandbox.read(".pi/workflows/mine.js"),
+        include_str!("../../../../scaffolds/examples/hello.js")
+    );
+    submit(&mut pi, "/workflow rm mine").sees("→ Yes").press("\r").sees("Deleted");
+    submit(&mut pi, "/workflow run steps").sees("halfway");
+    sandbox.write("go", "");
+    pi.sees("the model woke");
+    submit(&mut pi, "/workflow graph hello").sees("haiku");
+}
