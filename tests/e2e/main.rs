@@ -9,6 +9,7 @@ mod commands;
 mod drawing;
 mod effects;
 mod hosts;
+mod manual;
 mod running;
 mod scaffolds;
 mod support;
