@@ -4,6 +4,7 @@ pub mod console;
 pub mod format;
 pub mod input;
 pub mod names;
+pub mod paths;
 pub mod settings;
 pub mod terminal;
 

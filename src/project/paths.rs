@@ -1,4 +1,4 @@
-//! Keeps a script's paths inside the directory that they belong to.
+//! Where a path really leads, for keeping scripts and agents inside their directories.
 
 use std::io;
 use std::path::{Component, Path, PathBuf};

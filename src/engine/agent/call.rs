@@ -16,8 +16,9 @@ use super::result::Configuration;
 use super::schema::Schema;
 use super::settings::{Isolation, Settings, as_text};
 use crate::agents::{Attempt, BackendKind, TimeLimits};
-use crate::engine::effects::{absolute, options};
+use crate::engine::effects::options;
 use crate::project::Project;
+use crate::project::paths::absolute;
 
 const SCHEMA_RETRIES: u32 = 2;
 /// A script may build a new schema for every call.

@@ -9,8 +9,9 @@ use moonflow_vm::Options;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{WorkingTree, absolute, options};
+use super::{WorkingTree, options};
 use crate::agents::{CAPTURE_LIMIT, Launch, Stop, Supervisor, TimeLimits};
+use crate::project::paths::absolute;
 
 /// Linux takes no longer argument.
 const LONGEST_COMMAND: usize = 128 * 1024 - 1;

@@ -11,10 +11,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use moonflow_vm::{Data, Options};
 
-use super::confine::{absolute, real_path};
 use super::disk;
 use super::listing::{Listing, Query};
 use super::tree::WorkingTree;
+use crate::project::paths::{absolute, real_path};
 use crate::store::layout;
 
 /// A run's view of its project and its artifacts.

@@ -1,7 +1,6 @@
 //! What a script does to the world besides agents: files, the shell and the network.
 
 mod bash;
-mod confine;
 mod disk;
 mod fetch;
 mod files;
@@ -12,7 +11,6 @@ mod tests;
 mod tree;
 
 pub use bash::{BashCall, BashResult};
-pub use confine::absolute;
 pub use fetch::{Fetched, Fetcher};
 pub use files::{Files, Target, to_bytes};
 pub use listing::Listing;

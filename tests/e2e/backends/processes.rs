@@ -1,6 +1,9 @@
 //! The supervisor and the guardian, with children that misbehave.
 
+use std::path::Path;
 use std::process::{Child, Stdio};
+
+use moonflow::store::lock::RunLock;
 
 use super::{assert_fails_with, call, output};
 use crate::support::launches::is_running;
@@ -17,6 +20,13 @@ fn family(sandbox: &Sandbox) -> [i32; 3] {
 fn start(sandbox: &Sandbox, source: &str) -> Child {
     sandbox.workflow("test", source);
     sandbox.command(&["run", "test"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+}
+
+/// Waits as a resume does.
+fn wait_for_the_lock(sandbox: &Sandbox) {
+    let runs = sandbox.moonflow(&["runs", "--json"]).json();
+    let run_dir = Path::new(runs[0]["runDir"].as_str().unwrap());
+    wait_until("the lock is free", || RunLock::reserve(run_dir).is_ok());
 }
 
 #[test]
@@ -50,15 +60,14 @@ fn grandchildren_neither_hold_up_an_answer_nor_outlive_the_run() {
 }
 
 #[test]
-fn a_killed_run_stays_live_until_its_agents_are_gone() {
+fn a_killed_run_stays_locked_until_its_agents_are_gone() {
     let sandbox = Sandbox::new();
     let mut run =
         start(&sandbox, &format!("return await agent('[[ignore-term]] {LEAVES_TWO} [[hang]]');"));
     let family = family(&sandbox);
     run.kill().unwrap();
     run.wait().unwrap();
-    let state = || sandbox.moonflow(&["runs", "--json"]).json()[0]["state"].take();
-    wait_until("the run is seen to be dead", || state() != "running");
+    wait_for_the_lock(&sandbox);
     assert_eq!(family.map(is_running), [false; 3]);
 }
 
@@ -72,9 +81,7 @@ fn a_run_killed_while_it_launches_leaves_no_agent() {
     wait_until("one is launched", || !sandbox.launches().is_empty());
     run.kill().unwrap();
     run.wait().unwrap();
-    wait_until("the lock is free", || {
-        sandbox.moonflow(&["runs", "--json"]).json()[0]["state"] != "running"
-    });
+    wait_for_the_lock(&sandbox);
     assert!(!sandbox.launches().iter().any(|launch| is_running(launch.pid)));
 }
 

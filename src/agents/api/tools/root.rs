@@ -1,11 +1,12 @@
 //! Keeps the file tools inside the agent's directory.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::Failure;
+use crate::project::paths::real_path;
 
 #[derive(Clone)]
 pub struct Root {
@@ -31,13 +32,7 @@ impl Root {
 
     /// The real path, with links followed, of something that may not exist yet.
     pub fn resolve(&self, given: &str) -> anyhow::Result<PathBuf> {
-        let whole = self.path.join(given);
-        let existing = whole.ancestors().find(|it| it.symlink_metadata().is_ok()).unwrap_or(&whole);
-        let mut real = existing.canonicalize().with_context(|| format!("{given} leads nowhere"))?;
-        for part in whole.strip_prefix(existing)?.components() {
-            ensure!(part != Component::ParentDir, "{given} goes through a missing directory");
-            real.push(part);
-        }
+        let real = real_path(&self.path.join(given))?;
         ensure!(real.starts_with(&self.path), "{given} is outside your working directory");
         Ok(real)
     }
