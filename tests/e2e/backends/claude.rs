@@ -15,7 +15,9 @@ fn tiers_effort_and_tool_names() {
     let request = &mock.requests()[0];
     assert!(result["model"].as_str().unwrap().starts_with("anthropic/claude-opus"));
     assert_eq!(request.body["output_config"]["effort"], "xhigh");
-    assert_eq!(request.tools(), ["Glob", "Grep", "Read"]);
+    // The placeholder is Claude Code's own, and cannot be called.
+    let tools = request.tools().into_iter().filter(|tool| *tool != "DeferredToolPlaceholder");
+    assert_eq!(Vec::from_iter(tools), ["Glob", "Grep", "Read"]);
 }
 
 #[test]

@@ -2,8 +2,11 @@
 
 use std::fs;
 
-use super::{assert_fails_with, call, run, saying};
+use serde_json::json;
+
+use super::{assert_fails_with, call, calling, run, saying};
 use crate::support::Sandbox;
+use crate::support::mock::Reply;
 
 #[test]
 #[ignore = "needs the real codex"]
@@ -23,7 +26,10 @@ fn tiers_effort_and_a_closed_schema() {
 #[test]
 #[ignore = "needs the real codex"]
 fn mcp_servers_and_skills_load_only_as_asked() {
-    let mock = saying("fine");
+    // Codex does not wait for its servers, so the second agent does.
+    let wait =
+        json!({ "cmd": "until [ -e started ]; do sleep 0.1; done", "yield_time_ms": 30_000 });
+    let mock = calling([Reply::text("fine"), Reply::tool("exec_command", wait)]);
     let sandbox = Sandbox::bare().with_codex(&mock);
     let config = sandbox.outside("home/.codex/config.toml");
     let server =
@@ -35,9 +41,10 @@ fn mcp_servers_and_skills_load_only_as_asked() {
         "---\nname: knit\ndescription: makes scarves\n---\n",
     );
     call(&sandbox, "'hi'", "agentType: 'reviewer', includeSkills: false, approve: false");
-    assert!(!sandbox.path("started").exists() && !mock.requests()[0].mentions("makes scarves"));
+    assert!(!sandbox.path("started").exists() && !mock.requests()[0].mentions("knit/SKILL.md"));
     call(&sandbox, "'hi'", "includeExtensions: true");
-    assert!(sandbox.path("started").exists() && mock.requests()[1].mentions("makes scarves"));
+    assert!(sandbox.path("started").exists());
+    assert!(mock.requests()[1].mentions("knit/SKILL.md"));
     assert_eq!(fs::read_to_string(config).unwrap(), settings);
 }
 

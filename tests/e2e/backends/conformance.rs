@@ -170,10 +170,9 @@ fn a_401_pauses(on: On) {
 }
 
 fn a_429_is_waited_out(on: On) {
-    // Claude Code tries other models before it gives up.
-    let refusals = vec![Reply::error(429, "slow down"); if on == On::Claude { 9 } else { 1 }];
-    let mock = calling(refusals);
+    let mock = calling(vec![Reply::error(429, "slow down"); 3]);
     assert_eq!(call(&on.sandbox(&mock), "'hi'", "")["output"], "done");
+    assert!(mock.requests().iter().all(|request| request.model() == mock.requests()[0].model()));
 }
 
 fn a_cut_stream_is_not_an_answer(on: On) {
