@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::branch::are_siblings;
 use crate::store::model::{Call, CallState, Fault, Integrity};
 
 struct Failed {
@@ -13,14 +14,11 @@ struct Failed {
 enum What {
     Agent(Option<Fault>),
     SkippedAgent,
-    /// A branch that no agent's error ended.
-    Branch,
 }
 
 #[derive(Default)]
 pub struct Failures {
     agents: BTreeMap<u32, Failed>,
-    branches: Vec<Failed>,
     /// By key, the failures that no later call has taken up.
     unanswered: HashMap<String, Vec<u32>>,
     /// The failures that each call would mend by succeeding.
@@ -70,25 +68,18 @@ impl Failures {
         mended
     }
 
-    pub fn branch_failed(&mut self, branch: &str, cause: Option<u32>) {
+    /// `cause` is the call whose error ended it. If that is an agent, its retry mends both.
+    pub fn branch_failed(&mut self, cause: Option<u32>) {
         self.counts.failed_branches += 1;
-        match cause.and_then(|call| self.agents.get_mut(&call)) {
-            Some(failed) => failed.broken_branches += 1,
-            None => self.branches.push(Failed {
-                branch: branch.into(),
-                what: What::Branch,
-                broken_branches: 1,
-            }),
+        if let Some(failed) = cause.and_then(|call| self.agents.get_mut(&call)) {
+            failed.broken_branches += 1;
         }
     }
 
-    /// Forgets what failed in the other items of the race that `winner` won, and gives the calls.
+    /// Forgets the agents that failed in the other items of the race that `winner` won, and gives them.
     pub fn race_won(&mut self, winner: &str) -> Vec<u32> {
         let race = &winner[..winner.rfind('.').map_or(0, |dot| dot + 1)];
         let lost = |f: &Failed| f.branch.starts_with(race) && are_siblings(&f.branch, winner);
-        for failed in self.branches.extract_if(.., |failed| lost(failed)) {
-            count(&mut self.counts, &failed, -1);
-        }
         let losers = self.agents.extract_if(.., |_, failed| lost(failed));
         losers
             .inspect(|(_, failed)| count(&mut self.counts, failed, -1))
@@ -101,7 +92,6 @@ fn count(counts: &mut Integrity, failed: &Failed, sign: i32) {
     let add = |count: &mut u32, by: u32| *count = count.saturating_add_signed(sign * by as i32);
     add(&mut counts.failed_branches, failed.broken_branches);
     match failed.what {
-        What::Branch => return,
         What::SkippedAgent => return add(&mut counts.skipped_agents, 1),
         What::Agent(Some(Fault::TimedOut)) => add(&mut counts.timed_out_agents, 1),
         What::Agent(Some(Fault::Truncated)) => add(&mut counts.output_truncated_agents, 1),
@@ -109,10 +99,4 @@ fn count(counts: &mut Integrity, failed: &Failed, sign: i32) {
         What::Agent(None) => {}
     }
     add(&mut counts.failed_agents, 1);
-}
-
-/// Whether two branches part at different items of one combinator.
-fn are_siblings(one: &str, other: &str) -> bool {
-    let parting = one.split('/').zip(other.split('/')).find(|(a, b)| a != b);
-    parting.is_some_and(|(a, b)| a.split('.').next() == b.split('.').next())
 }

@@ -6,6 +6,7 @@
 pub mod agent;
 mod ask;
 pub mod attempt;
+mod branch;
 mod changes;
 mod clock;
 mod driver;
@@ -19,6 +20,7 @@ mod ledger;
 pub mod prepare;
 mod replay;
 mod script;
+mod spinning;
 mod work;
 mod world;
 

@@ -4,9 +4,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde_json::Value;
 use strum::Display;
 
+use super::agent::Configuration;
+use super::branch::items;
 use super::changes::{self, Lookalikes};
 use crate::store::journal::Record;
 use crate::store::model::{Call, CallKind, CallState};
@@ -55,6 +58,8 @@ pub enum Reason {
     FileReplaced,
     #[strum(to_string = "it follows a new result")]
     FreshBranch,
+    #[strum(to_string = "a later attempt went another way")]
+    PassedBy,
     #[strum(to_string = "the run failed just after it")]
     BeforeFailure,
     #[strum(to_string = "nobody could be asked then")]
@@ -95,6 +100,8 @@ pub struct Replay {
     pub last_agent: u32,
     /// The turn of the failed attempt's last agent result.
     last_agent_turn: Option<u64>,
+    /// The newest result that each branch has been handed in any earlier attempt.
+    newest_in: HashMap<String, u32>,
     /// The latest attempt of which the script has seen a call edit files.
     edited_in: u32,
     /// The latest attempt that has replaced each file.
@@ -110,7 +117,12 @@ impl Replay {
         let records = latest_of_each_slot(records);
         let mut lookalikes = Lookalikes::default();
         let mut by_key: HashMap<String, Candidates> = HashMap::new();
+        let mut newest_in: HashMap<String, u32> = HashMap::new();
         for (index, Record { call, .. }) in records.iter().enumerate() {
+            if call.journal.delivered.is_some() {
+                let newest = newest_in.entry(call.journal.branch.clone()).or_default();
+                *newest = epoch(call).max(*newest);
+            }
             let candidates = by_key.entry(call.journal.key.clone()).or_default();
             lookalikes.add(index, call);
             candidates.all.push_back(index);
@@ -129,17 +141,18 @@ impl Replay {
             last_call,
             last_agent,
             last_agent_turn,
+            newest_in,
             ..Self::default()
         }
     }
 
     pub fn claim(&mut self, query: &Query) -> Claim {
-        match self.take(query) {
-            None => Claim::New,
-            Some(record) => match self.objection(&record.call, query) {
-                Some(reason) => Claim::Rerun(record, reason),
-                None => Claim::Reuse(record),
-            },
+        let Some(record) = self.find(query).and_then(|index| self.records[index].take()) else {
+            return Claim::New;
+        };
+        match self.objection(&record.call, query) {
+            Some(reason) => Claim::Rerun(record, reason),
+            None => Claim::Reuse(record),
         }
     }
 
@@ -167,10 +180,6 @@ impl Replay {
     pub fn flaw(&self, call: &Call) -> Option<Reason> {
         let Circumstances { keep_failures, can_ask, failed_attempt } = self.circumstances;
         let failure_counts = call.kind == CallKind::Agent || call.journal.broke_branch;
-        let is_read = matches!(
-            call.kind,
-            CallKind::ReadFile | CallKind::ListFiles | CallKind::ListWorkflows | CallKind::Fetch
-        );
         let came_last =
             failed_attempt.and_then(|failed| turn_in(call, failed)) > self.last_agent_turn;
         match call.state {
@@ -180,7 +189,7 @@ impl Replay {
                 (!call.retried && !keep_failures).then_some(Reason::Failed)
             }
             CallState::Failed => came_last.then_some(Reason::BeforeFailure),
-            CallState::Completed if is_read && came_last => Some(Reason::BeforeFailure),
+            CallState::Completed if is_read(call) && came_last => Some(Reason::BeforeFailure),
             CallState::Completed => {
                 (call.journal.unattended && can_ask).then_some(Reason::Unattended)
             }
@@ -193,14 +202,20 @@ impl Replay {
     /// An item's own record comes first, so that items which make the same call keep their own
     /// results however their order changes. Another's will do only if the answer does not depend
     /// on when it was asked for.
-    fn take(&mut self, query: &Query) -> Option<Record> {
+    fn find(&mut self, query: &Query) -> Option<usize> {
         let Candidates { all, by_item } = self.by_key.get_mut(query.key)?;
-        let mut first_of = |queue: &mut VecDeque<usize>| {
-            std::iter::from_fn(|| queue.pop_front()).find_map(|index| self.records[index].take())
+        let first_of = |queue: &mut VecDeque<usize>| {
+            while queue.pop_front_if(|index| self.records[*index].is_none()).is_some() {}
+            queue.front().copied()
         };
-        let own = by_item.get_mut(&items(query.branch)).and_then(&mut first_of);
-        let any_will_do = matches!(query.reuse, Reuse::Answer | Reuse::Append);
-        own.or_else(|| any_will_do.then(|| first_of(all)).flatten())
+        if let Some(own) = by_item.get_mut(&items(query.branch)).and_then(first_of) {
+            return Some(own);
+        }
+        let other =
+            first_of(all).filter(|_| matches!(query.reuse, Reuse::Answer | Reuse::Append))?;
+        // What is out of date for this item may still be good for its own.
+        let objection = self.objection(&self.records[other].as_ref()?.call, query);
+        (objection != Some(Reason::FilesEdited)).then_some(other)
     }
 
     fn objection(&self, call: &Call, query: &Query) -> Option<Reason> {
@@ -211,11 +226,20 @@ impl Replay {
         }
         self.flaw(call).or(match query.reuse {
             Reuse::Never => Some(Reason::Uncached),
-            Reuse::Retrace => is_fresh.then_some(Reason::FreshBranch),
+            // Loading a sub-workflow tells a branch nothing, so it is retraced in any branch.
+            Reuse::Retrace if call.kind == CallKind::Workflow => None,
+            Reuse::Retrace if is_fresh => Some(Reason::FreshBranch),
+            Reuse::Retrace => self.was_passed_by(call).then_some(Reason::PassedBy),
             Reuse::Append => None,
             Reuse::Answer => (is_fresh && !call.journal.edited && call.attempt < self.edited_in)
                 .then_some(Reason::FilesEdited),
         })
+    }
+
+    /// Its branch has since done something else in its place, which may have undone it.
+    fn was_passed_by(&self, call: &Call) -> bool {
+        let last_used = call.journal.delivered.map_or(0, |(attempt, _)| attempt);
+        self.newest_in.get(&call.journal.branch).is_some_and(|&newest| last_used < newest)
     }
 }
 
@@ -231,8 +255,33 @@ fn turn_in(call: &Call, attempt: u32) -> Option<u64> {
     call.journal.delivered.filter(|&(at, _)| at == attempt).map(|(_, turn)| turn)
 }
 
-/// A branch is a path of `/combinator.item` steps. Editing a script renumbers its combinators but
-/// not their items, so only those identify a record's branch.
-fn items(branch: &str) -> String {
-    branch.split('/').filter_map(|step| step.find('.').map(|dot| &step[dot..])).collect()
+/// How new a result is: the attempt that produced it, or 0 if it says nothing of the world.
+pub fn epoch(call: &Call) -> u32 {
+    let says_nothing =
+        matches!(call.kind, CallKind::Timer | CallKind::Workflow) || call.is_secret();
+    if says_nothing { 0 } else { call.journal.same_since.unwrap_or(call.attempt) }
+}
+
+/// The latest attempt in which a call, or an earlier try at it, edited files. 0 if none did.
+pub fn edited_in(call: &Call) -> u32 {
+    // A crash leaves no word of what was done.
+    let was_cut_off = call.state == CallState::Running && may_edit(call);
+    if call.journal.edited || was_cut_off { call.attempt } else { call.journal.edited_before }
+}
+
+fn may_edit(call: &Call) -> bool {
+    match &call.agent {
+        Some(agent) => !Configuration::deserialize(&agent.configuration)
+            .is_ok_and(|configuration| configuration.is_read_only()),
+        None => matches!(call.kind, CallKind::Bash | CallKind::WriteFile),
+    }
+}
+
+/// Whether making a call again changes nothing in the world.
+pub fn is_read(call: &Call) -> bool {
+    match call.kind {
+        CallKind::ReadFile | CallKind::ListFiles | CallKind::ListWorkflows => true,
+        CallKind::Fetch => matches!(call.label.split(' ').next(), Some("GET" | "HEAD")),
+        _ => false,
+    }
 }

@@ -54,13 +54,6 @@ pub struct Resolver {
     agent_timeout: Duration,
 }
 
-impl CallKind {
-    /// Whether a person cares if it is made twice.
-    pub fn is_notable(self) -> bool {
-        matches!(self, Self::Agent | Self::Ask | Self::Bash | Self::Fetch)
-    }
-}
-
 impl Intent {
     fn new(kind: CallKind, label: &str, fields: Value, work: Result<Work>) -> Self {
         Self { kind, label: label.to_owned(), fields, reuse: Reuse::Retrace, work }
@@ -162,9 +155,10 @@ impl Resolver {
     }
 
     fn file(&self, kind: CallKind, place: &str, action: FileAction) -> Intent {
-        let target: Result<Target> = match kind {
-            CallKind::WriteArtifact | CallKind::AppendArtifact => self.files.artifact(place),
-            _ => self.files.file(place),
+        let target: Result<Target> = if kind.writes_artifact() {
+            self.files.artifact(place)
+        } else {
+            self.files.file(place)
         };
         let mut fields = json!(action);
         fields["path"] = place.into();

@@ -76,10 +76,6 @@ impl Project {
         self.data_dirs("workflows/runs")
     }
 
-    pub fn graphs_dir(&self) -> PathBuf {
-        self.data_dir("workflows/graphs")
-    }
-
     /// Every place that may hold this project's heartbeats. New ones go in the first.
     pub fn heartbeat_dirs(&self) -> Vec<PathBuf> {
         self.data_dirs("live-sessions")

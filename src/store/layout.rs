@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 pub const SOURCE: &str = "workflow-source.js";
-pub const GRAPH: &str = "workflow-graph.json";
 pub const INPUT: &str = "input.json";
 pub const RESULT: &str = "result.json";
 pub const SUMMARY: &str = "summary.md";
@@ -21,9 +20,8 @@ pub const ANSWERS_PIPE: &str = "answers.pipe";
 /// A git directory, from which the scaffolds that edit files roll their changes back.
 const SNAPSHOTS: &str = ".snapshots";
 
-const FOR_PEOPLE: [&str; 11] = [
+const FOR_PEOPLE: [&str; 10] = [
     SOURCE,
-    GRAPH,
     INPUT,
     RESULT,
     SUMMARY,

@@ -165,6 +165,21 @@ pub enum CallKind {
     Timer,
 }
 
+impl CallKind {
+    /// Whether a person cares if it is made twice.
+    pub fn is_notable(self) -> bool {
+        matches!(self, Self::Agent | Self::Ask | Self::Bash | Self::Fetch)
+    }
+
+    pub fn writes_artifact(self) -> bool {
+        matches!(self, Self::WriteArtifact | Self::AppendArtifact)
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, Self::WriteFile | Self::AppendFile) || self.writes_artifact()
+    }
+}
+
 /// In a run that is not live, a call stored as queued or running was interrupted.
 #[derive(
     Debug,
@@ -229,6 +244,12 @@ pub struct Call {
     pub agent: Option<Box<Agent>>,
     pub question: Option<Box<Question>>,
     pub journal: JournalMarks,
+}
+
+impl Call {
+    pub fn is_secret(&self) -> bool {
+        self.question.as_ref().is_some_and(|question| question.secret)
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -296,6 +317,12 @@ pub struct JournalMarks {
     /// The latest attempt that handed its result to the script, and its turn in that attempt.
     pub delivered: Option<(u32, u64)>,
     pub edited: bool,
+    /// The latest attempt in which a try that this one replaces edited files, or may have.
+    pub edited_before: u32,
+    /// A read that found what an earlier try had found is only as new as that try's attempt.
+    pub same_since: Option<u32>,
+    /// A timer whose firing made the script do nothing, as when a timeout is never cleared.
+    pub idle: bool,
     /// A default taken because nobody could be asked.
     pub unattended: bool,
     /// Its error ended a branch.
@@ -315,6 +342,7 @@ pub enum LogKind {
     /// From moonflow itself.
     Note,
     Warning,
+    /// An item's own error. One that an agent's failure caused is told as that agent's.
     BranchFailed,
 }
 

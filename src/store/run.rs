@@ -105,7 +105,10 @@ impl Run {
             Some(file) => {
                 let (file, old_dir) = (Path::new(file), self.launch.project_dir.as_ref());
                 let relative = old_dir.and_then(|dir| file.strip_prefix(dir).ok());
-                Workflow::at(project, relative.unwrap_or(file))
+                Workflow::at(project, relative.unwrap_or(file)).map_err(|missing| {
+                    let copy = project.display_path(&self.dir.join(layout::SOURCE));
+                    usage!("{missing}: put it back, or restore it from {copy}")
+                })
             }
             None => catalog::scaffolds::find(&self.workflow)
                 .ok_or_else(|| usage!("{} is no longer built in", self.workflow)),

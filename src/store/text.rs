@@ -70,12 +70,14 @@ pub fn failure_lines(failures: &[Failure]) -> Vec<String> {
         });
     }
     let describe = |failure: &&Failure| {
-        let name = safe_line(failure.agent.as_deref().unwrap_or("a branch"));
+        let cause = clip(&safe_line(&failure.error), 400).into_owned();
+        // A branch's error already says which item it was.
+        let Some(name) = failure.agent.as_deref().map(safe_line) else { return cause };
         let others = match repeats[failure.error.as_str()] {
             0 => String::new(),
             more => format!(" and {more} more"),
         };
-        format!("{name}{others}: {}", clip(&safe_line(&failure.error), 400))
+        format!("{name}{others}: {cause}")
     };
     let mut lines: Vec<_> = firsts.iter().take(MAX_CAUSES).map(describe).collect();
     if firsts.len() > MAX_CAUSES {

@@ -76,7 +76,6 @@ pub enum Event {
     /// error it was, if any.
     BranchFailed {
         site: Site,
-        branch: String,
         index: u32,
         failure: Failure,
         cause: Option<RequestId>,

@@ -123,6 +123,9 @@ fn start(project: &Project, input: Option<Value>, flags: &Flags) -> Result<Exit>
     if terminal::is_interactive() {
         launch::add_flag(&mut arguments, "--wait-for-answers");
     }
+    if input.is_some() {
+        launch::add_flag(&mut arguments, "--input-piped");
+    }
     let started =
         launch::detach_with_notes(project, &arguments, input.map(|it| it.to_string()).as_deref())?;
     let run = Store::new(project).find(Some(&started.run_id))?;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use moonflow_graphs::primitives::{EFFORTS, Primitive, READ_ONLY_TOOLS, TIER_MODELS, TIERS};
+use moonflow_graphs::primitives::{EFFORTS, Primitive, TIER_MODELS, TIERS};
 use moonflow_vm::Options;
 use serde::Deserialize;
 use serde_json::Value;
@@ -150,11 +150,6 @@ impl AgentCall {
 
     pub fn prompt(&self) -> &str {
         &self.attempt.prompt
-    }
-
-    pub(super) fn is_read_only(&self) -> bool {
-        let only_reads = |tool: &String| READ_ONLY_TOOLS.contains(&tool.as_str());
-        self.attempt.access.tools.as_ref().is_some_and(|tools| tools.iter().all(only_reads))
     }
 
     /// The prompt, and the options that affect the answer.

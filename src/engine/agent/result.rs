@@ -2,6 +2,7 @@
 
 use std::ops::Not;
 
+use moonflow_graphs::primitives::READ_ONLY_TOOLS;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -110,6 +111,11 @@ pub struct Configuration {
 }
 
 impl Configuration {
+    pub fn is_read_only(&self) -> bool {
+        let only_reads = |tool: &String| READ_ONLY_TOOLS.contains(&tool.as_str());
+        self.tools.as_ref().is_some_and(|tools| tools.iter().all(only_reads))
+    }
+
     pub(super) fn of(attempt: &Attempt, agent_type: Option<String>, missing: Vec<String>) -> Self {
         let configuration = Self {
             backend: attempt.backend,

@@ -175,7 +175,7 @@ impl<'a> Flight<'a> {
 
     async fn attempt(&mut self, slot: &Slot<'_>) -> Outcome {
         let RunnerSetup { backends, tree, .. } = &self.runner.setup;
-        let is_watched = self.worktree.is_none() && !self.call.is_read_only();
+        let is_watched = self.worktree.is_none() && !self.call.configuration.is_read_only();
         let before = if is_watched { Some(tree.fingerprint().await) } else { None };
         let hear = |progress: Progress<'_>| {
             if let Progress::Retrying { rate_limit: true, .. } = progress {

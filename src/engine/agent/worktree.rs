@@ -76,8 +76,10 @@ impl Worktrees {
         let found = self.git(origin, &["rev-parse", "HEAD", "--show-prefix"]).await;
         let found = found.context("isolation needs a git repository with a commit")?;
         let (base, prefix) = found.split_once('\n').unwrap_or((&found, ""));
-        // Git refuses some uses of dots in a branch's name.
-        let place = self.place(&format!("{}{}", self.prefix, name.replace('.', "-")));
+        // Git refuses some uses of dots in a branch's name. And a call that a crash kept out of the
+        // journal gives its number to the next, so that alone is not unique.
+        let (name, unique) = (name.replace('.', "-"), fastrand::u16(..));
+        let place = self.place(&format!("{}{name}-{unique:04x}", self.prefix));
         {
             let _alone = self.lock().await?;
             let add = ["worktree", "add", "--quiet", "-b", &place.branch, &place.path, base];

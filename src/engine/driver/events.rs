@@ -1,7 +1,7 @@
 //! What the script did in a turn.
 
 use moonflow_graphs::plan::Plan;
-use moonflow_vm::{Event, Failure, RequestId, Site, Turn};
+use moonflow_vm::{Event, Failure, Frame, RequestId, Site, Turn};
 use serde_json::Value;
 
 use super::{Conclusion, Driver};
@@ -16,6 +16,11 @@ impl Driver<'_> {
             return;
         }
         self.clock.begin_turn();
+        let does_nothing = events.iter().all(|event| matches!(event, Event::Log { .. }));
+        if let Some(mut timer) = self.fired.take().filter(|_| does_nothing && end.is_none()) {
+            timer.journal.idle = true;
+            self.parts.ledger.keep(&timer);
+        }
         events.into_iter().for_each(|event| self.on_event(event));
         if let Some(end) = end {
             self.launch_held_writes();
@@ -44,10 +49,8 @@ impl Driver<'_> {
                 self.parts.ledger.totals.phase = Some(self.mask(&label));
                 self.log_at(site, LogKind::Phase, &label, None);
             }
-            Event::BranchFailed { site, branch, index, failure, cause } => {
-                self.on_branch_failed(&branch, cause);
-                let message = format!("item {index} failed: {}", describe(&failure));
-                self.log_at(site, LogKind::BranchFailed, &message, None);
+            Event::BranchFailed { site, index, failure, cause } => {
+                self.on_branch_failed(site, index, &failure, cause);
             }
             Event::Backlog { change } => {
                 let waiting = &mut self.parts.ledger.totals.waiting_items;
@@ -61,12 +64,19 @@ impl Driver<'_> {
         }
     }
 
-    fn on_branch_failed(&mut self, branch: &str, cause: Option<RequestId>) {
-        let cause = cause.and_then(|request| self.failed_requests.get(&request)).copied();
-        self.failures.branch_failed(branch, cause);
-        if let Some(call) = cause.and_then(|id| self.failed.get_mut(&id)) {
+    fn on_branch_failed(&mut self, site: Site, index: u32, why: &Failure, by: Option<RequestId>) {
+        let cause = by.and_then(|request| self.failed_requests.get(&request)).copied();
+        if let Some(id) = cause {
+            // A race tells of its failures late, when a retry may have mended them.
+            let Some(call) = self.failed.get_mut(&id) else { return };
             call.journal.broke_branch = true;
             self.parts.ledger.keep(call);
+        }
+        self.failures.branch_failed(cause);
+        if cause.and_then(|id| self.failed.get(&id)).is_none_or(|call| call.agent.is_none()) {
+            let at = why.stack.first().map(|top| format!(" at {}", place(top))).unwrap_or_default();
+            let message = format!("item {index} failed{at}: {}", why.message.trim_end());
+            self.log_at(site, LogKind::BranchFailed, &message, None);
         }
     }
 
@@ -138,12 +148,13 @@ fn map_text(value: &Value, change: &impl Fn(&str) -> String) -> Value {
 fn describe(Failure { message, stack }: &Failure) -> String {
     let line =
         stack.first().map(|top| format!("{:>5} | {}", top.position.line, top.line_text.trim()));
-    let frames = stack.iter().map(|frame| {
-        let place = format!("{}:{}:{}", frame.file, frame.position.line, frame.position.column);
-        match frame.function.as_str() {
-            "" => format!("    at {place}"),
-            function => format!("    at {function} ({place})"),
-        }
+    let frames = stack.iter().map(|frame| match frame.function.as_str() {
+        "" => format!("    at {}", place(frame)),
+        function => format!("    at {function} ({})", place(frame)),
     });
     std::iter::once(message.clone()).chain(line).chain(frames).collect::<Vec<_>>().join("\n")
+}
+
+fn place(frame: &Frame) -> String {
+    format!("{}:{}:{}", frame.file, frame.position.line, frame.position.column)
 }

@@ -10,7 +10,7 @@ use crate::catalog::{self, preflight};
 use crate::engine::agent::AgentCall;
 use crate::engine::ask::question;
 use crate::engine::ended::Ended;
-use crate::engine::replay::Reason;
+use crate::engine::replay::{self, Reason};
 use crate::engine::work::{Intent, Work};
 use crate::engine::world::Reality;
 use crate::store::Part;
@@ -32,6 +32,7 @@ impl Driver<'_> {
         let change = || self.parts.replay.change(&call, &intent.label, &fields);
         call.rerun_reason = reason.map(|reason| reason.to_string()).or_else(change);
         call.journal.slot = earlier.as_ref().map_or(id, |earlier| earlier.call.journal.slot);
+        call.journal.edited_before = earlier.as_ref().map_or(0, |it| replay::edited_in(&it.call));
         call.created_at = self.clock.now_ms();
         if call.kind == CallKind::Agent {
             call.agent = Some(self.describe_agent(&intent, earlier.as_ref()).into());
@@ -39,6 +40,8 @@ impl Driver<'_> {
             (call.state, call.started_at) = (CallState::Running, Some(call.created_at));
         }
         call.label = self.label(&intent, &call);
+        let found_before = (earlier.as_ref().filter(|earlier| replay::is_read(&earlier.call)))
+            .and_then(|read| Some((read.result.clone()?, replay::epoch(&read.call))));
         let unfinished = earlier.filter(|_| reason == Some(Reason::Unfinished));
         match &mut intent.work {
             Ok(Work::Ask(question)) => {
@@ -48,6 +51,8 @@ impl Driver<'_> {
                 file.offset = unfinished.as_ref().and_then(|record| record.call.journal.offset);
                 call.journal.offset = file.offset;
             }
+            // Its edits could only put older records out of date, and a first attempt has none.
+            Ok(Work::Bash(bash)) => bash.is_watched = bash.cache || call.attempt > 1,
             _ => {}
         }
         self.announce(&call, &fields);
@@ -58,6 +63,7 @@ impl Driver<'_> {
             cancel: cancel.clone(),
             timer: None,
             plan: None,
+            found_before,
             activity: Default::default(),
         };
         self.open.insert(id, open);
@@ -69,7 +75,7 @@ impl Driver<'_> {
 
     /// A script that ends without awaiting a write still meant it.
     pub(super) fn launch_held_writes(&mut self) {
-        let (writes, rest) = self.held.drain(..).partition(|held| held.intent.file().is_some());
+        let (writes, rest) = self.held.drain(..).partition(|held| held.call.kind.writes());
         self.held = rest;
         for held in writes {
             self.launch(held);
@@ -94,8 +100,9 @@ impl Driver<'_> {
 
     fn describe_agent(&mut self, intent: &Intent, earlier: Option<&Record>) -> Agent {
         // A call that never started has no files, so its number is still free.
-        let unused =
-            earlier.map(|record| &record.call).filter(|call| call.state == CallState::Skipped);
+        let unused = earlier
+            .map(|record| &record.call)
+            .filter(|call| call.state == CallState::Skipped && call.started_at.is_none());
         let id = unused.and_then(|call| call.agent.as_ref()).map(|agent| agent.id).unwrap_or_else(
             || {
                 self.last_agent += 1;

@@ -30,6 +30,7 @@ use super::key::Keys;
 use super::ledger::{Committed, Ledger};
 use super::replay::{Rank, Reason, Replay};
 use super::script::Script;
+use super::spinning::Spinning;
 use super::work::{Intent, Resolver};
 use super::world::{News, World};
 use crate::agents::Secrets;
@@ -83,11 +84,16 @@ pub struct Driver<'a> {
     clock: Clock,
     earlier_elapsed_ms: u64,
     failures: Failures,
+    spinning: Spinning,
     sub_workflows: HashMap<RequestId, SubWorkflow>,
     /// The requests that the script still waits for, and their calls once launched.
     awaited: HashMap<RequestId, Option<u32>>,
     /// Reused results. Nothing is launched until all are delivered.
     replayed: BTreeMap<Rank, Ready>,
+    /// How to run the idle timers among those, should they turn out to guard a new call.
+    idle_timers: HashMap<RequestId, Held>,
+    /// The timer that began the script's current turn.
+    fired: Option<Call>,
     held: VecDeque<Held>,
     open: BTreeMap<u32, Open>,
     /// File calls run one at a time, in the order in which they were made.
@@ -103,6 +109,7 @@ pub struct Driver<'a> {
     last_call: u32,
     last_agent: u32,
     agents_launched: u32,
+    has_refused: bool,
     conclusion: Option<Conclusion>,
     signals: u32,
 }
@@ -129,6 +136,8 @@ struct Open {
     timer: Option<Duration>,
     /// A sub-workflow's, which is loaded afresh and never stored.
     plan: Option<Arc<Plan>>,
+    /// For a read, what its last try found, and since which attempt.
+    found_before: Option<(serde_json::Value, u32)>,
     activity: activity::Activity,
 }
 
@@ -147,9 +156,12 @@ impl<'a> Driver<'a> {
             parts,
             clock: Clock::start(),
             failures: Failures::default(),
+            spinning: Spinning::default(),
             sub_workflows: HashMap::new(),
             awaited: HashMap::new(),
             replayed: BTreeMap::new(),
+            idle_timers: HashMap::new(),
+            fired: None,
             held: VecDeque::new(),
             open: BTreeMap::new(),
             file_lane: VecDeque::new(),
@@ -160,6 +172,7 @@ impl<'a> Driver<'a> {
             failed_requests: HashMap::new(),
             turns: 0,
             agents_launched: 0,
+            has_refused: false,
             conclusion: None,
             signals: 0,
         }
@@ -174,7 +187,7 @@ impl<'a> Driver<'a> {
             let is_quiet = self.open.is_empty() && self.parts.ledger.is_settled();
             if let Some(conclusion) = self.conclusion.take_if(|_| is_quiet) {
                 self.refresh_totals();
-                return conclusion;
+                return self.unless_a_write_failed(conclusion);
             }
             let due = self.next_timer(inbox.is_empty());
             tokio::select! {
@@ -204,7 +217,7 @@ impl<'a> Driver<'a> {
     fn advance(&mut self) {
         while self.conclusion.is_none() && !self.parts.script.is_busy() {
             if let Some((_, ready)) = self.replayed.pop_first() {
-                self.deliver(ready);
+                self.retrace(ready);
             } else if let Some(held) = self.held.pop_front() {
                 self.launch(held);
             } else if let Some(ready) = self.committed.pop_front() {

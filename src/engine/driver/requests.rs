@@ -2,12 +2,13 @@
 
 use moonflow_vm::{Outcome, Request, RequestId};
 
-use super::{Driver, Held, Ready, SubWorkflow};
+use super::{Conclusion, Driver, Held, Parts, Ready, SubWorkflow};
+use crate::engine::branch::are_siblings;
 use crate::engine::replay::{Claim, Query, Reason, Reuse, rank};
 use crate::engine::work::{Intent, Work};
 use crate::project::format::clip;
 use crate::store::journal::Record;
-use crate::store::model::{Call, CallKind, JournalMarks, LogKind};
+use crate::store::model::{Call, CallKind, CallState, JournalMarks, LogKind};
 
 const LABEL_LENGTH: usize = 200;
 
@@ -19,8 +20,7 @@ impl Driver<'_> {
         let namespace = within.map_or("", |sub| &sub.key);
         let key = self.parts.keys.of(intent.kind, namespace, &mut intent.fields);
         let file = intent.file().map(|file| file.target.real.as_path());
-        // Loading a sub-workflow tells a branch nothing new, so it is retraced in any branch.
-        let epoch = if intent.kind == CallKind::Workflow { 0 } else { epoch };
+        self.note_if_emptied(&intent, epoch);
         let query = Query { key: &key, branch: &branch, epoch, reuse: intent.reuse, file };
         let claim = self.parts.replay.claim(&query);
         if let Ok(Work::Workflow(plan)) = &intent.work {
@@ -46,6 +46,9 @@ impl Driver<'_> {
         };
         self.awaited.insert(id, None);
         self.parts.ledger.totals.agents_asked += u32::from(call.kind == CallKind::Agent);
+        if let Some(reason) = self.spinning.asked(&call) {
+            self.stop(Conclusion::Failed(reason));
+        }
         match claim {
             Claim::Reuse(record) => self.reuse(id, call, intent, record),
             Claim::Rerun(record, reason) => {
@@ -62,15 +65,15 @@ impl Driver<'_> {
         intent: Intent,
         earlier: Option<Box<(Record, Reason)>>,
     ) {
-        self.note_write(&intent, call.attempt);
+        self.note_write(&intent, &call);
         self.held.push_back(Held { request, call, intent, earlier });
     }
 
     fn reuse(&mut self, request: RequestId, asked: Call, mut intent: Intent, record: Record) {
         let Record { call: stored, result, .. } = record;
-        self.note_write(&intent, stored.attempt);
+        self.note_write(&intent, &stored);
         // A fork's directory starts without the artifacts that its records say were written.
-        let is_artifact = matches!(stored.kind, CallKind::WriteArtifact | CallKind::AppendArtifact);
+        let is_artifact = stored.kind.writes_artifact() && stored.state == CallState::Completed;
         if let (true, 0, Ok(Work::File(file))) = (is_artifact, stored.asked_in, &mut intent.work) {
             file.offset = stored.journal.offset;
             if let Err(error) = file.perform(&self.parts.world.files) {
@@ -79,31 +82,62 @@ impl Driver<'_> {
         }
         let call = Call {
             label: self.label(&intent, &stored),
-            phase: asked.phase,
-            workflow: asked.workflow,
+            phase: asked.phase.clone(),
+            workflow: asked.workflow.clone(),
             node: asked.node,
             line: asked.line,
             asked_in: asked.asked_in,
-            journal: JournalMarks { branch: asked.journal.branch, ..stored.journal },
+            journal: JournalMarks { branch: asked.journal.branch.clone(), ..stored.journal },
             ..stored
         };
         self.parts.ledger.totals.cached_calls += u32::from(intent.reuse == Reuse::Answer);
         self.parts.ledger.watcher.asked(&call, &intent.fields);
         self.note_agent_asked(&call);
-        let outcome = match (intent.work, result) {
-            (Ok(Work::Workflow(plan)), _) => Outcome::Workflow(plan),
+        let outcome = match (&intent.work, result) {
+            (Ok(Work::Workflow(plan)), _) => Outcome::Workflow(plan.clone()),
             (Err(error), _) if call.kind == CallKind::Workflow => {
                 Outcome::Error(format!("{error:#}"))
             }
             (_, Some(value)) => Outcome::Value(value),
             (_, None) => Outcome::Error(call.error.clone().unwrap_or_default()),
         };
+        if call.journal.idle {
+            let record = Record { call: call.clone(), ..Record::default() };
+            let earlier = Some((record, Reason::FreshBranch).into());
+            self.idle_timers.insert(request, Held { request, call: asked, intent, earlier });
+        }
         self.replayed.insert(rank(&call), Ready { request, call, outcome });
     }
 
-    fn note_write(&mut self, intent: &Intent, attempt: u32) {
-        if let Some(file) = intent.file().filter(|file| file.replaces_file()) {
-            self.parts.replay.note_replaced(&file.target.real, attempt);
+    /// Hands the script a reused result, unless it is a timeout that once came too late to matter.
+    /// That would now beat the retried or edited call that it guards, so it starts afresh.
+    pub(super) fn retrace(&mut self, ready: Ready) {
+        let is_guarded = |held: &Held| {
+            held.call.kind != CallKind::Timer
+                && !matches!(held.earlier.as_deref(), Some((_, Reason::Unfinished)))
+                && !are_siblings(&held.call.journal.branch, &ready.call.journal.branch)
+        };
+        match self.idle_timers.remove(&ready.request) {
+            Some(timer) if self.held.iter().any(is_guarded) => self.held.push_back(timer),
+            _ => self.deliver(ready),
+        }
+    }
+
+    /// An append that began its file also shows that the earlier ones are gone.
+    fn note_write(&mut self, intent: &Intent, call: &Call) {
+        let began_file = call.journal.offset == Some(0);
+        if let Some(file) = intent.file().filter(|file| file.replaces_file() || began_file) {
+            self.parts.replay.note_replaced(&file.target.real, call.attempt);
+        }
+    }
+
+    /// A live command, such as `rm -f log`, can replace a file as well as a write can.
+    fn note_if_emptied(&mut self, intent: &Intent, epoch: u32) {
+        let Parts { attempt, world, replay, .. } = &mut self.parts;
+        if let (Reuse::Append, true, Some(file)) = (intent.reuse, epoch == *attempt, intent.file())
+            && world.files.append_offset(&file.target).is_ok_and(|length| length == 0)
+        {
+            replay.note_replaced(&file.target.real, *attempt);
         }
     }
 

@@ -5,6 +5,7 @@ use moonflow_vm::{Delivery, Outcome};
 use super::{Conclusion, Driver, Open, Ready};
 use crate::engine::ended::Ended;
 use crate::engine::ledger::Committed;
+use crate::engine::replay;
 use crate::store::Part;
 use crate::store::model::{Call, CallKind, CallState, LogKind};
 
@@ -13,15 +14,19 @@ const UNDELIVERED: u64 = 1 << 40;
 
 impl Driver<'_> {
     pub(super) fn on_ended(&mut self, id: u32, ended: Ended) {
-        let Some(Open { request, mut call, plan, .. }) = self.open.remove(&id) else { return };
+        let Some(Open { request, mut call, plan, found_before, .. }) = self.open.remove(&id) else {
+            return;
+        };
         self.file_in_hand.take_if(|in_hand| *in_hand == id);
         let Ended { state, result, error, edited, unattended, warning, pause, agent } = ended;
         call.state = state;
         call.ended_at = Some(self.clock.now_ms());
         call.error = error.as_deref().map(|error| self.mask(error));
         call.journal.unattended = unattended;
-        call.journal.edited =
-            edited && !matches!(call.kind, CallKind::WriteArtifact | CallKind::AppendArtifact);
+        call.journal.edited = edited && !call.kind.writes_artifact();
+        call.journal.same_since = found_before
+            .filter(|(found, _)| result.as_ref() == Some(found))
+            .map(|(_, epoch)| epoch);
         if let Some(record) = &mut call.agent {
             (record.tool, record.streamed) = (None, None);
             agent.into_iter().for_each(|end| end.record_on(record));
@@ -29,13 +34,17 @@ impl Driver<'_> {
         if let Some(warning) = warning {
             self.log(LogKind::Warning, &warning);
         }
+        if state == CallState::Skipped && !std::mem::replace(&mut self.has_refused, true) {
+            let cause = error.as_deref().unwrap_or_default();
+            self.log(LogKind::Warning, &format!("no more agents start: {cause}"));
+        }
         if state == CallState::Cancelled {
             self.count_as_ended(&call);
             self.parts.ledger.show(&call);
             return pause.into_iter().for_each(|cause| self.stop(Conclusion::Paused(cause)));
         }
         match &result {
-            Some(answer) if is_secret(&call) => {
+            Some(answer) if call.is_secret() => {
                 answer.as_str().into_iter().for_each(|it| self.parts.secrets.add(it))
             }
             Some(result) => {
@@ -70,9 +79,7 @@ impl Driver<'_> {
 
     pub(super) fn deliver(&mut self, Ready { request, mut call, outcome }: Ready) {
         self.count_as_ended(&call);
-        if call.journal.edited {
-            self.parts.replay.note_edit(call.attempt);
-        }
+        self.parts.replay.note_edit(replay::edited_in(&call));
         if self.awaited.remove(&request).is_none() {
             return;
         }
@@ -84,20 +91,21 @@ impl Driver<'_> {
         } else {
             self.parts.ledger.keep(&call);
         }
-        let says_nothing_new =
-            matches!(call.kind, CallKind::Timer | CallKind::Workflow) || is_secret(&call);
         let delivery = Delivery {
             id: request,
             outcome,
-            epoch: if says_nothing_new { 0 } else { call.attempt },
+            epoch: replay::epoch(&call),
             time_ms: call.ended_at.unwrap_or_default(),
             tokens: call.agent.as_ref().map_or(0, |agent| agent.usage.tokens()),
         };
         let mended = self.failures.delivered(&call);
         self.mark_mended(mended);
+        self.spinning.delivered(&call);
         if call.state != CallState::Completed {
             self.failed_requests.insert(request, call.id);
             self.failed.insert(call.id, call);
+        } else if call.kind == CallKind::Timer {
+            self.fired = Some(call);
         }
         if let Err(error) = self.parts.script.deliver(delivery) {
             self.stop(Conclusion::Failed(format!("{error:#}")));
@@ -126,8 +134,4 @@ impl Driver<'_> {
         self.turns += 1;
         self.turns
     }
-}
-
-fn is_secret(call: &Call) -> bool {
-    call.question.as_ref().is_some_and(|question| question.secret)
 }

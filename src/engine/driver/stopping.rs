@@ -86,6 +86,19 @@ impl Driver<'_> {
         self.stop(Conclusion::Failed(format!("{error:#}")));
     }
 
+    /// A write that the script did not wait for has nobody else to tell of its failure.
+    pub(super) fn unless_a_write_failed(&self, conclusion: Conclusion) -> Conclusion {
+        let unseen = self.committed.iter().chain(self.replayed.values());
+        let mut writes =
+            unseen.filter(|it| it.call.kind.writes() && self.awaited.contains_key(&it.request));
+        match (&conclusion, writes.find_map(|write| write.call.error.as_ref())) {
+            (Conclusion::Completed(_), Some(error)) => Conclusion::Failed(format!(
+                "A write that the script did not wait for failed: {error}"
+            )),
+            _ => conclusion,
+        }
+    }
+
     fn warn_of_unawaited(&mut self) {
         let launched =
             self.open.values().map(|open| (open.request, open.call.kind, open.call.label.clone()));

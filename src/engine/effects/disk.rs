@@ -4,6 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+/// A script could not hold a larger file.
+const LARGEST_READ: u64 = 256 << 20;
+
 /// Gives `path` the content `bytes`, and says whether that changed it. An existing file keeps its
 /// old content if this fails.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<bool> {
@@ -27,6 +30,13 @@ pub fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
     write_durably(&mut open(path)?, bytes)
 }
 
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    if regular_length(path)? > LARGEST_READ {
+        return Err(io::Error::other(format!("it is over {} MiB", LARGEST_READ >> 20)));
+    }
+    fs::read(path)
+}
+
 /// Appends whatever part of `bytes` an append begun at `offset` has not yet written.
 pub fn finish_append(path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
     let mut file = open(path)?;
@@ -46,21 +56,31 @@ pub fn unwritten<'a>(since: &[u8], bytes: &'a [u8]) -> &'a [u8] {
 }
 
 pub fn length(path: &Path) -> io::Result<u64> {
-    match fs::metadata(path) {
+    match regular_length(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(0),
-        metadata => Ok(metadata?.len()),
+        length => length,
+    }
+}
+
+/// A pipe or a device could block for ever, and a call on a file cannot be stopped.
+fn regular_length(path: &Path) -> io::Result<u64> {
+    match fs::metadata(path)? {
+        found if found.is_file() => Ok(found.len()),
+        found if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        _ => Err(io::Error::other("it is not a regular file")),
     }
 }
 
 fn open(path: &Path) -> io::Result<File> {
-    if let Some(parent) = path.parent() {
+    if let (0, Some(parent)) = (length(path)?, path.parent()) {
         fs::create_dir_all(parent)?;
     }
     File::options().read(true).append(true).create(true).open(path)
 }
 
-/// The journal is about to say that this write happened, and a resume will believe it.
+/// The journal is about to say that this write happened, or did not, and a resume will believe it.
 fn write_durably(file: &mut File, bytes: &[u8]) -> io::Result<()> {
-    file.write_all(bytes)?;
-    file.sync_data()
+    let length = file.metadata()?.len();
+    let written = file.write_all(bytes).and_then(|()| file.sync_data());
+    written.or_else(|error| file.set_len(length).and(Err(error)))
 }

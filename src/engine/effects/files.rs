@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
@@ -99,7 +99,7 @@ impl Files {
 
     pub fn read(&self, target: &Target, as_text: bool) -> Result<Data> {
         let written = self.overlay().and_then(|overlay| overlay.get(&target.real).cloned());
-        let bytes = target.attempt("read", |path| written.map_or_else(|| fs::read(path), Ok))?;
+        let bytes = target.attempt("read", |path| written.map_or_else(|| disk::read(path), Ok))?;
         Ok(to_data(&bytes, as_text))
     }
 
@@ -200,7 +200,7 @@ impl Target {
 /// The overlay's copy of a file, made from the real one on first use.
 fn copy_up<'a>(overlay: &'a mut Overlay, path: &Path) -> io::Result<&'a mut Vec<u8>> {
     if !overlay.contains_key(path) && path.exists() {
-        overlay.insert(path.into(), fs::read(path)?);
+        overlay.insert(path.into(), disk::read(path)?);
     }
     Ok(overlay.entry(path.into()).or_default())
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::resume::notices;
 use super::{Order, Origin, Prepared};
+use crate::engine::branch::Branches;
 use crate::engine::key::Keys;
 use crate::engine::replay::{Replay, latest_of_each_slot, rank};
 use crate::project::Project;
@@ -55,7 +56,7 @@ pub fn fork(
     })
 }
 
-/// Keeps what the script had been handed before the first call that `point` names.
+/// Drops the calls that `point` names, and whatever came after one of them and may depend on it.
 fn cut(records: &mut Vec<Record>, point: &str) -> Result<()> {
     let is_named = |call: &&Call| {
         let number = call.agent.as_ref().map(|agent| agent.id);
@@ -64,14 +65,21 @@ fn cut(records: &mut Vec<Record>, point: &str) -> Result<()> {
             || number.is_some_and(|n| point.parse() == Ok(n))
     };
     let calls = || records.iter().map(|record| &record.call);
-    let Some(first) = calls().filter(is_named).map(rank).min() else {
+    if !calls().any(|call| is_named(&call)) {
         let phases: BTreeSet<&str> = calls().filter_map(|call| call.phase.as_deref()).collect();
         let phases = Vec::from_iter(phases).join(", ");
         return Err(usage!(
             "--before takes a call's label, an agent's number or a phase ({phases}); none is {point:?}"
         ));
-    };
-    records.retain(|record| rank(&record.call) < first);
+    }
+    records.sort_by_key(|record| rank(&record.call));
+    let mut named = Branches::default();
+    records.retain(|Record { call, .. }| {
+        if is_named(&call) {
+            named.add(&call.journal.branch);
+        }
+        named.are_all_siblings_of(&call.journal.branch)
+    });
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Rate limits, outages and spent quotas.
+//! Rate limits and outages.
 
 use super::*;
 
@@ -17,16 +17,4 @@ fn passing_errors_are_tried_again() {
     let source = r#"return Promise.all([429, 503].map((status) => agent(`[[error-times 1 ${status} busy]] [[reply ok]]`)))"#;
     assert_eq!(output(&sandbox, 0, source), json!(["ok", "ok"]));
     assert_eq!(sandbox.launches().len(), 4);
-}
-
-#[test]
-fn a_spent_quota_pauses_the_run_and_empties_the_queue() {
-    let sandbox = Sandbox::new();
-    sandbox.steer(&[("call", "[[quota-from 5]]")]);
-    let source = "return (await Promise.all(Array.from({ length: 100 }, (_, n) => agent(`call ${n}`)))).filter(Boolean).length";
-    run(&sandbox, source, &["--concurrency", "1", "--max-agents", "100"]).exits(4).says("quota");
-    assert_eq!(sandbox.launches().len(), 5);
-    sandbox.steer(&[]);
-    assert_eq!(sandbox.moonflow(&["resume", "--json"]).exits(0).json()["output"], 100);
-    assert_eq!(sandbox.launches().len(), 101);
 }

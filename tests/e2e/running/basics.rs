@@ -173,3 +173,23 @@ fn files_as_people_save_them_run_alike() {
     assert_eq!(run.exits(0).json()["output"], "a\nb1");
     assert_eq!(sandbox.resume(&["--force"]).exits(0).json()["output"], "a\nb1");
 }
+
+#[test]
+fn a_write_that_was_not_awaited_cannot_fail_unseen() {
+    for (path, cause) in [(".pi", "directory"), ("../out", "escapes")] {
+        project(&format!("writeFile('{path}', 'x'); return 1")).run(&[]).exits(1).says(cause);
+    }
+}
+
+#[test]
+fn a_pipe_or_a_huge_file_is_refused_and_not_waited_for() {
+    let sandbox = project(
+        "return Promise.all([readFile('pipe'), writeFile('pipe', 'x'), appendFile('pipe', 'x'), readFile('huge')]
+             .map((call) => call.catch((error) => error.message.split(': ').pop())))",
+    );
+    nix::unistd::mkfifo(&sandbox.path("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    std::fs::File::create(sandbox.path("huge")).unwrap().set_len(257 << 20).unwrap();
+    let special = "it is not a regular file";
+    let expected = json!([special, special, special, "it is over 256 MiB"]);
+    assert_eq!(sandbox.run(&[]).exits(0).json()["output"], expected);
+}

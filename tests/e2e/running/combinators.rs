@@ -131,3 +131,16 @@ fn a_failure_that_the_script_retried_with_success_is_no_failure() {
         project("return parallel([1, 2, 3].map(() => () => agent('[[error-times 1 400 no]]')))");
     assert_eq!(jury.run(&["--concurrency", "1"]).exits(3).json()["integrity"]["failedAgents"], 1);
 }
+
+#[test]
+fn each_failure_is_listed_once_and_a_losers_not_at_all() {
+    let sandbox = project(
+        "const broken = (why) => () => { throw new Error(why) }
+         await race([() => parallel([broken('lost')]).then(() => null), () => parallel([broken('in the winner'), () => sleep(1)])])
+         return parallel([() => agent('[[fail]]', {label: 'typed', schema: {}}), broken('own')])",
+    );
+    let failures = sandbox.run(&[]).exits(3).json()["failures"].take();
+    let errors = failures.as_array().unwrap().iter().map(|it| it["error"].as_str().unwrap());
+    let causes: Vec<_> = errors.map(|error| error.rsplit(": ").next().unwrap()).collect();
+    assert_eq!(causes, ["the stand-in was told to fail", "in the winner", "own"]);
+}

@@ -38,3 +38,14 @@ fn before_names_a_phase_a_label_or_an_agents_number() {
     }
     sandbox.moonflow(&["fork", &id, "--before", "Nowhere"]).exits(2).says("Start");
 }
+
+#[test]
+fn before_a_phase_keeps_the_earlier_stages_of_every_item() {
+    let sandbox = project(
+        "await pipeline([1, 2], (n) => agent(`find ${n}`), (_, n) => agent(`check ${n}`, {phase: 'Check'}), {inFlight: 1})
+         return agent('sum')",
+    );
+    sandbox.run(&[]).exits(0);
+    let paid = sandbox.paid_for(|| sandbox.moonflow(&["fork", "w", "--before", "Check"]).exits(0));
+    assert_eq!(paid, ["check 1", "check 2", "sum"]);
+}

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{finish, project, signal};
 use crate::support::launches::is_running;
-use crate::support::{Finished, MOONFLOW, wait_until};
+use crate::support::{Finished, MOONFLOW, Sandbox, wait_until};
 
 #[test]
 fn ctrl_c_cancels_cleanly_and_prints_the_resume_command() {
@@ -79,15 +79,37 @@ fn twenty_runs_at_once_do_not_disturb_each_other() {
 }
 
 /// A limit on the size of files refuses writes as a full disk does, and needs no privileges.
+fn run_with_small_files(sandbox: &Sandbox) -> Finished {
+    let limited = "trap '' XFSZ; ulimit -f 400; exec \"$0\" run w --json";
+    sandbox.program("bash").args(["-c", limited, MOONFLOW]).output().unwrap().into()
+}
+
 #[test]
 fn a_disk_that_takes_no_more_fails_the_run_and_leaves_it_resumable() {
     let sandbox =
         project("for (let i = 0; i < 30; i++) await agent(`${i} [[repeat 20000 x]]`); return 1");
-    let limited = "trap '' XFSZ; ulimit -f 400; exec \"$0\" run w --json";
-    let output = sandbox.program("bash").args(["-c", limited, MOONFLOW]).output().unwrap();
-    let run = Finished::from(output).exits(1).says("cannot write the journal");
+    let run = run_with_small_files(&sandbox).exits(1).says("cannot write the journal");
     assert_eq!(run.json()["state"], "failed");
     assert!((2..30).contains(&sandbox.launches().len()));
     sandbox.resume(&[]).exits(0);
     assert!(sandbox.launches().len() <= 31);
+}
+
+#[test]
+fn an_append_that_the_disk_cut_short_is_whole_and_single_after_the_resume() {
+    let sandbox = project("await appendFile('log', 'y'.repeat(9000)); return 1");
+    let before = "x".repeat(400 * 1024 - 100);
+    sandbox.write("log", &before);
+    run_with_small_files(&sandbox).exits(1).says("cannot append");
+    sandbox.resume(&[]).exits(0);
+    assert!(sandbox.read("log") == before + &"y".repeat(9000));
+}
+
+#[test]
+fn start_passes_on_an_input_that_can_be_read_only_once() {
+    let sandbox = project("return writeFile('got', args.text)");
+    let line = "exec \"$0\" start w --input-file <(echo once)";
+    Finished::from(sandbox.program("bash").args(["-c", line, MOONFLOW]).output().unwrap()).exits(0);
+    sandbox.await_state("completed");
+    assert_eq!(sandbox.read("got"), "once");
 }

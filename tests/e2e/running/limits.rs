@@ -151,3 +151,16 @@ fn a_deadlock_fails_at_once() {
         .exits(1)
         .says("w.js:2");
 }
+
+#[test]
+fn a_loop_that_ignores_its_refusals_is_ended_but_a_wide_fan_out_is_not() {
+    for (call, cause) in [
+        ("parallel([1, 2].map((n) => () => agent(`${n}`)))", "maxAgents=1"),
+        ("ask('Sure?').catch(() => null)", "Nobody can answer"),
+    ] {
+        let sandbox = project(&format!("while (args) await {call}\nreturn 1"));
+        sandbox.run(&["--max-agents", "1"]).exits(1).says("kept asking").says(cause);
+    }
+    let wide = "return Promise.allSettled(Array.from({length: 1100}, (_, i) => agent(`${i}`))).then(() => 1)";
+    project(wide).run(&["--max-agents", "1"]).exits(3);
+}

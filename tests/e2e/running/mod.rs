@@ -10,6 +10,7 @@ mod lifecycle;
 mod limits;
 mod nesting;
 mod resuming;
+mod retrying;
 
 use std::path::PathBuf;
 use std::process::{Child, Stdio};

@@ -9,13 +9,24 @@ local combinators = {}
 
 local PIPELINE_ITEMS = 4096
 
+-- In a race, news of a failure is held back: it matters only if its item wins, or none does.
+local function tell(branch, event)
+  while branch and not branch.held do
+    branch = branch.parent
+  end
+  if branch then
+    table.insert(branch.held, event)
+  else
+    js.emit(event)
+  end
+end
+
 -- An item's error becomes null in its slot, but the run must still tell of it.
-function combinators.report(site, index, branch, thrown)
+local function report(site, index, branch, thrown)
   if not branches.is_cancelled(branch) then
-    js.emit({
+    tell(branch, {
       event = "branchFailed",
       site = site,
-      branch = branch.path,
       index = index,
       failure = js.failure(thrown),
       cause = requests.cause_of(thrown),
@@ -64,7 +75,7 @@ function combinators.fan_out(count, width, body, stops_on_error)
         return stop(value)
       else
         values[index] = js.null
-        combinators.report(site, index, branch, value)
+        report(site, index, branch, value)
       end
       if ended == count then
         js.resolve(promise, js.array(values, count))
@@ -155,6 +166,11 @@ function combinators.race(thunks, options)
     decided = true
     local lost = requests.cancellation("Its branch lost the race")
     for at = 0, count - 1 do
+      local held = runners[at].held
+      runners[at].held = nil
+      for _, event in ipairs((index < 0 or at == index) and held or {}) do
+        tell(group.caller, event)
+      end
       branches.raise(group.caller, runners[at].epoch)
       if at ~= index then
         branches.cancel(runners[at], lost)
@@ -175,7 +191,7 @@ function combinators.race(thunks, options)
     end
     if not ok then
       js.push(errors, js.object_of("index", index, "error", message_of(verdict)))
-      combinators.report(site, index, branch, verdict)
+      report(site, index, branch, verdict)
     elseif js.truthy(verdict) then
       js.emit({ event = "raceWon", branch = branch.path })
       return decide(value, index)
@@ -194,6 +210,7 @@ function combinators.race(thunks, options)
         judge(index, ok, value, branch)
       end
     end)
+    runners[index].held = {}
   end
   return promise
 end

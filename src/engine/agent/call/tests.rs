@@ -142,7 +142,7 @@ fn a_project_shadows_a_built_in_persona_only_if_trusted() {
         (".claude/agents/Plan.md", "---\n---\n"),
     ]);
     let is_read_only = |fixture: &Fixture, name| {
-        fixture.resolve(json!({"agentType": name})).unwrap().is_read_only()
+        fixture.resolve(json!({"agentType": name})).unwrap().configuration.is_read_only()
     };
     assert!(!is_read_only(&fixture, "explore") && !is_read_only(&fixture, "Plan"));
     fixture.trust = Trust::Untrusted;

@@ -1,0 +1,144 @@
+//! Resumes that could pass a stale result off as current, or repeat finished work.
+
+use serde_json::json;
+
+use super::{finish, project};
+use crate::support::wait_until;
+
+#[test]
+fn a_timeout_that_came_too_late_does_not_beat_the_retry() {
+    let raced =
+        |prompt| format!("Promise.race([agent('{prompt}'), sleep(300).then(() => 'late')])");
+    let signalled = "agent('flaky', {signal: AbortSignal.timeout(300)})".to_owned();
+    for (first, second) in
+        [(raced("flaky"), raced("flaky")), (signalled.clone(), signalled), (raced("a"), raced("b"))]
+    {
+        let script = |guarded| {
+            format!(
+                "const answer = await {guarded}.catch(() => 'late'), at = Date.now()
+                 await sleep(301); return {{late: answer === 'late', at}}"
+            )
+        };
+        let sandbox = project(&script(first));
+        sandbox.steer(&[("flaky", "[[fail]]")]);
+        let before = sandbox.run(&[]).json();
+        sandbox.steer(&[]);
+        sandbox.workflow("w", &script(second));
+        let ended: jiff::Timestamp = before["endedAt"].as_str().unwrap().parse().unwrap();
+        let after = sandbox.resume(&["--force"]).exits(0).json()["output"].take();
+        // On a slow machine a timeout may really win, but never one from the attempt before.
+        let is_new = after["at"].as_i64().unwrap() >= ended.as_millisecond();
+        assert!(is_new || before["output"]["late"] == true, "{after}");
+    }
+}
+
+#[test]
+fn an_edit_by_a_try_that_never_finished_still_counts() {
+    let sandbox = project(
+        "const review = () => agent('review [[cat code]]')
+         await review(); await agent('fix'); return review()",
+    );
+    sandbox.write("code", "bad");
+    sandbox.steer(&[("fix", "[[fail]]")]);
+    sandbox.run(&[]).exits(3);
+    sandbox.steer(&[("fix", "[[write code good]] [[hang]]")]);
+    let mut child = sandbox.spawn(&["resume"]);
+    wait_until("the fix is seen at work", || {
+        sandbox.latest()["parallelAgents"] == 1 && sandbox.read("code") == "good"
+    });
+    child.kill().unwrap();
+    finish(child);
+    sandbox.steer(&[("fix", "[[reply nothing is left to do]]")]);
+    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], "good");
+}
+
+#[test]
+fn an_item_does_not_use_up_a_verdict_that_only_its_sibling_can_reuse() {
+    let sandbox = project(
+        "return pipeline([0, 1], async (i) => (await agent(`fix ${i}`)).length, () => agent('review'), {inFlight: 1})",
+    );
+    sandbox.steer(&[("fix 0", "[[fail]]")]);
+    sandbox.run(&[]).exits(3);
+    sandbox.steer(&[("fix 0", "[[write code good]]")]);
+    assert_eq!(sandbox.paid_for(|| sandbox.resume(&[]).exits(0)), ["fix 0", "review"]);
+}
+
+#[test]
+fn undoing_an_edit_redoes_what_the_edit_had_replaced() {
+    let script = |text| format!("await writeFile('out', '{text}'); return agent('a')");
+    let sandbox = project(&script("one"));
+    sandbox.run(&[]).exits(0);
+    for text in ["two", "one"] {
+        sandbox.workflow("w", &script(text));
+        sandbox.resume(&["--force"]).exits(0);
+        assert_eq!(sandbox.read("out"), text);
+    }
+}
+
+#[test]
+fn a_read_that_finds_nothing_new_does_not_repeat_the_commands_after_it() {
+    let sandbox = project(
+        "await agent('a'); await readFile('target'); await bash('echo x >> deployed'); return readFile('late')",
+    );
+    sandbox.write("target", "same");
+    sandbox.run(&[]).exits(1);
+    sandbox.resume(&[]).exits(1);
+    assert_eq!(sandbox.lines("deployed").len(), 1);
+    sandbox.write("target", "other");
+    sandbox.write("late", "");
+    sandbox.resume(&[]).exits(0);
+    assert_eq!(sandbox.lines("deployed").len(), 2);
+}
+
+#[test]
+fn a_post_is_no_read() {
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", server.local_addr().unwrap());
+    let sandbox = project(&format!(
+        "const {{status}} = await fetch('{url}', {{method: 'POST'}}); await readFile('late'); return status"
+    ));
+    let first = sandbox.spawn(&["run", "w"]);
+    {
+        use std::io::{BufRead, BufReader, Write};
+        let (mut stream, _) = server.accept().unwrap();
+        BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+        stream.write_all(b"HTTP/1.1 201 Created\r\nContent-Length: 0\r\n\r\n").unwrap();
+    }
+    finish(first).exits(1);
+    drop(server);
+    sandbox.write("late", "");
+    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], 201);
+}
+
+#[test]
+fn appends_are_made_again_after_a_command_has_removed_their_file() {
+    let sandbox = project(
+        "await agent('flaky'); await bash('rm -f out'); await appendFile('out', 'a'); await appendFile('out', 'b'); return 1",
+    );
+    sandbox.steer(&[("flaky", "[[fail]]")]);
+    sandbox.run(&[]).exits(3);
+    sandbox.steer(&[]);
+    for _ in 0..2 {
+        sandbox.resume(&["--force"]).exits(0);
+        assert_eq!(sandbox.read("out"), "ab");
+    }
+}
+
+#[test]
+fn a_command_that_lost_a_race_by_failing_is_retraced() {
+    let sandbox = project(
+        "let go; const failed = new Promise((done) => go = done)
+         const won = await race([() => bash('exit 1', {throwOnError: true}).finally(go), () => failed.then(() => agent('a'))])
+         return agent(json(won))",
+    );
+    assert_eq!(sandbox.run(&[]).exits(0).json()["failures"], json!([]));
+    assert_eq!(sandbox.resume(&["--force"]).exits(0).json()["cachedCalls"], 2);
+}
+
+#[test]
+fn a_missing_source_is_named_with_its_copy() {
+    let sandbox = project("return agent('[[fail]]')");
+    sandbox.run(&[]).exits(3);
+    std::fs::remove_file(sandbox.path(".pi/workflows/w.js")).unwrap();
+    sandbox.resume(&[]).exits(2).says("w.js").says("workflow-source.js");
+}
