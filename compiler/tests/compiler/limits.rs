@@ -57,6 +57,11 @@ fn sources_past_the_limit_are_refused() {
 }
 
 #[test]
+fn a_class_that_is_cut_short_is_a_syntax_error() {
+    assert_eq!(check("class A { static").diagnostics[0].code, Code::Syntax);
+}
+
+#[test]
 fn chains_of_operators_are_not_nesting() {
     for operator in ["+", "&&", "??", ","] {
         let chain = format!("return 1{}", format!("{operator}1").repeat(100_000));
