@@ -8,13 +8,13 @@ use super::facts::{Facts, as_method_call};
 use super::nearest::{did_you_mean, list, nearest};
 use super::shape::Shape;
 use crate::diagnostic::{Code, Finding};
+use crate::literal::is_method;
 
 const ON_EVERY_OBJECT: &[&str] = &["constructor", "hasOwnProperty", "toString", "valueOf"];
 const ON_A_PROMISE: &[&str] = &["then", "catch", "finally"];
 
 pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
-    let added = facts.assigned.iter().filter_map(|place| Some(place.as_field()?.1)).collect();
-    let mut uses = Uses { facts, added, findings };
+    let mut uses = Uses { facts, added: added_fields(facts), findings };
     for (_, expr) in &facts.exprs {
         uses.expr(expr);
     }
@@ -34,13 +34,23 @@ pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
     }
     for (_, primitive, call) in facts.effects() {
         match (primitive, call.argument(0)) {
-            (Primitive::Agent, Some(prompt)) => uses.as_text(prompt),
+            (Primitive::Agent, Some(prompt)) => uses.as_prompt(prompt),
             (Primitive::Parallel | Primitive::Race, Some(tasks)) => {
                 uses.as_functions(primitive, tasks)
             }
             _ => {}
         }
     }
+}
+
+fn added_fields<'p>(facts: &Facts<'p>) -> FxHashSet<&'p str> {
+    let merged = facts.exprs.iter().flat_map(|(_, expr)| match &expr.kind {
+        ExprKind::Call(call) if is_method(&call.callee, "Object", "assign") => &call.arguments[..],
+        _ => &[],
+    });
+    let merged = merged.filter_map(|source| facts.literals.fields(&source.value));
+    let assigned = facts.assigned.iter().filter_map(|place| Some(place.as_field()?.1));
+    merged.flat_map(|fields| fields.all).map(|field| field.name).chain(assigned).collect()
 }
 
 struct Uses<'f, 'p> {
@@ -110,6 +120,16 @@ impl<'p> Uses<'_, 'p> {
         let properties = literals.fields(schema.get("properties")?)?;
         (is_closed && properties.is_complete())
             .then(|| properties.all.iter().map(|p| p.name).collect())
+    }
+
+    fn as_prompt(&mut self, prompt: &'p Expr) {
+        let (what, help) = match self.facts.literals.resolve(prompt).kind {
+            ExprKind::Object(_) => ("an object", "put the text first: `agent(prompt, options)`"),
+            ExprKind::Array(_) => ("a list", "join its lines with `.join(\"\\n\")`"),
+            _ => return self.as_text(prompt),
+        };
+        let message = format!("a prompt must be text, but this is {what}");
+        self.findings.push(Code::InvalidPrompt.at(prompt.span, message, help));
     }
 
     fn as_text(&mut self, value: &'p Expr) {

@@ -1,6 +1,7 @@
 //! The options that are passed to primitives.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use moonflow_graphs::plan::{Expr, ExprKind, Property, Span};
 use moonflow_graphs::primitives::{
@@ -164,7 +165,8 @@ impl<'p> Options<'_, 'p> {
         }
         let saved = self.personas.get_or_init(|| self.surroundings.personas());
         if !saved.iter().any(|known| known == name) {
-            let help = suggest(name, saved.iter().map(String::as_str).chain(built_in));
+            let known: BTreeSet<_> = saved.iter().map(String::as_str).chain(built_in).collect();
+            let help = suggest(name, known);
             self.findings.push(Code::UnknownPersona.at(
                 value.span,
                 format!("there is no persona `{name}`"),

@@ -37,6 +37,7 @@ pub enum Code {
     BrokenWorkflow,
     RecursiveWorkflow,
     NestedWorkflow,
+    InvalidPrompt,
     InvalidSchema,
     InvalidEffort,
     MisspeltRestriction,
@@ -67,7 +68,8 @@ impl Code {
             Unreadable | TooLarge | TooDeep | Syntax | Unsupported | Import | Export
             | MetaNotLiteral | MissingReturn | Undeclared | ConstantAssigned | StrayBacktick
             | MissingWorkflow | BrokenWorkflow | RecursiveWorkflow | NestedWorkflow
-            | InvalidSchema | InvalidEffort | MisspeltRestriction | InvalidInput => Severity::Error,
+            | InvalidPrompt | InvalidSchema | InvalidEffort | MisspeltRestriction
+            | InvalidInput => Severity::Error,
             MaybeUndeclared | UsedTooEarly | UnknownOption | UnknownValue | UnknownTool
             | UnknownPersona | NotAwaited | PromiseForFunction | UnknownField | ResultAsText
             | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => Severity::Warning,

@@ -48,6 +48,7 @@ pub const SOURCES: &[&str] = &[
     "const open = { type: 'object', properties: { a: {} } };\nreturn (await agent('a', { schema: open })).b;",
     "const schema = { additionalProperties: false, properties: { a: { type: 'array' } } };\nconst one = await agent('a', { schema });\n[one].forEach(it => { it.b = 1; });\nreturn [one.a.length, one.b];",
     "const all = await agents(['a']);\nreturn await agent(`${all.length} ${all[0].output} ${all.map(it => it.output).join()} ${compact(all)}`);",
+    "const one = await agent('a', { schema: { additionalProperties: false, properties: {} } });\n[one].forEach(it => Object.assign(it, { b: 1 }));\nreturn one.b;",
     // Sub-workflows and meta.
     "return [await workflow('leaf'), await workflow(args.name), await workflow({ scriptPath: 'lib/leaf.js' })];",
     "export const meta = { description: 'a' + `b`, phases: [{ title: 'A', model: 'opus' }], n: -1 };\nphase('A');\nphase(args.a);\nreturn await agent('a', { model: 'opus' });",
