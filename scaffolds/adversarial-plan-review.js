@@ -6,7 +6,10 @@ export const meta = {
   description: "Has four sceptical reviewers attack a plan, then revises it.",
   whenToUse: "A plan is written, and its mistakes are still cheap to fix.",
   useCases: ["Review a design before building it", "Stress a migration or rollout plan"],
-  phases: [{ title: "Review" }, { title: "Synthesize" }],
+  phases: [
+    { title: "Review", detail: "Correctness, security, maintainability and scope each get a reviewer" },
+    { title: "Synthesize", detail: "One judge weighs the objections and rewrites the plan" },
+  ],
   basedOn: [{ name: "fan-out-and-synthesize", role: "one reviewer a concern, then one judge" }],
   input: {
     type: "object",

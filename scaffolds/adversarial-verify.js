@@ -6,7 +6,10 @@ export const meta = {
   description: "Has a jury of skeptics try to refute each claim, and keeps those that stand.",
   whenToUse: "You have plausible findings, and a false one would be costly.",
   useCases: ["Prune the findings of a review", "Fact-check the claims of a document"],
-  phases: [{ title: "Find" }, { title: "Verify" }],
+  phases: [
+    { title: "Find", detail: "Take the claims given, or else find some in the topic" },
+    { title: "Verify", detail: "A claim falls if most of its jury refutes it. A skeptic who fails refutes" },
+  ],
   basedOn: [{ name: "Multi-agent debate (Du et al., 2023)", role: "independent challenge, then a vote" }],
   input: {
     type: "object",
@@ -57,7 +60,8 @@ export default async function main() {
 
   phase("Find");
   let found = args.findings;
-  if (!found || (found.length === 0 && kit.text("topic", "text"))) {
+  const noneGiven = !found || (found.length === 0 && kit.text("topic", "text"));
+  if (noneGiven) {
     const maxFindings = kit.number("maxFindings", 8, 1);
     const answer = await agent(
       finderPrompt(kit.need("topic", "text"), maxFindings),

@@ -6,7 +6,10 @@ export const meta = {
   description: "Confirms suspected bugs by making them happen, and puts the working tree back after each.",
   whenToUse: "You have leads, and want proof from running code. Do not edit the project while it runs.",
   useCases: ["Confirm the leads of repo-bug-hunt", "Get a failing test, and a proven fix, as a patch"],
-  phases: [{ title: "Source" }, { title: "Reproduce" }],
+  phases: [
+    { title: "Source", detail: "Take the bugs given, or else look for some, and drop duplicates" },
+    { title: "Reproduce", detail: "Only a real failure confirms a bug. Each attempt is saved as a patch, then undone" },
+  ],
   basedOn: [{ name: "SWE-bench (Jimenez et al., 2023)", role: "a test that fails before the fix and passes after" }],
   input: {
     type: "object",
@@ -72,7 +75,8 @@ export default async function main() {
 
   phase("Source");
   let reported = args.bugs ?? args.findings;
-  if (!reported || (reported.length === 0 && kit.text("topic", "text"))) {
+  const noneGiven = !reported || (reported.length === 0 && kit.text("topic", "text"));
+  if (noneGiven) {
     const prompt = finderPrompt(kit.need("topic", "text"), maxBugs);
     const found = await agent(prompt, role("finder", { model: "haiku", effort: "low", schema: BUGS }));
     if (!found) return "INSUFFICIENT_EVIDENCE: the finder failed, so nothing was tested.";
@@ -86,14 +90,14 @@ export default async function main() {
   phase("Reproduce");
   if (verifyCmd && !(await bash(verifyCmd)).ok) log("verifyCmd already fails, so its failing again proves little");
   const results = [];
-  for (const bug of bugs) {
+  for (const [index, bug] of bugs.entries()) {
     const snapshot = (await bash(kit.snapshotCommand(), { throwOnError: true })).stdout;
     const result = { ...bug };
     try {
       Object.assign(result, await reproduce(bug, verifyCmd, snapshot));
       if (attemptFix && result.status === "reproduced") Object.assign(result, await fix(result, verifyCmd, snapshot));
     } finally {
-      const restored = await bash(kit.restoreCommand(snapshot, `patches/${results.length + 1}.patch`));
+      const restored = await bash(kit.restoreCommand(snapshot, `patches/${index + 1}.patch`));
       if (attemptFix || !restored.ok) result.treeDirty = !restored.ok;
       if (!restored.ok) log(`${bug.id}: the working tree was not fully restored:\n${kit.outcome(restored).evidence}`);
     }
@@ -126,9 +130,8 @@ async function reproduce(bug, verifyCmd, snapshot) {
   if (!verifyCmd) return { status, repro, evidence, notes };
 
   const run = await bash(verifyCmd);
-  if (run.ok || run.killed)
-    return { status: "inconclusive", repro, evidence, notes: "verifyCmd did not show the failure." };
-  return { status, repro, evidence: kit.outcome(run).evidence, notes };
+  if (!run.ok && !run.killed) return { status, repro, evidence: kit.outcome(run).evidence, notes };
+  return { status: "inconclusive", repro, evidence, notes: "verifyCmd did not show the failure." };
 }
 
 async function fix(result, verifyCmd, snapshot) {

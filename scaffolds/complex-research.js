@@ -6,7 +6,10 @@ export const meta = {
   description: "Researches a question from independent angles, and writes one sourced answer.",
   whenToUse: "A decision needs sources and trade-offs. It searches the web where the back end can.",
   useCases: ["Choose between libraries or vendors", "Learn the current practice in a field"],
-  phases: [{ title: "Research" }, { title: "Synthesis" }],
+  phases: [
+    { title: "Research", detail: "One researcher an angle, none of whom sees the others" },
+    { title: "Synthesis", detail: "One answer from the notes, with its sources and gaps" },
+  ],
   basedOn: [{ name: "fan-out-and-synthesize", role: "one researcher an angle, then one judge" }],
   input: {
     type: "object",

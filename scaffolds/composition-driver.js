@@ -6,7 +6,11 @@ export const meta = {
   description: "Finds claims, hands them to the verify-claims-lib workflow, and sums up its verdicts.",
   whenToUse: "You want a model of a parent workflow that delegates one step to another.",
   useCases: ["Learn how workflow() is used", "Write a briefing from verified claims only"],
-  phases: [{ title: "Discover" }, { title: "Verify" }, { title: "Synthesize" }],
+  phases: [
+    { title: "Discover", detail: "Collect claims that can be tested" },
+    { title: "Verify", detail: "Another workflow puts each claim to a jury" },
+    { title: "Synthesize", detail: "Only the verified claims are stated as fact" },
+  ],
   basedOn: [{ name: "verify-claims-lib", role: "the sub-workflow" }],
   input: {
     type: "object",

@@ -7,11 +7,11 @@ export const meta = {
   whenToUse: "Before costly work on a request that could be read in more than one way.",
   useCases: ["Scope a task before launching a workflow", "Find the few questions that are worth asking"],
   phases: [
-    { title: "Analyze" },
-    { title: "Gate" },
-    { title: "Rewrite" },
-    { title: "Plan Resources" },
-    { title: "Handoff" },
+    { title: "Analyze", detail: "Reviewers draft a contract each, and the drafts are merged" },
+    { title: "Gate", detail: "Stop and ask if a question has no safe default" },
+    { title: "Rewrite", detail: "Turn the contract into one prompt that stands alone" },
+    { title: "Plan Resources", detail: "Suggest a model and an effort for each role" },
+    { title: "Handoff", detail: "Have a workflow written from that prompt" },
   ],
   basedOn: [{ name: "Design by contract", role: "agree on what done means before starting" }],
   input: {

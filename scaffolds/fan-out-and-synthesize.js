@@ -6,7 +6,11 @@ export const meta = {
   description: "Reviews files independently, then merges the reviews into one ranked report.",
   whenToUse: "The work splits into parts that do not depend on each other. The usual starting point.",
   useCases: ["Review a module file by file", "Check a set of documents against one standard"],
-  phases: [{ title: "Scout" }, { title: "Review" }, { title: "Synthesize" }],
+  phases: [
+    { title: "Scout", detail: "Take the files given, or else those that match the pattern" },
+    { title: "Review", detail: "One reviewer a file. A review that fails is a gap, never a clean file" },
+    { title: "Synthesize", detail: "Merge the findings, most severe first" },
+  ],
   basedOn: [{ name: "Building effective agents (Anthropic)", role: "parallelization by sectioning" }],
   input: {
     type: "object",

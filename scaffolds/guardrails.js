@@ -6,7 +6,11 @@ export const meta = {
   description: "Checks a text against rules, or checks what goes into and comes out of another workflow.",
   whenToUse: "A cheap check should stop bad input before it costs anything, or bad output before it is used.",
   useCases: ["Keep requests on topic", "Stop a report that holds secrets or personal data"],
-  phases: [{ title: "Input" }, { title: "Run" }, { title: "Output" }],
+  phases: [
+    { title: "Input", detail: "One guard a rule checks what goes in. A guard that fails trips" },
+    { title: "Run", detail: "Run the protected workflow" },
+    { title: "Output", detail: "One guard a rule checks the text, or what came out" },
+  ],
   basedOn: [{ name: "OpenAI Agents SDK", role: "input and output tripwires" }],
   input: {
     type: "object",
@@ -40,7 +44,7 @@ export default async function main() {
 
   if (!protect) {
     phase("Output");
-    const applying = firstOf(outputRules, rules, inputRules);
+    const applying = either(outputRules, either(rules, inputRules));
     if (!content || applying.length === 0) {
       throw new Error('The input needs content and rules, or protect. Usage: {"content": "...", "rules": ["..."]}');
     }
@@ -53,7 +57,7 @@ export default async function main() {
   phase("Input");
   const given = protect.args ?? { request: content, text: content };
   const incoming = protect.args ? { content, args: protect.args } : (content ?? "");
-  const before = await guard("input-guard", firstOf(inputRules, rules), incoming);
+  const before = await guard("input-guard", either(inputRules, rules), incoming);
   if (before.tripped.length > 0) {
     return { status: "TRIPPED", stage: "input", protect: protect.name, tripped: before.tripped, ranWork: false };
   }
@@ -69,15 +73,15 @@ export default async function main() {
   }
 
   phase("Output");
-  const after = await guard("output-guard", firstOf(outputRules, rules), output);
+  const after = await guard("output-guard", either(outputRules, rules), output);
   if (after.tripped.length > 0) {
     return { status: "TRIPPED", stage: "output", protect: protect.name, tripped: after.tripped, output };
   }
   return { status: "PASS", protect: protect.name, inputChecks: before.checks, outputChecks: after.checks, output };
 }
 
-function firstOf(...lists) {
-  return lists.find((list) => list?.length > 0) ?? [];
+function either(own, shared) {
+  return own?.length ? own : (shared ?? []);
 }
 
 // One guard a rule. The content is never cut, since a violation can be anywhere in it.

@@ -6,7 +6,11 @@ export const meta = {
   description: "Picks the best of several answers, and pays for more only while the judge is unsure.",
   whenToUse: "A question has several defensible answers, and you cannot tell in advance how hard it is.",
   useCases: ["Choose a design", "Decide how to fix a tricky bug"],
-  phases: [{ title: "Generate" }, { title: "Judge" }, { title: "Synthesize" }],
+  phases: [
+    { title: "Generate", detail: "Add one candidate for each angle" },
+    { title: "Judge", detail: "Pick the best so far. Any doubt pays for another round" },
+    { title: "Synthesize", detail: "Build the answer on the winner" },
+  ],
   basedOn: [{ name: "LLM-as-a-judge (Zheng et al., 2023)", role: "best of N by a model's verdict" }],
   input: {
     type: "object",

@@ -6,7 +6,11 @@ export const meta = {
   description: "Changes files one at a time behind a build or test gate, and rolls back any change that fails it.",
   whenToUse: "One change applies to many files. Needs up to 3 agents a file. Do not edit the project while it runs.",
   useCases: ["Replace a deprecated API everywhere", "Move a codebase to a new convention, keeping the tests green"],
-  phases: [{ title: "Discover" }, { title: "Baseline" }, { title: "Migrate" }],
+  phases: [
+    { title: "Discover", detail: "Take the files given, or else those that match the pattern" },
+    { title: "Baseline", detail: "The check must pass before anything changes" },
+    { title: "Migrate", detail: "Edit, check and repair each file. One that still fails is rolled back" },
+  ],
   basedOn: [{ name: "Test, then commit or revert", role: "keep only changes that pass" }],
   input: {
     type: "object",
@@ -61,7 +65,7 @@ export default async function main() {
   phase("Migrate");
   const results = [];
   let aborted;
-  for (const file of files) {
+  for (const [index, file] of files.entries()) {
     const integrity = await integrityAfter(results.at(-1), verifyCmd);
     if (!integrity.green) {
       aborted = { reason: "The working tree is no longer known to be good.", integrity, stoppedBefore: file };
@@ -70,7 +74,7 @@ export default async function main() {
     }
     const result = dryRun
       ? await preview(instruction, file)
-      : await migrate(instruction, file, verifyCmd, maxRepairs, results.length + 1);
+      : await migrate(instruction, file, verifyCmd, maxRepairs, index + 1);
     log(`${file}: ${result.status}`);
     results.push({ file, ...result });
   }
@@ -109,7 +113,7 @@ async function preview(instruction, file) {
 
 // Whether anything changed, and whether it passes, is measured here and never taken from the agent.
 async function migrate(instruction, file, verifyCmd, maxRepairs, number) {
-  const before = (await bash(kit.snapshotCommand(file), { throwOnError: true })).stdout;
+  const snapshot = (await bash(kit.snapshotCommand(file), { throwOnError: true })).stdout;
   const [patch, strayPatch] = [`rolled-back/${number}.patch`, `other-files/${number}.patch`];
   let attempts = 0;
   let check = null;
@@ -121,7 +125,7 @@ async function migrate(instruction, file, verifyCmd, maxRepairs, number) {
       migrationPrompt(
         instruction,
         file,
-        `${check ? repairNote(verifyCmd, check) : "Edit it now."}\nFor the record only: snapshot ${before}`,
+        `${check ? repairNote(verifyCmd, check) : "Edit it now."}\nFor the record only: snapshot ${snapshot}`,
       ),
       role("migrate", {
         model: "sonnet",
@@ -131,30 +135,32 @@ async function migrate(instruction, file, verifyCmd, maxRepairs, number) {
         schema: REPORT,
       }),
     ).catch(async (error) => {
-      await bash(kit.restoreCommand(before, patch, file));
+      await bash(kit.restoreCommand(snapshot, patch, file));
       throw error;
     });
     notes = report?.notes ?? "The agent failed.";
     if (!report || report.status === "failed") break;
 
-    const { stdout: found } = await bash(kit.compareCommand(before, strayPatch, file), { throwOnError: true });
-    if (found.includes("others-changed")) {
+    const { stdout: changes } = await bash(kit.compareCommand(snapshot, strayPatch, file), { throwOnError: true });
+    // Under --dry-run nothing is compared, so the agent's word stands.
+    const fileChanged = changes ? changes.includes("file-changed") : report.status === "migrated";
+    const othersChanged = changes.includes("others-changed");
+    const neededNoChange = report.status === "skipped" && !fileChanged && !othersChanged && !check;
+    if (neededNoChange) return { status: "skipped", attempts, notes };
+    if (!fileChanged) {
+      notes = `The file was not changed. ${notes}`;
+      break;
+    }
+    if (othersChanged) {
       notes = `${notes}\nOther files changed too. To undo that: git apply -R ${runDir}/${strayPatch}`;
       log(`${file}: ${notes}`);
-    }
-    // Under --dry-run nothing is compared, so the agent's word stands.
-    const isChanged = found ? found.includes("file-changed") : report.status === "migrated";
-    if (!isChanged && report.status === "skipped" && !check) return { status: "skipped", attempts, notes };
-    if (!isChanged) {
-      notes = `Nothing was changed. ${notes}`;
-      break;
     }
     if (!verifyCmd) return { status: "applied-unverified", attempts, notes };
     check = kit.outcome(await bash(verifyCmd));
     if (check.green) return { status: "migrated", attempts, notes, verified: true };
     notes = `${notes}\n${check.evidence}`;
   }
-  const restored = kit.outcome(await bash(kit.restoreCommand(before, patch, file)));
+  const restored = kit.outcome(await bash(kit.restoreCommand(snapshot, patch, file)));
   if (restored.green) return { status: "failed-rolled-back", attempts, notes };
   return {
     status: "verify-mismatch-not-rolled-back",

@@ -6,7 +6,10 @@ export const meta = {
   description: "Searches in rounds, from several angles, until the rounds stop finding anything new.",
   whenToUse: "You need all of something, and do not know how many there are.",
   useCases: ["Find every use of a deprecated behaviour", "List the ways in which a service can lose data"],
-  phases: [{ title: "Discover" }, { title: "Synthesize" }],
+  phases: [
+    { title: "Discover", detail: "Search in rounds, until quietRounds in a row find nothing new" },
+    { title: "Synthesize", detail: "Rank the items, and say how complete the list is" },
+  ],
   basedOn: [{ name: "Saturation sampling", role: "stop when more searching adds nothing" }],
   input: {
     type: "object",
@@ -54,6 +57,7 @@ export default async function main() {
   kit.needsAgents(finders * maxRounds + 1);
 
   phase("Discover");
+  const seats = Array.from({ length: finders }, (_, seat) => seat);
   const known = new Map();
   const rounds = [];
   let quiet = 0;
@@ -63,13 +67,11 @@ export default async function main() {
       4000,
       "known items",
     );
-    const answers = await pipeline(
-      Array.from({ length: finders }, (_, index) => index),
-      (index) =>
-        agent(
-          finderPrompt(target, seen, STRATEGIES[((round - 1) * finders + index) % STRATEGIES.length]),
-          role("finder", { model: "haiku", effort: "low", label: `finder:${round}:${index + 1}`, schema: FOUND }),
-        ),
+    const answers = await pipeline(seats, (seat) =>
+      agent(
+        finderPrompt(target, seen, STRATEGIES[((round - 1) * finders + seat) % STRATEGIES.length]),
+        role("finder", { model: "haiku", effort: "low", label: `finder:${round}:${seat + 1}`, schema: FOUND }),
+      ),
     );
     const before = known.size;
     for (const item of answers.flatMap((answer) => answer?.items ?? [])) {
@@ -89,7 +91,8 @@ export default async function main() {
   const items = [...known.values()];
   if (!dry) log(`Stopped at maxRounds (${maxRounds}), not dry: there may be more`);
   await writeArtifact("rounds.json", { dry, rounds, items });
-  if (rounds.every((round) => round.failed === finders)) return "INSUFFICIENT_EVIDENCE: every finder failed.";
+  const nobodySearched = rounds.every((round) => round.failed === finders);
+  if (nobodySearched) return "INSUFFICIENT_EVIDENCE: every finder failed.";
 
   phase("Synthesize");
   return await agent(synthesisPrompt(target, items, rounds, dry), role("synthesis", { model: "opus", effort: "high" }));

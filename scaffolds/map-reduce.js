@@ -6,7 +6,11 @@ export const meta = {
   description: "Applies one instruction to each chunk of a large text, then merges the results in rounds.",
   whenToUse: "The material does not fit in one context window. Needs about 1.25 agents a chunk.",
   useCases: ["Summarise a long log or transcript", "Extract every obligation from a pile of contracts"],
-  phases: [{ title: "Source" }, { title: "Map" }, { title: "Reduce" }],
+  phases: [
+    { title: "Source", detail: "Take the items given, or else cut the content into chunks" },
+    { title: "Map", detail: "Apply the instruction to each chunk, and drop those with nothing to say" },
+    { title: "Reduce", detail: "Merge in batches until one result is left. A batch that fails goes on unmerged" },
+  ],
   basedOn: [{ name: "MapReduce (Dean and Ghemawat, 2004)", role: "independent maps, then a tree of merges" }],
   input: {
     type: "object",
@@ -33,6 +37,9 @@ export const meta = {
 
 const BATCH_CHARS = 45_000;
 const SPARE_ROUNDS = 3;
+
+// Only the bare word counts: an answer that says anything more, in any language, is kept.
+const isOnly = (word, text) => text.replace(/[\s*`".]/g, "") === word;
 
 export default async function main() {
   phase("Source");
@@ -62,13 +69,11 @@ export default async function main() {
   );
   await writeArtifact("partials.json", mapped);
   const mapCount = mapped.filter(Boolean).length;
-  const unread = mapped.flatMap((text, index) =>
-    !text || /^\W*INSUFFICIENT_EVIDENCE\W*$/.test(text) ? [index + 1] : [],
-  );
+  const unread = mapped.flatMap((text, index) => (!text || isOnly("INSUFFICIENT_EVIDENCE", text) ? [index + 1] : []));
   const read = chunks.length - unread.length;
   const coverage = `${read} of ${all.length} chunks were read. Failed: [${unread}]. Over maxChunks: ${all.length - chunks.length}.`;
   log(coverage);
-  let partials = mapped.filter((text) => text && !/^\W*(NO_FINDINGS|INSUFFICIENT_EVIDENCE)\W*$/.test(text));
+  let partials = mapped.filter((text) => text && !isOnly("NO_FINDINGS", text) && !isOnly("INSUFFICIENT_EVIDENCE", text));
 
   phase("Reduce");
   const enough = Math.ceil(Math.log(partials.length || 1) / Math.log(batchSize)) + 2;

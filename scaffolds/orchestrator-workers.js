@@ -6,7 +6,11 @@ export const meta = {
   description: "Has a planner split a goal into subtasks, runs them in order of dependency, and joins the results.",
   whenToUse: "You know the goal but not its parts. Workers only read, unless toolsByRole says otherwise.",
   useCases: ["Assess what an upgrade would take", "Write a report whose sections build on each other"],
-  phases: [{ title: "Plan" }, { title: "Execute" }, { title: "Integrate" }],
+  phases: [
+    { title: "Plan", detail: "Split the goal into subtasks, some of which wait for others" },
+    { title: "Execute", detail: "Each round runs the subtasks that wait for nothing more" },
+    { title: "Integrate", detail: "Join the results, and name the gaps" },
+  ],
   basedOn: [{ name: "Building effective agents (Anthropic)", role: "orchestrator-workers" }],
   input: {
     type: "object",

@@ -6,7 +6,11 @@ export const meta = {
   description: "Answers a question one look-up at a time, using only what it has observed.",
   whenToUse: "Each step depends on what the last one found, and you want a trail to audit.",
   useCases: ["Trace where a value comes from", "Learn the lay of the land before a fan-out"],
-  phases: [{ title: "Reason" }, { title: "Observe" }, { title: "Answer" }],
+  phases: [
+    { title: "Reason", detail: "Choose the next look-up from the trace so far, or stop" },
+    { title: "Observe", detail: "Carry it out, and add what it shows to the trace" },
+    { title: "Answer", detail: "Answer from the trace alone" },
+  ],
   basedOn: [{ name: "ReAct (Yao et al., 2022)", role: "reasoning interleaved with actions" }],
   input: {
     type: "object",
@@ -47,7 +51,8 @@ export default async function main() {
       reasonPrompt(question, trace, maxSteps - step + 1),
       role("reason", { model: "sonnet", effort: "medium", label: `reason:${step}`, schema: DECISION }),
     );
-    if (!next || next.done || (next.action ?? "none") === "none" || !next.query?.trim()) {
+    const hasLookUp = next && !next.done && (next.action ?? "none") !== "none" && next.query?.trim();
+    if (!hasLookUp) {
       converged = next !== null;
       const thought = next?.thought ?? "The reasoner failed.";
       trace.push({ step, thought, action: "none", query: "", observation: "", uncited: false });

@@ -6,7 +6,10 @@ export const meta = {
   description: "Settles what a task means with contract-gate, picks a workflow with router, and runs it.",
   whenToUse: "You want a model of chaining workflows within the limit of one level.",
   useCases: ["Take a rough request all the way to a result", "Learn how to flatten nested workflows"],
-  phases: [{ title: "Gate" }, { title: "Dispatch" }],
+  phases: [
+    { title: "Gate", detail: "Settle what the task means, and whether it needs a workflow" },
+    { title: "Dispatch", detail: "The router picks a workflow, which is then run from here" },
+  ],
   basedOn: [
     { name: "contract-gate", role: "decides whether to go on" },
     { name: "router", role: "picks the workflow" },
@@ -55,6 +58,7 @@ export default async function main() {
     const input = { text: rewrittenPrompt, ...route.suggestedArgs, models, efforts, ...args.args };
     await writeArtifact("dispatch.json", { workflow: route.selected, input });
     const output = await workflow(route.selected, input);
+    if (output === null) throw new Error(`${route.selected} gave no result.`);
     return {
       status: "DONE",
       gate: { improvedTask: contract.improvedTask, routing, resourcePlan },

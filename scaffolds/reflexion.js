@@ -6,7 +6,11 @@ export const meta = {
   description: "Tries a task afresh until it passes, carrying a lesson from each failure to the next try.",
   whenToUse: "An attempt clearly passes or fails, and starting over beats patching.",
   useCases: ["Write a script that must pass a check", "Solve a problem whose first approach tends to be wrong"],
-  phases: [{ title: "Act" }, { title: "Evaluate" }, { title: "Reflect" }],
+  phases: [
+    { title: "Act", detail: "Start afresh, with the lessons of earlier trials" },
+    { title: "Evaluate", detail: "With verifyCmd, only an attempt that passes it can pass" },
+    { title: "Reflect", detail: "Draw one lesson from the failure" },
+  ],
   basedOn: [{ name: "Reflexion (Shinn et al., 2023)", role: "actor, evaluator and a memory of lessons" }],
   input: {
     type: "object",

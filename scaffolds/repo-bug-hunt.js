@@ -6,7 +6,11 @@ export const meta = {
   description: "Hunts for bugs file by file, and reports cited leads ranked by a sceptical judge.",
   whenToUse: "You want likely bugs across a repository. They are leads: bug-verify confirms them.",
   useCases: ["Sweep a codebase before a release", "Get a first list of suspects in unfamiliar code"],
-  phases: [{ title: "Scout" }, { title: "Review" }, { title: "Synthesis" }],
+  phases: [
+    { title: "Scout", detail: "Take the files given, or else those that match the pattern" },
+    { title: "Review", detail: "One hunter a file. A review that fails is a gap, never a clean file" },
+    { title: "Synthesis", detail: "A judge rejects weak leads and ranks the rest" },
+  ],
   basedOn: [{ name: "fan-out-and-synthesize", role: "one reviewer a file, then one judge" }],
   input: {
     type: "object",

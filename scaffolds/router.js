@@ -6,7 +6,11 @@ export const meta = {
   description: "Picks the one workflow that fits a request, built-in or your own, and runs it.",
   whenToUse: "Requests of many kinds come in by one door.",
   useCases: ["Dispatch a request without knowing the catalog", "Ask which workflow fits, without running it"],
-  phases: [{ title: "Discover" }, { title: "Route" }, { title: "Dispatch" }],
+  phases: [
+    { title: "Discover", detail: "List the workflows that can be dispatched" },
+    { title: "Route", detail: "Pick one and write its input, or pick none" },
+    { title: "Dispatch", detail: "Run the pick" },
+  ],
   basedOn: [{ name: "Building effective agents (Anthropic)", role: "routing" }],
   input: {
     type: "object",
@@ -31,6 +35,8 @@ export const meta = {
 // These always call a workflow themselves, which a dispatched workflow may not do.
 const PARENTS = ["router", "recursive-compose", "composition-driver"];
 
+const GRANTS = ["tools", "toolsByRole", "actorTools", "skills", "skillsByRole"];
+
 export default async function main() {
   const request = kit.need("request", "task", "text");
 
@@ -53,7 +59,8 @@ export default async function main() {
   const route = await agent(routePrompt(catalog, request), role("route", { model: "opus", effort: "high", schema }));
   await writeArtifact("route.json", { candidates, route });
   if (!route) return { ...declined("No choice was made."), error: "The routing agent failed." };
-  const { selected, why, suggestedArgs } = route;
+  const { selected, why } = route;
+  const suggestedArgs = harmless(route.suggestedArgs, request);
   if (selected === "none") return declined(why);
   if (!candidates.includes(selected)) return declined(`The pick, ${selected}, is not a candidate. ${why}`);
   const decision = { selected, why, dispatched: false, suggestedArgs, candidates };
@@ -62,7 +69,9 @@ export default async function main() {
   phase("Dispatch");
   const input = args.args ?? (Object.keys(suggestedArgs).length > 0 ? suggestedArgs : { request, text: request });
   try {
-    return { ...decision, dispatched: true, output: await workflow(selected, input) };
+    const output = await workflow(selected, input);
+    if (output === null) throw new Error("It gave no result.");
+    return { ...decision, dispatched: true, output };
   } catch (error) {
     log(`${selected} failed: ${error.message}`);
     return { ...decision, error: error.message };
@@ -76,6 +85,14 @@ function choices(workflows) {
   const usable = entries.filter((entry) => !entry.draft && !PARENTS.includes(entry.name));
   log(`${usable.length} of ${entries.length} workflows can be dispatched`);
   return usable;
+}
+
+// The routing agent may only read. It must not grant more to others, or make up a command to be run.
+function harmless(suggested, request) {
+  const isRefused = (name) => GRANTS.includes(name) || (name === "verifyCmd" && !request.includes(suggested[name]));
+  const refused = Object.keys(suggested).filter(isRefused);
+  if (refused.length > 0) log(`Dropping ${refused.join(", ")} from the suggested input: pass args to set them`);
+  return Object.fromEntries(Object.entries(suggested).filter(([name]) => !isRefused(name)));
 }
 
 function routePrompt(catalog, request) {

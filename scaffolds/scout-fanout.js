@@ -6,7 +6,12 @@ export const meta = {
   description: "Rates each file's risk cheaply, and pays for a deep review only where the risk is.",
   whenToUse: "There are many files and few of them matter. Needs up to 2 agents a file, plus 1: 81 by default.",
   useCases: ["Audit a large directory on a budget", "Find where a security review should look"],
-  phases: [{ title: "Scout" }, { title: "Classify" }, { title: "Deep Review" }, { title: "Synthesis" }],
+  phases: [
+    { title: "Scout", detail: "Take the files given, or else those that match the pattern" },
+    { title: "Classify", detail: "Rate each file cheaply. A risky one goes straight on to a deep review" },
+    { title: "Deep Review", detail: "Read the files of high and medium risk closely" },
+    { title: "Synthesis", detail: "Rank the findings, and name the files that were skipped or failed" },
+  ],
   basedOn: [{ name: "Building effective agents (Anthropic)", role: "routing by difficulty" }],
   input: {
     type: "object",
@@ -40,18 +45,13 @@ export default async function main() {
   kit.needsAgents(2 * files.length + 1);
 
   // Each file moves on as soon as it is rated, without waiting for the others.
+  phase("Classify");
   const outcomes = await pipeline(
     files,
     (file) =>
       agent(
         ratingPrompt(lens, file),
-        role("classify", {
-          model: "haiku",
-          effort: "low",
-          label: `classify:${file}`,
-          phase: "Classify",
-          schema: RATING,
-        }),
+        role("classify", { model: "haiku", effort: "low", label: `classify:${file}`, schema: RATING }),
       ),
     async (rating, file) => {
       if (!rating) return { state: "failed" };
@@ -84,8 +84,9 @@ export default async function main() {
 
 // Only the bare word means clean: a review that merely mentions it is kept.
 function stateOf(review) {
-  if (!review || /^\W*INSUFFICIENT_EVIDENCE\W*$/.test(review)) return "failed";
-  return /^\W*NO_FINDINGS\W*$/.test(review) ? "clean" : "findings";
+  const bare = review?.replace(/[\s*`".]/g, "");
+  if (!bare || bare === "INSUFFICIENT_EVIDENCE") return "failed";
+  return bare === "NO_FINDINGS" ? "clean" : "findings";
 }
 
 function ratingPrompt(lens, file) {

@@ -6,7 +6,11 @@ export const meta = {
   description: "Solves a problem several times independently, and takes the commonest answer.",
   whenToUse: "There is one short right answer, and a single line of reasoning may slip.",
   useCases: ["Settle a calculation or a logic puzzle", "Classify a borderline case, and see how sure the answer is"],
-  phases: [{ title: "Sample" }, { title: "Tally" }, { title: "Decide" }],
+  phases: [
+    { title: "Sample", detail: "Solve the same problem several times, independently" },
+    { title: "Tally", detail: "Equal answers are counted together. A sample that fails has no vote" },
+    { title: "Decide", detail: "The commonest answer wins. Only a tie goes to a judge" },
+  ],
   basedOn: [{ name: "Self-Consistency (Wang et al., 2022)", role: "a vote over reasoning paths" }],
   input: {
     type: "object",

@@ -6,7 +6,11 @@ export const meta = {
   description: "Drafts one piece of work, then critiques and revises it until the critic is satisfied.",
   whenToUse: "A first draft will be close, and a critic can say what to change.",
   useCases: ["Polish a document or a specification", "Tighten an explanation until its claims hold"],
-  phases: [{ title: "Generate" }, { title: "Critique" }, { title: "Refine" }],
+  phases: [
+    { title: "Generate", detail: "Write a first draft" },
+    { title: "Critique", detail: "A critic, or with useJury a jury, looks for what must change" },
+    { title: "Refine", detail: "Revise the draft, with all the critiques so far" },
+  ],
   basedOn: [{ name: "Self-Refine (Madaan et al., 2023)", role: "feedback, then revision" }],
   input: {
     type: "object",

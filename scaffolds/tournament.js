@@ -6,7 +6,10 @@ export const meta = {
   description: "Finds the best of many candidates by comparing them two at a time.",
   whenToUse: "Scores would be arbitrary, but it is easy to say which of two is better.",
   useCases: ["Pick a name, a headline or a design", "Choose among more drafts than fit in one prompt"],
-  phases: [{ title: "Seed" }, { title: "Bracket" }],
+  phases: [
+    { title: "Seed", detail: "Take the candidates given, or else write one for each angle" },
+    { title: "Bracket", detail: "Neighbours meet in pairs and the winners go on, until one is left" },
+  ],
   basedOn: [{ name: "LLM-as-a-judge (Zheng et al., 2023)", role: "pairwise comparison, and its position bias" }],
   input: {
     type: "object",
@@ -72,7 +75,8 @@ export default async function main() {
     field = [...winners, ...bye];
   }
   await writeArtifact("bracket.json", { entrants, rounds: round, transcript, championId: field[0]?.id ?? null });
-  return field[0]?.text ?? "";
+  const champion = field[0]?.text ?? "";
+  return champion;
 }
 
 // Judges favour one position, so the order alternates.

@@ -6,7 +6,11 @@ export const meta = {
   description: "Builds a solution step by step, keeping only the most promising paths at each step.",
   whenToUse: "An early wrong turn would spoil the result, and partial solutions can be judged.",
   useCases: ["Plan a change with many ordered decisions", "Search for a proof or a diagnosis"],
-  phases: [{ title: "Expand" }, { title: "Evaluate" }, { title: "Commit" }],
+  phases: [
+    { title: "Expand", detail: "Extend each kept path in several ways, score each, and keep only the best few" },
+    { title: "Evaluate", detail: "Score each new path from 0 to 10" },
+    { title: "Commit", detail: "Write the solution from the best path" },
+  ],
   basedOn: [{ name: "Tree of Thoughts (Yao et al., 2023)", role: "beam search over partial solutions" }],
   input: {
     type: "object",
@@ -46,6 +50,7 @@ export default async function main() {
   const depth = kit.number("depth", 3, 1, 8);
   kit.needsAgents(2 * branching * (1 + beam * (depth - 1)) + 1);
 
+  phase("Expand");
   let kept = [{ steps: [], score: 0 }];
   const levels = [];
   for (let level = 1; level <= depth; level++) {
@@ -55,7 +60,7 @@ export default async function main() {
       ({ path, move }, _, index) =>
         agent(
           expandPrompt(problem, path.steps, depth, move),
-          role("expand", { model: "sonnet", effort: "medium", label: `expand:${level}:${index + 1}`, phase: "Expand" }),
+          role("expand", { model: "sonnet", effort: "medium", label: `expand:${level}:${index + 1}` }),
         ),
       async (step, { path }, index) => {
         if (!step) return null;

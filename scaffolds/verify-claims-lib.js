@@ -6,7 +6,12 @@ export const meta = {
   description: "Sorts claims into verified and dropped by jury, for another workflow to call.",
   whenToUse: "Your workflow produces claims, and should not repeat the code that checks them.",
   useCases: ["Verify findings before a synthesis", "Share one standard of proof among workflows"],
-  phases: [{ title: "Verify Claims" }],
+  phases: [
+    {
+      title: "Verify Claims",
+      detail: "A claim falls if most of its jury refutes it. A skeptic who fails, or cites nothing, refutes",
+    },
+  ],
   basedOn: [{ name: "adversarial-verify", role: "the jury" }],
   input: {
     type: "object",

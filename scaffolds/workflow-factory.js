@@ -7,12 +7,12 @@ export const meta = {
   whenToUse: "No existing workflow fits, and the design is hard enough to deserve a review.",
   useCases: ["Build a workflow for a recurring job", "Get a checked first draft to edit"],
   phases: [
-    { title: "Catalog" },
-    { title: "Plan" },
-    { title: "Generate" },
-    { title: "Review" },
-    { title: "Refine" },
-    { title: "Write" },
+    { title: "Catalog", detail: "List the workflows that could be reused, and find a free name" },
+    { title: "Plan", detail: "Design the roles, the prompts and the checks" },
+    { title: "Generate", detail: "Write the code" },
+    { title: "Review", detail: "A reviewer and the real checker look for faults" },
+    { title: "Refine", detail: "Correct the code until the checker is content" },
+    { title: "Write", detail: "Save it as a draft, if it passes the check" },
   ],
   basedOn: [{ name: "self-refine", role: "generate, review, revise" }],
   input: {
@@ -142,7 +142,7 @@ export default async function main() {
   const path = `.pi/workflows/drafts/${name}.js`;
   const isWritten = check.ok && args.write !== false;
   if (isWritten) await writeFile(path, `${code}\n`);
-  return [
+  const summary = [
     `Draft: ${name}`,
     isWritten ? `Written to: ${path}` : `Not written: ${check.ok ? "write is false" : "it does not pass the check"}`,
     `Review: ${review?.verdict ?? "FAILED, so the code is unreviewed"}${isReviewOpen ? " (not acted on)" : ""}`,
@@ -152,7 +152,8 @@ export default async function main() {
     isWritten
       ? `Next: read it, then try: moonflow run ${name} --dry-run`
       : `Next: save and check the code below.\n\n${code}`,
-  ].join("\n");
+  ];
+  return summary.join("\n");
 }
 
 // A draft hides any workflow of its name, so it gets a name that is not in use.

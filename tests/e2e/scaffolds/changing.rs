@@ -89,7 +89,16 @@ fn a_migration_is_measured_and_repaired_even_outside_a_repository() {
         (pick(&results[0], "attempts verified"), sandbox.read("a.js")),
         (json!([2, true]), "new".into())
     );
-    assert!(artifact(&record, "migration.json").contains("Nothing was changed"));
+    assert!(artifact(&record, "migration.json").contains("The file was not changed"));
+}
+
+#[test]
+fn a_skip_that_changed_other_files_is_rolled_back() {
+    let sandbox = repository();
+    sandbox.steer(&[("b.js", r#"[[write a.js broken]] [[merge {"status": "skipped"}]]"#)]);
+    let record = run(&sandbox, "large-migration", migration(&["b.js"]));
+    assert_eq!(record["output"]["results"][0]["status"], "failed-rolled-back");
+    assert_eq!(sandbox.read("a.js"), "unsaved\r\nwork");
 }
 
 #[test]

@@ -56,6 +56,33 @@ fn the_router_sees_built_ins_and_project_workflows_but_no_drafts() {
 }
 
 #[test]
+fn the_routing_agent_grants_no_access_and_makes_up_no_command() {
+    let suggested = |request| {
+        let args = json!({"task": "t", "tools": ["bash"], "verifyCmd": "make test"});
+        let route = json!({"selected": "reflexion", "why": "fits", "suggestedArgs": args});
+        let input = json!({"request": request, "runSelected": false});
+        rehearse("router", input, json!({"route": route})).output()["suggestedArgs"].clone()
+    };
+    assert_eq!(suggested("fix it"), json!({"task": "t"}));
+    assert_eq!(suggested("pass make test"), json!({"task": "t", "verifyCmd": "make test"}));
+}
+
+#[test]
+fn a_dispatched_workflow_whose_last_agent_failed_is_no_success() {
+    let answers = json!({
+        "analyze-synthesis": contract("dynamic-workflow", &[]),
+        "route": route("complex-research"),
+        "research-synthesis": fail(),
+    });
+    let run = |name| rehearse(name, json!({"task": "t"}), answers.clone());
+    assert_eq!(
+        pick(run("router").output(), "dispatched error"),
+        json!([false, "It gave no result."])
+    );
+    assert_eq!(run("recursive-compose").output()["status"], "DEPTH_BLOCKED");
+}
+
+#[test]
 fn workers_run_by_level_and_hear_of_failed_dependencies() {
     let task = |id, needs: &[&str]| json!({"id": id, "description": "d", "dependsOn": needs});
     let subtasks = [

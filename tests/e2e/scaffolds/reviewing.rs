@@ -35,17 +35,18 @@ fn scout_fanout_reviews_only_risky_files_and_keeps_a_mention_of_no_findings() {
         "classify:unrated": fail(),
         "deep:clean": "`NO_FINDINGS`",
         "deep:mention": "Line 3 returns NO_FINDINGS on error.",
+        "deep:aside": "NO_FINDINGS 不成立：会丢失数据",
         "deep:dead": fail(),
         "synthesis": "report",
     });
     let run = rehearse(
         "scout-fanout",
-        json!({"files": ["low", "unrated", "clean", "mention", "dead"]}),
+        json!({"files": ["low", "unrated", "clean", "mention", "aside", "dead"]}),
         answers,
     );
     assert_eq!(run.text(), "report");
     let states = column(&run.artifact("classification.json"), "state");
-    assert_eq!(states, json!(["skipped", "failed", "clean", "findings", "failed"]));
+    assert_eq!(states, json!(["skipped", "failed", "clean", "findings", "findings", "failed"]));
     assert!(!run.labels().contains(&"deep:low"));
     run.tells("synthesis", "Line 3 returns");
     run.tells("synthesis", r#"1 skipped as low risk, 2 failed ["unrated","dead"]"#);
@@ -115,6 +116,10 @@ fn map_reduce_loses_no_partial_and_hides_no_failure() {
             .starts_with("INSUFFICIENT_EVIDENCE:")
     );
     assert_eq!(result(json!({"mapper:1": "sole", "mapper:*": "NO_FINDINGS"})), "sole");
+    assert!(
+        result(json!({"mapper:1": "NO_FINDINGS 除了这个", "mapper:*": "NO_FINDINGS"}))
+            .contains("除了")
+    );
     let empty = rehearse("map-reduce", json!({}), json!({}));
     assert!(empty.output()["result"].as_str().unwrap().starts_with("ERROR:"));
 }
