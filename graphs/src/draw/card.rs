@@ -158,7 +158,7 @@ pub fn guard(item: &Item) -> Option<(&Lane, &Item)> {
 fn times(amount: &Amount) -> String {
     let default = match amount.symbols().as_slice() {
         [only] => only.default.map(|default| {
-            match amount.to_string().ends_with(&only.name)
+            match amount.to_string().ends_with(&*only.name)
                 && !amount.to_string().contains(['+', '×'])
             {
                 true => format!(" ({default} by default)"),

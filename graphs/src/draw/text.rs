@@ -143,13 +143,15 @@ impl Pen<'_> {
             self.plain_line(Vec::new());
         }
         let title = fit(&format!("━━ {}", card.title), self.room());
-        let detail =
-            card.quote.as_ref().map(|it| fit(&format!(": {it}"), self.room() - width(&title)));
-        self.line(
-            item,
-            true,
-            vec![span(Tone::Heading, title), span(Tone::Muted, detail.unwrap_or_default())],
-        );
+        let mut spans = vec![span(Tone::Heading, &title)];
+        let mut below = card.quote.as_deref();
+        if let Some(detail) = below.take_if(|it| width(&title) + 2 + width(it) <= self.room()) {
+            spans.push(span(Tone::Plain, format!(": {detail}")));
+        }
+        self.line(item, true, spans);
+        for line in wrap(below.unwrap_or_default(), self.room() - INDENT) {
+            self.line(item, false, vec![span(Tone::Plain, format!("{:INDENT$}{line}", ""))]);
+        }
     }
 
     fn branch(&mut self, item: &Item, lanes: &[Lane]) {

@@ -134,16 +134,15 @@ impl Amount {
     }
 
     /// Its formulas, and what they come to.
-    pub fn in_full(&self) -> String {
-        let Some(upper) = &self.upper else { return format!("{self} (only maxAgents limits it)") };
-        if upper.is_constant() {
-            return self.to_string();
-        }
-        let prefix = if self.is_exact() { "" } else { "up to " };
-        let default = upper.by_default().map(|it| format!("{prefix}{it} by default"));
-        let notes: Vec<_> =
-            default.into_iter().chain(self.most.map(|it| format!("never over {it}"))).collect();
-        if notes.is_empty() { self.to_string() } else { format!("{self} ({})", notes.join(", ")) }
+    pub(super) fn in_full(&self, by_default: Option<&Self>) -> String {
+        let ceiling = match (&self.upper, self.most) {
+            (None, _) => Some("no upper limit is known".to_owned()),
+            (Some(upper), Some(most)) if !upper.is_constant() => Some(format!("never over {most}")),
+            _ => None,
+        };
+        let default = by_default.map(|it| format!("{it} by default"));
+        let notes: Vec<_> = default.into_iter().chain(ceiling).collect();
+        if notes.is_empty() { self.to_string() } else { format!("{self} ({})", notes.join("; ")) }
     }
 
     fn uppers<'a>(&'a self, other: &'a Self) -> Option<(&'a Formula, &'a Formula)> {
@@ -151,12 +150,8 @@ impl Amount {
     }
 
     /// The names in its formulas, each once.
-    pub fn symbols(&self) -> Vec<&Symbol> {
-        let mut symbols: Vec<_> =
-            self.upper.iter().chain([&self.lower]).flat_map(Formula::symbols).collect();
-        symbols.sort();
-        symbols.dedup();
-        symbols
+    pub fn symbols(&self) -> Vec<Symbol> {
+        Formula::symbols(self.upper.iter().chain([&self.lower]))
     }
 }
 

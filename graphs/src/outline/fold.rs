@@ -37,6 +37,10 @@ fn simplify(mut item: Item, folded: &mut Vec<Item>) {
             return folded.append(&mut item.lanes[0].items);
         }
         Kind::Loop => tidy_loop(&mut item.lanes[0], item.node),
+        Kind::Branch if item.workflow.is_some() && is_decided(&item.lanes) => {
+            item.lanes.retain(|lane| !lane.times.is(0));
+            return splice(item, folded);
+        }
         Kind::Branch => {
             drop_idle_lanes(&mut item.lanes);
             let result = item.result.take();
@@ -63,6 +67,11 @@ fn simplify(mut item: Item, folded: &mut Vec<Item>) {
     if item.lanes.iter().any(|lane| !lane.items.is_empty()) {
         folded.push(item);
     }
+}
+
+/// Whether only one lane can run. Of a sub-workflow, a reader needs only what this call can reach.
+fn is_decided(lanes: &[Lane]) -> bool {
+    lanes.iter().filter(|lane| !lane.times.is(0)).count() == 1
 }
 
 fn tidy_loop(body: &mut Lane, node: NodeId) {

@@ -59,7 +59,7 @@ pub struct Item {
 #[derive(Debug, Clone, Serialize)]
 pub struct Lane {
     pub title: String,
-    /// How often it runs each time that its item does. In a branch, none means ruled out.
+    /// How often it runs each time that its item does. None means ruled out.
     pub times: Amount,
     pub items: Vec<Item>,
 }
@@ -166,13 +166,19 @@ pub struct Agent {
 impl Outline {
     /// With an `input`, counts and conditions are worked out for it. Without, they hold for any.
     pub fn of(plan: &Plan, input: Option<&Value>, resolve: Resolve) -> Self {
-        let walked = walk::walk(plan, input, resolve);
-        let agents = walked.doubts.widen(count::agents(&walked.items));
-        let items = fold::fold(walked.items);
+        let (items, agents) = counted(plan, input, resolve);
+        let items = fold::fold(items);
+        let mut summary = Summary::of(plan, &items, agents);
+        if input.is_none() && !summary.agents.is(summary.agents.least) {
+            let (_, agents) = counted(plan, Some(&serde_json::json!({})), resolve);
+            // A workflow that launches none refuses such an input.
+            let most = agents.most.filter(|&most| most > 0 && Some(most) != summary.agents.most);
+            summary.by_default = most.map(|_| Amount::between(agents.least, most));
+        }
         Self {
             name: meta_text(plan, "name").unwrap_or_else(|| plan.source.name.clone()),
             description: meta_text(plan, "description"),
-            summary: Summary::of(plan, &items, agents),
+            summary,
             items,
         }
     }
@@ -192,11 +198,24 @@ impl Item {
     }
 }
 
+/// The walk's tree, and the bounds on its agents.
+fn counted(plan: &Plan, input: Option<&Value>, resolve: Resolve) -> (Vec<Item>, Amount) {
+    let walk::Walked { mut items, doubts } = walk::walk(plan, input, resolve);
+    let agents = doubts.widen(count::agents(&items));
+    doubts.reopen(&mut items);
+    (items, agents)
+}
+
 fn descend(items: &[Item]) -> impl Iterator<Item = &Item> {
+    descend_into(items, |_| true)
+}
+
+fn descend_into(items: &[Item], enters: fn(&Lane) -> bool) -> impl Iterator<Item = &Item> {
     let mut waiting: Vec<&Item> = items.iter().rev().collect();
     std::iter::from_fn(move || {
         let item = waiting.pop()?;
-        waiting.extend(item.lanes.iter().flat_map(|lane| &lane.items).rev());
+        let lanes = item.lanes.iter().filter(|lane| enters(lane));
+        waiting.extend(lanes.flat_map(|lane| &lane.items).rev());
         Some(item)
     })
 }

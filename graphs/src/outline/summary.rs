@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Agent, Amount, Effect, Item, Kind, descend, meta_phases};
+use super::{Agent, Amount, Effect, Item, Kind, descend_into, meta_phases};
 use crate::plan::Plan;
 use crate::primitives::Primitive;
 
@@ -17,6 +17,9 @@ pub struct Summary {
     pub touches: BTreeSet<Touch>,
     /// The most holds for every run, and the least for one in which nothing fails.
     pub agents: Amount,
+    /// The same for an input that sets nothing, when no input was given and this says more.
+    #[serde(rename = "agentsByDefault")]
+    pub by_default: Option<Amount>,
 }
 
 /// Something outside the run that a workflow may reach.
@@ -44,14 +47,16 @@ pub enum Touch {
 
 impl Summary {
     pub(super) fn of(plan: &Plan, items: &[Item], agents: Amount) -> Self {
-        let calls = || descend(items).filter_map(|item| item.effect()?.agent.as_ref());
-        let own_items = descend(items).filter(|item| item.workflow.is_none());
+        let possible = || descend_into(items, |lane| !lane.times.is(0));
+        let calls = possible().filter_map(|item| item.effect()?.agent.as_ref());
+        let own_items = possible().filter(|item| item.workflow.is_none());
         let phases = meta_phases(plan).map(|(title, _)| title).chain(own_items.filter_map(phase));
         Self {
             phases: distinct(phases),
-            models: distinct(calls().flat_map(models)),
-            touches: descend(items).filter_map(touch).collect(),
+            models: distinct(calls.flat_map(models)),
+            touches: possible().filter_map(touch).collect(),
             agents,
+            by_default: None,
         }
     }
 
@@ -60,7 +65,7 @@ impl Summary {
         let symbols = self.agents.symbols().into_iter();
         let ranges = symbols.filter_map(|it| Some(format!("{}: {}", it.name, it.range()?)));
         let rows = [
-            ("agents", self.agents.in_full()),
+            ("agents", self.agents.in_full(self.by_default.as_ref())),
             ("where", ranges.collect::<Vec<_>>().join("; ")),
             ("phases", self.phases.join(", ")),
             ("models", self.models.join(", ")),

@@ -28,6 +28,8 @@ fn fan_outs_count_their_width() {
         ("await parallel(Array(3).fill(0).map(() => () => agent('a')))", "3"),
         ("await parallel(args.xs.slice(0, 4).map(x => () => agent(x)))", "up to 4"),
         ("const kept = args.xs.filter(Boolean); await agents(kept)", "kept.length"),
+        ("await parallel([...Array(3).keys()].map(i => () => agent('a')))", "3"),
+        ("await agents([...new Set(['a', 'b', args.c])])", "up to 3"),
         ("await parallel([1, 2].flatMap(a => [1, 2, 3].map(b => () => agent('a'))))", "6"),
         ("await race([() => agent('a'), async () => agent(await agent('b'))])", "1 to 3"),
         ("await workflow('jury', { claims: [1, 2, 3] })", "3"),
@@ -46,6 +48,9 @@ fn loops_count_their_rounds() {
         ("let n = 0; while (n < 4 && args.go) { n++; await agent('a') }", "up to 4"),
         ("let n = 0; while (true) { await agent('a'); n++; if (n >= 4) break }", "1 to 5"),
         ("const n = kit.number('rounds', 3, 1, 8); for (let i = 0; i < n; i++) await agent('a')", "rounds"),
+        ("let n = 0; while (args.go && n++ < 4) await agent('a')", "up to 4"),
+        ("let n = 0; while (n < 4 && !args.seen.has(n)) { n++; await agent('a') }", "up to 4"),
+        ("for (let i = 0; i < 9; i += 3) await agents(args.xs.slice(i, i + 3))", "up to 9"),
         ("do await agent('a'); while (args.again)", "at least 1"),
         ("for (let i = 0; i < 3; i++) { if (args.x) i--; await agent('a') }", "at least 1"),
         ("let n = 0; while (n < 4) { await agent('a'); if (args.x) continue; n++ }", "at least 1"),
@@ -77,6 +82,7 @@ fn helpers_and_aliases_are_followed() {
         ("const run = agent; await run('a')", "1"),
         ("await Promise.all(['a', 'b'].map(agent))", "2"),
         ("export default async (ctx) => { const go = c => c.agent('a'); await go(ctx) }", "1"),
+        ("export default async (ctx) => { await ctx.agent(ctx.compact(args)) }", "1"),
         ("module.exports = async function (ctx, input) { await ctx.agents(input.xs) }", "input.xs.length"),
         ("function unused() { return agent('a') } return 1", "0"),
         ("const size = n => n ? 1 + size(n - 1) : 0; size(3); await agent('a')", "1"),
@@ -115,4 +121,25 @@ fn an_input_turns_formulas_into_numbers() {
     assert_eq!(count(json!({ "files": ["a", "b"] })), "6");
     assert_eq!(count(json!({ "files": ["a", "b"], "jurors": 9, "sum": true })), "11");
     assert_eq!(outline(source).summary.agents.most, None);
+}
+
+#[test]
+fn lists_of_one_name_share_a_term() {
+    let fan_out = "{ const files = await listFiles(); await agents(files) }";
+    check(&[(&fan_out.repeat(40), "40 × files.length")]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_usual_ways_to_read_an_input_keep_it_known() {
+    for reading in [
+        "const input = (() => { try { return typeof args === 'string' ? JSON.parse(args) : args || {} } catch { return {} } })()",
+        "let input = args; try { if (typeof args === 'string') input = JSON.parse(args) } catch { input = {} }",
+        "let input = args; if (typeof input === 'string') { try { input = JSON.parse(input) } catch { input = {} } }",
+        "function read(raw) { if (!raw) return {}; if (typeof raw === 'object') return raw; return JSON.parse(raw) } const input = read(args)",
+    ] {
+        let source = format!("{reading}; await agents(input.files.slice(0, Number(input.most) || parseInt(input.max, 10) || 2))");
+        let agents = outline_with(&source, Some(&json!({ "files": [1, 2, 3] }))).summary.agents;
+        assert_eq!(agents.to_string(), "2", "{reading}");
+    }
 }

@@ -5,6 +5,7 @@ mod bounds;
 mod drawings;
 mod flow;
 mod scale;
+mod summary;
 
 use std::sync::Arc;
 

@@ -30,6 +30,15 @@ const STATEMENTS: &[&str] = &[
     "let $V$ = 0; while ($V$ < $N$) { $V$++; $R$ }", "let $V$ = 0; do { $V$++; $R$ } while ($V$ < $N$);",
     "let $V$ = 0; while (true) { $V$++; if ($V$ > $N$) break; $R$ }",
     "let $V$ = 0; while ($V$ < 2 && [await $P$]) { $V$++; $R$ }",
+    "let $V$ = 0; while ($C$ && $V$++ < $N$) { $R$ }", "let $V$ = 0; while (++$V$ <= $N$) { $R$ }",
+    "let $V$ = 0; do { $R$ } while ($V$++ < $N$);", "let $V$ = 0; for (;;) { if ($V$++ > $N$) break; $R$ }",
+    "const $V$ = $L$; for (let at = 0; at < $V$.length; at += 2) await agents($V$.slice(at, at + 2));",
+    "for (let at = 0; at < 3; at++) if (at > $N$) { $R$ }",
+    "let $V$ = FIXED; try { $V$ = $C$ ? JSON.parse('{') : []; } catch { $B$ } await agents($V$);",
+    "await agents((() => { try { return args.flag === true ? JSON.parse('{') : FIXED; } catch { return $L$; } })());",
+    "await agents((() => { if ($C$) return $L$; return $L$; })());",
+    "await ({ go: $F$, ...($C$ ? { go: $F$ } : {}) }).go();",
+    "~async function $V$(n) { if (n <= 0) return $P$; await $V$(n - 1); } await $V$($N$);",
     "try { $B$ } catch { $B$ }", "try { $B$ } finally { $B$ }", "try { $B$ if ($C$) JSON.parse('{'); $B$ } catch { $B$ }",
     "try { $B$ if ($C$) throw new Error('no'); $B$ } catch { $B$ } finally { $B$ }",
     "switch ($N$) { case 0: $S$ case 1: $S$ break; case 2: case 3: $S$ break; default: $S$ }",
@@ -75,12 +84,14 @@ const LISTS: &[&str] = &[
     "$L$.filter(coin)", "$L$.slice(0, $N$)", "$L$.slice(1)", "$L$.slice(-1)", "$L$.slice(0, -1)", "$L$.concat(['z'])",
     "[...$L$, 'z']", "($C$ ? $L$ : $L$)", "Array.from({ length: $N$ }, () => 'a')", "Array(2).fill('a')",
     "Object.keys(config)", "kit.take($L$, 2, 'items')", "$L$.map(String).reverse()",
+    "[...new Set($L$)]", "[...$L$.keys()].map(String)",
 ];
 
 #[rustfmt::skip]
 const NUMBERS: &[&str] = &[
     "0", "1", "2", "1.5", "args.n", "config.n", "$L$.length", "Math.min($N$, $N$)", "Math.max(1, $N$)", "($N$ - 1)",
     "Math.ceil($N$ / 2)", "(args.none ?? 2)", "(Number(args.none) || 1)", "kit.number('n', 1, 0, 3)", "($C$ ? $N$ : $N$)",
+    "(parseInt(args.n, 10) || 2)", "(($C$ ? { a: 1 } : { b: 2 }).a ?? 3)",
 ];
 
 #[rustfmt::skip]

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{generator, scaffolds};
 use crate::support::Sandbox;
 
-/// The workflow and node of each item that makes calls, and whether some sub-workflow is unknown.
+/// The workflow and node of each item that can make calls, and whether some sub-workflow is unknown.
 #[derive(Default)]
 struct Sites {
     known: HashSet<(Value, Value)>,
@@ -21,7 +21,10 @@ impl Sites {
                 self.known.insert((item["workflow"].clone(), item["node"].clone()));
             }
             self.has_unknown_workflow |= item["primitive"] == "workflow";
-            item["lanes"].as_array().unwrap().iter().for_each(|lane| self.gather(&lane["items"]));
+            let lanes = item["lanes"].as_array().unwrap().iter();
+            lanes
+                .filter(|lane| lane["times"]["most"] != 0)
+                .for_each(|lane| self.gather(&lane["items"]));
         }
     }
 
@@ -54,7 +57,10 @@ fn compare(sandbox: &Sandbox, workflow: &str, input: &str) -> (Vec<String>, bool
         let mut sites = Sites::default();
         sites.gather(&graph["items"]);
         faults.extend(
-            calls.iter().find(|call| !sites.has(call)).map(|call| format!("not drawn: {call}")),
+            calls
+                .iter()
+                .find(|call| !sites.has(call))
+                .map(|call| format!("not drawn, or ruled out: {call}")),
         );
         let bounds = &graph["summary"]["agents"];
         let least = if run.code == 0 { bounds["least"].as_u64().unwrap() } else { 0 };

@@ -40,6 +40,10 @@ impl Walker<'_, '_> {
         let numbers = arguments.values.iter().map(Value::to_number);
         let rounded =
             |round| Value { name: first.name, ..all.derive(first.to_number().rounded(round)) };
+        let command = |purpose: &str| Value {
+            text: Some(format!("{{{purpose}}}").into()),
+            ..all.derive(Shape::Unknown)
+        };
         match path {
             "Math.min" => all.derive(numbers.reduce(|a, b| a.min(&b)).unwrap_or_else(Number::any)),
             "Math.max" => all.derive(numbers.reduce(|a, b| a.max(&b)).unwrap_or_else(Number::any)),
@@ -47,6 +51,9 @@ impl Walker<'_, '_> {
             "Math.ceil" => rounded(f64::ceil),
             "Math.trunc" => rounded(f64::trunc),
             "Number" if !arguments.values.is_empty() => rounded(|number| number),
+            "parseInt" | "Number.parseInt" if is_decimal_count(&first, &second) => {
+                rounded(|number| number)
+            }
             "Number.isFinite" => all.derive(number_test(&first, f64::is_finite)),
             "Number.isInteger" => {
                 all.derive(number_test(&first, |it| it.is_finite() && it.fract() == 0.0))
@@ -76,6 +83,9 @@ impl Walker<'_, '_> {
                 let taken = self.some_of(&first, first_span, |times| times.capped(&cap));
                 self.perhaps_text(&first, taken)
             }
+            "kit.snapshotCommand" => command("snapshot the working tree"),
+            "kit.compareCommand" => command("compare the working tree"),
+            "kit.restoreCommand" => command("restore the working tree"),
             "kit.matching" => self.some_of(&first, first_span, Amount::or_fewer),
             _ => self.invoke_unknown(&Value::default(), arguments, span),
         }
@@ -93,7 +103,12 @@ impl Walker<'_, '_> {
                     this.call_and_wait(&first, &settlers, span)
                 });
                 self.group(Kind::Call { name: String::new() }, span, vec![lane]);
-                Value::default()
+                self.promise(Value::default(), None)
+            }
+            Shape::Builtin(path)
+                if &**path == "Set" && self.iterated == Some(span) && first.carries.is_none() =>
+            {
+                self.some_of(&first, first_span, Amount::or_fewer)
             }
             Shape::Builtin(path)
                 if path.ends_with("Error")
@@ -192,10 +207,11 @@ impl Walker<'_, '_> {
 
     /// The options that `role` gives. The input can replace some, and does so here if it is known.
     fn role(&mut self, name: Value, defaults: &Value) -> Value {
-        let mut options = Object { is_open: true, ..Object::default() };
+        let hides_fields = defaults.hides_fields();
+        let mut options = Object { is_open: true, hides_fields, ..Object::default() };
         options.set("label".into(), name.clone());
-        let is_known = defaults.as_object().is_some() || defaults.is_nullish() == Some(true);
-        if is_known && defaults.field("canEdit").is_none_or(|it| it.is_truthy() == Some(false)) {
+        if !hides_fields && defaults.field("canEdit").is_none_or(|it| it.is_truthy() == Some(false))
+        {
             let tools = READ_ONLY_TOOLS.iter().map(|tool| Part::one(Value::string(tool))).collect();
             options.set("tools".into(), self.list(tools));
         }
@@ -273,8 +289,7 @@ impl Walker<'_, '_> {
         let (least, most) = number.counts(f64::floor);
         let is_count = number.low >= 0.0 && number.exact().is_none() && fallback.whole().is_some();
         let symbol = name.as_str().filter(|_| is_count).map(|name| Symbol {
-            id: self.shared.fresh_id().into(),
-            name: crate::words::excerpt(name, 36),
+            name: crate::words::excerpt(name, 36).into(),
             least,
             most,
             default: fallback.exact().map(|it| it as u64),
@@ -283,8 +298,19 @@ impl Walker<'_, '_> {
     }
 }
 
+/// Whether `parseInt(value, radix)` is the same as `Number(value)`.
+fn is_decimal_count(value: &Value, radix: &Value) -> bool {
+    let number = value.to_number();
+    let is_count = number.exact().and(number.whole()).is_some()
+        && matches!(value.shape, Shape::Number(_) | Shape::String(_));
+    let is_decimal =
+        matches!(radix.shape, Shape::Undefined) || radix.to_number().exact() == Some(10.0);
+    is_decimal && (is_count || number.is_nan)
+}
+
 fn number_test(value: &Value, test: impl Fn(f64) -> bool) -> Option<bool> {
     match &value.shape {
+        Shape::Number(number) if number.is_nan => Some(false),
         Shape::Number(number) => number.exact().map(test),
         _ => value.type_name().map(|_| false),
     }

@@ -15,6 +15,7 @@ pub struct Closure {
     pub function: FunctionId,
     frame: Option<usize>,
     pub was_entered: bool,
+    pub has_effects: bool,
     pub launches_agents: bool,
     pub is_stored: bool,
 }
@@ -23,6 +24,8 @@ pub struct Closure {
 pub struct Activation {
     closure: usize,
     returned: Option<Value>,
+    /// The call itself is ruled out.
+    is_dead: bool,
     is_recursive: bool,
     /// Something inside it calls a function further out.
     recurses_outwards: bool,
@@ -57,6 +60,7 @@ impl Walker<'_, '_> {
             function,
             frame,
             was_entered: false,
+            has_effects: false,
             launches_agents: false,
             is_stored: false,
         });
@@ -99,7 +103,7 @@ impl Walker<'_, '_> {
         let (receiver, key) = (self.evaluate(object), self.key(key));
         let arguments = self.arguments(&call.arguments);
         if let Some(result) =
-            key.as_str().and_then(|name| self.method(&receiver, object, name, &arguments))
+            key.as_str().and_then(|name| self.method(&receiver, call, name, &arguments, span))
         {
             return result;
         }
@@ -220,6 +224,7 @@ impl Walker<'_, '_> {
             (self.shared.effects, self.shared.launches, self.items.len());
         let call = self.run(closure, arguments);
         let launches_agents = self.shared.launches != launches;
+        self.closures[closure].has_effects |= self.shared.effects != effects;
         self.closures[closure].launches_agents |= launches_agents;
         self.shared.doubts.unbounded |= call.is_recursive && launches_agents;
         if self.shared.effects == effects && !call.recurses_outwards {
@@ -243,6 +248,7 @@ impl Walker<'_, '_> {
         let fresh = || Activation {
             closure,
             returned: None,
+            is_dead: outer.is_dead,
             is_recursive: false,
             recurses_outwards: false,
         };
@@ -300,6 +306,10 @@ impl Walker<'_, '_> {
     /// Notes a value that the current function may return.
     pub(super) fn returns(&mut self, value: Value) {
         let value = self.hand_over(value);
+        let is_ruled_out = self.here.is_dead && self.stack.last().is_some_and(|call| !call.is_dead);
+        if is_ruled_out && value.carries.is_none() {
+            return;
+        }
         let Some(earlier) = self.stack.last_mut().map(|call| call.returned.take()) else { return };
         let returned = earlier.map_or(value.clone(), |earlier| self.join(&earlier, &value));
         self.stack.last_mut().into_iter().for_each(|call| call.returned = Some(returned.clone()));

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Walker;
 use super::number::Number;
-use super::value::{Callable, List, Name, Object, Part, Shape, Value};
+use super::value::{Callable, List, Object, Part, Shape, Value};
 use crate::outline::{Amount, Symbol};
 use crate::plan::Span;
 use crate::words::{excerpt, head};
@@ -53,6 +53,7 @@ impl Walker<'_, '_> {
 
     fn join_within(&mut self, a: &Value, b: &Value, depth: u32) -> Value {
         self.shared.spend(1);
+        let either = self.blend([a, b]);
         let shape = match (&a.shape, &b.shape) {
             (Shape::Number(a), Shape::Number(b)) => a.or(b).into(),
             _ if a.equals(b) == Some(true) => a.shape.clone(),
@@ -62,11 +63,11 @@ impl Walker<'_, '_> {
                 [].into(),
             ),
             (Shape::List(a), Shape::List(b)) => self.join_lists(a, b, depth - 1),
-            (Shape::Object(a), Shape::Object(b)) => self.join_objects(a, b, depth - 1),
+            (Shape::Object(a), Shape::Object(b)) => self.join_objects(a, b, &either, depth - 1),
             _ => Shape::Unknown,
         };
         let text = a.wording().zip(b.wording()).and_then(|(a, b)| alternatives(&a, &b));
-        Value { shape, text, ..self.blend([a, b]) }
+        Value { shape, text, ..either }
     }
 
     fn join_lists(&mut self, a: &List, b: &List, depth: u32) -> Shape {
@@ -96,17 +97,20 @@ impl Walker<'_, '_> {
         }))
     }
 
-    fn join_objects(&mut self, a: &Object, b: &Object, depth: u32) -> Shape {
+    /// `either` is all that is known of a field which one of them lacks.
+    fn join_objects(&mut self, a: &Object, b: &Object, either: &Value, depth: u32) -> Shape {
         let mut both = Object {
             is_open: true,
             is_stale: a.is_stale || b.is_stale,
+            hides_fields: [a, b].iter().any(|it| it.hides_fields || it.fields.len() > MOST_PARTS),
             height: a.height.max(b.height),
             ..Object::default()
         };
-
-        for (name, left) in a.at_most(MOST_PARTS) {
-            if let Some(right) = b.get(name) {
-                both.set(name.clone(), self.join_within(left, right, depth));
+        for (name, _) in a.at_most(MOST_PARTS).into_iter().chain(b.at_most(MOST_PARTS)) {
+            if both.get(name).is_none() {
+                let pair = a.get(name).zip(b.get(name));
+                let field = pair.map(|(left, right)| self.join_within(left, right, depth));
+                both.set(name.clone(), field.unwrap_or_else(|| either.clone()));
             }
         }
         Shape::Object(both.into())
@@ -175,15 +179,12 @@ impl Walker<'_, '_> {
         if known.has_upper_bound() {
             return known;
         }
-        let name = self.name_of(value, span);
-        let text = format!("{}.length", self.operand(name.span));
-        Amount::named(Symbol {
-            id: name.member_id("length"),
-            name: text,
-            least: known.least,
-            most: None,
-            default: None,
-        })
+        self.length_named(value.name.unwrap_or(span), &known)
+    }
+
+    fn length_named(&self, list: Span, Amount { least, most, .. }: &Amount) -> Amount {
+        let name = format!("{}.length", self.operand(list)).into();
+        Amount::named(Symbol { name, least: *least, most: *most, default: None })
     }
 
     /// A list that is some of another, of unknown length, is best known by its own name.
@@ -192,16 +193,8 @@ impl Walker<'_, '_> {
         else {
             return value;
         };
-        if matches!(list.length.symbols()[..], [only] if only.name.ends_with(".length")) {
-            let (id, name) =
-                (self.shared.fresh_id().into(), format!("{}.length", self.operand(span)));
-            let length = Amount::named(Symbol {
-                id,
-                name,
-                least: list.length.least,
-                most: list.length.most,
-                default: None,
-            });
+        if matches!(&list.length.symbols()[..], [only] if only.name.ends_with(".length")) {
+            let length = self.length_named(span, &list.length);
             let parts = vec![Part { times: length.clone(), ..list.parts[0].clone() }];
             value.shape = Shape::List(List { parts, length, ..List::clone(list) }.into());
         }
@@ -213,14 +206,9 @@ impl Walker<'_, '_> {
         let number = value.to_number();
         let (least, most) = number.counts(round);
         number.whole().filter(Amount::has_upper_bound).unwrap_or_else(|| {
-            let Name { id, span } = self.name_of(value, span);
-
-            Amount::named(Symbol { id, name: self.operand(span), least, most, default: None })
+            let name = self.operand(value.name.unwrap_or(span)).into();
+            Amount::named(Symbol { name, least, most, default: None })
         })
-    }
-
-    pub(super) fn name_of(&mut self, value: &Value, span: Span) -> Name {
-        value.name.unwrap_or_else(|| Name { id: self.shared.fresh_id().into(), span })
     }
 
     /// Source text that can stand as a factor.
@@ -237,8 +225,7 @@ impl Walker<'_, '_> {
     /// How a value reads inside a text.
     pub(super) fn wording(&self, value: &Value, span: Span) -> Rc<str> {
         value.wording().unwrap_or_else(|| {
-            let source =
-                head(self.plan.source.slice(value.name.map_or(span, |name| name.span)), 40);
+            let source = head(self.plan.source.slice(value.name.unwrap_or(span)), 40);
             let plain = source.split(['{', '}', '\n', '`', '"']).next().unwrap_or_default();
             match (plain == source && (1..=28).contains(&source.len()), plain.split_once('(')) {
                 (true, _) => format!("{{{source}}}").into(),
@@ -358,13 +345,5 @@ impl Value {
             },
             _ => self.content(),
         }
-    }
-}
-
-impl Name {
-    /// Its low bits keep the order in which names were made, which formulas follow.
-    pub fn member_id(self, key: &str) -> u64 {
-        let mix = |hash: u64, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.into());
-        (self.id & 0xffff_ffff) | head(key, 64).bytes().fold((self.id >> 32) + 1, mix) << 32
     }
 }

@@ -94,7 +94,9 @@ impl Walker<'_, '_> {
     fn agents(&mut self, effect: Effect, arguments: &Arguments, span: Span) -> Value {
         let ((items, items_span), (shared, _)) = (arguments.get(0), arguments.get(1));
         self.fan_out(Kind::Parallel, &items, items_span, span, |this, item| {
-            let mut options = Object::default();
+            let hides_fields =
+                shared.hides_fields() || item.as_object().is_some_and(|it| it.hides_fields);
+            let mut options = Object { hides_fields, ..Object::default() };
             for source in [&shared, item] {
                 source
                     .as_object()
@@ -165,11 +167,25 @@ impl Walker<'_, '_> {
     }
 }
 
-/// The first paragraph of a text, or more if that says little.
+/// The first paragraph of a text, or more if that says little. Whole sentences, if it is too long.
 fn opening(text: &str) -> String {
     let text = head(text, 8 * SUBJECT_COLUMNS);
-    let end = text.match_indices("\n\n").map(|(at, _)| at).find(|&at| at > 30);
-    excerpt(&text[..end.unwrap_or(text.len())], SUBJECT_COLUMNS)
+    let says_enough = |(at, _): (usize, _)| (at > 30).then_some(at);
+    let end = text.match_indices("\n\n").find_map(says_enough);
+    let mut opening = excerpt(&text[..end.unwrap_or(text.len())], SUBJECT_COLUMNS);
+    if opening.ends_with('…')
+        && let Some(stop) = opening.rmatch_indices(". ").find_map(says_enough)
+    {
+        opening.replace_range(stop + 2.., "…");
+    }
+    opening
+}
+
+impl Value {
+    /// Whether, as options, it may set something that the walk cannot see.
+    pub fn hides_fields(&self) -> bool {
+        self.as_object().map_or(self.is_nullish() != Some(true), |it| it.hides_fields)
+    }
 }
 
 fn describe_agent(options: &Value) -> Agent {
@@ -187,6 +203,7 @@ fn describe_agent(options: &Value) -> Agent {
                 .iter()
                 .all(|tool| tool.value.as_str().is_some_and(|it| READ_ONLY_TOOLS.contains(&it)))
         }),
+        None if options.hides_fields() => false,
         None => persona
             .as_ref()
             .is_some_and(|it| READ_ONLY_PERSONAS.contains(&it.to_lowercase().as_str())),
@@ -202,11 +219,11 @@ fn describe_agent(options: &Value) -> Agent {
     });
     Agent {
         label: text("name").or(text("label")),
-        model: text("model").or(tier),
+        model: text("model").or(tier).or(options.hides_fields().then(|| "{model}".to_owned())),
         effort: text("thinking").or(text("effort")),
         backend: text("backend"),
         phase: text("phase"),
-        has_worktree: options.field("isolation").is_some(),
+        has_worktree: text("isolation").as_deref() == Some("worktree"),
         persona,
         is_read_only,
         fields,

@@ -130,7 +130,9 @@ impl Walker<'_, '_> {
             for callable in self.callables.search(Some(stored), |part| seen.insert(part)) {
                 match callable {
                     Callable::Closure(closure) if self.closures[closure].was_entered => {
-                        self.shared.doubts.stored |= self.closures[closure].launches_agents;
+                        let (doubts, closure) = (&mut self.shared.doubts, &self.closures[closure]);
+                        doubts.stored_launches |= closure.launches_agents;
+                        doubts.stored_effects |= closure.has_effects;
                     }
                     _ => self.run_unseen(callable, &Value::default()),
                 }

@@ -2,7 +2,7 @@
 
 use super::Walker;
 use super::number::Number;
-use super::value::{List, Name, Object, Part, Shape, Value};
+use super::value::{List, Object, Part, Shape, Value};
 use super::variables::Binding;
 use crate::outline::Amount;
 use crate::plan::*;
@@ -31,7 +31,7 @@ impl Walker<'_, '_> {
             ExprKind::Variable(variable) => self.read(variable.binding),
             ExprKind::Global(name) => {
                 let value = self.global(name);
-                Value { name: value.name.map(|name| Name { span: expr.span, ..name }), ..value }
+                Value { name: value.name.and(Some(expr.span)), ..value }
             }
             ExprKind::Member { object, key, .. } => {
                 let (object, key) = (self.evaluate(object), self.key(key));
@@ -68,6 +68,14 @@ impl Walker<'_, '_> {
         }
     }
 
+    /// An iterator or a set that is used up at once is as good as a list.
+    pub(super) fn evaluate_to_iterate(&mut self, expr: &Expr) -> Value {
+        let outer = self.iterated.replace(expr.span);
+        let value = self.evaluate(expr);
+        self.iterated = outer;
+        value
+    }
+
     fn evaluate_and_lose(&mut self, expr: &Expr) {
         let value = self.evaluate(expr);
         self.escape(&value);
@@ -96,14 +104,13 @@ impl Walker<'_, '_> {
     fn array(&mut self, items: &[Option<Argument>]) -> Value {
         let mut parts = Vec::new();
         for item in items {
-            let value =
-                item.as_ref().map_or_else(Value::default, |item| self.evaluate(&item.value));
             match item {
                 Some(Argument { spread: true, value: source }) => {
-                    parts.extend(self.parts(&value, source.span))
+                    let values = self.evaluate_to_iterate(source);
+                    parts.extend(self.parts(&values, source.span));
                 }
-
-                _ => parts.push(Part::one(value)),
+                Some(item) => parts.push(Part::one(self.evaluate(&item.value))),
+                None => parts.push(Part::one(Value::default())),
             }
         }
         let list = self.list(parts);
@@ -116,9 +123,8 @@ impl Walker<'_, '_> {
             let (key, value) = match property {
                 Property::Value { key, value: source, .. } => {
                     let (key, value) = (self.key(key), self.evaluate(source));
-                    let name =
-                        (key.as_str() == Some("length")).then(|| self.name_of(&value, source.span));
-                    (key, Value { name: name.or(value.name), ..value })
+                    let length = (key.as_str() == Some("length")).then_some(source.span);
+                    (key, Value { name: value.name.or(length), ..value })
                 }
                 Property::Method { key, role: MethodRole::Method, function } => {
                     (self.key(key), self.closure(*function))
@@ -156,24 +162,24 @@ impl Walker<'_, '_> {
         }
         self.shared.spend(object.fields.len() + known.map_or(0, |it| it.fields.len()));
         if self.shared.steps_left == 0 {
-            return object.is_stale = true;
+            return (object.is_stale, object.hides_fields) = (true, true);
         }
-        if known.is_none_or(|known| known.is_open || known.is_stale) {
+        object.hides_fields |= known.is_none_or(|known| known.hides_fields);
+        let is_unsure = known.is_none_or(|known| known.is_open || known.is_stale);
+        if is_unsure {
             object.is_open = true;
             for (_, field) in object.fields.values_mut() {
                 *field = self.absorb(field.vague(), source);
             }
         }
         for (name, value) in known.iter().flat_map(|known| known.in_order()) {
-            let is_stale = known.is_some_and(|known| known.is_stale);
-            object.set(
-                name.clone(),
-                if is_stale {
-                    Value { carries: source.carries, ..value.vague() }
-                } else {
-                    value.clone()
-                },
-            );
+            let value = match known.is_some_and(|known| known.is_stale) {
+                true => Value { carries: source.carries, ..value.vague() },
+                false => value.clone(),
+            };
+            // The source may lack the field after all, and so leave the earlier one.
+            let earlier = object.get(name).filter(|_| is_unsure).cloned().unwrap_or_default();
+            object.set(name.clone(), self.absorb(value, &earlier));
         }
     }
 

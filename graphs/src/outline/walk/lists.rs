@@ -2,21 +2,23 @@
 
 use super::Walker;
 use super::calls::Arguments;
-use super::facts::FILLING;
+use super::facts::{FILLING, variable};
 use super::number::Number;
 use super::value::{Callable, List, Part, Shape, Value};
 use crate::outline::{Amount, ItemId, Kind};
-use crate::plan::{Expr, Pattern, Span};
+use crate::plan::{BinaryOp, Call, ExprKind, Pattern, Span};
 
 impl<'a> Walker<'a, '_> {
     /// A method of a list or a promise. `None` if the receiver may have its own by that name.
     pub(super) fn method(
         &mut self,
         receiver: &Value,
-        source: &Expr,
+        call: &Call,
         name: &str,
         arguments: &Arguments,
+        call_span: Span,
     ) -> Option<Value> {
+        let ExprKind::Member { object: source, .. } = &call.callee.kind else { return None };
         match receiver.shape {
             Shape::List(_) if !self.facts.changed_fields.contains(name) => {}
             Shape::Unknown | Shape::Promise(..)
@@ -47,7 +49,13 @@ impl<'a> Walker<'a, '_> {
                 self.blend([receiver, &found])
             }
             "reduce" | "reduceRight" => self.reduce(receiver, span, arguments),
-            "slice" => self.slice(receiver, span, arguments),
+            "slice" => match self.window(call, arguments) {
+                Some(size) => {
+                    let batch = self.some_of(receiver, span, |all| all.capped(&size).or_fewer());
+                    self.perhaps_text(receiver, batch)
+                }
+                None => self.slice(receiver, span, arguments),
+            },
             "sort" | "toSorted" | "reverse" | "toReversed" => {
                 self.escape(&first);
                 self.escape(&if first.carries.is_some() {
@@ -59,14 +67,11 @@ impl<'a> Walker<'a, '_> {
             }
             "concat" if receiver.as_list().is_some() => self.concat(receiver, span, arguments),
             "entries" | "keys" | "values" if receiver.as_list().is_some() => {
-                // Elsewhere than in a loop's head, the iterator may be part used or outlive a change.
+                // An iterator that is kept may be part used, or outlive a change.
                 let length = self.length(receiver, span);
-                let is_used_at_once =
-                    matches!(self.plan.node(self.here.node).step, crate::plan::Step::Loop { .. });
-                if is_used_at_once {
-                    self.list_of(length, receiver.content())
-                } else {
-                    receiver.content()
+                match self.iterated == Some(call_span) {
+                    true => self.list_of(length, receiver.content()),
+                    false => receiver.content(),
                 }
             }
             "fill" if receiver.as_list().is_some() && arguments.values.len() <= 1 => {
@@ -199,6 +204,19 @@ impl<'a> Walker<'a, '_> {
             Some(list) if list.has_holes => result.with_holes(),
             _ => result,
         }
+    }
+
+    /// The `size` of `slice(at, at + size)`.
+    fn window(&mut self, call: &Call, arguments: &Arguments) -> Option<Amount> {
+        let ExprKind::Binary { first, rest } = &call.argument(1)?.kind else { return None };
+        let [(BinaryOp::Add, size)] = rest.as_slice() else { return None };
+        let is_from_start = variable(first)? == variable(call.argument(0)?)?;
+        let (Shape::Number(_), Shape::Number(size)) =
+            (arguments.get(0).0.shape, self.glance(size).shape)
+        else {
+            return None;
+        };
+        size.whole().filter(|_| is_from_start)
     }
 
     fn slice(&mut self, list: &Value, span: Span, arguments: &Arguments) -> Value {

@@ -8,7 +8,7 @@ use super::number::Number;
 use super::steps::CODE_COLUMNS;
 use super::value::{Shape, Value};
 use super::variables::Binding;
-use crate::outline::{Amount, Kind, descend};
+use crate::outline::{Amount, Kind, Lane, descend};
 use crate::plan::*;
 
 /// A variable that grows in every round.
@@ -74,7 +74,7 @@ impl<'a> Walker<'a, '_> {
         how: Binding,
         source: &Expr,
     ) {
-        let list = self.evaluate(source);
+        let list = self.evaluate_to_iterate(source);
         let (times, element) = match over {
             Iteration::Keys => (Amount::any(), list.derive(Shape::Unknown)),
             Iteration::Values => (self.length(&list, source.span), list.element()),
@@ -84,17 +84,22 @@ impl<'a> Walker<'a, '_> {
         };
         self.forget_assigned(node);
         let title = self.each_title(Some(target), source.span);
-        self.rounds(node, title, times, |this| {
+        self.rounds(node, title, times.clone(), |this| {
             this.bind(target, element, how);
             this.block(node, Edge::Body);
+            times
         });
     }
 
     /// Such as `for each file of files`.
     pub(super) fn each_title(&self, element: Option<&Pattern>, list: Span) -> String {
+        let mut names = Vec::new();
+        element.iter().for_each(|it| it.for_each_place(&mut |place| names.push(place.span)));
+        let names: Vec<_> = names.into_iter().take(4).map(|it| self.quote(it, 30)).collect();
         let name = match element {
-            Some(Pattern::Place(place)) => self.quote(place.span, 30),
-            _ => String::new(),
+            Some(Pattern::Array { .. }) => format!("[{}]", names.join(", ")),
+            Some(Pattern::Object { .. }) => format!("{{ {} }}", names.join(", ")),
+            _ => names.concat(),
         };
         let name =
             if name.is_empty() || name.starts_with('_') { String::new() } else { name + " " };
@@ -106,9 +111,17 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
-    fn rounds(&mut self, node: NodeId, title: String, times: Amount, walk: impl FnOnce(&mut Self)) {
+    /// `walk` gives the number of rounds, which is within `most`.
+    fn rounds(
+        &mut self,
+        node: NodeId,
+        title: String,
+        most: Amount,
+        walk: impl FnOnce(&mut Self) -> Amount,
+    ) {
         let effects = self.shared.effects;
-        let (lane, ()) = self.lane(title, times, walk);
+        let (lane, times) = self.lane(title, most, walk);
+        let lane = Lane { times, ..lane };
         let leaves = |item: &crate::outline::Item| match item.kind {
             Kind::Exit { target, .. } => target != Some(node),
             Kind::Recursion { .. } => true,
@@ -128,24 +141,33 @@ impl<'a> Walker<'a, '_> {
     ) {
         let enters =
             !tests_first || test.is_none_or(|test| self.glance(test).is_truthy() == Some(true));
-        let counters = self.counters(node, update);
+        let counters = self.counters(node, test, update);
         self.forget_assigned(node);
+        for Counter { binding, start, step } in &counters {
+            if self.stride(*step).is_some() {
+                self.recall(*binding, Number::between(start.low, f64::INFINITY));
+            }
+        }
         let mut times = self.bound(node, test, &counters, tests_first);
         if enters && times.least == 0 {
             times = Amount::exactly(1).up_to(&times.or(&Amount::exactly(1)));
         }
-        // A test with effects runs once more than the body.
-        if tests_first && test.is_some_and(|test| !is_plain(test)) {
-            times = times.or_fewer().plus(&Amount::between(0, Some(1)));
-        }
+        // A test runs once more than the body.
+        let tests = match tests_first && test.is_some_and(|test| !is_plain(test)) {
+            true => times.or_fewer().plus(&Amount::between(0, Some(1))),
+            false => times.clone(),
+        };
         let title = match test.filter(|test| !matches!(test.kind, ExprKind::Boolean(true))) {
             Some(test) if tests_first => format!("while {}", self.quote(test.span, CODE_COLUMNS)),
             Some(test) => format!("once, and then while {}", self.quote(test.span, CODE_COLUMNS)),
             None => "until it is left".to_owned(),
         };
-        self.rounds(node, title, times, |this| {
+        self.rounds(node, title, tests.clone(), |this| {
             test.iter().filter(|_| tests_first).for_each(|test| drop(this.evaluate(test)));
+            let times = if this.items.is_empty() { times } else { tests };
+            let was_dead = this.here.is_dead;
             this.block(node, Edge::Body);
+            this.here.is_dead = was_dead;
             // A `continue` comes here too, so these follow even a body that never reaches its end.
             let tail = update.into_iter().chain(test.filter(|_| !tests_first));
             let (mut items, ()) = this
@@ -155,11 +177,12 @@ impl<'a> Walker<'a, '_> {
                     .any(|it| it.effect().is_some_and(|it| it.agent.is_some()));
                 this.items.append(&mut items.items);
             }
+            times
         });
     }
 
     /// The value of an expression that does nothing; otherwise unknown.
-    fn glance(&mut self, expr: &Expr) -> Value {
+    pub(super) fn glance(&mut self, expr: &Expr) -> Value {
         if is_plain(expr) { self.collect(|this| this.evaluate(expr)).1 } else { Value::default() }
     }
 
@@ -177,12 +200,18 @@ impl<'a> Walker<'a, '_> {
         steps
     }
 
-    fn counters(&mut self, node: NodeId, update: Option<&'a Expr>) -> Vec<Counter<'a>> {
+    fn counters(
+        &mut self,
+        node: NodeId,
+        test: Option<&'a Expr>,
+        update: Option<&'a Expr>,
+    ) -> Vec<Counter<'a>> {
         let (plan, facts) = (self.plan, self.facts);
         let Node { span, function, .. } = plan.node(node);
         let steps =
             self.sure_steps(node).into_iter().filter_map(|step| match &plan.node(step).step {
                 Step::Compute(expr) | Step::Declare { value: Some(expr), .. } => Some(expr),
+                Step::Branch(test) => Some(compared(test)),
                 _ => None,
             });
         let in_init = |binding| {
@@ -196,8 +225,10 @@ impl<'a> Walker<'a, '_> {
                 facts.assigned_in(*function, *span).filter(|it| it == binding).count();
             assignments == 1 + in_init(*binding) && plan.binding(*binding).owner == *function
         };
-        let growing: Vec<_> = update
-            .into_iter()
+        let conditions = test.into_iter().flat_map(|test| operands(test, LogicalOp::And));
+        let growing: Vec<_> = conditions
+            .map(compared)
+            .chain(update)
             .chain(steps)
             .filter_map(increment)
             .take(4)
@@ -225,9 +256,10 @@ impl<'a> Walker<'a, '_> {
         for limit in conditions.iter().filter_map(|it| limit(it, false)) {
             bounds.extend(self.rounds_until(&limit, counters).map(|rounds| {
                 match (tests_first, conditions.len()) {
-                    (true, 1) => rounds,
+                    (true, 1) if test.is_some_and(is_plain) => rounds,
                     (true, _) => rounds.or_fewer(),
-                    (false, _) => rounds.or(&one_more).or_fewer(),
+                    (false, _) if test.is_some_and(is_plain) => rounds.or(&one_more).or_fewer(),
+                    (false, _) => rounds.plus(&one_more).or_fewer(),
                 }
             }));
         }
@@ -261,13 +293,18 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
+    /// What a counter gains in a round, if that is surely 1 or more.
+    fn stride(&mut self, step: Option<&Expr>) -> Option<Number> {
+        match step.map(|step| self.glance(step).shape) {
+            None => Some(Number::exactly(1.0)),
+            Some(Shape::Number(step)) if step.low >= 1.0 && !step.may_be_nan => Some(step),
+            Some(_) => None,
+        }
+    }
+
     fn rounds_until(&mut self, limit: &Limit, counters: &[Counter]) -> Option<Amount> {
         let Counter { start, step, .. } = counters.iter().find(|it| it.binding == limit.counter)?;
-        let step = match step.map(|step| self.glance(step).shape) {
-            None => Number::exactly(1.0),
-            Some(Shape::Number(step)) if step.low >= 1.0 && !step.may_be_nan => step,
-            Some(_) => return None,
-        };
+        let step = self.stride(*step)?;
         let (value, span) = (self.glance(limit.limit), limit.limit.span);
         let round = if limit.is_inclusive { f64::floor } else { f64::ceil };
         // Rounds from 0 in steps of 1, and how many more this loop makes than that.
@@ -300,6 +337,14 @@ fn operands(test: &Expr, op: LogicalOp) -> Vec<&Expr> {
     }
 }
 
+/// The left side of a comparison, which may count too, as in `tries++ < 3`.
+fn compared(test: &Expr) -> &Expr {
+    match &test.kind {
+        ExprKind::Binary { first, .. } => first,
+        _ => test,
+    }
+}
+
 /// The variable of `i++` or `i += step`.
 fn increment(expr: &Expr) -> Option<(BindingId, Option<&Expr>)> {
     match &expr.kind {
@@ -320,7 +365,11 @@ fn limit(test: &Expr, leaves: bool) -> Option<Limit<'_>> {
         (BinaryOp::LessOrEqual, false) | (BinaryOp::Greater, true) => true,
         _ => return None,
     };
-    Some(Limit { counter: variable(first)?, limit, is_inclusive })
+    let counter = match &first.kind {
+        ExprKind::Update { increments: true, target, .. } => variable(target)?,
+        _ => variable(first)?,
+    };
+    Some(Limit { counter, limit, is_inclusive })
 }
 
 /// Whether evaluating an expression once more changes nothing.

@@ -5,10 +5,12 @@
 //! function that is handed to unseen code escapes, and may then run any number of times
 //! (`escape`). An item is sure to finish only if its promise is awaited (`promises`).
 
+mod attempts;
 mod builtins;
 mod calls;
 mod combinators;
 mod combine;
+mod doubts;
 mod effects;
 mod escape;
 mod expressions;
@@ -29,8 +31,9 @@ use std::sync::Arc;
 use petgraph::graph::NodeIndex;
 
 use self::calls::{Activation, Closure};
+use self::doubts::Doubts;
 use self::facts::Facts;
-use self::value::{Callable, Name, Value};
+use self::value::{Callable, Value};
 use self::variables::Frame;
 use super::flow::{Set, Sets};
 use super::{Amount, Item, ItemId, Kind, Lane, Resolve, Wait, for_each_mut};
@@ -44,28 +47,6 @@ const STEPS_PER_BYTE: usize = 2;
 pub struct Walked {
     pub items: Vec<Item>,
     pub doubts: Doubts,
-}
-
-/// Why the tree alone does not bound the agents.
-#[derive(Default)]
-pub struct Doubts {
-    /// A function that launches agents calls itself, or a call was not followed.
-    unbounded: bool,
-    /// One that launches agents was stored, so it may have been called unseen too.
-    stored: bool,
-    /// The script replaces a global.
-    tampers: bool,
-}
-
-impl Doubts {
-    pub fn widen(&self, agents: Amount) -> Amount {
-        match self {
-            Self { tampers: true, .. } if !agents.is(0) => Amount::any(),
-            Self { unbounded: true, .. } => agents.up_to(&Amount::any()),
-            Self { stored: true, .. } => agents.unlimited(),
-            _ => agents,
-        }
-    }
 }
 
 pub fn walk(plan: &Plan, input: Option<&serde_json::Value>, resolve: Resolve) -> Walked {
@@ -133,7 +114,7 @@ struct Here {
     node: NodeId,
     /// Code in one region runs together: all of it or, after an exit, none of the rest.
     region: u32,
-    /// A condition that is known rules this code out.
+    /// A condition that is known, or an exit that is sure, rules this code out.
     is_dead: bool,
     /// How many lanes it is inside.
     depth: usize,
@@ -169,6 +150,8 @@ struct Walker<'a, 'r> {
     /// Some call was not followed, for lack of steps or depth.
     gave_up: bool,
     seen_effects: HashSet<NodeId>,
+    /// The expression that a loop or a spread is about to use up.
+    iterated: Option<Span>,
     phase_details: HashMap<&'a str, Option<&'a str>>,
 }
 
@@ -201,14 +184,14 @@ impl<'a, 'r> Walker<'a, 'r> {
             entered: vec![false; plan.functions.len()],
             gave_up: false,
             seen_effects: HashSet::new(),
+            iterated: None,
             phase_details: super::meta_phases(plan).collect(),
         }
     }
 
     /// The items of the whole file, and what it returns.
     fn file(mut self, args: Value) -> (Vec<Item>, Value) {
-        let name = Name { id: self.shared.fresh_id().into(), span: Span::default() };
-        self.args = Value { name: Some(name), ..self.shared_value(args) };
+        self.args = Value { name: Some(Span::default()), ..self.shared_value(args) };
         let result = self.enter_file();
         let result = self.transfer(&result, 0);
         let mut items = std::mem::take(&mut self.items);

@@ -11,7 +11,8 @@ pub struct Number {
     pub low: f64,
     pub high: f64,
     pub may_be_nan: bool,
-
+    /// It surely is.
+    pub is_nan: bool,
     /// Set when it is a count that already has a formula, such as a length.
     pub amount: Option<Box<Amount>>,
 }
@@ -21,7 +22,7 @@ impl Number {
         if low.is_nan() || high.is_nan() {
             return Self::any();
         }
-        Self { low, high, may_be_nan: false, amount: None }
+        Self { low, high, may_be_nan: false, is_nan: false, amount: None }
     }
 
     pub fn exactly(number: f64) -> Self {
@@ -30,6 +31,10 @@ impl Number {
 
     pub fn any() -> Self {
         Self { may_be_nan: true, ..Self::between(f64::NEG_INFINITY, f64::INFINITY) }
+    }
+
+    pub fn nan() -> Self {
+        Self { is_nan: true, ..Self::any() }
     }
 
     pub fn counting(amount: Amount) -> Self {

@@ -114,7 +114,7 @@ impl Walker<'_, '_> {
             LogicalOp::Coalesce => (left.is_nullish(), format!("if {test} is null")),
         };
         if let (LogicalOp::Or, Shape::Number(number)) = (op, &mut left.shape) {
-            number.may_be_nan = false;
+            (number.may_be_nan, number.is_nan) = (false, false);
         }
         if op != LogicalOp::And
             && matches!(right.kind, ExprKind::String(_))

@@ -5,7 +5,7 @@ use super::value::{Callable, Shape, Value};
 use super::variables::Binding;
 use crate::outline::{Amount, Exit, Kind, Lane};
 use crate::plan::with_stack;
-use crate::plan::{Catch, Edge, Expr, ExprKind, NodeId, Pattern, Property, Scope, Span, Step};
+use crate::plan::{Edge, Expr, ExprKind, NodeId, Pattern, Property, Scope, Span, Step};
 
 /// How much of a condition or a returned value is shown.
 pub const CODE_COLUMNS: usize = 100;
@@ -16,8 +16,14 @@ impl Walker<'_, '_> {
     }
 
     fn chain(&mut self, first: Option<NodeId>) {
-        let outer = self.here.node;
+        let (outer, was_dead) = (self.here.node, self.here.is_dead);
         for node in self.plan.chain(first) {
+            if self.here.is_dead && !was_dead {
+                let (rest, ()) =
+                    self.arm("the rest".into(), Some(false), |this| this.chain(Some(node)));
+                self.optional(vec![rest], self.plan.node(node).span);
+                break;
+            }
             self.here.node = node;
             self.shared.spend(1);
             with_stack(|| self.step(node));
@@ -150,26 +156,12 @@ impl Walker<'_, '_> {
         self.group(Kind::Block, self.plan.node(node).span, vec![body]);
     }
 
-    fn attempt(&mut self, node: NodeId, catch: Option<&Catch>) {
-        let present = |is_there: bool| Amount::exactly(is_there.into());
-        let (body, ()) = self.lane("try", present(true), |this| this.block(node, Edge::Body));
-        let (handler, ()) = self.lane("if that throws", present(catch.is_some()), |this| {
-            if let Some(parameter) = catch.and_then(|catch| catch.parameter.as_ref()) {
-                this.bind(parameter, Value::default(), Binding::Declare);
-            }
-            this.block(node, Edge::Catch);
-        });
-        let has_finally = self.plan.follow(node, Edge::Finally).is_some();
-        let (last, ()) =
-            self.lane("finally", present(has_finally), |this| this.block(node, Edge::Finally));
-        self.group(Kind::Try, self.plan.node(node).span, vec![body, handler, last]);
-    }
-
     fn jump(&mut self, how: Exit, target: NodeId, span: Span) {
         self.exits += 1;
         let label = self.plan.source.slice(span).split_whitespace().nth(1).unwrap_or_default();
         let detail = label.trim_end_matches(';').to_owned();
         self.emit(Kind::Exit { how, detail, target: Some(target) }, span, Vec::new());
+        self.here.is_dead = true;
     }
 
     fn finish(&mut self, returned: Option<&Expr>, span: Span) {
@@ -190,12 +182,13 @@ impl Walker<'_, '_> {
         self.note(item).sources = value.sources.filter(|_| !is_last_result);
         self.returns(value);
         self.exits += 1;
+        self.here.is_dead = true;
     }
 
     /// The source of a value, with an object cut down to its keys and fixed texts.
     fn sketch(&self, value: &Expr) -> String {
         let ExprKind::Object(properties) = &value.kind else {
-            return self.quote(value.span, 72);
+            return self.quote(value.span, CODE_COLUMNS);
         };
         let fields = properties.iter().take(12).map(|property| match property {
             Property::Value {
@@ -203,7 +196,7 @@ impl Walker<'_, '_> {
                 value: Expr { kind: ExprKind::String(_) | ExprKind::Boolean(_), span },
                 ..
             } => {
-                format!("{}: {}", self.quote(*key_span, 30), self.quote(*span, 30))
+                format!("{}: {}", self.quote(*key_span, 30), self.quote(*span, 72))
             }
             Property::Value { key_span, .. } => self.quote(*key_span, 30),
             _ => "…".to_owned(),
@@ -216,6 +209,7 @@ impl Walker<'_, '_> {
         self.escape(&value);
         let detail = crate::words::excerpt(&self.wording(&value, error.span), CODE_COLUMNS);
         self.emit(Kind::Exit { how: Exit::Throw, detail, target: None }, span, Vec::new());
+        self.here.is_dead = true;
     }
 
     fn start(&mut self, exported: &Expr, main: Option<&Expr>, span: Span) {

@@ -20,7 +20,8 @@ pub struct Value {
     pub home: Set,
     /// All that is ever put into the variable that holds it, which a list that keeps it gets too.
     pub additions: Set,
-    pub name: Option<Name>,
+    /// The source that formulas and texts call it by.
+    pub name: Option<Span>,
     /// How it reads in a drawing, when it is text but no constant.
     pub text: Option<Rc<str>>,
 }
@@ -51,13 +52,6 @@ pub enum Callable {
     Primitive(Primitive),
     /// `ctx` or `globalThis`, which hold the primitives.
     Context,
-}
-
-/// What formulas call a value. Values with the same `id` are the same.
-#[derive(Debug, Clone, Copy)]
-pub struct Name {
-    pub id: u64,
-    pub span: Span,
 }
 
 /// An item that has been started, and is sure to finish only if this is awaited.
@@ -102,6 +96,8 @@ pub struct Object {
     pub is_open: bool,
     /// Its fields may have changed, and are good only for drawing.
     pub is_stale: bool,
+    /// It may have fields of which nothing is known, not even for drawing.
+    pub hides_fields: bool,
     pub height: u32,
 }
 
@@ -226,6 +222,7 @@ impl Value {
     pub fn to_number(&self) -> Number {
         match &self.shape {
             Shape::Number(number) => number.clone(),
+            Shape::Undefined => Number::nan(),
             Shape::Null => Number::exactly(0.0),
             Shape::Boolean(truth) => Number::exactly(f64::from(u8::from(*truth))),
             Shape::String(text) => {
@@ -241,7 +238,7 @@ impl Value {
             Shape::List(list) if list.may_be_text => None,
             Shape::Undefined | Shape::Null => Some(false),
             Shape::Boolean(truth) => Some(*truth),
-            Shape::Number(number) if number.may_be_nan => None,
+            Shape::Number(number) if number.may_be_nan => number.is_nan.then_some(false),
             Shape::Number(number) if number.low > 0.0 || number.high < 0.0 => Some(true),
             Shape::Number(number) => number.exact().map(|_| false),
             Shape::String(text) => Some(!text.is_empty()),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Walker;
 use super::facts::{root, variable};
 use super::number::Number;
-use super::value::{Callable, Name, Shape, Value};
+use super::value::{Callable, Object, Shape, Value};
 use crate::outline::Amount;
 use crate::plan::with_stack;
 use crate::plan::{BindingId, Element, Expr, ExprKind, FunctionId, Key, Pattern, Scope, Span};
@@ -67,17 +67,15 @@ impl Walker<'_, '_> {
     fn held(&mut self, binding: BindingId, value: Value, how: Binding) -> Value {
         let usage = self.facts.usage(binding);
         let mut value = match value.shape {
-            Shape::List(_) | Shape::Object(_) if usage.is_changed => value.vague(),
+            Shape::List(_) | Shape::Object(_) if usage.is_changed => value.vague().hiding_fields(),
             Shape::List(_) if usage.is_sealed() => value,
             _ => self.shared_value(value),
         };
         if how == Binding::Declare {
             value = self.measured(value, self.plan.binding(binding).span);
         }
-        if how != Binding::Parameter || value.name.is_none_or(|name| name.span == Span::default()) {
-            let same = value.name.filter(|_| !usage.is_changed).map(|name| name.id);
-            let id = same.unwrap_or_else(|| self.shared.fresh_id().into());
-            value.name = Some(Name { id, span: self.plan.binding(binding).span });
+        if how != Binding::Parameter || value.name.is_none_or(|name| name == Span::default()) {
+            value.name = Some(self.plan.binding(binding).span);
         }
         let is_home = how != Binding::Parameter
             && value.home.is_none()
@@ -143,8 +141,13 @@ impl Walker<'_, '_> {
             let list = self.list_of(longest.above(&list.length).or_fewer(), old.content());
             value.shape = self.perhaps_text(&value, list).shape;
         }
-        value.name = Some(Name { id: self.shared.fresh_id().into(), span });
+        value.name = Some(span);
         self.slot(binding).value = value;
+    }
+
+    /// Says what is known of a variable that has just been forgotten.
+    pub(super) fn recall(&mut self, binding: BindingId, number: Number) {
+        self.slot(binding).value.shape = number.into();
     }
 
     /// Adds to a variable's sources. In a loop, that reaches the reads which came before.
@@ -270,7 +273,10 @@ impl Walker<'_, '_> {
             Shape::Callable(Callable::Context) if key == "input" => Some(self.args.clone()),
             Shape::Callable(Callable::Context) => Some(match key.parse::<Primitive>() {
                 Ok(primitive) => self.callable(Callable::Primitive(primitive)),
-                Err(_) => self.global(key).content(),
+                Err(_) => match self.global(key) {
+                    helper @ Value { shape: Shape::Builtin(_), .. } => helper,
+                    other => other.content(),
+                },
             }),
             Shape::Builtin(path) => Some(self.builtin(&format!("{path}.{key}"))),
             _ => None,
@@ -282,10 +288,16 @@ impl Walker<'_, '_> {
         {
             value.sources = object.sources;
         }
-        if let (None, Some(name)) = (value.name, object.name) {
-            value.name = Some(Name { id: name.member_id(key), span });
-        }
+        value.name = value.name.or(object.name.and(Some(span)));
         value
+    }
+}
+
+impl Value {
+    fn hiding_fields(self) -> Self {
+        let Some(object) = self.as_object() else { return self };
+        let object = Object { hides_fields: true, ..Object::clone(object) };
+        Self { shape: Shape::Object(object.into()), ..self }
     }
 }
 
