@@ -46,6 +46,7 @@ pub use self::secrets::{Secrets, names_a_credential};
 pub use self::settings::{Price, Programs, Protocol, Provider, Settings};
 pub use self::survey::{Finding, survey};
 use self::tiers::Tiers;
+pub use self::tools::Reach;
 
 #[async_trait]
 trait Backend: Send + Sync {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::agent::{AgentResult, Ending, Finished};
-use super::effects::BashResult;
+use super::effects::{BashResult, Edited};
 use crate::agents::Usage;
 use crate::store::model::{Agent, CallState, Fault};
 
@@ -14,7 +14,7 @@ pub struct Ended {
     /// What the script is handed. Without one, it is handed `error` to catch.
     pub result: Option<Value>,
     pub error: Option<String>,
-    pub edited: bool,
+    pub edited: Edited,
     /// A default taken because nobody could be asked.
     pub unattended: bool,
     pub warning: Option<String>,

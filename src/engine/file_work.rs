@@ -36,8 +36,8 @@ impl FileWork {
     /// It blocks.
     pub fn perform(&self, files: &Files) -> Result<Ended> {
         let Self { target, action, offset } = self;
-        let written = |edited| Ended {
-            edited,
+        let written = |is_changed: bool| Ended {
+            edited: is_changed.into(),
             ..Ended::value(json!({"path": target.path.to_string_lossy()}))
         };
         Ok(match action {

@@ -266,7 +266,7 @@ pub fn epoch(call: &Call) -> u32 {
 pub fn edited_in(call: &Call) -> u32 {
     // A crash leaves no word of what was done.
     let was_cut_off = call.state == CallState::Running && may_edit(call);
-    if call.journal.edited || was_cut_off { call.attempt } else { call.journal.edited_before }
+    if call.journal.edited || was_cut_off { call.attempt } else { call.journal.may_have_edited_in }
 }
 
 fn may_edit(call: &Call) -> bool {

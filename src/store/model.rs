@@ -316,9 +316,10 @@ pub struct JournalMarks {
     pub slot: u32,
     /// The latest attempt that handed its result to the script, and its turn in that attempt.
     pub delivered: Option<(u32, u64)>,
+    /// It is known to have edited the project's files.
     pub edited: bool,
-    /// The latest attempt in which a try that this one replaces edited files, or may have.
-    pub edited_before: u32,
+    /// The latest attempt in which it, or a try that it replaces, may have.
+    pub may_have_edited_in: u32,
     /// A read that found what an earlier try had found is only as new as that try's attempt.
     pub same_since: Option<u32>,
     /// A timer whose firing made the script do nothing, as when a timeout is never cleared.

@@ -111,6 +111,11 @@ impl Onlooker {
             }
         }
         note(format_args!("\n{}", self.table()));
+        if has_records && self.live().next().is_some() && self.calls.iter().any(|it| it.reused) {
+            note(
+                "Real answers may lead to other calls, and real edits put reused answers out of date.",
+            );
+        }
         let outside = self
             .live()
             .filter(|call| matches!(call.kind, CallKind::Bash | CallKind::Fetch))

@@ -9,14 +9,14 @@ use serde_json::Value;
 use super::call::AgentCall;
 use super::worktree::KeptWorktree;
 use crate::agents::{Access, Attempt, BackendKind, Cause, Failure, Outcome, Usage};
+use crate::engine::effects::Edited;
 
 #[derive(Debug, Clone)]
 pub struct Finished {
     pub ending: Ending,
     /// Of all its attempts.
     pub usage: Usage,
-    /// It used an editing tool, or a shell while the working tree changed.
-    pub edited: bool,
+    pub edited: Edited,
     pub worktree: Option<KeptWorktree>,
 }
 

@@ -14,9 +14,9 @@ use super::schema::retry_prompt;
 use super::transcript::{Transcript, file_stem};
 use super::worktree::{KeptWorktree, Worktree, Worktrees};
 use crate::agents::{
-    Attempt, Backends, Cause, Failure, Outcome, Progress, Secrets, Supervisor, Usage,
+    Attempt, Backends, Cause, Failure, Outcome, Progress, Reach, Secrets, Supervisor, Usage,
 };
-use crate::engine::effects::WorkingTree;
+use crate::engine::effects::{Edited, WorkingTree};
 use crate::project::Project;
 use crate::project::format::duration;
 use crate::store::layout;
@@ -66,7 +66,7 @@ struct Flight<'a> {
     worktree: Option<Worktree>,
     backoff: Backoff,
     usage: Usage,
-    edited: bool,
+    edited: Edited,
     queued: Duration,
 }
 
@@ -105,7 +105,7 @@ impl Runner {
             worktree: None,
             backoff: Backoff::default(),
             usage: Usage::default(),
-            edited: false,
+            edited: Edited::No,
             queued: Duration::ZERO,
         };
         let last = flight.make_attempts().await;
@@ -114,7 +114,7 @@ impl Runner {
         Finished {
             ending: ending.map_or_else(|early| early, |result| Ending::of(call, result)),
             usage: flight.usage,
-            edited: flight.edited || worktree.is_some(),
+            edited: flight.edited.max(worktree.is_some().into()),
             worktree,
         }
     }
@@ -176,10 +176,17 @@ impl<'a> Flight<'a> {
     async fn attempt(&mut self, slot: &Slot<'_>) -> Outcome {
         let RunnerSetup { backends, tree, .. } = &self.runner.setup;
         let is_watched = self.worktree.is_none() && !self.call.configuration.is_read_only();
-        let before = if is_watched { Some(tree.fingerprint().await) } else { None };
+        let before = if is_watched { Some(tree.snapshot().await) } else { None };
+        let editing = OnceLock::new();
         let hear = |progress: Progress<'_>| {
-            if let Progress::Retrying { rate_limit: true, .. } = progress {
-                self.narrow(slot);
+            match progress {
+                Progress::Retrying { rate_limit: true, .. } => drop(self.narrow(slot)),
+                Progress::ToolStarted { name, .. }
+                    if is_watched && matches!(Reach::of(name), Reach::Edits) =>
+                {
+                    editing.get_or_init(|| tree.begin_edit());
+                }
+                _ => {}
             }
             self.observer.progress(progress);
         };
@@ -192,12 +199,9 @@ impl<'a> Flight<'a> {
             failure.message = self.mask(&failure.message);
         }
         match before {
-            Some(_) if outcome.activity.edited => {
-                tree.forget();
-                self.edited = true;
-            }
+            Some(_) if outcome.activity.edited => self.edited = Edited::Yes,
             Some(before) if outcome.activity.used_shell => {
-                self.edited |= tree.changed_since(before).await;
+                self.edited = self.edited.max(tree.edited_since(before).await);
             }
             _ => {}
         }

@@ -31,6 +31,10 @@ pub fn read(text: &str, options: &Options) -> Result<Question> {
         (None, false, true) => QuestionKind::Confirm,
         (None, false, false) => QuestionKind::Input,
     };
+    ensure!(
+        kind != QuestionKind::Confirm || given.default.is_none() || is_yes_or_no,
+        "ask()'s default must be true or false for a confirm"
+    );
     let choices = given.choices.filter(|_| kind == QuestionKind::Select).unwrap_or_default();
     if kind == QuestionKind::Select {
         ensure!(!choices.is_empty(), "ask() needs a non-empty list of choices for a select");

@@ -32,7 +32,8 @@ impl Driver<'_> {
         let change = || self.parts.replay.change(&call, &intent.label, &fields);
         call.rerun_reason = reason.map(|reason| reason.to_string()).or_else(change);
         call.journal.slot = earlier.as_ref().map_or(id, |earlier| earlier.call.journal.slot);
-        call.journal.edited_before = earlier.as_ref().map_or(0, |it| replay::edited_in(&it.call));
+        call.journal.may_have_edited_in =
+            earlier.as_ref().map_or(0, |it| replay::edited_in(&it.call));
         call.created_at = self.clock.now_ms();
         if call.kind == CallKind::Agent {
             call.agent = Some(self.describe_agent(&intent, earlier.as_ref()).into());

@@ -10,7 +10,7 @@ mod requests;
 mod results;
 mod stopping;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -96,6 +96,8 @@ pub struct Driver<'a> {
     fired: Option<Call>,
     held: VecDeque<Held>,
     open: BTreeMap<u32, Open>,
+    /// The cancelled items of an `agents()` call. What handles its error must not overlap them.
+    stopping_items: HashSet<u32>,
     /// File calls run one at a time, in the order in which they were made.
     file_lane: VecDeque<(u32, FileWork)>,
     file_in_hand: Option<u32>,
@@ -164,6 +166,7 @@ impl<'a> Driver<'a> {
             fired: None,
             held: VecDeque::new(),
             open: BTreeMap::new(),
+            stopping_items: HashSet::new(),
             file_lane: VecDeque::new(),
             file_in_hand: None,
             committing: HashMap::new(),
@@ -218,7 +221,7 @@ impl<'a> Driver<'a> {
         while self.conclusion.is_none() && !self.parts.script.is_busy() {
             if let Some((_, ready)) = self.replayed.pop_first() {
                 self.retrace(ready);
-            } else if let Some(held) = self.held.pop_front() {
+            } else if let Some(held) = self.held.pop_front_if(|_| self.stopping_items.is_empty()) {
                 self.launch(held);
             } else if let Some(ready) = self.committed.pop_front() {
                 self.deliver(ready);

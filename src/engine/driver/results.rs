@@ -3,6 +3,7 @@
 use moonflow_vm::{Delivery, Outcome};
 
 use super::{Conclusion, Driver, Open, Ready};
+use crate::engine::effects::Edited;
 use crate::engine::ended::Ended;
 use crate::engine::ledger::Committed;
 use crate::engine::replay;
@@ -17,13 +18,17 @@ impl Driver<'_> {
         let Some(Open { request, mut call, plan, found_before, .. }) = self.open.remove(&id) else {
             return;
         };
+        self.stopping_items.remove(&id);
         self.file_in_hand.take_if(|in_hand| *in_hand == id);
         let Ended { state, result, error, edited, unattended, warning, pause, agent } = ended;
         call.state = state;
         call.ended_at = Some(self.clock.now_ms());
         call.error = error.as_deref().map(|error| self.mask(error));
         call.journal.unattended = unattended;
-        call.journal.edited = edited && !call.kind.writes_artifact();
+        if edited != Edited::No && !call.kind.writes_artifact() {
+            (call.journal.edited, call.journal.may_have_edited_in) =
+                (edited == Edited::Yes, call.attempt);
+        }
         call.journal.same_since = found_before
             .filter(|(found, _)| result.as_ref() == Some(found))
             .map(|(_, epoch)| epoch);

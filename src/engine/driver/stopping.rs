@@ -53,6 +53,9 @@ impl Driver<'_> {
     pub(super) fn cancel(&mut self, id: u32) {
         let Some(open) = self.open.get(&id) else { return };
         open.cancel.cancel();
+        if open.call.agent.as_ref().is_some_and(|agent| agent.batch.is_some()) {
+            self.stopping_items.insert(id);
+        }
         let was_timer = open.timer.is_some_and(|due| self.clock.clear(id, due));
         if was_timer || self.parts.questions.withdraw(id, &mut *self.parts.ledger.watcher) {
             self.on_ended(id, Ended::cancelled());

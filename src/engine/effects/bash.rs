@@ -9,7 +9,7 @@ use moonflow_vm::Options;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{WorkingTree, options};
+use super::{Edited, WorkingTree, options};
 use crate::agents::{CAPTURE_LIMIT, Launch, Stop, Supervisor, TimeLimits};
 use crate::project::paths::absolute;
 
@@ -34,9 +34,8 @@ pub struct BashResult {
     pub elapsed_ms: u64,
     pub stdout: String,
     pub stderr: String,
-    /// The working tree changed while it ran.
     #[serde(skip)]
-    pub edited: bool,
+    pub edited: Edited,
 }
 
 #[derive(Deserialize)]
@@ -83,7 +82,7 @@ impl BashCall {
         tree: &WorkingTree,
         cancel: &CancellationToken,
     ) -> Result<BashResult> {
-        let before = if self.is_watched { Some(tree.fingerprint().await) } else { None };
+        let before = if self.is_watched { Some(tree.snapshot().await) } else { None };
         let started = Instant::now();
         let limits = TimeLimits { total: Some(self.timeout), idle: None };
         let captured = supervisor.capture(&self.launch, limits, cancel).await;
@@ -101,8 +100,8 @@ impl BashCall {
             stdout: String::from_utf8_lossy(&captured.stdout).into_owned(),
             stderr,
             edited: match before {
-                Some(before) => tree.fingerprint().await != before,
-                None => false,
+                Some(before) => tree.edited_since(before).await,
+                None => Edited::No,
             },
         })
     }

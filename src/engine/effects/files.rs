@@ -179,11 +179,9 @@ impl Files {
         verb: &str,
         action: impl FnOnce(&Path) -> io::Result<T>,
     ) -> Result<T> {
-        let outcome = target.attempt(verb, action);
-        if !target.real.starts_with(&self.run_dir.real) {
-            self.tree.forget();
-        }
-        outcome
+        let is_artifact = target.real.starts_with(&self.run_dir.real);
+        let _editing = (!is_artifact).then(|| self.tree.begin_edit());
+        target.attempt(verb, action)
     }
 
     fn overlay(&self) -> Option<MutexGuard<'_, Overlay>> {

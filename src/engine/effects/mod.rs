@@ -14,4 +14,4 @@ pub use bash::{BashCall, BashResult};
 pub use fetch::{Fetched, Fetcher};
 pub use files::{Files, Target, to_bytes};
 pub use listing::Listing;
-pub use tree::{WORKTREES_DIR, WorkingTree};
+pub use tree::{Edited, WORKTREES_DIR, WorkingTree};

@@ -6,7 +6,7 @@ use moonflow_vm::Data;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::Files;
+use super::{Edited, Files};
 
 struct Fixture {
     root: TempDir,
@@ -158,12 +158,14 @@ async fn only_others_changes_to_unignored_files_change_the_tree() {
     fs::write(fixture.path(".gitignore"), "built").unwrap();
     let files = fixture.real();
     let tree = files.tree();
-    tree.fingerprint().await;
+    tree.snapshot().await;
     files.write(&files.file("b").unwrap(), b"by the script").unwrap();
-    let before = tree.fingerprint().await;
+    let before = tree.snapshot().await;
     fs::write(fixture.path("built"), "again").unwrap();
     fs::write(fixture.path("runs/1/log"), "noise").unwrap();
-    assert!(!tree.changed_since(before).await);
+    assert_eq!(tree.edited_since(before).await, Edited::No);
     fs::remove_file(fixture.path("a")).unwrap();
-    assert!(tree.changed_since(before).await);
+    assert_eq!(tree.edited_since(before).await, Edited::Yes);
+    let _another_call = tree.begin_edit();
+    assert_eq!(tree.edited_since(before).await, Edited::Perhaps);
 }

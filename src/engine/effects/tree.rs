@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ignore::WalkBuilder;
 use tokio::sync::Mutex;
@@ -20,26 +20,69 @@ pub struct WorkingTree {
     runs: Option<PathBuf>,
     latest: Mutex<Fingerprint>,
     is_outdated: AtomicBool,
+    /// Edits that are known of: those by editing tools, and the script's own writes.
+    edits_begun: AtomicU64,
+    edits_ended: AtomicU64,
+}
+
+/// Whether a call edited the project's files.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Edited {
+    #[default]
+    No,
+    /// Files changed while it used a shell, but another call is known to have been editing.
+    Perhaps,
+    Yes,
+}
+
+impl From<bool> for Edited {
+    fn from(has_edited: bool) -> Self {
+        if has_edited { Self::Yes } else { Self::No }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Snapshot {
+    fingerprint: Fingerprint,
+    edits_ended: u64,
+}
+
+/// A known edit, which lasts until this is dropped.
+pub struct Editing<'a>(&'a WorkingTree);
+
+impl Drop for Editing<'_> {
+    fn drop(&mut self) {
+        self.0.forget();
+        self.0.edits_ended.fetch_add(1, Ordering::SeqCst);
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Fingerprint(u64);
+struct Fingerprint(u64);
 
 impl WorkingTree {
     pub(super) fn new(root: &Path, run_dir: &Path) -> Self {
         let runs = run_dir.parent().map(Path::to_owned);
-        Self { root: root.into(), runs, latest: Mutex::default(), is_outdated: true.into() }
+        Self {
+            root: root.into(),
+            runs,
+            latest: Mutex::default(),
+            is_outdated: true.into(),
+            edits_begun: 0.into(),
+            edits_ended: 0.into(),
+        }
     }
 
     /// The tree as this run last left it.
-    pub async fn fingerprint(&self) -> Fingerprint {
+    pub async fn snapshot(&self) -> Snapshot {
+        let edits_ended = self.edits_ended.load(Ordering::SeqCst);
         let mut latest = self.latest.lock().await;
         if self.is_outdated.swap(false, Ordering::SeqCst) {
             let (root, runs) = (self.root.clone(), self.runs.clone());
             let scan = tokio::task::spawn_blocking(move || scan(&root, runs.as_deref()));
             *latest = scan.await.unwrap_or_default();
         }
-        *latest
+        Snapshot { fingerprint: *latest, edits_ended }
     }
 
     /// Call this when files may have changed.
@@ -47,9 +90,21 @@ impl WorkingTree {
         self.is_outdated.store(true, Ordering::SeqCst);
     }
 
-    pub async fn changed_since(&self, before: Fingerprint) -> bool {
+    pub fn begin_edit(&self) -> Editing<'_> {
+        self.edits_begun.fetch_add(1, Ordering::SeqCst);
+        Editing(self)
+    }
+
+    /// Judges a call that has used a shell since `before`.
+    pub async fn edited_since(&self, before: Snapshot) -> Edited {
         self.forget();
-        self.fingerprint().await != before
+        if self.snapshot().await.fingerprint == before.fingerprint {
+            Edited::No
+        } else if self.edits_begun.load(Ordering::SeqCst) > before.edits_ended {
+            Edited::Perhaps
+        } else {
+            Edited::Yes
+        }
     }
 }
 

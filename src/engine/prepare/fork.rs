@@ -43,7 +43,7 @@ pub fn fork(
     }
     let batch =
         inherit(&store, &run, &mut records, &Keys::new(&prepared.run_id, &prepared.run_dir))?;
-    let replay = Replay::new(records, prepared.circumstances(None));
+    let replay = Replay::new(records, prepared.circumstances(&run));
     prepared.launch.forked_from = Some(run.id.clone());
     let mut notices = notices(&run, &prepared, &replay);
     notices.push(format!("Forked from {}. Project files are not rewound.", run.id));

@@ -20,8 +20,9 @@ use crate::catalog::preflight::{self, Diagnostic};
 use crate::catalog::{self, Workflow};
 use crate::project::settings::LimitSettings;
 use crate::project::{Project, names, now_ms};
+use crate::store::Run;
 use crate::store::lock::RunLock;
-use crate::store::model::{Launch, Limits, Totals};
+use crate::store::model::{Launch, Limits, RunState, Totals};
 use crate::{agents, usage};
 
 const MAX_DEPTH_VARIABLE: &str = "PI_DYNAMIC_WORKFLOWS_MAX_DEPTH";
@@ -146,7 +147,8 @@ impl Prepared {
         })
     }
 
-    fn circumstances(&self, failed_attempt: Option<u32>) -> Circumstances {
+    fn circumstances(&self, run: &Run) -> Circumstances {
+        let failed_attempt = (run.state == RunState::Failed).then_some(run.attempt);
         let can_ask = self.order.audience != Audience::Nobody;
         Circumstances { keep_failures: self.order.keep_failures, can_ask, failed_attempt }
     }

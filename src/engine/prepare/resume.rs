@@ -9,7 +9,7 @@ use crate::engine::replay::Replay;
 use crate::project::Project;
 use crate::project::format::count;
 use crate::store::lock::RunLock;
-use crate::store::model::{CallKind, CallState, RunState, Totals};
+use crate::store::model::{CallKind, CallState, Totals};
 use crate::store::{Run, Store, journal};
 use crate::usage;
 
@@ -32,9 +32,8 @@ pub fn resume(
     }
     let workflow = run.current_workflow(&project)?;
     let prepared = Prepared::new(project, workflow, store.input(&run)?, order, Some(&run.launch))?;
-    let failed_attempt = (run.state == RunState::Failed).then_some(run.attempt);
     let records = journal::records(store.connection(&run)?, &run.id)?;
-    let replay = Replay::new(records, prepared.circumstances(failed_attempt));
+    let replay = Replay::new(records, prepared.circumstances(&run));
     let Totals { elapsed_ms, agent_count, peak_parallel_agents, spend, .. } = run.totals;
     Ok(Prepared {
         notices: notices(&run, &prepared, &replay),

@@ -73,7 +73,10 @@ impl World {
                 let (real, tree) = (Arc::clone(real), self.files.tree());
                 self.spawn(id, async move {
                     match call.run(&real.supervisor, &tree, &cancel).await {
-                        Ok(result) if result.killed && cancel.is_cancelled() => Ended::cancelled(),
+                        // A shutdown may signal the command before this process gets to.
+                        Ok(result) if !result.ok && cancel.is_cancelled() => {
+                            Ended { edited: result.edited, ..Ended::cancelled() }
+                        }
                         result => Ended::of(result.map(Ended::from)),
                     }
                 });

@@ -28,6 +28,7 @@ fn with_nobody_to_ask_it_takes_the_default_or_fails() {
 fn a_question_that_makes_no_sense_is_refused() {
     for (options, part) in [
         ("{choices: ['a'], default: true}", "ambiguous"),
+        ("{kind: 'confirm', default: 'no'}", "true or false"),
         ("{kind: 'select'}", "non-empty"),
         ("{choices: ['a'], default: 'b'}", "one of"),
     ] {

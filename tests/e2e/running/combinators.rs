@@ -33,11 +33,11 @@ fn pipeline_stages_get_value_item_and_index_and_null_goes_on() {
 #[test]
 fn bad_arguments_reject() {
     let found = output(
-        "const calls = [() => parallel(args), () => pipeline(args), () => pipeline([1], args.n ?? 5), () => pipeline(Array(4097).fill(0)), () => race([]), () => race([args])]
+        "const calls = [() => parallel(args), () => pipeline(args), () => pipeline([1], args.n ?? 5), () => pipeline(Array(4097).fill(0)), () => race([]), () => race([args]), () => race([() => 1], {accept: args})]
          return Promise.all(calls.map((call) => call().then(() => 'resolved', (error) => error.name)))",
     );
     let (kind, range) = ("TypeError", "RangeError");
-    assert_eq!(found, json!([kind, kind, kind, range, kind, kind]));
+    assert_eq!(found, json!([kind, kind, kind, range, kind, kind, kind]));
 }
 
 #[test]
@@ -143,4 +143,13 @@ fn each_failure_is_listed_once_and_a_losers_not_at_all() {
     let errors = failures.as_array().unwrap().iter().map(|it| it["error"].as_str().unwrap());
     let causes: Vec<_> = errors.map(|error| error.rsplit(": ").next().unwrap()).collect();
     assert_eq!(causes, ["the stand-in was told to fail", "in the winner", "own"]);
+}
+
+#[test]
+fn what_handles_a_stopped_batch_starts_after_its_agents_have_ended() {
+    let found = project(
+        "const items = ['[[ignore-term]] [[bash echo $PPID > pid]] [[touch up]] [[hang]]', {prompt: '[[wait up]] [[fail]]', schema: {}}]
+         return agents(items).catch(() => bash('test -s pid && ! kill -0 $(cat pid)')).then((gone) => gone.ok)",
+    );
+    assert_eq!(found.run(&[]).exits(3).json()["output"], true);
 }

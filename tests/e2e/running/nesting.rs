@@ -53,3 +53,11 @@ fn the_depth_guard_stops_every_way_in() {
     }
     assert_eq!(sandbox.launches().len(), 1);
 }
+
+#[test]
+fn its_input_keeps_what_json_would_lose() {
+    let sandbox =
+        project("return workflow('child', {seen: new Set([1]), at: new Date(5), most: Infinity})");
+    sandbox.workflow("child", "return [args.seen.has(1), args.at.getTime(), args.most > 9]");
+    assert_eq!(sandbox.run(&[]).exits(0).json()["output"], json!([true, 5, true]));
+}

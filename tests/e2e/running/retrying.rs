@@ -53,6 +53,30 @@ fn an_edit_by_a_try_that_never_finished_still_counts() {
 }
 
 #[test]
+fn a_review_that_used_a_shell_while_a_sibling_edited_is_not_taken_for_an_edit() {
+    let sandbox = project(
+        "const review = '[[touch ../reviewing]] [[wait ../edited]] [[bash true]] [[cat code]]'
+         return parallel([() => agent('fix').then(() => agent(review)), () => agent('[[wait ../reviewing]] [[write other x]]').then(() => bash('touch ../edited')).then(() => 1)])",
+    );
+    sandbox.write("code", "bad");
+    sandbox.steer(&[("fix", "[[fail]]")]);
+    sandbox.run(&[]).exits(3);
+    sandbox.steer(&[("fix", "[[write code good]]")]);
+    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"][0], "good");
+}
+
+#[test]
+fn a_shell_that_edited_is_not_run_again_after_another_edit() {
+    let sandbox = project(
+        "await agent('fix'); await agent('[[bash echo x >> log]]'); return agent('[[bash true]]')",
+    );
+    sandbox.steer(&[("fix", "[[fail]]")]);
+    sandbox.run(&[]).exits(3);
+    sandbox.steer(&[("fix", "[[bash echo good > code]]")]);
+    assert_eq!(sandbox.paid_for(|| sandbox.resume(&[]).exits(0)), ["[[bash true]]", "fix"]);
+}
+
+#[test]
 fn an_item_does_not_use_up_a_verdict_that_only_its_sibling_can_reuse() {
     let sandbox = project(
         "return pipeline([0, 1], async (i) => (await agent(`fix ${i}`)).length, () => agent('review'), {inFlight: 1})",

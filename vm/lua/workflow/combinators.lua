@@ -158,6 +158,9 @@ function combinators.race(thunks, options)
     end
   end
   local accept = arguments.options(options, "race").accept or accepts_anything
+  if type(accept) ~= "function" then
+    arguments.refuse("race()'s accept", "a function", accept)
+  end
   local abort = require("web.abort")
   local group, site, promise, signal = branches.group(), js.site(), js.new_promise(), abort.new_signal()
   local runners, errors, ended, decided = {}, js.new_array(), 0, false

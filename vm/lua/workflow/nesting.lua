@@ -4,7 +4,6 @@ local arguments = require("workflow.arguments")
 local branches = require("workflow.branches")
 local js = require("core.js")
 local requests = require("workflow.requests")
-local text = require("workflow.text")
 
 local nesting = {}
 
@@ -32,7 +31,7 @@ function nesting.workflow(is_nested, target, given)
     target = target.scriptPath or target.name
   end
   local name = arguments.text(target, "workflow()'s name")
-  local input = given == nil and js.new_object() or text.clone(given)
+  local input = given == nil and js.new_object() or require("web.structured_clone").structuredClone(nil, given)
   local call = { kind = "workflow", name = name, isPath = is_path, input = input }
   return (requests.send(call, {
     convert = function(script, request)

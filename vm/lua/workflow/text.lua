@@ -40,11 +40,6 @@ function text.json(value)
   return json or js.to_string(js.is_symbol(value) and js.describe(value) or value)
 end
 
-function text.clone(value)
-  local json = JSON().stringify(nil, value)
-  return json and JSON().parse(nil, json)
-end
-
 function text.compact(value, most)
   local whole = type(value) == "string" and value or text.json(value)
   most = type(most) == "number" and most == most and math.floor(most) or DEFAULT_LENGTH

@@ -16,7 +16,7 @@ use super::result::{AgentResult, Ending, Finished, Judged};
 use super::settings::as_text;
 use super::transcript::page_path;
 use crate::agents::{Cause, Failure, Outcome, Usage};
-use crate::engine::effects::BashResult;
+use crate::engine::effects::{BashResult, Edited};
 use crate::project::read_text;
 use crate::usage;
 
@@ -68,7 +68,7 @@ impl Answers {
                 result: None,
             },
         };
-        Finished { ending, usage: Usage::default(), edited: false, worktree: None }
+        Finished { ending, usage: Usage::default(), edited: Edited::No, worktree: None }
     }
 
     fn reply(&mut self, call: &AgentCall, name: &str) -> Option<Outcome> {
