@@ -18,9 +18,7 @@ function js.start_generator(callee, body, ...)
 end
 
 function js.yield(value)
-  local mode, sent = suspend(value)
-  if mode == "next" then return sent end
-  obey(mode, sent)
+  return (obey(suspend(value)))
 end
 
 -- Gives whether the generator yielded, the value, and whether that is already a result object.
