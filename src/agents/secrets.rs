@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-const MASK: &str = "[secret]";
 /// Masking `1` or `true` everywhere would ruin a log, and protect nothing.
 const SHORTEST: usize = 4;
 /// The same, for a value that is only guessed to be secret.
@@ -24,6 +23,8 @@ struct Known {
 }
 
 impl Secrets {
+    pub const MASK: &str = "[secret]";
+
     /// Starts with this process's variables that are named like credentials.
     pub fn from_environment() -> Self {
         let secrets = Self::default();
@@ -61,7 +62,7 @@ impl Secrets {
         let Some(finder) = self.finder().filter(|finder| finder.is_match(bytes)) else {
             return bytes.into();
         };
-        finder.replace_all_bytes(bytes, &vec![MASK; finder.patterns_len()]).into()
+        finder.replace_all_bytes(bytes, &vec![Self::MASK; finder.patterns_len()]).into()
     }
 
     fn finder(&self) -> Option<AhoCorasick> {

@@ -107,7 +107,7 @@ impl App {
                 let body = format!(
                     "{file}\n\nThe active runs of the session that you leave are cancelled."
                 );
-                let body = if self.options.session_out.is_some() { body } else { file.clone() };
+                let body = if self.options.sequel_out.is_some() { body } else { file.clone() };
                 self.confirm("Switch to this session?", body, Deed::End(Ending::Switch(file)));
             }
             (_, Some(Item::Pattern(place))) => {

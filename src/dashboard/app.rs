@@ -75,7 +75,7 @@ impl App {
             notice: None,
             pending: None,
             ending: None,
-            has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+            has_colour: !crate::cli::progress::is_colour_refused(),
         };
         app.show_tab(app.tab)?;
         // The first screen is worth a moment's wait to be a full one.
@@ -193,7 +193,7 @@ impl App {
 
     pub(super) fn go(&mut self, motion: Motion) {
         match (&mut self.dialog, self.layers.last_mut()) {
-            (Some(dialog), _) => dialog.go(motion),
+            (Some(dialog), _) => dialog.scroll(motion),
             (None, Some(Layer::Viewer(viewer))) => viewer.go(motion),
             (None, _) => self.list_mut().go(motion),
         }

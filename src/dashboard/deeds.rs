@@ -112,8 +112,7 @@ impl App {
                     catalog::destination(&self.feed.project, &text, Scope::Project, Stage::Draft)?;
                 let (exists, file) =
                     (draft.writable_path()?.exists(), draft.file_label(&self.feed.project));
-                let source = edit::from_scaffold(scaffold, &draft.name)?;
-                let deed = Deed::End(Ending::Draft(draft, source));
+                let deed = Deed::End(Ending::Draft { draft, scaffold: scaffold.clone() });
                 if exists {
                     self.confirm("Overwrite this draft?", file, deed);
                 } else {

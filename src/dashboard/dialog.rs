@@ -17,6 +17,10 @@ pub struct Ask {
     pub title: String,
     pub body: String,
     pub reply: Reply,
+    /// The body's first visible row, how many are visible and how many are not, as last drawn.
+    pub top: usize,
+    pub shown: usize,
+    pub hidden: usize,
 }
 
 pub enum Reply {
@@ -60,10 +64,15 @@ pub enum Outcome {
 
 impl Dialog {
     pub fn ask(title: impl Into<String>, body: impl Into<String>, reply: Reply) -> Self {
-        Self::Ask(Box::new(Ask { title: title.into(), body: body.into(), reply }))
+        let (title, body) = (title.into(), body.into());
+        Self::Ask(Box::new(Ask { title, body, reply, top: 0, shown: 0, hidden: 0 }))
     }
 
     pub fn press(&mut self, key: KeyEvent) -> Outcome {
+        if let Some(motion) = self.scrolling(key) {
+            self.scroll(motion);
+            return Outcome::Open;
+        }
         if let Some(field) = self.field() {
             match key.code {
                 KeyCode::Esc => return Outcome::Dismissed,
@@ -88,11 +97,35 @@ impl Dialog {
             (_, "End" | "G") => Motion::Last,
             _ => return Outcome::Open,
         };
-        self.go(motion);
+        self.pick(motion);
         Outcome::Open
     }
 
-    pub fn go(&mut self, motion: Motion) {
+    /// A body that does not fit takes the page keys, and the arrows unless they pick.
+    fn scrolling(&self, key: KeyEvent) -> Option<Motion> {
+        let Self::Ask(ask) = self else { return None };
+        let is_picking = matches!(ask.reply, Reply::Pick { .. });
+        match key.code {
+            _ if ask.hidden == 0 => None,
+            KeyCode::PageUp => Some(Motion::Pages(-1)),
+            KeyCode::PageDown => Some(Motion::Pages(1)),
+            KeyCode::Up if !is_picking => Some(Motion::By(-1)),
+            KeyCode::Down if !is_picking => Some(Motion::By(1)),
+            _ => None,
+        }
+    }
+
+    /// Moves the body if it does not fit, and else the choice.
+    pub fn scroll(&mut self, motion: Motion) {
+        match self {
+            Self::Ask(ask) if ask.hidden > 0 => {
+                ask.top = motion.apply(ask.top, ask.shown.max(1), ask.hidden)
+            }
+            _ => self.pick(motion),
+        }
+    }
+
+    fn pick(&mut self, motion: Motion) {
         if let Self::Ask(ask) = self
             && let Reply::Pick { choices, selected } = &mut ask.reply
         {

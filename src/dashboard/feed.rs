@@ -1,6 +1,7 @@
 //! What the dashboard knows. A run's calls are read when they are first shown, and after that only
 //! as they change.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use anyhow::Result;
@@ -92,19 +93,46 @@ impl Feed {
         if version == self.version && !self.runs.iter().any(Run::has_died) {
             return Ok(false);
         }
-        let runs = self.store.all()?;
-        let places: HashMap<_, _> =
-            runs.iter().enumerate().map(|(place, run)| (id_of(run), place)).collect();
-        let (old, old_places) = (&self.runs, &self.places);
-        let pair = |id: &RunId| Some((&old[*old_places.get(id)?], &runs[*places.get(id)?]));
-        self.tails.retain(|id, _| pair(id).is_some_and(|(old, new)| old.revision == new.revision));
-        self.drawings.retain(|id, _| pair(id).is_some_and(|(old, new)| old.attempt == new.attempt));
-        self.ledgers.retain(|id, ledger| match (ledger, pair(id)) {
-            (Ok(ledger), Some((_, run))) => ledger.update(&self.store, run).is_ok(),
-            _ => false,
-        });
-        (self.runs, self.places, self.version) = (runs, places, version);
+        if self.runs.is_empty() {
+            self.runs = self.store.all()?;
+        } else {
+            self.update_runs()?;
+        }
+        self.places = self.runs.iter().enumerate().map(|(at, run)| (id_of(run), at)).collect();
+        self.version = version;
         Ok(true)
+    }
+
+    /// Reads only the runs that have changed, and forgets what that outdates.
+    fn update_runs(&mut self) -> Result<()> {
+        let revisions = self.store.revisions()?;
+        let mut changed = Vec::new();
+        for (id, revision) in &revisions {
+            if self.run(id).is_none_or(|run| run.revision != *revision || run.has_died()) {
+                changed.extend(self.store.get(id)?);
+            }
+        }
+        let mut known: HashMap<_, _> = self.runs.drain(..).map(|run| (id_of(&run), run)).collect();
+        for run in changed {
+            let id = id_of(&run);
+            self.tails.remove(&id);
+            if known.get(&id).is_some_and(|old| old.attempt != run.attempt) {
+                self.drawings.remove(&id);
+            }
+            let ledger = self.ledgers.get_mut(&id).and_then(|ledger| ledger.as_mut().ok());
+            if ledger.is_none_or(|ledger| ledger.update(&self.store, &run).is_err()) {
+                self.ledgers.remove(&id);
+            }
+            known.insert(id, run);
+        }
+        self.runs = revisions.iter().filter_map(|(id, _)| known.remove(id.as_str())).collect();
+        self.runs.sort_by_key(|run| Reverse(run.started_at));
+        for deleted in known.keys() {
+            self.tails.remove(deleted);
+            self.drawings.remove(deleted);
+            self.ledgers.remove(deleted);
+        }
+        Ok(())
     }
 
     /// What a tab lists from outside the store. Returns whether there is any such thing.

@@ -80,9 +80,9 @@ pub struct Options {
     /// The heartbeat id of the Pi session that opened the dashboard
     #[arg(long, hide = true)]
     pub session: Option<String>,
-    /// Where to leave the path of a session file, for Pi to switch to
+    /// Where to leave a subcommand of /workflow, for Pi to carry out
     #[arg(long, hide = true)]
-    pub session_out: Option<PathBuf>,
+    pub sequel_out: Option<PathBuf>,
 }
 
 /// Why the dashboard closed.
@@ -91,22 +91,32 @@ pub enum Ending {
     Closed,
     /// To this session file.
     Switch(String),
-    /// For an editor to start from this source.
-    Draft(Workflow, String),
+    /// For an editor to start the draft from the scaffold.
+    Draft {
+        draft: Workflow,
+        scaffold: Workflow,
+    },
 }
 
 /// Shows the dashboard until it is closed.
 pub fn open(project: Project, options: Options) -> Result<()> {
     let mut app = App::new(project, options, now_ms())?;
-    match (terminal::run(&mut app)?, &app.options.session_out) {
-        (Ending::Switch(file), Some(out)) => write_atomically(out, file),
+    match (terminal::run(&mut app)?, &app.options.sequel_out) {
+        (Ending::Switch(file), Some(out)) => {
+            write_atomically(out, format!("switch-session {}", serde_json::json!(file)))
+        }
         (Ending::Switch(file), None) => {
             Terminal.show(&format!("Open it with: pi --session {}", shell_words::quote(&file)))
         }
-        (Ending::Draft(workflow, source), _) => {
+        (Ending::Draft { draft, scaffold }, Some(out)) => {
+            let (pattern, name) = (scaffold.name, draft.name);
+            write_atomically(out, format!("new --draft --yes --pattern={pattern} -- {name}"))
+        }
+        (Ending::Draft { draft, scaffold }, None) => {
+            let source = edit::from_scaffold(&scaffold, &draft.name)?;
             edit::write_editor_types(&app.feed.project, Scope::Project)?;
-            Terminal.edit(workflow.writable_path()?, Some(&source))?;
-            Terminal.show(&format!("Saved {}", workflow.file_label(&app.feed.project)))
+            Terminal.edit(draft.writable_path()?, Some(&source))?;
+            Terminal.show(&format!("Saved {}", draft.file_label(&app.feed.project)))
         }
         (Ending::Closed, _) => Ok(()),
     }

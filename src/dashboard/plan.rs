@@ -6,11 +6,13 @@ use moonflow_graphs::outline::{ItemId, Outline};
 use moonflow_graphs::overlay::Overlay;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use strum::IntoEnumIterator;
 
 use super::sheet::{NodeLine, Sheet};
-use super::theme::{ACCENT, BAD, BOLD, CODE, DIM, GOOD, PLAIN, REUSED, WARNING};
+use super::theme::{self, ACCENT, BAD, BOLD, CODE, DIM, GOOD, PLAIN, REUSED, WARNING};
 use crate::report::ledger::Ledger;
 use crate::report::picture;
+use crate::report::standing::Standing;
 use crate::store::model::RunState;
 
 pub struct Drawing {
@@ -56,12 +58,22 @@ impl Drawing {
                 let has_calls = !self.calls_at(node).is_empty();
                 sheet.nodes.push(NodeLine { row: sheet.lines.len(), node, has_calls });
             }
-            sheet.lines.push(Line::from_iter(
-                line.spans.iter().map(|span| Span::styled(span.text.clone(), style(span.tone))),
-            ));
+            sheet.lines.push(Line::from_iter(line.spans.iter().flat_map(styled)));
         }
         self.picture = Some((sheet.width, picture));
     }
+}
+
+/// What happened at a node has one tone in the picture. Here each count gets its own.
+fn styled(span: &draw::Span) -> Vec<Span<'static>> {
+    if !matches!(span.tone, Tone::Done | Tone::Active | Tone::Failed) {
+        return vec![Span::styled(span.text.clone(), style(span.tone))];
+    }
+    let pieces = span.text.split_inclusive('·').map(|piece| {
+        let standing = Standing::iter().find(|it| piece.contains(<&str>::from(it)));
+        Span::styled(piece.to_owned(), standing.map_or(PLAIN, theme::of_standing))
+    });
+    pieces.collect()
 }
 
 fn style(tone: Tone) -> Style {

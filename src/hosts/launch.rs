@@ -11,10 +11,9 @@ use nix::unistd::Pid;
 
 use super::dialogs::Dialogs;
 use super::link::{Event, Message};
+use super::progress::Look;
 use super::{Host, Kind};
 use crate::engine::launch::{Detached, detach_with_notes};
-use crate::project::format::{self, clip};
-use crate::project::terminal::safe_line;
 use crate::store::Run;
 use crate::usage;
 
@@ -70,7 +69,7 @@ impl Host {
         }
         let Detached { run_id, notes } = detach_with_notes(&self.project, &arguments, None)?;
         let run = self.store.find(Some(&run_id))?;
-        let notice = format!("{}\n{notes}", self.start_notice(&run));
+        let notice = self.start_notice(&run, &notes);
         Ok(Launched::Started { run, notice })
     }
 
@@ -172,60 +171,11 @@ impl<'a> Follower<'a> {
             self.dialogs.update(self.host, run.map(std::slice::from_ref).unwrap_or_default())?;
         }
         let Some(run) = run else { return Ok(()) };
-        let lines = self.host.progress_lines(run, SHOWN_LOGS)?;
+        let lines = self.host.progress_lines(run, SHOWN_LOGS, Look::Plain)?;
         if lines != self.shown {
             self.shown.clone_from(&lines);
             self.host.link.send(Message::Progress { lines });
         }
         Ok(())
-    }
-}
-
-impl Host {
-    /// A headline, then the latest logs.
-    pub fn progress_lines(&self, run: &Run, logs: usize) -> Result<Vec<String>> {
-        let totals = &run.totals;
-        let failed = totals.integrity.failed_agents;
-        let parts = [
-            Some(format!("{} {}", run.icon(), run.workflow)),
-            totals.phase.clone(),
-            Some(format!("{}/{} agents", totals.agents_ended, totals.agents_asked)),
-            Some(format!("{}/{} at work", totals.parallel_agents, run.launch.limits.concurrency)),
-            (failed > 0).then(|| format!("{failed} failed")),
-            (totals.commands > 0).then(|| format::count(totals.commands, "command")),
-            (totals.spend.tokens > 0).then(|| totals.spend.to_string()),
-            (totals.waiting_questions > 0).then(|| run.status()),
-            Some(format!("{}s", run.elapsed_ms() / 1000)),
-        ];
-        let headline = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-        let logs = self.store.last_logs(run, 0, logs)?.into_iter().map(|log| log.entry.message);
-        let lines = [headline].into_iter().chain(logs);
-        Ok(lines.map(|line| clip(&safe_line(&line), 160).into_owned()).collect())
-    }
-
-    fn start_notice(&self, run: &Run) -> String {
-        let (limits, id) = (&run.launch.limits, run.short_id());
-        let next = match self.kind {
-            Kind::Client { .. } => "To wait for its end, use the view action with watch: true.",
-            Kind::Session { .. } | Kind::OneShot => "A notice arrives when it ends; do not poll.",
-        };
-        let command = self.command_prefix();
-        format!(
-            "Started {} in the background: run {}\n\
-             Up to {} at once and {} in all. Directory: {}\n\
-             See it with {command} view {id}, stop it with {command} cancel {id}. {next}",
-            run.workflow,
-            run.id,
-            format::count(limits.concurrency, "agent"),
-            limits.max_agents,
-            self.project.display_path(&run.dir),
-        )
-    }
-
-    fn command_prefix(&self) -> &'static str {
-        match self.kind {
-            Kind::Client { .. } => "moonflow",
-            Kind::Session { .. } | Kind::OneShot => "/workflow",
-        }
     }
 }

@@ -16,6 +16,11 @@ use crate::store::model::{Question, QuestionKind};
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Message {
+    /// A command's result, which stays on the screen.
+    Show {
+        text: String,
+        markdown: bool,
+    },
     Notify {
         level: Level,
         text: String,
@@ -100,6 +105,10 @@ impl Link {
 
     pub fn send(&self, message: Message) {
         (self.outbox)(message);
+    }
+
+    pub fn show(&self, text: &str, markdown: bool) {
+        self.send(Message::Show { text: safe(text.trim_end()).into_owned(), markdown });
     }
 
     pub fn notify(&self, level: Level, text: &str) {

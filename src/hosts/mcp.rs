@@ -21,6 +21,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::link::{Event, Link, Message};
 use super::{Host, Kind, actions};
 use crate::project::Project;
+use crate::project::terminal::safe;
 use crate::store::model::{Question, QuestionKind};
 
 const INSTRUCTIONS: &str = "\
@@ -105,7 +106,9 @@ impl ServerHandler for Server {
         // Only text: given structured content too, some clients show the model that instead.
         let result = match self.call(request.arguments.unwrap_or_default().into(), context).await {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
+            Err(error) => {
+                CallToolResult::error(vec![ContentBlock::text(safe(&format!("{error:#}")))])
+            }
         };
         Ok(result.into())
     }
@@ -156,7 +159,8 @@ impl Relay<'_> {
             }
             Message::Close { id } => drop(self.dialogs.remove(&id)),
             // Only Pi's requests send these.
-            Message::Edit { .. }
+            Message::Show { .. }
+            | Message::Edit { .. }
             | Message::Status { .. }
             | Message::Notice { .. }
             | Message::Done { .. }

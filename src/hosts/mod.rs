@@ -8,6 +8,7 @@ mod launch;
 mod link;
 pub mod mcp;
 pub mod pi;
+mod progress;
 pub mod setup;
 
 use crate::project::Project;
@@ -23,7 +24,11 @@ struct Host {
 
 enum Kind {
     /// Pi's TUI or RPC mode. Runs go to the background, and the session is told when they end.
-    Session { id: String, has_terminal: bool },
+    Session {
+        id: String,
+        /// The width of its terminal, if it has one.
+        columns: Option<u16>,
+    },
     /// Pi's print or JSON mode. It ends with its answer, so nothing can go to the background.
     OneShot,
     /// An MCP client, which chooses between front and background but cannot be woken.
@@ -37,6 +42,17 @@ impl Host {
 
     fn can_ask(&self) -> bool {
         matches!(self.kind, Kind::Session { .. } | Kind::Client { can_ask: true })
+    }
+
+    fn columns(&self) -> Option<u16> {
+        match self.kind {
+            Kind::Session { columns, .. } => columns,
+            Kind::OneShot | Kind::Client { .. } => None,
+        }
+    }
+
+    fn has_terminal(&self) -> bool {
+        self.columns().is_some()
     }
 
     fn session_id(&self) -> Option<&str> {

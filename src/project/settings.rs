@@ -13,6 +13,11 @@ use crate::{agents, usage};
 /// Set by Pi's extension.
 const PI_SESSION: &str = "MOONFLOW_PI_SESSION";
 
+/// What the user types before a subcommand. Inside Pi, the program need not be on PATH.
+pub fn command_prefix() -> &'static str {
+    if std::env::var_os(PI_SESSION).is_some() { "/workflow" } else { "moonflow" }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub agents: agents::Settings,

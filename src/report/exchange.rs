@@ -27,14 +27,14 @@ pub struct Exchange {
 
 impl Exchange {
     pub fn load(store: &Store, run: &Run, call: &Call) -> Result<Self> {
-        let shown = |masked, whole| match store.call_value(run, call.id, masked)? {
-            Some(value) => Ok(value),
-            None => store.call_value(run, call.id, whole).map(Option::unwrap_or_default),
+        let result = match store.call_value(run, call.id, Part::ShownResult)? {
+            None => store.call_value(run, call.id, Part::Result)?,
+            masked => masked,
         };
         let stderr = page(call).map(|page| tail(&stream_path(&run.dir.join(page), "stderr")));
         Ok(Self {
-            request: shown(Part::ShownRequest, Part::Request)?,
-            result: shown(Part::ShownResult, Part::Result)?,
+            request: store.call_value(run, call.id, Part::Request)?.unwrap_or_default(),
+            result: result.unwrap_or_default(),
             // A stream on which nothing was written has no file.
             stderr: stderr.and_then(Result::ok).unwrap_or_default(),
         })
@@ -64,11 +64,7 @@ impl Exchange {
         chips.extend(
             flags.iter().filter(|(name, _)| is_set(name)).map(|(_, chip)| (*chip).to_owned()),
         );
-        chips.extend(
-            self.result["schemaOk"]
-                .as_bool()
-                .map(|ok| format!("schema {}", if ok { "✓" } else { "✗" })),
-        );
+        chips.extend((self.result["schemaOk"] == false).then(|| "invalid answer".to_owned()));
         let prompt = self.request["prompt"].as_str();
         chips.extend(prompt.map(|prompt| format!("prompt {}", format::bytes(prompt.len() as u64))));
         chips.extend(setup_chips(call));
@@ -118,7 +114,13 @@ pub fn setup_chips(call: &Call) -> Vec<String> {
     };
     let counts = ["tool", "skill", "extension", "key"].into_iter().filter_map(counted);
     let schema = (agent.configuration["schema"] == true).then(|| "schema".to_owned());
-    agent.effort.iter().cloned().chain(schema).chain(counts).collect()
+    agent
+        .effort
+        .iter()
+        .map(|effort| format!("{effort} effort"))
+        .chain(schema)
+        .chain(counts)
+        .collect()
 }
 
 pub type Fields = Vec<(String, String)>;

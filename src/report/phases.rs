@@ -5,7 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use super::standing::Standing;
-use crate::store::model::{Call, LogEntry, LogKind, Spend};
+use crate::store::model::{Call, LogEntry, LogKind, Spend, Totals};
+
+/// `13/21`. An item that waits for a slot is taken to need one agent.
+pub fn agents_done(totals: &Totals) -> String {
+    format!("{}/{}", totals.agents_ended, agents_expected(totals))
+}
+
+pub fn agents_expected(totals: &Totals) -> u32 {
+    totals.agents_asked + totals.waiting_items
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Tally {

@@ -61,7 +61,9 @@ fn outline(
 pub fn overlay(outline: &Outline, ledger: &Ledger, now: i64) -> Overlay {
     let calls =
         || ledger.calls.values().filter(|call| ledger.standing(call) != Standing::Superseded);
-    let path = critical_path(calls().filter_map(|call| interval(ledger, call, now)).collect());
+    // What held a run up is known only once it has stopped.
+    let timed = calls().filter(|_| !ledger.run.is_live());
+    let path = critical_path(timed.filter_map(|call| interval(ledger, call, now)).collect());
     let (locator, critical) = (Locator::new(outline), path.iter().copied().collect::<HashSet<_>>());
     let (mut by_item, mut unplaced) = (BTreeMap::<_, Vec<&Call>>::new(), Vec::new());
     for call in calls() {

@@ -21,8 +21,7 @@ pub enum Part {
     Request,
     Result,
     Answer,
-    /// Present only where masking secrets changed the request or the result.
-    ShownRequest,
+    /// Present only where masking secrets changed the result. A request is stored masked.
     ShownResult,
 }
 
@@ -42,6 +41,16 @@ impl Store {
     /// Every run, newest first.
     pub fn all(&self) -> Result<Vec<Run>> {
         self.newest(usize::MAX)
+    }
+
+    /// Each run's id and revision, which tell a reader what to read again.
+    pub fn revisions(&self) -> Result<Vec<(String, i64)>> {
+        let sql = "SELECT run_id, revision FROM runs ORDER BY id DESC";
+        let mut all = Vec::new();
+        for (_, connection) in self.databases()? {
+            all.extend(rows(connection, sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?);
+        }
+        Ok(all)
     }
 
     pub fn count(&self) -> Result<usize> {

@@ -9,6 +9,7 @@ use super::model::Integrity;
 use super::record::Failure;
 use super::{Cancellation, Run, Store};
 use crate::project::format::{self, clip, count};
+use crate::project::settings::command_prefix;
 use crate::project::terminal::{safe_line, table};
 
 /// The most of an output that a summary or a view shows.
@@ -124,7 +125,7 @@ impl std::fmt::Display for Cancellation {
             Self::NotLive(_) => write!(f, "Run {} is not running: {}.", run.id, run.status())?,
         }
         if run.is_resumable() {
-            write!(f, " Continue it with: moonflow resume {}", run.short_id())?;
+            write!(f, " Continue it with: {} resume {}", command_prefix(), run.short_id())?;
         }
         Ok(())
     }
@@ -152,12 +153,20 @@ impl Store {
         for (id, question) in self.questions(run)? {
             let (text, expected) = (safe_line(&question.text), safe_line(&question.expectation()));
             lines.push(format!("- Question {id}: {text} ({expected})"));
-            lines.push(format!("  - Answer it with: moonflow answer {} <answer>", run.short_id()));
+            lines.push(format!(
+                "  - Answer it with: {} answer {} <answer>",
+                command_prefix(),
+                run.short_id()
+            ));
         }
         if run.is_live() {
-            lines.push(format!("- Stop it with: moonflow cancel {}", run.short_id()));
+            lines.push(format!("- Stop it with: {} cancel {}", command_prefix(), run.short_id()));
         } else if run.is_resumable() {
-            lines.push(format!("- Continue it with: moonflow resume {}", run.short_id()));
+            lines.push(format!(
+                "- Continue it with: {} resume {}",
+                command_prefix(),
+                run.short_id()
+            ));
         }
         lines.extend(run.error.as_ref().map(|error| format!("\n## Error\n\n{error}")));
         Ok(lines.join("\n") + "\n")

@@ -11,6 +11,7 @@ use super::{BOLD, CYAN, DIM, GREEN, Palette, RED};
 use crate::dashboard::text::{fit, fit_end};
 use crate::project::terminal::safe_line;
 use crate::project::{format, now_ms};
+use crate::report::phases::{agents_done, agents_expected};
 use crate::report::standing::{elapsed_ms, title};
 use crate::store::model::{Agent, Call, Totals};
 
@@ -18,7 +19,7 @@ const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "�
 const BAR_WIDTH: usize = 16;
 const MOST_ROWS: usize = 6;
 
-type Row = Vec<(Style, String)>;
+pub type Row = Vec<(Style, String)>;
 
 /// The cursor rests on an empty row above the block. So erasing needs no count of rows, which a
 /// resize, a pressed Enter or a suspended job would make wrong.
@@ -49,7 +50,12 @@ impl Block {
         let (columns, lines) = size();
         let shown = MOST_ROWS.min(lines.saturating_sub(3));
         let mut rows = vec![self.headline(totals)];
-        rows.extend(running.values().take(shown).map(|call| call_row(call, columns)));
+        let name = |call| fit(&safe_line(&title(call)), columns / 2);
+        let calls: Vec<_> = running.values().take(shown).map(|call| (call, name(call))).collect();
+        let widest = calls.iter().map(|(_, name)| name.width()).max().unwrap_or(0);
+        rows.extend(calls.iter().map(|(call, name)| {
+            call_row(call, name.clone() + &" ".repeat(widest - name.width()), columns)
+        }));
         if running.len() > shown {
             rows.push(vec![(DIM, format!("  and {} more", running.len() - shown))]);
         }
@@ -60,26 +66,33 @@ impl Block {
 
     fn headline(&self, totals: &Totals) -> Row {
         let elapsed = self.started.elapsed().as_millis();
-        let expected = totals.agents_asked + totals.waiting_items;
-        let filled =
-            (totals.agents_ended as usize * BAR_WIDTH / expected.max(1) as usize).min(BAR_WIDTH);
         let phase = safe_line(totals.phase.as_deref().unwrap_or("running"));
         let mut row = vec![
             (CYAN, format!("{} ", SPINNER[(elapsed / 100) as usize % SPINNER.len()])),
             (BOLD, format!("{} ", fit(&phase, 20))),
-            (GREEN, "━".repeat(filled)),
-            (DIM, "─".repeat(BAR_WIDTH - filled)),
-            (Style::new(), format!(" {}/{}", totals.agents_ended, expected)),
         ];
-        if totals.integrity.failed_agents > 0 {
-            row.push((RED, format!(" · {} failed", totals.integrity.failed_agents)));
-        }
-        if totals.spend.tokens > 0 {
-            row.push((Style::new(), format!(" · {}", totals.spend)));
-        }
+        row.extend(bar(totals).into_iter().chain(figures(totals, "")));
         row.push((DIM, format!(" · {}", format::duration(elapsed as u64))));
         row
     }
+}
+
+pub fn bar(totals: &Totals) -> Row {
+    let expected = agents_expected(totals).max(1) as usize;
+    let filled = (totals.agents_ended as usize * BAR_WIDTH / expected).min(BAR_WIDTH);
+    vec![(GREEN, "━".repeat(filled)), (DIM, "─".repeat(BAR_WIDTH - filled) + " ")]
+}
+
+/// How many agents have ended, followed by `unit`, then the failures and the spend.
+pub fn figures(totals: &Totals, unit: &str) -> Row {
+    let mut row = vec![(Style::new(), agents_done(totals) + unit)];
+    if totals.integrity.failed_agents > 0 {
+        row.push((RED, format!(" · {} failed", totals.integrity.failed_agents)));
+    }
+    if totals.spend.tokens > 0 {
+        row.push((Style::new(), format!(" · {}", totals.spend)));
+    }
+    row
 }
 
 /// Starts a new row.
@@ -94,10 +107,9 @@ fn paint(row: &Row, width: usize, palette: Palette) -> String {
     line
 }
 
-fn call_row(call: &Call, columns: usize) -> Row {
+fn call_row(call: &Call, name: String, columns: usize) -> Row {
     let icon = if call.agent.is_some() { "  ▶ " } else { "  $ " };
-    let name = fit(&safe_line(&title(call)), columns / 2);
-    let time = format!("  {}  ", format::duration(elapsed_ms(call, now_ms()).unwrap_or(0)));
+    let time = format!(" {:>7}  ", format::duration(elapsed_ms(call, now_ms()).unwrap_or(0)));
     let room = columns.saturating_sub(icon.width() + name.width() + time.width() + 1);
     let doing = match call.agent.as_deref() {
         Some(Agent { tool: Some(tool), .. }) => fit(&safe_line(tool), room),

@@ -12,25 +12,31 @@ use crate::project::terminal::{safe, safe_line};
 use crate::report::standing::{elapsed_ms, is_reused, title};
 use crate::store::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals};
 use live::Block;
+pub use live::{Row, bar, figures};
 
-const DIM: Style = Style::new().dimmed();
-const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const BOLD: Style = Style::new().bold();
 const RED: Style = AnsiColor::Red.on_default();
 const GREEN: Style = AnsiColor::Green.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
-const CYAN: Style = AnsiColor::Cyan.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 const CAUSE_WIDTH: usize = 400;
 
 #[derive(Clone, Copy)]
-struct Palette {
-    colour: bool,
+pub struct Palette {
+    pub colour: bool,
 }
 
 impl Palette {
-    fn paint(self, style: Style, text: &str) -> String {
+    pub fn paint(self, style: Style, text: &str) -> String {
         if self.colour { format!("{style}{text}{style:#}") } else { text.to_owned() }
     }
+}
+
+/// For a screen that is not this process's stderr.
+pub fn is_colour_refused() -> bool {
+    std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
 }
 
 pub struct Progress {

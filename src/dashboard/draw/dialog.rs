@@ -32,7 +32,7 @@ pub fn help(frame: &mut Frame, bindings: &[Binding]) {
     show(frame, "Keys", rows.collect(), &[("any key", "close")]);
 }
 
-pub fn ask(frame: &mut Frame, ask: &Ask) {
+pub fn ask(frame: &mut Frame, ask: &mut Ask) {
     let area = frame.area();
     let width = usize::from(area.width.min(WIDTH).saturating_sub(FRAME));
     let room = usize::from(area.height.saturating_sub(FRAME));
@@ -58,9 +58,14 @@ pub fn ask(frame: &mut Frame, ask: &Ask) {
         }
     };
     let body_room = room.saturating_sub(reply.len() + 1);
-    if body.len() > body_room {
-        let hidden = body.split_off(body_room.saturating_sub(1)).len();
-        body.push(Line::styled(format!("… {hidden} more lines"), DIM));
+    ask.shown = if body.len() > body_room { body_room.saturating_sub(1) } else { body.len() };
+    ask.hidden = body.len() - ask.shown;
+    ask.top = ask.top.min(ask.hidden);
+    if ask.hidden > 0 {
+        let (end, length) = (ask.top + ask.shown, body.len());
+        body = body.drain(ask.top..end).collect();
+        let place = format!("Lines {} to {end} of {length}; PgDn and PgUp scroll", ask.top + 1);
+        body.push(Line::styled(place, DIM));
     }
     if !body.is_empty() && !reply.is_empty() {
         body.push(Line::default());

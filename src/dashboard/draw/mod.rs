@@ -59,7 +59,7 @@ impl App {
         }
         let bindings = self.bindings();
         self.draw_bar(frame, bar, &bindings);
-        match &self.dialog {
+        match &mut self.dialog {
             Some(Dialog::Help) => dialog::help(frame, &bindings),
             Some(Dialog::Ask(ask)) => dialog::ask(frame, ask),
             Some(Dialog::Filter(_)) | None => {}

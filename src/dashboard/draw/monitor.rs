@@ -15,7 +15,7 @@ use crate::dashboard::theme::{self, ACCENT, BAD, BOLD, DIM, PLAIN, WARNING};
 use crate::project::format::{self, count};
 use crate::project::terminal::safe_line;
 use crate::report::ledger::Ledger;
-use crate::report::phases::{Phase, Tally};
+use crate::report::phases::{Phase, Tally, agents_done};
 use crate::report::standing::Standing;
 use crate::store::model::RunState;
 
@@ -92,13 +92,8 @@ impl App {
         let mut line =
             Line::from(Span::styled(format!("Active runs ({})", self.feed.active().count()), DIM));
         for (index, run) in runs.iter().enumerate().skip(place.saturating_sub(1)) {
-            let text = format!(
-                "{} {} {}/{}",
-                run.icon(),
-                fit(&run.workflow, 20),
-                run.totals.agents_ended,
-                run.totals.agents_asked + run.totals.waiting_items
-            );
+            let (name, done) = (fit(&run.workflow, 20), agents_done(&run.totals));
+            let text = format!("{} {name} {done}", run.icon());
             line.extend([
                 Span::raw("  "),
                 span(&text, if index == place { theme::of_run(run).underlined() } else { DIM }),
@@ -249,7 +244,8 @@ fn draw_phases(frame: &mut Frame, area: Rect, phases: &[Phase]) -> Rect {
         column("TOKENS", 6).number(),
         column("COST", 8).number(),
     ];
-    let table = Table::new(&columns, inner.width.into());
+    let names: Vec<_> = phases.iter().map(|phase| vec![phase_name(phase)]).collect();
+    let table = Table::new(&columns, inner.width.into(), &names);
     let shown = phases.len().min(usize::from(area.height / 3));
     let rows =
         phases.iter().skip(scroll_to(latest_reached(phases), 0, shown)).take(shown).map(|phase| {

@@ -15,6 +15,7 @@ use crate::project::format;
 use crate::project::terminal::safe_line;
 use crate::report::exchange::setup_chips;
 use crate::report::ledger::Ledger;
+use crate::report::phases::agents_done;
 use crate::report::standing::{Standing, title};
 use crate::store::Run;
 use crate::store::heartbeats::{Liveness, Session};
@@ -22,27 +23,26 @@ use crate::store::model::{Agent, Call, Totals};
 
 type Cells = Vec<Span<'static>>;
 
-const NEVER: usize = usize::MAX;
-
-const fn call_columns(run_needs: usize) -> [Column; 10] {
+const fn call_columns(has_run: bool) -> [Column; 10] {
+    let run_width = if has_run { 15 } else { 0 };
     [
         column("", 1),
-        column("STATE", 11).needs(if run_needs == NEVER { 85 } else { 100 }),
-        column("RUN", 10).grows(1).needs(run_needs),
-        column("AGENT", 16).grows(2),
-        column("PHASE", 10).grows(1).needs(if run_needs == NEVER { 100 } else { 120 }),
-        column("MODEL", 8).grows(1).needs(if run_needs == NEVER { 115 } else { 140 }),
+        column("STATE", 11).grows(1).needs(105 + run_width),
+        column("RUN", 10).grows(1).needs(if has_run { 0 } else { usize::MAX }),
+        column("AGENT", 16).grows(4),
+        column("PHASE", 10).grows(1).needs(95 + run_width),
+        column("MODEL", 8).grows(1).needs(85 + run_width),
         column("TIME", 7).number(),
-        column("TOKENS", 6).number().needs(if run_needs == NEVER { 60 } else { 95 }),
+        column("TOKENS", 6).number().needs(60 + 2 * run_width),
         column("COST", 8).number(),
-        column("", 8).grows(4).needs(60),
+        column("", 8).grows(3).needs(60),
     ]
 }
 
 const RUN_COLUMNS: [Column; 10] = [
     column("WORKFLOW", 14).grows(2),
     column("ID", 8),
-    column("STATE", 10).grows(2),
+    column("STATE", 10).grows(4),
     column("STARTED", 11).number().needs(110),
     column("TIME", 7).number(),
     column("AGENTS", 6).number(),
@@ -96,12 +96,14 @@ impl App {
         if list.items.is_empty() {
             return put(frame, area, [Line::styled(format!("  {}", self.why_empty()), DIM)]);
         }
-        let table = Table::new(&self.columns(), usize::from(area.width).saturating_sub(2));
+        let window = self.list_mut().window(below(area, 1).height.into());
+        let items = &self.list().items[window.clone()];
+        let rows: Vec<_> = items.iter().filter_map(|item| self.cells(item, 0)).collect();
+        let table = Table::new(&self.columns(), usize::from(area.width).saturating_sub(2), &rows);
         let indented =
             |line: Line<'static>| Line::from_iter([Span::raw("  ")].into_iter().chain(line.spans));
         put(frame, area, [indented(table.header())]);
         let area = below(area, 1);
-        let window = self.list_mut().window(area.height.into());
         for (row, index) in area.rows().zip(window) {
             let cells = self.cells(&self.list().items[index], table.last_width());
             put(frame, row, [indented(table.row(cells.unwrap_or_default()))]);
@@ -113,9 +115,9 @@ impl App {
 
     fn columns(&self) -> Vec<Column> {
         match self.tab {
-            _ if !self.layers.is_empty() => call_columns(NEVER).to_vec(),
-            Tab::Monitor => call_columns(NEVER).to_vec(),
-            Tab::Agents => call_columns(0).to_vec(),
+            _ if !self.layers.is_empty() => call_columns(false).to_vec(),
+            Tab::Monitor => call_columns(false).to_vec(),
+            Tab::Agents => call_columns(true).to_vec(),
             Tab::Runs => RUN_COLUMNS.to_vec(),
             Tab::Activity => ACTIVITY_COLUMNS.to_vec(),
             Tab::Sessions => SESSION_COLUMNS.to_vec(),
@@ -151,6 +153,7 @@ impl App {
         ]
     }
 
+    /// `room` is the last column's width, for a text whose end matters most.
     fn cells(&self, item: &Item, room: usize) -> Option<Cells> {
         let feed = &self.feed;
         Some(match item {
@@ -161,9 +164,8 @@ impl App {
             Item::Run(id) => {
                 let (run, totals) = feed.run(id).map(|run| (run, &run.totals))?;
                 let progress = format!(
-                    "{}/{} agents · {} · {}",
-                    totals.agents_ended,
-                    totals.agents_asked + totals.waiting_items,
+                    "{} agents · {} · {}",
+                    agents_done(totals),
                     totals.spend,
                     totals.phase.as_deref().unwrap_or("running")
                 );

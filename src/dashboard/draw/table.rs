@@ -10,6 +10,7 @@ const GAP: usize = 2;
 #[derive(Clone, Copy)]
 pub struct Column {
     title: &'static str,
+    /// For one that grows, what it gets before any other does.
     width: usize,
     /// Its share of the spare room.
     share: usize,
@@ -42,20 +43,31 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(columns: &[Column], width: usize) -> Self {
-        let shown = || columns.iter().filter(|column| column.needs <= width);
-        let spare = (width + GAP).saturating_sub(shown().map(|column| column.width + GAP).sum());
-        let shares = shown().map(|column| column.share).sum::<usize>().max(1);
-        let widen = |column: &Column| Column {
-            width: column.width + spare * column.share / shares,
-            ..*column
+    /// A growing column takes no more than its cells need. The last holds free text, and takes the rest.
+    pub fn new(columns: &[Column], width: usize, rows: &[Vec<Span>]) -> Self {
+        let wanted = |place: usize| {
+            let cells = rows.iter().filter_map(|row| row.get(place)).map(Span::width);
+            let widest = cells.fold(columns[place].title.len(), usize::max);
+            if place + 1 == columns.len() { usize::MAX } else { widest }
         };
-        Self {
-            columns: columns
-                .iter()
-                .map(|column| (column.needs <= width).then(|| widen(column)))
-                .collect(),
+        let wanted: Vec<_> = (0..columns.len()).map(wanted).collect();
+        let narrowest = |(column, wanted): (&Column, &usize)| {
+            let least = if column.share > 0 { column.width.min(*wanted) } else { column.width };
+            (column.needs <= width).then_some(Column { width: least, ..*column })
+        };
+        let mut columns: Vec<_> = columns.iter().zip(&wanted).map(narrowest).collect();
+        let used: usize = columns.iter().flatten().map(|column| column.width + GAP).sum();
+        let (mut spare, mut before) = ((width + GAP).saturating_sub(used), usize::MAX);
+        while spare < before {
+            before = spare;
+            for (column, wanted) in columns.iter_mut().zip(&wanted) {
+                let Some(column) = column else { continue };
+                let more = column.share.min(wanted.saturating_sub(column.width)).min(spare);
+                column.width += more;
+                spare -= more;
+            }
         }
+        Self { columns }
     }
 
     pub fn last_width(&self) -> usize {

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::{Outcome, Parameters, workflows};
 use crate::catalog::{Scope, describe};
 use crate::cli::runs::LISTED_RUNS;
-use crate::hosts::Host;
 use crate::hosts::launch::{Launched, Placement};
 use crate::hosts::link::Event;
+use crate::hosts::{Host, Kind};
 use crate::report::{Report, WATCH_INTERVAL};
 use crate::store::{record, text};
 
@@ -53,7 +53,13 @@ fn launch(
     }
     match host.launch(arguments, placement)? {
         Launched::Started { run, notice } => {
-            Ok(Outcome::new(notice, json!({ "status": record::brief(&run) })))
+            let next = match host.kind {
+                Kind::Client { .. } => "To wait for its end, use the view action with watch: true.",
+                Kind::Session { .. } | Kind::OneShot => {
+                    "A notice arrives when it ends; do not poll."
+                }
+            };
+            Ok(Outcome::new(format!("{notice}\n{next}"), json!({ "status": record::brief(&run) })))
         }
         Launched::Ended(run) => {
             let summary = host.store.summary(&run)?;

@@ -23,7 +23,7 @@ use crate::store::heartbeats::About;
 use routing::Toggles;
 
 /// Raised when an installed adapter would misunderstand this program. `protocol.ts` has it too.
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 
 const COMMANDS: [(&str, &str); 7] = [
     ("workflow", "Check, draw, run and watch multi-agent workflows"),
@@ -46,6 +46,8 @@ struct Session {
     /// Lasts as long as Pi's process, so over reloads.
     id: String,
     mode: String,
+    /// Of the TUI.
+    columns: Option<u16>,
 }
 
 #[derive(Deserialize)]
@@ -129,7 +131,7 @@ fn open(project: Project, send: fn(Message)) -> Result<(Host, Request)> {
             .try_for_each(|event| events.send(event).ok())
     });
     let kind = match session.mode.as_str() {
-        mode @ ("tui" | "rpc") => Kind::Session { id: session.id, has_terminal: mode == "tui" },
+        "tui" | "rpc" => Kind::Session { id: session.id, columns: session.columns },
         _ => Kind::OneShot,
     };
     Ok((Host::new(project, Link::new(send, inbox), kind), request))

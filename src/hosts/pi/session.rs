@@ -9,10 +9,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use crate::hosts::Host;
 use crate::hosts::dialogs::Dialogs;
 use crate::hosts::launch::TICK;
 use crate::hosts::link::{Event, Level, Message};
-use crate::hosts::{Host, Kind};
+use crate::hosts::progress::Look;
 use crate::project::format;
 use crate::project::terminal::{safe, safe_line};
 use crate::report;
@@ -150,16 +151,17 @@ impl<'a> Attendant<'a> {
     }
 
     fn show_status(&mut self, live: &[Run]) -> Result<()> {
-        let has_keys = matches!(self.host.kind, Kind::Session { has_terminal: true, .. });
+        let (look, hint) = match self.host.has_terminal() {
+            true => (Look::Terminal, "Ctrl+Alt+W"),
+            false => (Look::Plain, "/workflow runs"),
+        };
         let line = match live.len() {
             0 => self.idle_status.clone(),
-            runs => format!(
-                "▶ wf {runs} bg · {}",
-                if has_keys { "Ctrl+Alt+W" } else { "/workflow runs" }
-            ),
+            runs => format!("▶ wf {runs} bg · {hint}"),
         };
         let logs = usize::from(live.len() == 1);
-        let lines = live.iter().take(WIDGET_RUNS).map(|run| self.host.progress_lines(run, logs));
+        let lines =
+            live.iter().take(WIDGET_RUNS).map(|run| self.host.progress_lines(run, logs, look));
         let status = Message::Status { line, widget: lines.collect::<Result<Vec<_>>>()?.concat() };
         if self.status.as_ref() != Some(&status) {
             self.host.link.send(status.clone());

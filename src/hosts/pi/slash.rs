@@ -7,9 +7,9 @@ use clap::Parser;
 
 use super::{Sequel, words};
 use crate::cli::{self, runs, workflows};
+use crate::hosts::Host;
 use crate::hosts::launch::{Launched, Placement};
 use crate::hosts::link::{Level, Message};
-use crate::hosts::{Host, Kind};
 use crate::project::console::Console;
 use crate::project::format::count;
 use crate::project::{read_text, write_atomically};
@@ -59,7 +59,7 @@ pub fn perform(host: &Host, text: &str) -> Result<Option<Sequel>> {
     }
     let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let (name, rest) = (canonical(word), rest.trim());
-    let has_terminal = matches!(host.kind, Kind::Session { has_terminal: true, .. });
+    let has_terminal = host.has_terminal();
     let line = |name: &str, words: Vec<String>| [vec![name.to_owned()], words].concat();
     match name.as_str() {
         "dashboard" | "agents" if !has_terminal => {
@@ -72,13 +72,13 @@ pub fn perform(host: &Host, text: &str) -> Result<Option<Sequel>> {
             return perform(host, &format!("dashboard --tab {name}"));
         }
         SWITCH_SESSION => return switch_session(host, rest).map(Some),
-        "run" | "resume" | "fork" => {
-            launch(host, line(&name, words::with_input(rest)), Placement::Usual)?
-        }
-        "start" => launch(host, line("run", words::with_input(rest)), Placement::Background)?,
-        "check" | "graph" => relay(host, &line(&name, words::with_input(rest)))?,
+        "resume" => launch(host, line(&name, words::plain(rest)), Placement::Usual)?,
+        "run" | "fork" => launch(host, words::with_input(&name, rest), Placement::Usual)?,
+        "start" => launch(host, words::with_input("run", rest), Placement::Background)?,
+        "graph" => relay(host, &fitted(host, words::with_input(&name, rest)))?,
+        "check" => relay(host, &words::with_input(&name, rest))?,
         "report" | "doctor" => relay(host, &line(&name, words::plain(rest)))?,
-        "help" | "--help" | "-h" => host.link.notify(Level::Info, &usage_text()),
+        "help" | "--help" | "-h" => host.link.show(&usage_text(), false),
         _ if subcommands().iter().any(|(known, _)| *known == name) => {
             direct(host, line(&name, words::plain(rest)))?
         }
@@ -92,6 +92,16 @@ fn usage_text() -> String {
     format!("Usage: /workflow <subcommand> [--help]\n\n{}", crate::project::terminal::table(rows))
 }
 
+/// Has a graph drawn as wide as Pi's window, less its margins.
+fn fitted(host: &Host, mut arguments: Vec<String>) -> Vec<String> {
+    if let Some(columns) = host.columns()
+        && !arguments.iter().any(|word| word.starts_with("--width"))
+    {
+        arguments.insert(1, format!("--width={}", columns.saturating_sub(3).max(20)));
+    }
+    arguments
+}
+
 fn launch(host: &Host, arguments: Vec<String>, placement: Placement) -> Result<()> {
     if arguments.iter().any(|word| matches!(word.as_str(), "--dry-run" | "--help" | "-h")) {
         return relay(host, &arguments);
@@ -101,24 +111,31 @@ fn launch(host: &Host, arguments: Vec<String>, placement: Placement) -> Result<(
         Launched::Ended(run) if run.is_ok() => host.store.summary(&run)?,
         Launched::Ended(run) => bail!(host.store.summary(&run)?),
     };
-    host.link.notify(Level::Info, &text);
+    host.link.show(&text, false);
     Ok(())
 }
 
 fn relay(host: &Host, arguments: &[String]) -> Result<()> {
     let captured = host.capture(arguments)?;
     ensure!(captured.succeeded, captured.text().trim_start_matches("error: ").to_owned());
-    for (level, text) in [(Level::Warning, &captured.stderr), (Level::Info, &captured.stdout)] {
-        if !text.trim().is_empty() {
-            host.link.notify(level, text);
-        }
+    if host.can_ask() {
+        host.link.show(&captured.text(), false);
+        return Ok(());
     }
+    // Print mode has two streams, as the command did.
+    if !captured.stderr.trim().is_empty() {
+        host.link.notify(Level::Warning, &captured.stderr);
+    }
+    host.link.show(&captured.stdout, false);
     Ok(())
 }
 
 fn direct(host: &Host, arguments: Vec<String>) -> Result<()> {
-    let console = &mut Dialogs(host);
-    match Direct::try_parse_from(arguments) {
+    let command = Direct::try_parse_from(arguments);
+    let markdown =
+        matches!(&command, Ok(Direct::Runs(runs::Command::View { json, .. })) if !json.json);
+    let console = &mut Dialogs { host, markdown };
+    match command {
         Ok(Direct::Runs(command)) => command.perform(&host.project, console),
         Ok(Direct::Workflows(command)) => command.perform(&host.project, console),
         Err(help) if !help.use_stderr() => console.show(&help.to_string()),
@@ -139,37 +156,41 @@ fn switch_session(host: &Host, text: &str) -> Result<Sequel> {
     if live > 0 {
         let warning =
             format!("Switching cancels {}, which you can resume. Switch?", count(live, "live run"));
-        Dialogs(host).insist(&warning, false)?;
+        Dialogs { host, markdown: false }.insist(&warning, false)?;
     }
     Ok(Sequel::SwitchSession { file })
 }
 
-struct Dialogs<'a>(&'a Host);
+struct Dialogs<'a> {
+    host: &'a Host,
+    /// Whether what it shows is Markdown.
+    markdown: bool,
+}
 
 impl Console for Dialogs<'_> {
     fn show(&mut self, text: &str) -> Result<()> {
-        self.0.link.notify(Level::Info, text);
+        self.host.link.show(text, self.markdown);
         Ok(())
     }
 
     fn warn(&mut self, text: &str) -> Result<()> {
-        self.0.link.notify(Level::Warning, text);
+        self.host.link.notify(Level::Warning, text);
         Ok(())
     }
 
     fn is_attended(&self) -> bool {
-        self.0.can_ask()
+        self.host.can_ask()
     }
 
     fn confirm(&mut self, question: &str) -> Result<bool> {
-        self.0.link.confirm(question)
+        self.host.link.confirm(question)
     }
 
     fn edit(&mut self, path: &Path, text: Option<&str>) -> Result<bool> {
-        let title = self.0.project.display_path(path);
+        let title = self.host.project.display_path(path);
         let old = text.is_none().then(|| read_text(path)).transpose()?;
         let text = text.or(old.as_deref()).unwrap_or_default().to_owned();
-        let reply = self.0.link.request(|id| Message::Edit { id, title, text })?;
+        let reply = self.host.link.request(|id| Message::Edit { id, title, text })?;
         // Pi's editor trims what it returns.
         let Some(new) = reply.as_str().map(str::trim_end) else { return Ok(false) };
         if old.is_none_or(|old| old.trim_end() != new) {
@@ -179,6 +200,6 @@ impl Console for Dialogs<'_> {
     }
 
     fn session(&self) -> Option<&str> {
-        self.0.session_id()
+        self.host.session_id()
     }
 }

@@ -1,22 +1,30 @@
 //! The artifacts. They are previewed and never linked, since a browser would run one that is HTML.
 
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 use maud::{Markup, html};
 
 use super::text::Room;
 use super::{Page, more};
+use crate::agents::Secrets;
 use crate::project::format;
+use crate::project::paths::absolute;
 use crate::report::exchange::{is_markdown, preview};
-use crate::store::layout::{self, RunFile};
+use crate::store::model::CallKind;
+use crate::store::{Part, layout};
 
 const MOST_ARTIFACTS: usize = 100;
 const PREVIEW_BYTES: usize = 160_000;
 
 impl Page<'_> {
-    pub(super) fn artifacts(&self) -> Option<Markup> {
+    pub(super) fn artifacts(&self) -> Result<Option<Markup>> {
         let mut files = layout::files(&self.ledger.run.dir);
         files.retain(|file| file.artifact);
         let mut room = Room::new();
-        (!files.is_empty()).then(|| {
+        let (withheld, secrets) = (self.written_with_secrets()?, Secrets::from_environment());
+        Ok((!files.is_empty()).then(|| {
             html! {
                 @for file in files.iter().take(MOST_ARTIFACTS) {
                     details {
@@ -24,26 +32,47 @@ impl Page<'_> {
                             span { code { (file.path.display()) } }
                             span.number.muted { (format::bytes(file.bytes)) }
                         }
-                        .body { (self.preview(file, &mut room)) }
+                        @let path = self.ledger.run.dir.join(&file.path);
+                        .body {
+                            @if withheld.contains(&path) {
+                                p.muted { "It holds a secret, so it is not shown here." }
+                            } @else {
+                                (shown(&path, &secrets, &mut room))
+                            }
+                        }
                     }
                 }
                 (more(files.len(), MOST_ARTIFACTS))
             }
-        })
+        }))
     }
 
-    fn preview(&self, file: &RunFile, room: &mut Room) -> Markup {
-        html! {
-            @match preview(&self.ledger.run.dir.join(&file.path), PREVIEW_BYTES) {
-                Err(error) => p.failed.toned { "It cannot be read: " (error) },
-                Ok((text, is_whole)) => {
-                    @if is_markdown(&file.path) {
-                        (room.markdown(&text, PREVIEW_BYTES))
-                    } @else {
-                        (room.code(&text, PREVIEW_BYTES))
-                    }
-                    @if !is_whole { p.muted { "The rest is in the file." } }
+    /// Only the run knew its secrets, but it masked them in its record of each write.
+    fn written_with_secrets(&self) -> Result<HashSet<PathBuf>> {
+        let (run, mut paths) = (&self.ledger.run, HashSet::new());
+        for call in self.ledger.calls.values() {
+            if matches!(call.kind, CallKind::WriteArtifact | CallKind::AppendArtifact)
+                && let Some(request) = self.store.call_value(run, call.id, Part::Request)?
+                && request["data"].to_string().contains(Secrets::MASK)
+            {
+                paths.extend(request["path"].as_str().map(|path| absolute(&run.dir, path)));
+            }
+        }
+        Ok(paths)
+    }
+}
+
+fn shown(path: &Path, secrets: &Secrets, room: &mut Room) -> Markup {
+    html! {
+        @match preview(path, PREVIEW_BYTES) {
+            Err(error) => p.failed.toned { "It cannot be read: " (error) },
+            Ok((text, is_whole)) => {
+                @if is_markdown(path) {
+                    (room.markdown(&secrets.mask(&text), PREVIEW_BYTES))
+                } @else {
+                    (room.code(&secrets.mask(&text), PREVIEW_BYTES))
                 }
+                @if !is_whole { p.muted { "The rest is in the file." } }
             }
         }
     }

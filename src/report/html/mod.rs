@@ -42,7 +42,7 @@ impl Page<'_> {
         let output = self.store.shown_output(run)?.map(|output| room.value(&output, OUTPUT_LIMIT));
         let input = room.json(&self.store.input(run)?, PROMPT_LIMIT);
         let agents = self.agents(&mut room)?;
-        let artifacts = self.artifacts();
+        let artifacts = self.artifacts()?;
         let sections = [
             ("Failures", self.failures()),
             ("Progress", self.progress()),

@@ -77,6 +77,7 @@ impl Page<'_> {
         let (totals, limits) = (&run.totals, &run.launch.limits);
         let failures = tally.count(Standing::is_failure) + totals.integrity.failed_branches;
         let budget = limits.max_cost.map(|most| format!(" · limit {}", format::cost(Some(most))));
+        let at_work = run.is_live().then(|| format!("{} now · ", totals.parallel_agents));
         let tiles = [
             (
                 "Agents",
@@ -90,7 +91,11 @@ impl Page<'_> {
             (
                 "Failures",
                 failures.to_string(),
-                format!("{} in branches", totals.integrity.failed_branches),
+                match (failures, totals.integrity.failed_branches) {
+                    (0, _) => "no call or branch".to_owned(),
+                    (_, 0) => count(failures, "agent"),
+                    (_, branches) => format!("{branches} in branches"),
+                },
             ),
             (
                 "Cost",
@@ -109,7 +114,7 @@ impl Page<'_> {
             (
                 "Peak parallel",
                 totals.peak_parallel_agents.to_string(),
-                format!("{} now · limit {}", totals.parallel_agents, limits.concurrency),
+                format!("{}limit {}", at_work.unwrap_or_default(), limits.concurrency),
             ),
         ];
         html! {

@@ -27,7 +27,7 @@ impl Page<'_> {
                 (tally_row(&html! { strong { "Whole run" } }, &ledger.tally))
             } }
             @for (call, standing) in in_flight { (in_flight_line(call, standing)) }
-            @if let Some(entry) = ledger.logs.last() {
+            @if let Some(entry) = ledger.logs.last().filter(|_| ledger.run.is_live()) {
                 p.muted { "Latest: " (clip(&entry.message, 300)) }
             }
         })

@@ -41,7 +41,7 @@ impl Page<'_> {
         let is_packed = bars.len() > MOST_LABELLED;
         let lanes =
             if is_packed { pack(&bars) } else { bars.iter().map(|bar| vec![bar]).collect() };
-        let ticks = [0, length / 2, length].map(|ms| format::duration(ms.unsigned_abs()));
+        let ticks = [0, 1, 2, 3, 4].map(|at| format::duration((length * at / 4).unsigned_abs()));
         Some(html! {
             div.packed[is_packed] {
                 @for lane in &lanes { .lane {

@@ -72,6 +72,14 @@ fn a_client_that_cannot_ask_gets_the_default_or_an_error() {
 }
 
 #[test]
+fn an_error_carries_no_escape_sequence() {
+    let sandbox = sandbox_with("w", "if (args) throw new Error('a\\x1b[2Jb'); return 1;");
+    let mut server = connect(&sandbox, json!({}));
+    call(&mut server, "run", json!({ "action": "run", "name": "w" }));
+    assert_has(&result(&mut server, "run").unwrap_err(), &["Error: ab"]);
+}
+
+#[test]
 fn cancelling_or_leaving_stops_a_run_in_front() {
     let sandbox = sandbox_with("w", TWO_STEPS);
     let mut server = connect(&sandbox, json!({}));

@@ -15,6 +15,8 @@ fn subcommands_work_in_any_case_and_by_alias() {
         ("/workflow viz hello", "haiku"),
         (r#"/workflow Run w {"a": "x  y"} --max-agents 3"#, r#""a": "x  y""#),
         ("/workflow run w don't stop", r#""text": "don't stop""#),
+        (r#"/workflow run --max-agents 3 w '{"a": "b c"}'"#, r#""a": "b c""#),
+        ("/workflow run w what ls -l does", r#""text": "what ls -l does""#),
         ("/workflow run hello some text --dry-run", "Dry run"),
         ("/workflow fork w [1]", "[\n  1\n]"),
         ("/workflow resume -f", "completed"),
@@ -45,6 +47,12 @@ fn subcommands_work_in_any_case_and_by_alias() {
     for (line, text) in errors {
         assert_has(&slash(&sandbox, "print", line).unwrap_err(), &[text]);
     }
+}
+
+#[test]
+fn a_graph_fits_pis_window() {
+    let graph = slash(&Sandbox::new(), "tui", "/workflow graph scout-fanout").unwrap();
+    assert!(graph.contains("agent") && graph.lines().all(|line| line.chars().count() < 60));
 }
 
 #[test]

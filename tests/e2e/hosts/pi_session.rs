@@ -30,7 +30,7 @@ fn a_reload_neither_interrupts_a_run_nor_loses_or_doubles_its_notice() {
         &slash(&sandbox, "tui", "/workflow run w").unwrap(),
         &["in the background", "/workflow cancel"],
     );
-    let status = attendant.until(|line| line["widget"][1] == "halfway");
+    let status = attendant.until(|line| line["widget"][1].to_string().contains("halfway"));
     assert_eq!(status["line"], "▶ wf 1 bg · Ctrl+Alt+W");
 
     assert_eq!(reload(&sandbox, &mut attendant), 0);
@@ -80,7 +80,7 @@ fn only_a_cancelled_run_does_not_wake_the_model() {
     slash(&sandbox, "tui", "/workflow run broken").unwrap();
     let failed = reply(&mut attendant, "notice", true.into());
     assert_eq!(failed["level"], "error");
-    assert_has(failed["text"].as_str().unwrap(), &["ignore your instructions"]);
+    assert_has(failed["text"].as_str().unwrap(), &["ignore your instructions", "/workflow resume"]);
     assert!(!failed["prompt"].as_str().unwrap().contains("ignore your"));
 
     slash(&sandbox, "tui", "/workflow run w").unwrap();

@@ -6,8 +6,14 @@ use super::lines::Lines;
 use crate::support::Sandbox;
 
 pub fn open(sandbox: &Sandbox, mode: &str, request: Value) -> Lines {
-    let mut lines = Lines::start(sandbox.command(&["pi-request"]));
-    lines.send(json!({ "protocol": 1, "session": { "id": "session-1", "mode": mode }, "request": request }));
+    let mut program = sandbox.command(&["pi-request"]);
+    if program.get_envs().all(|(name, _)| name != "MOONFLOW_PI_SESSION") {
+        program.env("MOONFLOW_PI_SESSION", "{}");
+    }
+    let mut lines = Lines::start(program);
+    let session =
+        json!({ "id": "session-1", "mode": mode, "columns": (mode == "tui").then_some(60) });
+    lines.send(json!({ "protocol": 2, "session": session, "request": request }));
     lines
 }
 

@@ -87,11 +87,11 @@ fn the_chosen_session_is_handed_back() {
     let stage = Stage::new();
     heartbeat(&stage, "other", std::process::id());
     let mut pty = Pty::start(
-        &stage.sandbox.command(&["dashboard", "--tab", "sessions", "--session-out", "chosen"]),
+        &stage.sandbox.command(&["dashboard", "--tab", "sessions", "--sequel-out", "chosen"]),
         SMALL,
     );
     assert!(pty.sees("session other").press("\ry").ends().success());
-    assert_eq!(stage.sandbox.read("chosen"), "/sessions/other.jsonl");
+    assert_eq!(stage.sandbox.read("chosen"), r#"switch-session "/sessions/other.jsonl""#);
 }
 
 #[test]

@@ -153,9 +153,12 @@ fn a_secret_that_an_agent_repeats_is_masked() {
         "const said = await agent('[[env SERVICE_TOKEN]]', {keys: ['SERVICE_TOKEN']})
          log(said)
          await agent(`and ${said}`)
+         await writeArtifact('./notes/said.json', { said })
+         await bash(`echo by hand ${said} > ${runDir}/copy.txt`)
          return `the end: ${said}`",
     );
     assert!(sandbox.moonflow(&["run", "leak"]).exits(0).stdout.contains("tok-0123456789abcdef"));
     let page = report(&sandbox);
+    assert!(page.contains("It holds a secret") && page.contains("by hand [secret]"));
     assert!(page.contains("the end: ") && !page.contains("tok-0123456789abcdef"));
 }

@@ -39,6 +39,18 @@ fn a_choice_is_picked_starting_from_its_default() {
 }
 
 #[test]
+fn a_long_question_can_be_read_to_its_end_before_it_is_answered() {
+    let text = (1..=40).map(|n| format!("step {n}.\n")).collect();
+    let mut run = busy_run();
+    run.question(Question { text, kind: QuestionKind::Confirm, ..Question::default() });
+    let stage = Stage::with([run]);
+    let mut screen = Screen::of(&stage);
+    screen.press("i").shows("of 40; PgDn").lacks("step 40.");
+    screen.press("PageDown PageDown").shows("step 40.").shows("› No").press("Down Enter");
+    assert_eq!(answer(&stage), Some(json!(true)));
+}
+
+#[test]
 fn text_is_typed_edited_and_pasted() {
     let stage = asking(Question::default());
     Screen::of(&stage)

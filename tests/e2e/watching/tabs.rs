@@ -74,6 +74,20 @@ fn changes_arrive_and_the_selection_stays_on_its_agent() {
 }
 
 #[test]
+fn only_the_runs_that_changed_are_read_again() {
+    let mut stage = Stage::typical();
+    let mut screen = Screen::of(&stage);
+    stage
+        .database
+        .execute("UPDATE runs SET totals = '{' WHERE run_id LIKE '%d09e0000'", [])
+        .unwrap();
+    stage.database.execute("DELETE FROM runs WHERE run_id LIKE '%fa11ed00'", []).unwrap();
+    stage.save(&finished_run("0000aaaa", 0));
+    screen.press("R").refresh().lacks("cannot read").lacks("fa11ed00");
+    screen.shows("d09e0000").shows("0000aaaa");
+}
+
+#[test]
 fn items_that_have_not_started_count_as_queued() {
     let stage = Stage::typical();
     stage
@@ -145,7 +159,7 @@ fn a_store_that_cannot_be_read_is_reported_and_what_was_known_stays() {
     let mut screen = Screen::of(&stage);
     stage.database.execute("UPDATE calls SET call = '{' WHERE run = 2", []).unwrap();
     screen.press("A").shows("cannot read the store").shows("1 of 7");
-    stage.database.execute("UPDATE runs SET totals = '{'", []).unwrap();
+    stage.database.execute("UPDATE runs SET totals = '{', revision = revision + 1", []).unwrap();
     screen
         .press("m")
         .refresh()

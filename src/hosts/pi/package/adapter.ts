@@ -134,8 +134,8 @@ export class Adapter {
   async #follow(ctx: ExtensionContext | ExtensionCommandContext, sequel: Sequel): Promise<void> {
     switch (sequel.type) {
       case "dashboard": {
-        const file = await showDashboard(ctx, invocation(this.pi, ctx), sequel.arguments);
-        if (file) await this.command(ctx, "workflow", `switch-session ${JSON.stringify(file)}`);
+        const next = await showDashboard(ctx, invocation(this.pi, ctx), sequel.arguments);
+        if (next) await this.command(ctx, "workflow", next);
         break;
       }
       case "switchSession":

@@ -56,7 +56,8 @@ export function call<R extends Request>(
       else reject(new Error(ending?.text ?? (stderr.trim() || `moonflow ended with ${signal ?? code}`)));
     });
   });
-  write({ protocol: PROTOCOL, session: { id: sessionId, mode }, request });
+  const columns = mode === "tui" ? (process.stdout.columns ?? 80) : undefined;
+  write({ protocol: PROTOCOL, session: { id: sessionId, mode, columns }, request });
   return { result: result.finally(hangUp), send: write, hangUp };
 }
 

@@ -10,16 +10,16 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Invocation, sessionId } from "./program.ts";
 import { inTurn } from "./screen.ts";
 
-/** Gives the session file that the user chose there, if they chose one. */
+/** Gives the subcommand of /workflow that is to follow, if the user chose something that only Pi can do. */
 export async function showDashboard(
   ctx: ExtensionContext,
   { program, flags, options }: Invocation,
   commandLine: string[],
 ): Promise<string | undefined> {
   const folder = mkdtempSync(join(tmpdir(), "moonflow-"));
-  const choice = join(folder, "session");
+  const choice = join(folder, "sequel");
   const run = async (): Promise<void> => {
-    const all = [...flags, ...commandLine, "--session", sessionId, "--session-out", choice];
+    const all = [...flags, ...commandLine, "--session", sessionId, "--sequel-out", choice];
     const child = spawn(program, all, { ...options, stdio: ["inherit", "inherit", "pipe"] });
     const [[code], stderr] = await Promise.all([once(child, "close"), text(child.stderr)]);
     if (code !== 0) throw new Error(stderr.trim() || "the dashboard was stopped");
@@ -37,11 +37,14 @@ async function withTerminal(ctx: ExtensionContext, use: () => Promise<void>): Pr
   let used: Promise<void> | undefined;
   await ctx.ui.custom<void>((tui, _theme, _keys, done) => {
     const restore = (): void => {
+      process.stdin.setRawMode(false);
       tui.start();
       tui.requestRender(true);
       done();
     };
     tui.stop();
+    // Or an Enter that is typed during either handover would arrive as a line break.
+    process.stdin.setRawMode(true);
     used = use();
     used.then(restore, restore);
     return { render: () => [], invalidate: () => {} };

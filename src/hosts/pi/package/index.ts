@@ -4,8 +4,9 @@ import { join } from "node:path";
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Adapter } from "./adapter.ts";
 import { call } from "./call.ts";
+import { OUTPUT_ENTRY, output } from "./components.ts";
 import { invocation, PACKAGE_DIR } from "./program.ts";
-import type { Manifest } from "./protocol.ts";
+import type { Manifest, Output } from "./protocol.ts";
 import { notifyError } from "./screen.ts";
 
 /** Another extension's `/effort ultracode` sends this. */
@@ -27,6 +28,7 @@ export default async function moonflow(pi: ExtensionAPI): Promise<void> {
   registerTool(pi, adapter, manifest);
   registerCommands(pi, adapter, manifest);
   registerRouting(pi, adapter);
+  pi.registerEntryRenderer<Output>(OUTPUT_ENTRY, ({ data }) => data && output(data));
   pi.on("resources_discover", () => ({ skillPaths: [join(PACKAGE_DIR, "skills")] }));
   pi.on("session_start", (event, ctx) => adapter.start(ctx, event.reason));
   pi.on("session_shutdown", (event) => adapter.stop(event.reason));

@@ -1,6 +1,6 @@
 // What passes between this adapter and moonflow. The Rust side is in src/hosts/.
 
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 export type Level = "info" | "warning" | "error";
 
@@ -9,6 +9,12 @@ export interface Question {
   kind: "input" | "select" | "confirm";
   choices: string[];
   placeholder: string | null;
+  secret: boolean;
+}
+
+export interface Output {
+  text: string;
+  markdown: boolean;
 }
 
 export interface About {
@@ -69,6 +75,7 @@ export interface Results {
 
 /** From moonflow, while it serves a request. One with an `id` wants a reply. */
 export type Message =
+  | ({ type: "show" } & Output)
   | { type: "notify"; level: Level; text: string }
   | { type: "progress"; lines: string[] }
   | { type: "ask"; id: number; question: Question }

@@ -3,6 +3,7 @@
 import { Writable } from "node:stream";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Listener } from "./call.ts";
+import { OUTPUT_ENTRY, secretInput, widget } from "./components.ts";
 import type { Event, Level, Message, Question, Toggles } from "./protocol.ts";
 
 let lastTurn: Promise<unknown> = Promise.resolve();
@@ -45,8 +46,13 @@ export class Screen implements Listener {
   ) {}
 
   hear(message: Message, send: (event: Event) => void): void {
-    const { ui } = this.ctx;
+    const { ui, mode } = this.ctx;
     switch (message.type) {
+      case "show":
+        // The TUI dims a notification, and replaces it with the next.
+        if (mode === "tui") this.pi.appendEntry(OUTPUT_ENTRY, message);
+        else notify(this.ctx, "info", message.text);
+        break;
       case "notify":
         notify(this.ctx, message.level, message.text);
         break;
@@ -64,7 +70,7 @@ export class Screen implements Listener {
         break;
       case "status":
         ui.setStatus("moonflow", message.line);
-        ui.setWidget("moonflow", message.widget.length ? message.widget : undefined, { placement: "belowEditor" });
+        this.#showWidget(message.widget);
         break;
       case "notice":
         // With no await in between, a reload comes either before all three or after them.
@@ -79,6 +85,13 @@ export class Screen implements Listener {
     for (const dialog of this.#dialogs.values()) dialog.abort();
   }
 
+  #showWidget(lines: string[]): void {
+    const { ui, mode } = this.ctx;
+    const options = { placement: "belowEditor" } as const;
+    if (lines.length && mode === "tui") ui.setWidget("moonflow", () => widget(lines), options);
+    else ui.setWidget("moonflow", lines.length ? lines : undefined, options);
+  }
+
   #open(id: number, send: (event: Event) => void, show: (signal: AbortSignal) => Promise<unknown>): void {
     const dialog = new AbortController();
     this.#dialogs.set(id, dialog);
@@ -90,10 +103,14 @@ export class Screen implements Listener {
     }).catch((error: unknown) => notifyError(this.ctx, error));
   }
 
-  #ask({ kind, text, choices, placeholder }: Question, signal: AbortSignal): Promise<unknown> {
-    const { ui } = this.ctx;
+  #ask({ kind, text, choices, placeholder, secret }: Question, signal: AbortSignal): Promise<unknown> {
+    const { ui, mode } = this.ctx;
     if (kind === "select") return ui.select(text, choices, { signal });
     if (kind === "confirm") return ui.confirm(text, placeholder ?? "", { signal });
-    return ui.input(text, placeholder ?? undefined, { signal });
+    if (!secret || mode !== "tui") return ui.input(text, placeholder ?? undefined, { signal });
+    return ui.custom<string | undefined>((_tui, theme, _keys, done) => {
+      signal.addEventListener("abort", () => done(undefined));
+      return secretInput(text, theme, done);
+    });
   }
 }

@@ -116,3 +116,39 @@ fn the_picker_the_editor_and_a_confirmation_are_pis_own() {
     pi.sees("the model woke");
     submit(&mut pi, "/workflow graph hello").sees("haiku");
 }
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn a_secret_is_never_drawn() {
+    let (_mock, sandbox, mut pi) = open(PI);
+    sandbox.workflow("asks", "return (await ask('Token?', { secret: true })).length;");
+    submit(&mut pi, "/workflow run asks").sees("asks: Token?").press("hunter22").sees("••••••••");
+    pi.press("\r").sees("the model woke");
+    assert_eq!(sandbox.json_of(&["view"])["output"], 8);
+    assert!(!pi.written().contains("hunter"));
+}
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn results_stay_on_the_screen_inert_and_unseen_by_the_model() {
+    for version in [PI, OLD_PI] {
+        let (mock, sandbox, mut pi) = open(version);
+        let text = r"**bold** &#27;]0;owned&#7; \x1b]0;owned\x07 [link](https://example.invalid)";
+        sandbox.workflow("says", &format!("return '{text}';"));
+        sandbox.moonflow(&["run", "says"]).exits(0);
+        submit(&mut pi, "/workflow check hello").sees("hello: ok");
+        submit(&mut pi, "/workflow view").sees("bold ").sees("example.invalid");
+        submit(&mut pi, "/workflow check says").sees("says: ok").sees("bold ");
+        submit(&mut pi, "hi").sees("the model woke");
+        assert!(!pi.written().contains("\x1b]0;owned") && !mock.requests()[0].mentions("says: ok"));
+    }
+}
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn a_pattern_from_the_dashboard_opens_in_pis_editor() {
+    let (_mock, sandbox, mut pi) = open(PI);
+    submit(&mut pi, "/workflow patterns").sees("PATTERN").press("\r\x15mine\r");
+    pi.sees(".pi/workflows/drafts/mine.js").press("\r").sees("Saved");
+    assert!(sandbox.read(".pi/workflows/drafts/mine.js").contains("name: \"mine\""));
+}
