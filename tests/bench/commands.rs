@@ -6,7 +6,7 @@ use crate::support::{MOONFLOW, Sandbox, stand_in};
 /// Ten times the work may take this many times as long and still count as linear.
 const LINEAR: f64 = 13.0;
 
-const FAN_OUT: &str = "const answers = await parallel(Array.from({length: args.n}, (_, i) => () => agent(`item ${i} [[quiet]]`)))
+pub const FAN_OUT: &str = "const answers = await parallel(Array.from({length: args.n}, (_, i) => () => agent(`item ${i} [[quiet]]`)))
     return answers.length";
 
 fn node(sandbox: &Sandbox) -> Sample {
@@ -31,7 +31,7 @@ fn growth(work: &str, small: Sample, large: Sample) {
 }
 
 /// A script of about this size, in the shape of real ones.
-fn script(bytes: usize) -> String {
+pub fn script(bytes: usize) -> String {
     let step = |n| {
         format!(
             "async function review{n}(files) {{

@@ -11,7 +11,7 @@ use moonflow::store::model::{CallState, RunState};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
-use crate::measure::{median, row};
+use crate::measure::{median, middle, row, time_ms};
 use fixture::{ANSWER, Seed, Stage, finished_run};
 use pty::Pty;
 
@@ -44,17 +44,6 @@ fn stage() -> Stage {
         wide.agent(&format!("review src/module_{n}.rs"), state, ANSWER);
     }
     Stage::with((1..1000).map(|n| finished_run(&format!("{n:08}"), n)).chain([wide]))
-}
-
-fn time_ms(work: impl FnOnce()) -> f64 {
-    let start = Instant::now();
-    work();
-    start.elapsed().as_secs_f64() * 1000.0
-}
-
-fn middle(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
 }
 
 fn open(stage: &Stage) -> Pty {

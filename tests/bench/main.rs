@@ -6,6 +6,7 @@
 mod backends;
 mod commands;
 mod dashboard;
+mod hosts;
 mod javascript;
 mod measure;
 #[path = "../e2e/support/mod.rs"]
@@ -17,6 +18,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("store", commands::store),
     ("backends", backends::backends),
     ("dashboard", dashboard::dashboard),
+    ("hosts", hosts::hosts),
     ("javascript", javascript::kernels),
 ];
 

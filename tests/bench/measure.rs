@@ -54,6 +54,17 @@ pub fn median(sandbox: &Sandbox, runs: usize, program: &str, arguments: &[&str])
     samples[runs / 2]
 }
 
+pub fn time_ms(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * 1000.0
+}
+
+pub fn middle(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
 pub fn row(
     work: impl Display,
     result: impl Display,

@@ -1,4 +1,5 @@
 //! A program that is spoken to in lines of JSON.
+#![allow(dead_code)]
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};

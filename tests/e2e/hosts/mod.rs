@@ -1,5 +1,6 @@
 //! moonflow inside other agents. `.ci/hosts` runs the tests that need the real programs.
 
+mod client;
 mod lines;
 mod mcp;
 mod pi_commands;
