@@ -120,14 +120,19 @@ impl Host {
             .spawn();
         let mut child = Cancelling(child.context("cannot start moonflow")?);
         let start = Instant::now();
+        let mut attended = start;
         let status = loop {
             if let Some(status) = child.0.try_wait()? {
                 break status;
             }
-            // Most commands end within milliseconds, and should not have to wait for a tick.
-            match self.link.wait((start.elapsed() / 4).clamp(Duration::from_millis(1), TICK)) {
+            // Its end is noticed within a small part of the time that it took.
+            match self.link.wait((start.elapsed() / 50).clamp(Duration::from_millis(1), TICK)) {
                 Some(Event::Gone) => bail!("cancelled"),
-                event => attend(event)?,
+                None if attended.elapsed() < TICK => {}
+                event => {
+                    attend(event)?;
+                    attended = Instant::now();
+                }
             }
         };
         Ok(Captured { succeeded: status.success(), stdout: read(stdout)?, stderr: read(stderr)? })
@@ -168,7 +173,10 @@ impl<'a> Follower<'a> {
             self.dialogs.reply(self.host, id, &value);
         }
         if self.host.can_ask() {
-            self.dialogs.update(self.host, run.map(std::slice::from_ref).unwrap_or_default())?;
+            // A session's attendant asks the questions of that session's own runs.
+            let session = self.host.session_id();
+            let ours = run.filter(|run| session.is_none() || run.owner.as_deref() != session);
+            self.dialogs.update(self.host, ours.map(std::slice::from_ref).unwrap_or_default())?;
         }
         let Some(run) = run else { return Ok(()) };
         let lines = self.host.progress_lines(run, SHOWN_LOGS, Look::Plain)?;

@@ -27,10 +27,10 @@ const fn call_columns(has_run: bool) -> [Column; 10] {
     let run_width = if has_run { 15 } else { 0 };
     [
         column("", 1),
-        column("STATE", 11).grows(1).needs(105 + run_width),
+        column("STATE", 11).grows(1).needs(110 + run_width),
         column("RUN", 10).grows(1).needs(if has_run { 0 } else { usize::MAX }),
         column("AGENT", 16).grows(4),
-        column("PHASE", 10).grows(1).needs(95 + run_width),
+        column("PHASE", 10).grows(1).needs(100 + run_width),
         column("MODEL", 8).grows(1).needs(85 + run_width),
         column("TIME", 7).number(),
         column("TOKENS", 6).number().needs(60 + 2 * run_width),

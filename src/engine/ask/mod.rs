@@ -60,7 +60,8 @@ impl Questions {
         let notice = (self.audience == Audience::Remote).then(|| {
             let (text, expected) = (&question.text, question.expectation());
             format!(
-                "waiting: {text} ({expected}). Reply with: moonflow answer {} <answer>",
+                "waiting: {text} ({expected}). Reply with: {} answer {} <answer>",
+                crate::project::settings::command_prefix(),
                 self.run_id
             )
         });

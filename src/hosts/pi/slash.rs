@@ -77,7 +77,8 @@ pub fn perform(host: &Host, text: &str) -> Result<Option<Sequel>> {
         "start" => launch(host, words::with_input("run", rest), Placement::Background)?,
         "graph" => relay(host, &fitted(host, words::with_input(&name, rest)))?,
         "check" => relay(host, &words::with_input(&name, rest))?,
-        "report" | "doctor" => relay(host, &line(&name, words::plain(rest)))?,
+        "report" => report(host, line(&name, words::plain(rest)))?,
+        "doctor" => relay(host, &line(&name, words::plain(rest)))?,
         "help" | "--help" | "-h" => host.link.show(&usage_text(), false),
         _ if subcommands().iter().any(|(known, _)| *known == name) => {
             direct(host, line(&name, words::plain(rest)))?
@@ -113,6 +114,16 @@ fn launch(host: &Host, arguments: Vec<String>, placement: Placement) -> Result<(
     };
     host.link.show(&text, false);
     Ok(())
+}
+
+/// A command's output arrives only at its end, and a watch needs its path before that.
+fn report(host: &Host, arguments: Vec<String>) -> Result<()> {
+    if host.can_ask() && arguments.iter().any(|word| word == "--watch") {
+        let mut once = arguments.clone();
+        once.retain(|word| word != "--watch" && word != "--open");
+        relay(host, &once)?;
+    }
+    relay(host, &arguments)
 }
 
 fn relay(host: &Host, arguments: &[String]) -> Result<()> {

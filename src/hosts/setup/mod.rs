@@ -118,11 +118,12 @@ impl Setup {
 }
 
 fn edit(file: &Path, register: Register, program: Option<&str>) -> Result<Option<String>> {
-    let old = read_optional_text(file)?.unwrap_or_default();
+    let saved = read_optional_text(file)?.unwrap_or_default();
+    let old = saved.replace("\r\n", "\n");
     let new =
         register(&old, program).with_context(|| format!("{} was left as it is", file.display()))?;
     if new != old {
-        write_atomically(file, &new)?;
+        write_atomically(file, new.replace('\n', if saved == old { "\n" } else { "\r\n" }))?;
     }
     Ok(match program {
         Some(_) => Some(format!("Registered the MCP server in {}", file.display())),

@@ -1,7 +1,10 @@
 //! The server's entry in each agent's configuration. Everything else there stays as it is,
 //! including whatever the user has added to that entry.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
@@ -27,24 +30,36 @@ const CODEX_VARIABLES: [&str; 12] = [
     "GEMINI_API_KEY",
 ];
 
+/// Only the text of `mcpServers` is replaced. The file also holds Claude Code's history, in which
+/// a string may be cut in the middle of a character.
 pub fn claude(text: &str, program: Option<&str>) -> Result<String> {
+    if text.trim().is_empty() {
+        return program.map_or_else(|| Ok(text.to_owned()), |_| claude("{}\n", program));
+    }
+    let fields: HashMap<String, &RawValue> = serde_json::from_str(text)?;
+    let written = fields.get("mcpServers").map(|servers| servers.get());
     let old: Map<String, Value> =
-        serde_json::from_str(if text.trim().is_empty() { "{}" } else { text })?;
+        serde_json::from_str(written.unwrap_or("{}")).context("mcpServers is not an object")?;
     let mut new = old.clone();
     if let Some(program) = program {
-        let entry = object(object(&mut new, "mcpServers")?, NAME)?;
+        let entry = new.entry(NAME).or_insert_with(|| json!({})).as_object_mut();
+        let entry = entry.with_context(|| format!("mcpServers.{NAME} is not an object"))?;
         let fields =
             [("type", json!("stdio")), ("command", json!(program)), ("args", json!(["mcp"]))];
         entry.extend(fields.map(|(name, value)| (name.to_owned(), value)));
-    } else if let Some(Value::Object(servers)) = new.get_mut("mcpServers") {
-        servers.shift_remove(NAME);
+    } else {
+        new.shift_remove(NAME);
     }
-    Ok(if new == old { text.to_owned() } else { format!("{:#}\n", Value::Object(new)) })
-}
-
-fn object<'a>(parent: &'a mut Map<String, Value>, key: &str) -> Result<&'a mut Map<String, Value>> {
-    let child = parent.entry(key).or_insert_with(|| json!({}));
-    child.as_object_mut().with_context(|| format!("{key} is not an object"))
+    if new == old {
+        return Ok(text.to_owned());
+    }
+    let servers = format!("{:#}", Value::Object(new)).replace('\n', "\n  ");
+    let Some(written) = written else {
+        let end = if fields.is_empty() { "\n" } else { "," };
+        return Ok(text.replacen('{', &format!("{{\n  \"mcpServers\": {servers}{end}"), 1));
+    };
+    let start = written.as_ptr().addr() - text.as_ptr().addr();
+    Ok([&text[..start], &servers, &text[start + written.len()..]].concat())
 }
 
 pub fn codex(text: &str, program: Option<&str>) -> Result<String> {

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::lines::Lines;
-use super::requests::{open, reply, slash};
+use super::requests::{command, ending, open, reply, slash};
 use super::{RACE, TWO_STEPS, sandbox_with};
 use crate::commands::{assert_has, column};
 use crate::support::{Sandbox, wait_until};
@@ -60,6 +60,22 @@ fn a_question_outlives_a_reload_and_its_text_cannot_steer_the_terminal() {
     attendant.next_of("notice");
     assert_eq!(attendant.heard.iter().filter(|line| line["type"] == "ask").count(), 1);
     assert_eq!(sandbox.json_of(&["view"])["output"], "\x1b[31mb");
+}
+
+#[test]
+fn watching_a_run_gives_its_report_at_once_and_does_not_ask_twice() {
+    let sandbox = sandbox_with("w", "return await ask('Name?');");
+    let mut attendant = attend(&sandbox);
+    slash(&sandbox, "tui", "/workflow run w").unwrap();
+    let dialog = attendant.next_of("ask");
+    let mut report = open(&sandbox, "tui", command("/workflow report --watch"));
+    assert_has(report.next_of("show")["text"].as_str().unwrap(), &["report.html"]);
+    let arguments = json!({ "action": "view", "watch": true });
+    let mut view = open(&sandbox, "tui", json!({ "type": "tool", "arguments": arguments }));
+    view.next_of("progress");
+    attendant.send(json!({ "type": "reply", "id": dialog["id"], "value": "me" }));
+    ending(&mut view).unwrap();
+    assert!(view.heard.iter().all(|line| line["type"] != "ask"));
 }
 
 #[test]

@@ -60,6 +60,11 @@ fn claudes_other_settings_stay_as_they_were() {
     sandbox.moonflow(&["setup", "claude", "--remove"]).exits(0);
     assert_eq!(sandbox.read(file), original);
 
+    let odd = "\t\"cut\": \"\\ud83d\", \"large\": 1e999\r\n}";
+    sandbox.write(file, format!("{{\r\n{odd}"));
+    sandbox.moonflow(&["setup", "claude"]).exits(0);
+    assert_has(&sandbox.read(file), &["\"moonflow\": {\r\n", &format!("}},\r\n{odd}")]);
+
     sandbox.write(file, "{ torn");
     sandbox.moonflow(&["setup", "claude"]).exits(1).says(".claude.json was left as it is");
     assert_eq!(sandbox.read(file), "{ torn");
@@ -73,6 +78,7 @@ fn codexs_comments_and_layout_stay_as_they_were() {
         "",
         "# mine\nmodel   = 'x' # why\n\n[mcp_servers.other]\ncommand = 'y'\n",
         "mcp_servers = {}\n",
+        "# saved on Windows\r\nmodel = 'x'\r\n",
     ] {
         sandbox.write(file, original);
         sandbox.moonflow(&["setup", "codex"]).exits(0);

@@ -57,6 +57,8 @@ impl Screen {
 
     fn settle(&mut self) -> &mut Self {
         loop {
+            // Unlike a terminal, the buffer keeps what a wide character has covered.
+            self.terminal.clear().unwrap();
             self.terminal.draw(|frame| self.app.draw(frame)).unwrap();
             if !self.app.catch_up() {
                 return self;

@@ -8,7 +8,9 @@ import type { Output } from "./protocol.ts";
 export const OUTPUT_ENTRY = "moonflow-output";
 
 export function output({ text, markdown }: Output): Component {
-  return markdown ? new Markdown(text, 1, 0, getMarkdownTheme()) : new Text(text, 1, 0);
+  // Agents wrote some of it, so a link shows its address and cannot be clicked.
+  const theme = { ...getMarkdownTheme(), resolveLink: () => undefined };
+  return markdown ? new Markdown(text, 1, 0, theme) : new Text(text, 1, 0);
 }
 
 /** Lines that are cut and not wrapped, so that the editor above them stays where it is. */

@@ -22,7 +22,7 @@ export async function showDashboard(
     const all = [...flags, ...commandLine, "--session", sessionId, "--sequel-out", choice];
     const child = spawn(program, all, { ...options, stdio: ["inherit", "inherit", "pipe"] });
     const [[code], stderr] = await Promise.all([once(child, "close"), text(child.stderr)]);
-    if (code !== 0) throw new Error(stderr.trim() || "the dashboard was stopped");
+    if (code !== 0) throw new Error(stderr.trim().replace(/^error: /, "") || "the dashboard was stopped");
   };
   try {
     await inTurn(() => withTerminal(ctx, run));
