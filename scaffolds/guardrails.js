@@ -7,9 +7,9 @@ export const meta = {
   whenToUse: "A cheap check should stop bad input before it costs anything, or bad output before it is used.",
   useCases: ["Keep requests on topic", "Stop a report that holds secrets or personal data"],
   phases: [
-    { title: "Input", detail: "One guard a rule checks what goes in. A guard that fails trips" },
+    { title: "Input", detail: "Each rule gets a guard, which reads the input. A guard that fails trips" },
     { title: "Run", detail: "Run the protected workflow" },
-    { title: "Output", detail: "One guard a rule checks the text, or what came out" },
+    { title: "Output", detail: "Each rule gets a guard, which reads the text or the output" },
   ],
   basedOn: [{ name: "OpenAI Agents SDK", role: "input and output tripwires" }],
   input: {

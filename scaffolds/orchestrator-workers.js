@@ -8,7 +8,7 @@ export const meta = {
   useCases: ["Assess what an upgrade would take", "Write a report whose sections build on each other"],
   phases: [
     { title: "Plan", detail: "Split the goal into subtasks, some of which wait for others" },
-    { title: "Execute", detail: "Each round runs the subtasks that wait for nothing more" },
+    { title: "Execute", detail: "Each subtask runs once, in the first round in which it waits for no other" },
     { title: "Integrate", detail: "Join the results, and name the gaps" },
   ],
   basedOn: [{ name: "Building effective agents (Anthropic)", role: "orchestrator-workers" }],

@@ -8,7 +8,7 @@ export const meta = {
   useCases: ["Write a script that must pass a check", "Solve a problem whose first approach tends to be wrong"],
   phases: [
     { title: "Act", detail: "Start afresh, with the lessons of earlier trials" },
-    { title: "Evaluate", detail: "With verifyCmd, only an attempt that passes it can pass" },
+    { title: "Evaluate", detail: "A sceptic judges the attempt, which must also pass verifyCmd if there is one" },
     { title: "Reflect", detail: "Draw one lesson from the failure" },
   ],
   basedOn: [{ name: "Reflexion (Shinn et al., 2023)", role: "actor, evaluator and a memory of lessons" }],

@@ -8,7 +8,7 @@ export const meta = {
   useCases: ["Pick a name, a headline or a design", "Choose among more drafts than fit in one prompt"],
   phases: [
     { title: "Seed", detail: "Take the candidates given, or else write one for each angle" },
-    { title: "Bracket", detail: "Neighbours meet in pairs and the winners go on, until one is left" },
+    { title: "Bracket", detail: "Neighbours meet in pairs and the winners go on: n entrants take n − 1 matches" },
   ],
   basedOn: [{ name: "LLM-as-a-judge (Zheng et al., 2023)", role: "pairwise comparison, and its position bias" }],
   input: {

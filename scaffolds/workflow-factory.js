@@ -152,8 +152,8 @@ export default async function main() {
     isWritten
       ? `Next: read it, then try: moonflow run ${name} --dry-run`
       : `Next: save and check the code below.\n\n${code}`,
-  ];
-  return summary.join("\n");
+  ].join("\n");
+  return summary;
 }
 
 // A draft hides any workflow of its name, so it gets a name that is not in use.

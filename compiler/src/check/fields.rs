@@ -34,7 +34,7 @@ pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
     }
     for (_, primitive, call) in facts.effects() {
         match (primitive, call.argument(0)) {
-            (Primitive::Agent, Some(prompt)) => uses.as_prompt(prompt),
+            (Primitive::Agent, Some(prompt)) => uses.as_text(prompt),
             (Primitive::Parallel | Primitive::Race, Some(tasks)) => {
                 uses.as_functions(primitive, tasks)
             }
@@ -120,16 +120,6 @@ impl<'p> Uses<'_, 'p> {
         let properties = literals.fields(schema.get("properties")?)?;
         (is_closed && properties.is_complete())
             .then(|| properties.all.iter().map(|p| p.name).collect())
-    }
-
-    fn as_prompt(&mut self, prompt: &'p Expr) {
-        let (what, help) = match self.facts.literals.resolve(prompt).kind {
-            ExprKind::Object(_) => ("an object", "put the text first: `agent(prompt, options)`"),
-            ExprKind::Array(_) => ("a list", "join its lines with `.join(\"\\n\")`"),
-            _ => return self.as_text(prompt),
-        };
-        let message = format!("a prompt must be text, but this is {what}");
-        self.findings.push(Code::InvalidPrompt.at(prompt.span, message, help));
     }
 
     fn as_text(&mut self, value: &'p Expr) {

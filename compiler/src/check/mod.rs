@@ -1,5 +1,6 @@
 //! Finds the mistakes that would cost a run. A false error is worse than a missed one.
 
+mod arguments;
 mod facts;
 mod fields;
 mod flow;
@@ -94,6 +95,7 @@ pub fn check(name: &str, text: &str, launch: Launch, surroundings: &dyn Surround
     let facts = Facts::of(&plan);
     names::check(&facts, &mut findings);
     flow::check(&facts, &mut findings);
+    arguments::check(&facts, &mut findings);
     options::check(&facts, surroundings, &mut findings);
     children.check(&facts, &mut findings);
     if let Some(written) = &meta {

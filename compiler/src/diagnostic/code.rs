@@ -37,7 +37,7 @@ pub enum Code {
     BrokenWorkflow,
     RecursiveWorkflow,
     NestedWorkflow,
-    InvalidPrompt,
+    InvalidArgument,
     InvalidSchema,
     InvalidEffort,
     MisspeltRestriction,
@@ -68,7 +68,7 @@ impl Code {
             Unreadable | TooLarge | TooDeep | Syntax | Unsupported | Import | Export
             | MetaNotLiteral | MissingReturn | Undeclared | ConstantAssigned | StrayBacktick
             | MissingWorkflow | BrokenWorkflow | RecursiveWorkflow | NestedWorkflow
-            | InvalidPrompt | InvalidSchema | InvalidEffort | MisspeltRestriction
+            | InvalidArgument | InvalidSchema | InvalidEffort | MisspeltRestriction
             | InvalidInput => Severity::Error,
             MaybeUndeclared | UsedTooEarly | UnknownOption | UnknownValue | UnknownTool
             | UnknownPersona | NotAwaited | PromiseForFunction | UnknownField | ResultAsText

@@ -130,9 +130,11 @@ fn examples(code: Code) -> &'static [&'static str] {
             "const schema = { type: 'object', additionalProperties: false, properties: { verdict: {} } };\nconst answer = await agent('a', { schema });\nreturn [answer.verdict, answer?.verdcit];",
             "const bug = { additionalProperties: false, properties: { file: {} } };\nconst schema = { properties: { bugs: { items: bug } } };\nconst all = await parallel(args.map(a => () => agent(a, { schema })));\nfor (const one of all.filter(Boolean)) log(one.bugs.map(it => it.line));\nreturn 1;",
         ],
-        Code::InvalidPrompt => &[
+        Code::InvalidArgument => &[
             "return await agent({ prompt: 'a', label: 'b' });",
             "const lines = ['a', 'b'];\nreturn await agent(lines);",
+            "return await parallel(() => agent('a'), () => agent('b'));",
+            "return await pipeline(args.files, [file => agent(file)]);",
         ],
         Code::ResultAsText => &[
             "const all = await agents(['a']);\nreturn await agent(`Merge ${all[0]} and ${all.join()}`);",

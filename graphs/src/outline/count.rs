@@ -127,8 +127,9 @@ fn repeat(lane: &Lane, node: NodeId) -> Paths {
         return Paths::through(Amount::exactly(0));
     }
     let mut body = sequence(&lane.items).catching(Exit::Continue, node);
-    let ceiling = lane.times.times(&body.over(|_| true));
+    let one_round = body.over(|_| true);
     let finished = body.take(None).map(|round| lane.times.times(&round));
+    let ceiling = if finished.is_some() { lane.times.times(&one_round) } else { one_round };
     let skipped = (lane.times.least == 0).then(|| Amount::exactly(0));
     let mut paths = Paths(finished.or(skipped).map(|agents| (None, agents)).into_iter().collect());
     body.0.into_iter().for_each(|(way, agents)| paths.add(way, agents.up_to(&ceiling)));

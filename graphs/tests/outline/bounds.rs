@@ -48,6 +48,7 @@ fn loops_count_their_rounds() {
         ("let n = 0; while (n < 4 && args.go) { n++; await agent('a') }", "up to 4"),
         ("let n = 0; while (true) { await agent('a'); n++; if (n >= 4) break }", "1 to 5"),
         ("const n = kit.number('rounds', 3, 1, 8); for (let i = 0; i < n; i++) await agent('a')", "rounds"),
+        ("for (;;) { await agent('a'); break }", "1"),
         ("let n = 0; while (args.go && n++ < 4) await agent('a')", "up to 4"),
         ("let n = 0; while (n < 4 && !args.seen.has(n)) { n++; await agent('a') }", "up to 4"),
         ("for (let i = 0; i < 9; i += 3) await agents(args.xs.slice(i, i + 3))", "up to 9"),
