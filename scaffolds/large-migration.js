@@ -113,7 +113,12 @@ async function preview(instruction, file) {
 
 // Whether anything changed, and whether it passes, is measured here and never taken from the agent.
 async function migrate(instruction, file, verifyCmd, maxRepairs, number) {
-  const snapshot = (await bash(kit.snapshotCommand(file), { throwOnError: true })).stdout;
+  const saved = await bash(kit.snapshotCommand(file));
+  if (!saved.ok) {
+    const notes = `Left as it was, since a change could not have been undone: ${kit.outcome(saved).evidence}`;
+    return { status: "failed-rolled-back", attempts: 0, notes };
+  }
+  const snapshot = saved.stdout;
   const [patch, strayPatch] = [`rolled-back/${number}.patch`, `other-files/${number}.patch`];
   let attempts = 0;
   let check = null;

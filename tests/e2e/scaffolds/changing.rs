@@ -1,6 +1,7 @@
 //! The scaffolds that edit the project, in real runs.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use super::*;
 use crate::support::wait_until;
@@ -90,6 +91,21 @@ fn a_migration_is_measured_and_repaired_even_outside_a_repository() {
         (json!([2, true]), "new".into())
     );
     assert!(artifact(&record, "migration.json").contains("The file was not changed"));
+}
+
+#[test]
+fn a_rollback_keeps_permissions_and_a_nested_repository_is_not_edited() {
+    let sandbox = repository();
+    fs::set_permissions(sandbox.path("a.js"), fs::Permissions::from_mode(0o600)).unwrap();
+    sandbox.write("inner/n.js", "old");
+    sandbox.git(&["-C", "inner", "init"]);
+    sandbox.git(&["-C", "inner", "add", "."]);
+    sandbox.git(&["-C", "inner", "commit", "-m", "start"]);
+    sandbox.steer(&[("a.js", "[[write a.js broken]]"), ("n.js", "[[write inner/n.js new]]")]);
+    let record = run(&sandbox, "large-migration", migration(&["inner/n.js", "a.js"]));
+    assert_eq!(column(&record["output"]["results"], "attempts"), json!([0, 2]));
+    assert_eq!(["inner/n.js", "a.js"].map(|it| sandbox.read(it)), ["old", "unsaved\r\nwork"]);
+    assert_eq!(fs::metadata(sandbox.path("a.js")).unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[test]

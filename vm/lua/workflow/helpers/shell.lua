@@ -46,15 +46,24 @@ git diff --cached --quiet "$tree" -- "$file" && echo file-unchanged || echo file
 
 -- Old files come back before new ones go, so that the old ignore rules decide which are new. After
 -- a resume, a person may have worked in the tree since the snapshot, so only `file` is put back.
+-- Edited files are written in place, since git would make new ones without their permissions.
 local RESTORE = [[
+rewrite() {
+  git diff --cached --name-only --no-renames --diff-filter=M -z "$tree" -- "$1" | while IFS= read -r -d '' path; do
+    if [ -f "$path" ] && [ ! -L "$path" ] && [ -w "$path" ]; then git cat-file blob "$tree:$path" > "$path"; fi
+  done
+  git add -u
+}
 mkdir -p "${patch%/*}"
 git diff --cached --binary --no-color --no-ext-diff "$tree" > "$patch"
 if [ "$session" = "$taken_in" ]; then
+  rewrite .
   git read-tree --reset "$tree"
   git checkout-index -a -f
   git add -A
   git read-tree --reset -u "$tree"
 elif [ -n "$file" ]; then
+  rewrite "$file"
   git checkout -q "$tree" -- "$file"
 fi
 git add -A
