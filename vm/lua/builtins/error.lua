@@ -48,6 +48,8 @@ js.method(errors.Error, "captureStackTrace", 2, function(_, object)
   js.capture_stack(object)
 end)
 
+errors.Error.stackTraceLimit = 10
+
 js.method(errors.Error, "isError", 1, function(_, value) return js.is_error(value) end)
 
 return errors

@@ -5,6 +5,8 @@ local prototype = js.prototypes.Function
 
 local Function = support.refuse("Function", prototype)
 
+js.fn("", 0, prototype)
+
 local bound_targets = setmetatable({}, { __mode = "k" })
 
 local function require_function(this, name)

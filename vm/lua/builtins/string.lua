@@ -5,6 +5,8 @@ local method, to_string = js.method, js.to_string
 
 local prototype = js.prototypes.String
 
+js.constant(prototype, "length", 0)
+
 local function convert(...)
   return select("#", ...) == 0 and "" or to_string((...))
 end
@@ -50,7 +52,7 @@ method(String, "raw", 1, support.listed(function(_, arguments, count)
     if index > 1 and index <= count then buffer:put(to_string(arguments[index])) end
     js.check_string_size(#buffer:put(to_string(literals[index - 1])))
   end
-  return buffer:tostring()
+  return js.finish_buffer(buffer)
 end))
 
 for _, name in ipairs({ "toString", "valueOf" }) do

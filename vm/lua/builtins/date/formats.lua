@@ -7,12 +7,12 @@ local LOCAL, MONTHS, WEEKDAYS, format = calendar.LOCAL, calendar.MONTHS, calenda
 
 local formats = {}
 
-local function year_text(year) return year < 0 and format("-%06d", -year) or format("%04d", year) end
+local function year_text(year) return format(year < 0 and "%05d" or "%04d", year) end
 local function clock_text(parts) return format("%02d:%02d:%02d", parts[4], parts[5], parts[6]) end
 
 function formats.toISOString(time)
   local parts = calendar.parts(time)
-  local year = parts[1] > 9999 and format("+%06d", parts[1]) or year_text(parts[1])
+  local year = format((parts[1] < 0 or parts[1] > 9999) and "%+07d" or "%04d", parts[1])
   return format("%s-%02d-%02dT%s.%03dZ", year, parts[2] + 1, parts[3], clock_text(parts), parts[7])
 end
 

@@ -20,6 +20,8 @@ local NODE_WORDING = {
   ["Unbalanced bracket"] = "Unterminated character class",
   ["Invalid atom character"] = "Nothing to repeat",
   ["Incomplete escape"] = "\\ at end of pattern",
+  ["Invalid quantifier"] = "numbers out of order in {} quantifier",
+  ["Range values reversed, start char code is greater than end char code."] = "Range out of order in character class",
   ["Invalid character range"] = "Range out of order in character class",
 }
 

@@ -43,7 +43,7 @@ pub(super) fn install(natives: &Natives) -> Result<()> {
 
 fn pack(pattern: &Pattern, subject: &Subject, start: usize, limit: usize) -> Vec<u8> {
     let mut packed = Vec::new();
-    pattern.search(&subject.units, start, limit, |found| {
+    pattern.search(subject, start, limit, |found| {
         let mut push = |words: [u32; 2]| packed.extend(words.map(u32::to_le_bytes).as_flattened());
         push([found.start() as u32, found.end() as u32]);
         for group in found.groups().take(pattern.group_count + 1) {

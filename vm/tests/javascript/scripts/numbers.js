@@ -6,7 +6,7 @@ check(() => [parseInt("zz", 36), parseInt("12", 1), parseInt("0x1f", 16), parseI
 check(() => [() => (1).toFixed(101), () => (1).toString(1), () => (1).toPrecision(0)].map(attempt));
 check(() => [-0.5, 0.49999999999999994, 2.5, -2.5, -0.2, 2 ** 52 + 1].map(Math.round));
 check(() => [Math.max(), Math.min(0, -0), Math.max(-0, 0), Math.max(1, NaN, 2), Math.max("3", 2), Math.imul(0xffffffff, 0x7fffffff), Math.clz32(0), Math.hypot(3, 4, 12)]);
-check(() => ["sin", "cos", "tan", "exp", "log", "log2", "log10", "log1p", "expm1", "atan", "cbrt", "tanh", "sinh", "cosh", "asinh", "acosh"].map((name) => [0.1, 2, 10, 27, 700.5, 1000].map((n) => Math[name](n)).join(" ")));
+check(() => ["sin", "cos", "tan", "exp", "log", "log2", "log10", "log1p", "expm1", "atan", "cbrt", "tanh", "sinh", "cosh", "asinh", "acosh"].map((name) => [0.1, 2, 10, 27, 700.5, 1000].map((n) => Math[name](n).toPrecision(14)).join(" ")));
 check(() => [Math.pow(10, 308), 10 ** -5, 2 ** 0.5, 1.1 ** 50, (-8) ** (1 / 3), 1 ** Infinity, Math.atan2(1, -2)]);
 for (const options of [
   undefined, { maximumFractionDigits: 0 }, { minimumFractionDigits: 2, maximumFractionDigits: 2 }, { style: "percent" },

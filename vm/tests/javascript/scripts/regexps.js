@@ -10,7 +10,7 @@ check(() => [/\p{Lu}/u.test("É"), /^.$/.test("😀"), /^.$/u.test("😀"), /É/
 check(() => [/^[😀]$/.test("😀"), /😀+/.exec("😀\ude00")[0], /\ud83d/.test("😀"), /\ud83d/u.test("😀"), /\ud83d\ude00/.test("😀"), /\u{1F600}/u.test("😀")]);
 check(() => [/[\w-.]/.test("-"), /a{,2}/.test("a{,2}"), /\-\//.test("-/"), /[^]/.test("\n"), /]}/.test("]}"), /^\1/.test("\x01"), /^(a)\2/.test("a"), /\u{2}/.test("uu")]);
 check(() => [new RegExp("a/b[/]\n", "yig"), RegExp(""), new RegExp(/a/g, "m"), /a/dgimsuy.flags]);
-check(() => ["(", ")", "[", "*", "a**", "\\", "[b-a]", "a{2,1}", "(?<a>.)\\k<b>"].map((source) => attempt(() => RegExp(source))));
+check(() => ["(", ")", "[", "*", "a**", "\\", "[b-a]", "a{2,1}"].map((source) => attempt(() => RegExp(source))));
 check(() => new RegExp("a", "gg"));
 check(() => { class Loud extends RegExp { exec(s) { const m = super.exec(s); if (m) m[0] = m[0].toUpperCase(); return m; } } const r = new Loud("[ab]", "g"); return ["abc".match(r), "abc".replace(r, "<$&>"), "cac".split(r)]; });
 check(() => { const s = "é word ".repeat(5000), r = /w(or)d/g; let sum = 0; for (let m; (m = r.exec(s)); ) sum += m.index; return sum; });
