@@ -2,10 +2,7 @@
 local host = ...
 
 -- The defaults suit small programs. Scripts are large, and each operator is a call to inline.
-jit.opt.start(
-  "maxtrace=16000", "maxrecord=6000", "maxirconst=1000", "maxsnap=1000", "maxside=300",
-  "maxmcode=65536", "sizemcode=256", "loopunroll=40", "callunroll=6"
-)
+jit.opt.start("maxtrace=16000", "maxirconst=1000", "maxside=300", "maxmcode=65536", "sizemcode=256", "loopunroll=40")
 
 local loading = {}
 local loaded = {
@@ -20,8 +17,12 @@ local function load_module(name)
   if preload[name] then return preload[name](name) end
   if loading[name] then error("the module " .. name .. " needs itself", 0) end
   loading[name] = true
+  -- Compiling code that runs once would cost more than it saves.
+  local was_compiling = jit.status()
+  jit.off()
   -- On a stack of its own, so that a script's deep recursion cannot leave it half loaded.
   local is_ok, result = coroutine.resume(coroutine.create(host.load_module(name)))
+  if was_compiling then jit.on() end
   loading[name] = nil
   if not is_ok then error(result, 0) end
   return result or true

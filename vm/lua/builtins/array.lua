@@ -40,26 +40,27 @@ method(Array, "of", 0, support.listed(function(this, list, count)
   return elements.with_length(array, count)
 end))
 
+local function add_mapped(item, target)
+  local count, map = target.count, target.map
+  if map then item = map(target.receiver, item, count) end
+  put(target.array, count, item)
+  target.count = count + 1
+end
+
 method(Array, "from", 1, function(this, items, map, receiver)
   if map ~= nil then support.callable(map) end
   if js.is_nullish(items) then js.throw_type(js.describe(items) .. " is not iterable") end
-  local array
-  local count = 0
-  local function add(item)
-    if map then item = map(receiver, item, count) end
-    put(array, count, item)
-    count = count + 1
-  end
+  local target = { array = false, count = 0, map = map or false, receiver = receiver }
   if js.get_method(items, js.symbols.iterator) then
-    array = new_for(this)
-    js.for_each(items, add)
+    target.array = new_for(this)
+    js.for_each(items, add_mapped, target)
   else
     local source = js.to_object(items)
     local length = js.length_of(source)
-    array = new_for(this, length)
-    for index = 0, length - 1 do add(source[index]) end
+    target.array = new_for(this, length)
+    for index = 0, length - 1 do add_mapped(source[index], target) end
   end
-  return elements.with_length(array, count)
+  return elements.with_length(target.array, target.count)
 end)
 
 local function for_each_awaited(iterator, visit)

@@ -6,6 +6,8 @@ local support = require("builtins.support")
 
 local collection = {}
 
+local function add_item(item, add, instance) add(instance, item) end
+
 -- A constructor that passes each item of its argument to the method `adder`: "add" or "set".
 function collection.constructor(name, prototype, slot, new_state, adder)
   return js.constructor({
@@ -15,9 +17,9 @@ function collection.constructor(name, prototype, slot, new_state, adder)
       if js.is_nullish(items) then return instance end
       local add = support.callable(instance[adder])
       if adder == "set" then
-        support.each_entry(items, function(key, value) add(instance, key, value) end)
+        support.each_entry(items, add, instance)
       else
-        js.for_each(items, function(item) add(instance, item) end)
+        js.for_each(items, add_item, add, instance)
       end
       return instance
     end,

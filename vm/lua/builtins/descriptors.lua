@@ -1,6 +1,7 @@
 -- Property descriptors, between the objects that scripts see and the core's tables.
 
 local js = require("core.js")
+local table_new = require("table.new")
 
 local descriptors = {}
 
@@ -45,7 +46,7 @@ end
 
 -- Those of `keys` that pass `wanted`, as an array of strings and symbols.
 function descriptors.key_array(keys, wanted)
-  local values = js.new_array()
+  local values = js.array(table_new(#keys, 1), 0)
   for index = 1, #keys do
     if wanted == nil or wanted(keys[index]) then js.push(values, js.key_to_value(keys[index])) end
   end

@@ -66,9 +66,11 @@ method(Object, "assign", 2, support.listed(function(_, objects, count)
   return target
 end))
 
+local function add_entry(object, key, value) js.create_property(object, to_key(key), value) end
+
 method(Object, "fromEntries", 1, function(_, entries)
   local object = js.new_object()
-  support.each_entry(entries, function(key, value) js.create_property(object, to_key(key), value) end)
+  support.each_entry(entries, add_entry, object)
   return object
 end)
 

@@ -114,7 +114,7 @@ function support.index_at(value, length)
 end
 
 function support.pair(first, second)
-  return js.array({ [0] = first, second, length = 2 }, 2)
+  return (setmetatable({ [0] = first, second, length = 2 }, js.DENSE))
 end
 
 function support.is_finite(number)
@@ -155,14 +155,16 @@ function support.values(record)
   return next_value, record
 end
 
--- Calls `add(key, value)` for each pair that `iterable` gives.
-function support.each_entry(iterable, add)
-  js.for_each(iterable, function(entry)
-    if not js.is_object(entry) then
-      js.throw_type("Iterator value " .. js.describe(entry) .. " is not an entry object")
-    end
-    add(entry[0], entry[1])
-  end)
+local function add_entry(entry, add, target)
+  if not js.is_object(entry) then
+    js.throw_type("Iterator value " .. js.describe(entry) .. " is not an entry object")
+  end
+  add(target, entry[0], entry[1])
+end
+
+-- Calls `add(target, key, value)` for each pair that `iterable` gives.
+function support.each_entry(iterable, add, target)
+  js.for_each(iterable, add_entry, add, target)
 end
 
 -- Calls `add(key, item)` for each of `items`, with the key that `callback` gives it.

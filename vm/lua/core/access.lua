@@ -81,9 +81,15 @@ local function put(holder, key, value, receiver, is_computed)
   end
   local is_index = type(key) == "number"
   if is_index then
-    if shape.is_dense and key < holder.length then return rawset(holder, key, value) end
+    if shape.is_dense and key < holder.length then
+      rawset(holder, key, value)
+      return
+    end
     if shape.indexed and shape.indexed.set then return shape.indexed.set(holder, key, value) end
     if has_element(holder, shape, key) then refuse_read_only(key, receiver) end
+  elseif shape.indexed and shape.indexed.set and type(key) == "string" and js.to_string(js.to_number(key)) == key then
+    -- A byte array drops writes to numbers that are not indices.
+    return
   end
   local inherited = guarded[is_index and 0 or key] and find_special(shape.parent, key)
   if inherited then return set_special(inherited, key, value, receiver) end
@@ -125,6 +131,12 @@ local metamethods = shapes.metamethods
 metamethods.call = call
 
 function metamethods.index(object, key)
+  -- Most reads that come here are of a method on the nearest prototype.
+  local shape = getmetatable(object)
+  if type(key) ~= "number" and not shape.positions[key] and shape.parent then
+    local value = rawget(shape.parent, key)
+    if value ~= nil then return value end
+  end
   return (get(object, to_key(key), object))
 end
 

@@ -2,6 +2,7 @@
 local js = require("core.values")
 local shapes = require("core.shapes")
 local properties = require("core.properties")
+local table_new = require("table.new")
 
 local type, rawget, rawset, getmetatable, setmetatable = type, rawget, rawset, getmetatable, setmetatable
 
@@ -32,7 +33,7 @@ end
 js.array = array
 
 function js.new_array()
-  return (setmetatable({ length = 0 }, DENSE))
+  return (array(table_new(4, 1), 0))
 end
 
 function js.array_of(...)
@@ -41,7 +42,7 @@ end
 
 function js.array_from_list(list, count)
   count = count or #list
-  local elements = {}
+  local elements = table_new(count, 1)
   for index = 0, count - 1 do elements[index] = list[index + 1] end
   return array(elements, count)
 end
@@ -96,6 +97,15 @@ local function make_dense_if_full(holder, shape)
     shapes.retain_keys(shape, is_not_index)
     shape.is_dense = true
   end
+end
+
+-- Fills an array that has only holes, as `Array(n)` gives it. False for any other value.
+function js.fill_holes(holder, value)
+  local shape = getmetatable(holder)
+  if not (js.is_array(holder) and shape.may_become_dense and shape.count == 1 and shape.parent) then return false end
+  for index = 0, holder.length - 1 do rawset(holder, index, value) end
+  setmetatable(holder, dense_shape(shape.prototype))
+  return true
 end
 
 function js.add_element(holder, index, value)

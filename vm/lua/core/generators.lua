@@ -18,7 +18,9 @@ function js.start_generator(callee, body, ...)
 end
 
 function js.yield(value)
-  return (obey(suspend(value)))
+  local mode, sent = suspend(value)
+  if mode == "next" then return sent end
+  obey(mode, sent)
 end
 
 -- Gives whether the generator yielded, the value, and whether that is already a result object.

@@ -4,10 +4,12 @@
 -- It puts the iterator on a stack, and whatever catches the error closes those above its own level.
 local js = require("core.values")
 local state = require("core.state")
+local table_new = require("table.new")
 
 local type, rawget, getmetatable, setmetatable = type, rawget, getmetatable, setmetatable
 local is_object, truthy, ITERATOR = js.is_object, js.truthy, js.symbols.iterator
 
+local OBJECTS = js.prototypes.Object
 local RESULT = js.shape_of_keys({ "value", "done" })
 
 local function iterator_result(value, done)
@@ -180,11 +182,11 @@ local function leave(loop)
 end
 js.leave = leave
 
-function js.for_each(iterable, visit)
+function js.for_each(iterable, visit, first, second)
   local loop, index = enter(iterable), 0
   while true do
     local has_value, value = advance(loop, index)
-    if not has_value or visit(value) == true then break end
+    if not has_value or visit(value, first, second) == true then break end
     index = index + 1
     if index % 4096 == 0 then js.poll() end
   end
@@ -214,19 +216,23 @@ function js.take(loop, index)
 end
 
 function js.take_rest(loop, index)
-  local elements = {}
+  local elements = table_new(4, 1)
   return (js.array(elements, drain(elements, 0, loop, index)))
 end
 
 -- Starts `for (key in value)`.
 function js.enter_keys(value)
   local object = js.is_nullish(value) and js.null or js.to_object(value)
-  local loop, seen = { object = object, position = 0 }, {}
+  if object ~= js.null and js.get_prototype(object) == OBJECTS and not js.enumerable_keys(OBJECTS)[1] then
+    return { object = object, position = 0, keys = js.enumerable_keys(object) }
+  end
+  local keys, seen = {}, {}
+  local loop = { object = object, position = 0, keys = keys }
   while object ~= js.null do
     for _, key in ipairs(js.own_keys(object)) do
       if not seen[key] and type(key) ~= "userdata" then
         seen[key] = true
-        if js.is_enumerable(object, key) then loop[#loop + 1] = key end
+        if js.is_enumerable(object, key) then keys[#keys + 1] = key end
       end
     end
     object = js.get_prototype(object)
@@ -237,7 +243,7 @@ end
 -- A key that has been deleted meanwhile is skipped.
 function js.advance_keys(loop)
   loop.position = loop.position + 1
-  local key = loop[loop.position]
+  local key = loop.keys[loop.position]
   if key == nil then return false, nil end
   if js.has(loop.object, key) then return true, (js.key_to_value(key)) end
   return js.advance_keys(loop)

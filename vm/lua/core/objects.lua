@@ -2,12 +2,15 @@
 local js = require("core.values")
 local shapes = require("core.shapes")
 local properties = require("core.properties")
+local table_new = require("table.new")
 
 local type, rawget, rawset, getmetatable, setmetatable = type, rawget, rawset, getmetatable, setmetatable
 local null, is_object, to_key = js.null, js.is_object, js.to_key
 local holder_of, root, attributes_of = shapes.holder_of, shapes.root, properties.attributes_of
 
 local EMPTY = root(js.prototypes.Object)
+-- Growing a table costs far more than starting it with room for this many fields.
+local USUAL_FIELDS = 4
 
 function js.new_object()
   return (setmetatable({}, EMPTY))
@@ -19,7 +22,7 @@ end
 
 function js.create_for(new_target, default_prototype)
   local prototype = new_target and new_target.prototype
-  return (setmetatable({}, root(is_object(prototype) and prototype or default_prototype)))
+  return (setmetatable(table_new(0, USUAL_FIELDS), root(is_object(prototype) and prototype or default_prototype)))
 end
 
 function js.object_of(...)

@@ -9,6 +9,7 @@ local null, to_key = js.null, js.to_key
 local runtime = {
   setmetatable = setmetatable,
   select = select,
+  new_table = require("table.new"),
   band = bit.band,
   bor = bit.bor,
   bxor = bit.bxor,
@@ -113,8 +114,10 @@ local ENVIRONMENT = {
 }
 
 function js.run_script(script, request, args)
+  jit.off()
   local global = js.new_global()
   local new_ctx = workflow.install(global, args, request)
+  jit.on()
   local environment = setmetatable({ G = global, SCRIPT = script.id }, ENVIRONMENT)
   function environment.start_default(exported)
     if type(exported) ~= "function" then return exported end

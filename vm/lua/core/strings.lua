@@ -15,7 +15,26 @@ local ENTRY_BYTES = 256
 
 local count_units = ffi.cast("int32_t (*)(const char *, int32_t)", host.count_units)
 js.count_units = count_units
-js.new_buffer = require("string.buffer").new
+
+local new_buffer = require("string.buffer").new
+local MAX_SPARE_BYTES = 2 ^ 16
+-- Buffers are slow to make and to collect, so small ones are used again.
+local spares, spare_count = {}, 0
+
+function js.new_buffer()
+  if spare_count == 0 then return (new_buffer()) end
+  spare_count = spare_count - 1
+  return spares[spare_count + 1]
+end
+
+function js.finish_buffer(buffer)
+  local text = buffer:tostring()
+  if #text <= MAX_SPARE_BYTES then
+    spare_count = spare_count + 1
+    spares[spare_count] = buffer:reset()
+  end
+  return text
+end
 
 -- Weak tables never drop strings, so a cache is emptied when it is full. It always has room for
 -- several of its largest entry, which keeps the cost of refilling in proportion to the other work.

@@ -119,7 +119,19 @@ pub(super) fn binding_of(expr: &Expr) -> Option<BindingId> {
     }
 }
 
-/// The target and the addends of `target += a`, or of `name = name + a + b`.
+/// Whether both are one variable, or one field of a variable or of `this`.
+fn is_same_place(a: &Expr, b: &Expr) -> bool {
+    let is_same_variable = |a, b| binding_of(a).is_some_and(|id| binding_of(b) == Some(id));
+    match (a.as_field(), b.as_field()) {
+        (Some((a, a_name)), Some((b, b_name))) => {
+            let is_this = |expr: &Expr| matches!(expr.kind, ExprKind::This);
+            a_name == b_name && (is_same_variable(a, b) || (is_this(a) && is_this(b)))
+        }
+        _ => is_same_variable(a, b),
+    }
+}
+
+/// The target and the addends of `target += a`, or of `target = target + a + b`.
 pub(super) fn as_append(expr: &Expr) -> Option<(&Expr, Vec<&Expr>)> {
     match &expr.kind {
         ExprKind::Compound { op: CompoundOp::Binary(BinaryOp::Add), target, value } => {
@@ -131,8 +143,8 @@ pub(super) fn as_append(expr: &Expr) -> Option<(&Expr, Vec<&Expr>)> {
             else {
                 return None;
             };
-            let is_append = binding_of(place)? == binding_of(first)?
-                && rest.iter().all(|(op, _)| *op == BinaryOp::Add);
+            let is_append =
+                is_same_place(place, first) && rest.iter().all(|(op, _)| *op == BinaryOp::Add);
             is_append.then(|| (&**first, rest.iter().map(|(_, addend)| addend).collect()))
         }
         _ => None,

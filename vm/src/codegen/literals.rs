@@ -9,33 +9,55 @@ use super::{Generator, Role, Type, Value};
 
 /// A literal with more parts than this is filled one part at a time, and not by a constructor.
 const MAX_CONSTRUCTED: usize = 16;
+/// Growing a table costs far more than starting it with room for a few more values.
+const SPARE_ROOM: usize = 4;
 
 fn is_constant(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Number(_) | ExprKind::String(_) | ExprKind::Boolean(_))
+}
+
+pub(super) fn joined(parts: &[Value]) -> String {
+    let codes = parts.iter().map(|part| part.code.as_str()).filter(|code| *code != "\"\"");
+    let code = codes.collect::<Vec<_>>().join(" .. ");
+    if code.is_empty() { "\"\"".into() } else { code }
 }
 
 impl Generator<'_> {
     pub(super) fn template(&mut self, strings: &[Text], values: &[Expr]) -> Value {
         let height = self.height();
         let mut parts: Vec<_> = strings.first().map(syntax::string).into_iter().collect();
-        let joined = |parts: &[Value]| {
-            let codes = parts.iter().map(|part| part.code.as_str()).filter(|code| *code != "\"\"");
-            Some(codes.collect::<Vec<_>>().join(" .. "))
-                .filter(|code| !code.is_empty())
-                .unwrap_or("\"\"".into())
-        };
         for (value, after) in values.iter().zip(strings.iter().skip(1)) {
-            if parts.len() > MAX_CONSTRUCTED {
-                parts = vec![self.replace(height, joined(&parts), Type::String)];
-            }
-            let below = self.height();
-            let mut text = self.expr(value);
-            if text.ty != Type::String {
-                text = self.replace(below, format!("to_string({text})"), Type::String);
-            }
-            parts.extend([self.pin(text), syntax::string(after)]);
+            self.add_part(&mut parts, height, value, "to_string");
+            parts.push(syntax::string(after));
         }
         self.replace(height, joined(&parts), Type::String)
+    }
+
+    /// Adds to the parts of a string, which are joined in one step. Theirs are the temporaries above
+    /// `height`.
+    pub(super) fn add_part(
+        &mut self,
+        parts: &mut Vec<Value>,
+        height: usize,
+        part: &Expr,
+        convert: &str,
+    ) {
+        if parts.len() > MAX_CONSTRUCTED {
+            *parts = vec![self.replace(height, joined(parts), Type::String)];
+        }
+        let below = self.height();
+        let part = self.expr(part);
+        if part.ty != Type::String {
+            self.release(below);
+        }
+        parts.push(self.as_part(part, convert));
+    }
+
+    pub(super) fn as_part(&mut self, value: Value, convert: &str) -> Value {
+        match value.ty {
+            Type::String => self.pin(value),
+            _ => self.compute(format!("{convert}({value})"), Type::String),
+        }
     }
 
     /// The same array each time that this place in the source is evaluated.
@@ -61,8 +83,10 @@ impl Generator<'_> {
         };
         if let Some(plain) = plain.filter(fits) {
             let values = list(plain.iter().map(|element| self.pinned(element)));
-            let values = if plain.is_empty() { values } else { format!("[0] = {values}, ") };
-            let code = format!("setmetatable({{{values}length = {}}}, DENSE)", plain.len());
+            let code = match plain.len() {
+                0 => "new_array()".to_owned(),
+                length => format!("setmetatable({{[0] = {values}, length = {length}}}, DENSE)"),
+            };
             return self.replace(height, code, Type::Unknown);
         }
         let (table, end) = self.gather(&elements, 0);
@@ -76,7 +100,9 @@ impl Generator<'_> {
         elements: &[Option<&Argument>],
         first: usize,
     ) -> (Value, Value) {
-        let (table, end) = (self.compute("{}", Type::Unknown), self.compute(first, Type::Int32));
+        let room = elements.len() + SPARE_ROOM;
+        let table = self.compute(format!("new_table({room}, 1)"), Type::Unknown);
+        let end = self.compute(first, Type::Int32);
         let span_of =
             |element: &Option<&Argument>| element.map_or(Span::default(), |e| e.value.span);
         self.fill(elements, span_of, [&table, &end], |this, [table, end], element| match element {
@@ -167,7 +193,12 @@ impl Generator<'_> {
         }
         let next_name = format!("SHAPE{}", self.shapes.len());
         let shape = self.shapes.entry(list(&keys)).or_insert(next_name);
-        let code = format!("setmetatable({{{}}}, {shape})", list(fields));
+        let table = if fields.is_empty() && !properties.is_empty() {
+            format!("new_table(0, {})", properties.len() + SPARE_ROOM)
+        } else {
+            format!("{{{}}}", list(fields))
+        };
+        let code = format!("setmetatable({table}, {shape})");
         (self.replace(height, code, Type::Unknown), keys.len())
     }
 

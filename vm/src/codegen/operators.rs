@@ -3,6 +3,7 @@
 use moonflow_graphs::plan::{BinaryOp, Expr, ExprKind, UnaryOp};
 
 use super::expressions::nullish;
+use super::literals::joined;
 use super::{Generator, Type, Value, syntax};
 
 pub(super) fn number(value: &Value) -> String {
@@ -63,12 +64,22 @@ impl Generator<'_> {
         let height = self.height();
         let mut left = self.operand(first, rest.first().map(|(_, right)| right));
         let mut pending = (left.code.clone(), left.ty);
-        for (position, (op, right)) in rest.iter().enumerate() {
+        let mut rest = rest.iter().enumerate().peekable();
+        while let Some((position, (op, right))) = rest.next() {
             if position > 0 {
                 left = self.replace(height, &pending.0, pending.1);
             }
             let right = self.expr(right);
-            pending = self.operate(*op, &left, &right);
+            if *op != BinaryOp::Add || (left.ty != Type::String && right.ty != Type::String) {
+                pending = self.operate(*op, &left, &right);
+                continue;
+            }
+            let mut parts =
+                [left.clone(), right].map(|part| self.as_part(part, "to_addend")).to_vec();
+            while let Some((_, (_, part))) = rest.next_if(|(_, (op, _))| *op == BinaryOp::Add) {
+                self.add_part(&mut parts, height, part, "to_addend");
+            }
+            pending = (joined(&parts), Type::String);
         }
         pending
     }

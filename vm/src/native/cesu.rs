@@ -12,9 +12,7 @@ pub(super) fn install(natives: &Natives) -> Result<()> {
     natives.add("from_utf8", |lua, bytes: LuaString| {
         super::js_string(lua, &String::from_utf8_lossy(&bytes.as_bytes()))
     })?;
-    natives.add("is_utf8", |_, bytes: LuaString| Ok(str::from_utf8(&bytes.as_bytes()).is_ok()))?;
-    natives.add("utf16_length", |_, text: LuaString| Ok(unit_starts(&text.as_bytes()).count()))?;
-    natives.add("to_utf16", |lua, text: LuaString| lua.create_string(to_utf16le(&text.as_bytes())))
+    natives.add("is_utf8", |_, bytes: LuaString| Ok(str::from_utf8(&bytes.as_bytes()).is_ok()))
 }
 
 pub fn from_str(text: &str) -> Cow<'_, [u8]> {

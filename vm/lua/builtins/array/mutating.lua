@@ -26,9 +26,12 @@ end
 
 method(prototype, "push", 1, js.variadic(function(this, ...)
   local count = select("#", ...)
-  if count ~= 1 or getmetatable(this) ~= DENSE then return push_all(this, { ... }, count) end
-  js.push(this, (...))
-  return this.length
+  if count > 2 or getmetatable(this) ~= DENSE then return (push_all(this, { ... }, count)) end
+  local length, first, second = this.length, ...
+  if count > 0 then rawset(this, length, first) end
+  if count > 1 then rawset(this, length + 1, second) end
+  this.length = length + count
+  return length + count
 end, push_all))
 
 method(prototype, "pop", 0, function(this)
@@ -117,6 +120,7 @@ end)
 
 method(prototype, "fill", 1, function(this, value, from, to)
   local object, length = open(this, "fill")
+  if from == nil and to == nil and js.fill_holes(object, value) then return object end
   for index = relative_index(from, length, 0), relative_index(to, length, length) - 1 do
     js.poll()
     set(object, index, value)

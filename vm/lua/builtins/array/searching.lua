@@ -48,30 +48,31 @@ end)
 -- The arrays being joined further up the stack. One that contains itself joins as empty there.
 local joining = {}
 
-local function nested_text(object, convert, value, ...)
+local function nested_text(object, convert, value, locales, options)
   joining[object] = true
-  local ok, text = js.try(convert, value, ...)
+  local ok, text = js.try(convert, value, locales, options)
   joining[object] = nil
   if not ok then js.throw(text) end
   return text
 end
 
-local function join(object, length, separator, convert, ...)
+local function join(object, length, separator, convert, locales, options)
   if joining[object] then return "" end
   js.check_string_size(#separator * (length - 1))
   local buffer = js.new_buffer()
   for index = 0, length - 1 do
-    poll()
     if index > 0 then buffer:put(separator) end
     local value = object[index]
     if js.is_object(value) then
-      buffer:put(nested_text(object, convert, value, ...))
-    elseif not js.is_nullish(value) then
-      buffer:put(convert(value, ...))
+      buffer:put(nested_text(object, convert, value, locales, options))
+    elseif js.is_nullish(value) then
+      poll()
+    else
+      buffer:put(convert(value, locales, options))
     end
     js.check_string_size(#buffer)
   end
-  return buffer:tostring()
+  return (js.finish_buffer(buffer))
 end
 
 method(prototype, "join", 1, function(this, separator)

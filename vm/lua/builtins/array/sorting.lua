@@ -3,6 +3,7 @@
 local js = require("core.js")
 local elements = require("builtins.array.elements")
 local timsort = require("builtins.array.timsort")
+local table_new = require("table.new")
 
 local to_number, to_string, type = js.to_number, js.to_string, type
 
@@ -20,7 +21,7 @@ local function precedes_by(compare, a, b) return to_number((compare(nil, a, b)))
 
 -- The elements as a sorted list from 1, and their count, which includes `undefined` but not holes.
 function sorting.sorted(object, length, compare)
-  local list, defined, count = {}, 0, 0
+  local list, defined, count = table_new(math.min(length, 1024), 0), 0, 0
   for index = 0, length - 1 do
     local found, value = elements.read(object, index)
     if found then count = count + 1 end

@@ -166,15 +166,20 @@ local function merge(sort, first, middle, last)
   take_spare(sort, sort.spare_left)
 end
 
--- Merges pending runs until their lengths shrink fast enough, or until one is left. Run `n` ends at `ends[n]`.
+-- Run `n` ends at `ends[n]`.
+local function size(ends, run) return ends[run] - ends[run - 1] end
+
+local function is_too_short(ends, run)
+  return run >= 1 and size(ends, run) <= size(ends, run + 1) + size(ends, run + 2)
+end
+
+-- Merges pending runs until their lengths shrink fast enough, or until one is left.
 local function collapse(sort, ends, is_final)
-  local function size(run) return ends[run] - ends[run - 1] end
-  local function is_too_short(run) return run >= 1 and size(run) <= size(run + 1) + size(run + 2) end
   while #ends > 1 do
     local run = #ends - 1
-    if is_final or is_too_short(run - 1) or is_too_short(run - 2) then
-      if run > 1 and size(run - 1) < size(run + 1) then run = run - 1 end
-    elseif size(run) > size(run + 1) then
+    if is_final or is_too_short(ends, run - 1) or is_too_short(ends, run - 2) then
+      if run > 1 and size(ends, run - 1) < size(ends, run + 1) then run = run - 1 end
+    elseif size(ends, run) > size(ends, run + 1) then
       return
     end
     merge(sort, ends[run - 1] + 1, ends[run], ends[run + 1])
@@ -182,16 +187,25 @@ local function collapse(sort, ends, is_final)
   end
 end
 
+-- Sorts a run of at least `shortest` items from `first` on, and gives its last index.
+local function make_run(sort, first, shortest, count)
+  local ordered_to = find_run(sort, first, count)
+  local last = math.max(ordered_to, math.min(first + shortest - 1, count))
+  for index = ordered_to + 1, last do insert(sort, first, index) end
+  return last
+end
+
 return function(list, count, precedes, context)
   if count < 2 then return end
-  local sort = { list = list, precedes = precedes, context = context, spare = {}, threshold = GALLOP_AFTER }
-  local ends, shortest = { [0] = 0 }, shortest_run(count)
-  while ends[#ends] < count do
+  local sort = { list = list, precedes = precedes, context = context }
+  local shortest = shortest_run(count)
+  local last = make_run(sort, 1, shortest, count)
+  if last == count then return end
+  sort.spare, sort.threshold = {}, GALLOP_AFTER
+  local ends = { [0] = 0, last }
+  while last < count do
     poll()
-    local first = ends[#ends] + 1
-    local ordered_to = find_run(sort, first, count)
-    local last = math.max(ordered_to, math.min(first + shortest - 1, count))
-    for index = ordered_to + 1, last do insert(sort, first, index) end
+    last = make_run(sort, last + 1, shortest, count)
     ends[#ends + 1] = last
     collapse(sort, ends, false)
   end

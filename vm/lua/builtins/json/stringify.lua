@@ -18,6 +18,14 @@ local function put_quoted(buffer, text)
   if #text <= SHORT_TEXT and is_plain(text) then buffer:put('"', text, '"') else buffer:put(native.quote_json(text)) end
 end
 
+local function quote(text)
+  local buffer = js.new_buffer()
+  put_quoted(buffer, text)
+  return (js.finish_buffer(buffer))
+end
+
+local function number_text(number) return number - number == 0 and to_string(number) or "null" end
+
 local function unwrap(object)
   local primitive = js.get_slot(object, js.PRIMITIVE)
   if type(primitive) == "number" then return js.to_number(object) end
@@ -53,9 +61,9 @@ end
 local function refuse_cycle(writer, start, depth)
   local lines = { "Converting circular structure to JSON", "--> starting at " .. describe_holder(writer.path[start]) }
   for level = start + 1, depth - 1 do
-    if level == start + 1 or level == depth - 1 then
+    if level <= start + 2 or level == depth - 1 then
       lines[#lines + 1] = "|     " .. describe_key(writer.keys[level]) .. " -> " .. describe_holder(writer.path[level])
-    elseif level == start + 2 then
+    elseif level == start + 3 then
       lines[#lines + 1] = "|     ..."
     end
   end
@@ -82,7 +90,7 @@ local function put_array(writer, array, depth)
 end
 
 local function label(writer, key)
-  local text = native.quote_json(js.key_to_value(key)) .. (writer.gap == "" and ":" or ": ")
+  local text = quote(js.key_to_value(key)) .. (writer.gap == "" and ":" or ": ")
   writer.labels[key] = text
   return text
 end
@@ -117,7 +125,7 @@ function put_value(writer, value, key, depth)
   if kind == "string" then
     put_quoted(buffer, value)
   elseif kind == "number" then
-    buffer:put(value - value == 0 and to_string(value) or "null")
+    buffer:put(number_text(value))
   elseif value == nil or value == null then
     buffer:put("null")
   elseif kind == "boolean" then
@@ -146,6 +154,10 @@ local function gap_for(space)
 end
 
 return function(value, replacer, space)
+  if replacer == nil and space == nil then
+    if type(value) == "string" then return quote(value) end
+    if type(value) == "number" then return number_text(value) end
+  end
   local writer = {
     replacer = type(replacer) == "function" and replacer,
     allowed = js.is_array(replacer) and allowed_keys(replacer),
@@ -155,5 +167,5 @@ return function(value, replacer, space)
   value = prepare(writer, writer.replacer and js.object_of("", value) or { [""] = value }, "")
   if value == nil then return nil end
   put_value(writer, value, "", 0)
-  return writer.buffer:tostring()
+  return js.finish_buffer(writer.buffer)
 end

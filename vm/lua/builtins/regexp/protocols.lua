@@ -10,7 +10,7 @@ local text = require("builtins.string.text")
 local null, push, to_string = js.null, js.push, js.to_string
 local byte_range, find, sub = program.byte_range, string.find, string.sub
 
-local ALL = 2 ^ 32
+local ALL, BATCH = 2 ^ 32, 32
 
 local protocols = {}
 
@@ -69,9 +69,28 @@ local function next_match(search)
   return result and true or false, result
 end
 
+-- Matches are found a batch at a time, since a loop over them may stop early.
+local function next_packed_match(search)
+  local compiled, subject = search.compiled, search.subject
+  if search.at == #search.packed then
+    search.packed, search.at = compiled.search(subject, search.start, BATCH), 0
+    if not search.packed then return false end
+    local from, to = program.unit_range(search.packed, #search.packed - compiled.match_size)
+    search.start = to > from and to or index_after(subject, to, compiled.flags)
+  end
+  search.at = search.at + compiled.match_size
+  return true, (exec.result(compiled, subject, search.packed, search.at - compiled.match_size))
+end
+
 function protocols.matchAll(regexp, subject)
   local copy, flags = copy_of(regexp, "")
-  copy.lastIndex = js.to_length(regexp.lastIndex)
+  local start, compiled = js.to_length(regexp.lastIndex), exec.unchanged(copy)
+  if compiled and compiled.global and copy ~= regexp then
+    return make_iterator(next_packed_match, {
+      compiled = compiled, subject = subject, start = start, packed = "", at = 0,
+    })
+  end
+  copy.lastIndex = start
   return make_iterator(next_match, {
     regexp = copy, subject = subject, flags = flags, is_global = has_flag(flags, "g"), is_done = false,
   })
@@ -118,7 +137,7 @@ local function replace_packed(compiled, subject, packed, replacement)
     js.check_string_size(#buffer)
     copied = to
   end
-  return buffer:put(sub(subject, copied + 1)):tostring()
+  return js.finish_buffer(buffer:put(sub(subject, copied + 1)))
 end
 
 local function match_from_result(result, subject)
@@ -152,7 +171,7 @@ local function replace_results(regexp, subject, replacement)
       copied = math.min(match.index + js.string_length(match.captures[0]), length)
     end
   end
-  return buffer:put(js.substring(subject, copied, length)):tostring()
+  return js.finish_buffer(buffer:put(js.substring(subject, copied, length)))
 end
 
 function protocols.replace(regexp, subject, replacement)

@@ -55,7 +55,7 @@ local function replace(s, wanted, replacement, limit)
     copied, limit = at - 1 + #wanted, limit - 1
     at = limit > 0 and at <= #s and find(s, wanted, at + math.max(#wanted, text.unit_size(s, at)), true)
   end
-  return buffer:put(sub(s, copied + 1)):tostring()
+  return js.finish_buffer(buffer:put(sub(s, copied + 1)))
 end
 
 local function define_replacer(name, limit)
@@ -80,14 +80,16 @@ local function split_units(s, limit)
 end
 
 local function split(s, separator, limit)
-  local pieces, count, from = { length = 0 }, 0, 1
+  local pieces, count, from = js.new_array(), 0, 1
   while count < limit do
     local at = find(s, separator, from, true)
-    pieces[count], count = sub(s, from, at and at - 1 or #s), count + 1
+    rawset(pieces, count, sub(s, from, at and at - 1 or #s))
+    count = count + 1
     if not at then break end
     from = at + #separator
   end
-  return js.array(pieces, count)
+  pieces.length = count
+  return pieces
 end
 
 method(prototype, "split", 2, function(this, pattern, most)

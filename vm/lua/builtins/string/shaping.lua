@@ -13,7 +13,7 @@ local prototype = js.prototypes.String
 method(prototype, "concat", 1, support.listed(function(this, pieces, count)
   local buffer = js.new_buffer():put(text_of(this, "concat"))
   for index = 1, count do js.check_string_size(#buffer:put(to_string(pieces[index]))) end
-  return buffer:tostring()
+  return js.finish_buffer(buffer)
 end))
 
 method(prototype, "repeat", 1, function(this, times)
