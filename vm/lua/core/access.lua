@@ -116,7 +116,7 @@ function js.set_from(object, key, value, receiver)
 end
 
 function js.set(object, key, value)
-  if type(object) ~= "table" or (key ~= "length" and rawget(object, key) ~= nil) then
+  if type(key) == "number" or type(object) ~= "table" or (key ~= "length" and rawget(object, key) ~= nil) then
     object[key] = value
   else
     put(object, to_key(key), value, object, true)

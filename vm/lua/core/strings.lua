@@ -10,6 +10,7 @@ local band, bor, lshift, rshift = bit.band, bit.bor, bit.lshift, bit.rshift
 local MAX_STRING_BYTES = 2 ^ 29 - 24
 -- Counting so few bytes is quicker than remembering the count.
 local SHORT = 48
+local LONG = 1024
 local CACHE_BYTES = 2 ^ 24
 local ENTRY_BYTES = 256
 
@@ -64,14 +65,18 @@ js.string_length = string_length
 
 local Offsets = ffi.typeof("int32_t[?]")
 
+local function width_at(text, offset)
+  -- The constant packs the width of a unit, in two bits, by the top four bits of its first byte.
+  return (band(rshift(0xFA555555, 2 * rshift(byte(text, offset + 1), 4)), 3))
+end
+
 -- For each unit, and for the end, its byte offset.
 local offsets_of = cache_of(function(text)
   local length = string_length(text)
   local offsets, at = Offsets(length + 1), 0
   for index = 0, length - 1 do
     offsets[index] = at
-    -- The constant packs the width of a unit, in two bits, by the top four bits of its first byte.
-    at = at + band(rshift(0xFA555555, 2 * rshift(byte(text, at + 1), 4)), 3)
+    at = at + width_at(text, at)
   end
   offsets[length] = #text
   return offsets
@@ -87,15 +92,26 @@ function js.unit_at(text, index)
   return (bor(lshift(band(first, 0x0F), 12), lshift(second, 6), band(byte(text, at + 2), 0x3F)))
 end
 
+-- In text that is not ASCII. Cutting a little off a long string is not worth a table of all its offsets.
+local function offset_in(text, length, index)
+  if index == length then return #text end
+  if index > SHORT or length <= LONG or rawget(offsets_of, text) then return offsets_of[text][index] end
+  local offset = 0
+  for _ = 1, index do offset = offset + width_at(text, offset) end
+  return offset
+end
+
 function js.substring(text, from, to)
-  if string_length(text) == #text then return (sub(text, from + 1, to)) end
-  local offsets = offsets_of[text]
-  return (sub(text, offsets[from] + 1, offsets[to]))
+  local length = string_length(text)
+  if length == #text then return (sub(text, from + 1, to)) end
+  return (sub(text, offset_in(text, length, from) + 1, offset_in(text, length, to)))
 end
 
 function js.byte_offset(text, index)
-  if index == 0 or string_length(text) == #text then return index end
-  return offsets_of[text][index]
+  if index == 0 then return 0 end
+  local length = string_length(text)
+  if length == #text then return index end
+  return (offset_in(text, length, index))
 end
 
 function js.unit_index(text, offset)

@@ -127,14 +127,18 @@ impl Generator<'_> {
     /// For `x.length`, where `x` may be a rope: `x` without making a string of it.
     fn rope_measured_by(&mut self, expr: &Expr) -> Option<Value> {
         let ExprKind::Member { object, key, optional: false } = &expr.kind else { return None };
-        let may_be_rope = binding_of(object)
+        if key.as_str() == Some("length") { self.unflattened(object) } else { None }
+    }
+
+    /// The value of `expr` as it is stored, if that may be a rope.
+    pub(super) fn unflattened(&mut self, expr: &Expr) -> Option<Value> {
+        let may_be_rope = binding_of(expr)
             .is_some_and(|binding| self.facts.ropes.contains(&binding))
-            || object.as_field().is_some_and(|(_, name)| self.facts.rope_keys.contains(name));
-        if key.as_str() != Some("length") || !may_be_rope {
-            return None;
-        }
-        let place = self.located(object, |this| this.place(object));
-        Some(self.read_rope(&place))
+            || expr.as_field().is_some_and(|(_, name)| self.facts.rope_keys.contains(name));
+        may_be_rope.then(|| {
+            let place = self.located(expr, |this| this.place(expr));
+            self.read_rope(&place)
+        })
     }
 
     fn read_rope(&mut self, place: &Place) -> Value {

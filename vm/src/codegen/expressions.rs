@@ -104,7 +104,8 @@ impl Generator<'_> {
                 (code, Type::Boolean) => code,
                 (code, ty) => truthy(&this.compute(code, ty)),
             },
-            _ => truthy(&this.write_expr(expr)),
+            // A rope is never empty, and is truthy as any table is.
+            _ => truthy(&this.unflattened(expr).unwrap_or_else(|| this.write_expr(expr))),
         });
         self.release(height);
         condition

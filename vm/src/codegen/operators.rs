@@ -36,6 +36,12 @@ fn loosely_equal(left: &Value, right: &Value) -> String {
     }
 }
 
+/// `=== ""` or `!== ""`, which a rope answers as it is.
+fn is_test_for_empty(rest: &[(BinaryOp, Expr)]) -> bool {
+    let [(BinaryOp::StrictEqual | BinaryOp::StrictNotEqual, right)] = rest else { return false };
+    matches!(&right.kind, ExprKind::String(text) if text.lossy().is_empty())
+}
+
 impl Generator<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, operand: &Expr) -> Value {
         let height = self.height();
@@ -62,7 +68,9 @@ impl Generator<'_> {
     /// Evaluates all but the last operation, and gives Lua for that.
     pub(super) fn binary(&mut self, first: &Expr, rest: &[(BinaryOp, Expr)]) -> (String, Type) {
         let height = self.height();
-        let mut left = self.operand(first, rest.first().map(|(_, right)| right));
+        let rope = if is_test_for_empty(rest) { self.unflattened(first) } else { None };
+        let mut left =
+            rope.unwrap_or_else(|| self.operand(first, rest.first().map(|(_, right)| right)));
         let mut pending = (left.code.clone(), left.ty);
         let mut rest = rest.iter().enumerate().peekable();
         while let Some((position, (op, right))) = rest.next() {

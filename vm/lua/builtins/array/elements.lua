@@ -1,6 +1,7 @@
 -- Reading and writing the elements of arrays and array-likes.
 
 local js = require("core.js")
+local is_queue = require("builtins.array.queue").is_queue
 local support = require("builtins.support")
 
 local table_new = require("table.new")
@@ -14,7 +15,7 @@ local elements = { Array = nil }
 
 -- `this` as an object, and its length.
 function elements.open(this, name)
-  if is_dense(this) then return this, this.length end
+  if is_queue(this) or is_dense(this) then return this, this.length end
   if js.is_nullish(this) then js.throw_type("Array.prototype." .. name .. " called on null or undefined") end
   local object = js.to_object(this)
   return object, js.length_of(object)

@@ -35,6 +35,7 @@ method(prototype, "push", 1, js.variadic(function(this, ...)
 end, push_all))
 
 method(prototype, "pop", 0, function(this)
+  if queue.is_queue(this) then return queue.pop(this) end
   local object, length = open(this, "pop")
   if length == 0 then
     elements.with_length(object, 0)

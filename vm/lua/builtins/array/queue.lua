@@ -1,7 +1,7 @@
 -- Makes `shift` take constant time on a long array.
 --
 -- The elements move aside into `items`, from `head` on, under a shape of the array's own that serves
--- indexing, `push` and `shift`. That shape has none of the usual fields: reading one, as every other
+-- indexing, `push`, `pop` and `shift`. That shape has none of the usual fields: reading one, as every other
 -- operation does, puts the elements back.
 
 local js = require("core.js")
@@ -38,6 +38,8 @@ local function write(array, key, value)
   local shape = getmetatable(array)
   if is_index(key) and key < array.length then
     shape.items[shape.head + key] = value
+  elseif key == array.length then
+    queue.push(array, value)
   else
     restore(shape)
     array[key] = value
@@ -63,6 +65,14 @@ function queue.push(array, value)
   local shape, length = getmetatable(array), array.length
   shape.items[shape.head + length] = value
   array.length = length + 1
+end
+
+function queue.pop(array)
+  local shape, length = getmetatable(array), array.length - 1
+  local last = shape.items[shape.head + length]
+  shape.items[shape.head + length], array.length = false, length
+  if length == 0 then restore(shape) end
+  return last
 end
 
 function queue.shift(array)
