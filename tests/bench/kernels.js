@@ -85,6 +85,23 @@ const kernels = {
     return total;
   },
 
+  "parsing lines with match"(size) {
+    const log = findings(5000 * size).map((item) => `${item.file}:${item.line}: ${item.severity}: ${item.title}`);
+    let total = 0;
+    for (const line of log.join("\n").split(/\r?\n/)) {
+      const [, file, number, severity] = line.match(/^(.+?):(\d+): (\w+): (.*)$/);
+      if (file.endsWith(".js") && severity.startsWith("h")) total += Number(number);
+    }
+    return total;
+  },
+
+  "a Markdown table"(size) {
+    const row = ({ file, severity, line, title }, index) =>
+      `| ${String(index + 1).padStart(4)} | ${file.replace(/\|/g, "\\|")} | ${severity.toUpperCase()} | ` +
+      `${(line / 7).toFixed(2)} | ${title.slice(0, 20).trim()} |`;
+    return findings(5000 * size).map(row).join("\n").length;
+  },
+
   "Map and Set de-duplication"(size) {
     const next = random(3);
     const seen = new Set();
