@@ -100,8 +100,12 @@ pub fn spend_by_phase(calls: &[Call]) -> Vec<PhaseSpend<'_>> {
 impl Store {
     /// The whole record, without its logs.
     pub fn record(&self, run: &Run) -> Result<Map<String, Value>> {
-        let agents = self.agents(run)?;
-        let phases = spend_by_phase(&agents).into_iter().map(|phase| {
+        self.record_with(run, &self.agents(run)?)
+    }
+
+    /// The same, for a caller that has read the run's agents already.
+    pub fn record_with(&self, run: &Run, agents: &[Call]) -> Result<Map<String, Value>> {
+        let phases = spend_by_phase(agents).into_iter().map(|phase| {
             let own = [("phase", json!(phase.phase)), ("agents", json!(phase.agents))];
             Value::from_iter(own.into_iter().chain(spend_fields(&phase.spend)))
         });
@@ -126,8 +130,9 @@ impl Store {
                 own.into_iter().chain(entry.details.map(|details| ("details", details))),
             )
         });
-        let agents = self.agents(run)?.into_iter().filter(|call| call.asked_in == run.attempt);
-        let mut record = self.record(run)?;
+        let agents = self.agents(run)?;
+        let mut record = self.record_with(run, &agents)?;
+        let agents = agents.into_iter().filter(|call| call.asked_in == run.attempt);
         record.insert("input".into(), self.input(run)?);
         record.insert("logs".into(), logs.collect());
         record.insert("agents".into(), agents.map(|call| agent_record(&call)).collect());

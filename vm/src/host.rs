@@ -67,8 +67,6 @@ impl Host<'_> {
     fn constants(&self, setup: &Setup) -> Result<()> {
         let table = &self.table;
         table.raw_set("null", Value::NULL)?;
-        table.raw_set("JSON", export::JSON_KEY)?;
-        table.raw_set("empty_list", self.lua.create_table_from([(export::LIST_KEY, true)])?)?;
         table.raw_set("started_at", setup.started_at_ms as f64)?;
         table.raw_set("memory_limit", setup.memory_limit as f64)?;
         table.raw_set("trace", tracer(self.lua)?)?;
@@ -99,16 +97,16 @@ impl Host<'_> {
     }
 
     fn reports(&self) -> Result<()> {
-        self.add("emit", |_, shared, event: Value| {
+        self.add("emit", |_, shared, event: LuaString| {
             shared.turn.borrow_mut().events.push(export::to_rust(&event)?);
             Ok(())
         })?;
-        self.add("succeed", |_, shared, output: Value| {
+        self.add("succeed", |_, shared, output: Option<LuaString>| {
             shared.turn.borrow_mut().end =
-                Some(Ok((!output.is_nil()).then(|| export::to_json(&output)).transpose()?));
+                Some(Ok(output.as_ref().map(export::to_rust).transpose()?));
             Ok(())
         })?;
-        self.add("fail", |_, shared, failure: Value| {
+        self.add("fail", |_, shared, failure: LuaString| {
             shared.turn.borrow_mut().end = Some(Err(export::to_rust(&failure)?));
             Ok(())
         })

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use mlua::{Error, Function, IntoLua, Lua, Table, Value};
+use mlua::{Error, Function, IntoLuaMulti, Lua, Table, Value};
 use moonflow_graphs::plan::Plan;
 
 use crate::host::{self, Shared, js_string};
@@ -74,28 +74,22 @@ impl Vm {
         Ok(loaded)
     }
 
-    fn import(&self, delivery: Delivery) -> Result<Table> {
+    /// The arguments of `turns.deliver`.
+    fn import(&self, delivery: Delivery) -> Result<impl IntoLuaMulti> {
         let text = |text: &str| js_string(&self.lua, text).map(Value::String);
-        let (kind, key, value) = match delivery.outcome {
-            Outcome::Value(value) => ("value", "json", text(&value.to_string())?),
-            Outcome::Error(message) => ("error", "value", text(&message)?),
+        let (kind, value) = match delivery.outcome {
+            Outcome::Value(value) => ("value", text(&value.to_string())?),
+            Outcome::Error(message) => ("error", text(&message)?),
             Outcome::Workflow(plan) => match self.load(plan, Some(delivery.id)) {
-                Ok(script) => ("workflow", "value", Value::Table(script)),
-                Err(failure) => ("error", "value", text(&failure.message)?),
+                Ok(script) => ("workflow", Value::Table(script)),
+                Err(failure) => ("error", text(&failure.message)?),
             },
         };
-        let table = self.lua.create_table_from([
-            ("id", f64::from(delivery.id.0)),
-            ("epoch", f64::from(delivery.epoch)),
-            ("time", delivery.time_ms as f64),
-            ("tokens", delivery.tokens as f64),
-        ])?;
-        table.raw_set("kind", kind)?;
-        table.raw_set(key, value)?;
-        Ok(table)
+        let Delivery { id, epoch, time_ms, tokens, .. } = delivery;
+        Ok((id.0, epoch, time_ms as f64, tokens as f64, kind, value))
     }
 
-    fn take_turn(&self, action: &str, argument: Result<Table>) -> Turn {
+    fn take_turn(&self, action: &str, argument: Result<impl IntoLuaMulti>) -> Turn {
         let Err(error) = argument.and_then(|argument| self.call(action, argument)) else {
             return self.shared.turn.take();
         };
@@ -106,7 +100,7 @@ impl Vm {
         Turn { events, end: end.or_else(|| Some(Err(error.into()))) }
     }
 
-    fn call(&self, name: &str, argument: impl IntoLua) -> Result<()> {
+    fn call(&self, name: &str, argument: impl IntoLuaMulti) -> Result<()> {
         self.turns.raw_get::<Function>(name)?.call(argument)
     }
 }

@@ -21,10 +21,11 @@ pub fn write_at_start(prepared: &Prepared) -> Result<()> {
 pub fn write_at_end(prepared: &Prepared) -> Result<()> {
     let store = Store::new(&prepared.project);
     let run = store.get(&prepared.run_id)?.context("the run is gone from the store")?;
-    let record = Value::from(store.record(&run)?);
+    let agents = store.agents(&run)?;
+    let record = Value::from(store.record_with(&run, &agents)?);
     write_atomically(&run.dir.join(layout::RESULT), format!("{record:#}\n"))?;
     write_atomically(&run.dir.join(layout::SUMMARY), store.summary(&run)?)?;
-    report::write_metrics(&run.dir, store.agents(&run)?.iter(), &run.totals)?;
+    report::write_metrics(&run.dir, agents.iter(), &run.totals)?;
     if run.launch.background {
         report::write(&prepared.project, &store, &run, None)?;
     }

@@ -16,21 +16,33 @@ js.new_random = host.new_random
 js.random = host.new_random("")
 js.read_stream = host.read_stream
 
-js.EMPTY_LIST = host.empty_list
+js.EMPTY_LIST = {}
 
--- Replaces each JavaScript object in plain Lua data by its JSON.
-local function export(value)
-  if not js.is_object(value) or value == js.EMPTY_LIST then return value end
-  if type(value) == "function" or getmetatable(value) then
-    local text = require("builtins.json").stringify(value)
-    return text and { [host.JSON] = text }
+-- Writes plain Lua data, and the JavaScript values in it, as JSON. One text is much cheaper for
+-- the host to read than tables are.
+local function put(buffer, value)
+  if type(value) ~= "table" or getmetatable(value) then
+    buffer:put(require("builtins.json").stringify(value) or "null")
+  elseif value[1] ~= nil or value == js.EMPTY_LIST then
+    buffer:put("[")
+    for index, item in ipairs(value) do put(buffer:put(index > 1 and "," or ""), item) end
+    buffer:put("]")
+  else
+    local separator = ""
+    buffer:put("{")
+    for name, field in pairs(value) do
+      put(buffer:put(separator, '"', name, '":'), field)
+      separator = ","
+    end
+    buffer:put("}")
   end
-  local plain = {}
-  for key, field in pairs(value) do plain[key] = export(field) end
-  return plain
+  return buffer
 end
-js.export = export
+
+function js.export(value)
+  return (js.finish_buffer(put(js.new_buffer(), value)))
+end
 
 function js.emit(event)
-  host.emit(export(event))
+  host.emit(js.export(event))
 end

@@ -66,9 +66,8 @@ function stacks.format(trace)
   return table.concat(lines)
 end
 
-function js.site()
-  local script, line = string.match(stacks.trace_here(), FRAME)
-  if not script then script, line = string.match(stacks.capture(), FRAME) end
+function js.site(trace)
+  local script, line = string.match(trace or stacks.capture(), FRAME)
   if not script then return {} end
   local workflow, node = host.site(tonumber(script), tonumber(line))
   return { workflow = workflow, node = node }

@@ -13,40 +13,44 @@ local DEADLOCK = "The script waits for a promise that nothing can settle"
 
 local result
 
+local function fail(failure)
+  host.fail(js.export(failure))
+end
+
 local function succeed(output)
   if js.is_symbol(output) or type(output) == "function" then
     js.throw_type("The workflow's result must be data, and is a " .. js.typeof(output))
   end
-  host.succeed(js.export(output))
+  host.succeed((require("builtins.json").stringify(output)))
 end
 
-local function take_turn(action, argument)
-  action(argument)
+local function take_turn(action, ...)
+  action(...)
   js.run_jobs()
   local status, value = js.promise_state(result)
-  if status == "rejected" then return host.fail(js.failure(value)) end
+  if status == "rejected" then return fail(js.failure(value)) end
   local unhandled = promises.take_unhandled()
   if unhandled then
     local failure = js.failure(unhandled.value, unhandled.trace)
     failure.message = failure.message .. " (in a promise that nothing awaits)"
-    return host.fail(failure)
+    return fail(failure)
   end
   if status == "fulfilled" then return succeed(value) end
   if workflow.is_waiting() then return end
-  host.fail(js.failure_at(DEADLOCK, stacks.trace_waiting(promises.innermost(result))))
+  fail(js.failure_at(DEADLOCK, stacks.trace_waiting(promises.innermost(result))))
 end
 
 local function guarded(action)
-  return function(argument)
-    local is_ok, thrown = js.try(take_turn, action, argument)
-    if not is_ok then host.fail(js.failure(thrown)) end
+  return function(...)
+    local is_ok, thrown = js.try(take_turn, action, ...)
+    if not is_ok then fail(js.failure(thrown)) end
   end
 end
 
 -- Explains an error that has passed through a turn, if a limit or the host caused it.
 function turns.explain(is_out_of_memory)
   local fatal = state.fatal or is_out_of_memory and js.OUT_OF_MEMORY
-  if fatal then host.fail(js.failure_at(fatal.message, fatal.trace)) end
+  if fatal then fail(js.failure_at(fatal.message, fatal.trace)) end
 end
 
 local function import(json)
@@ -60,10 +64,10 @@ turns.start = guarded(function(launch)
   js.mark_handled(result)
 end)
 
-turns.deliver = guarded(function(delivery)
-  js.advance_clock(delivery.time)
-  if delivery.json then delivery.value = import(delivery.json) end
-  workflow.deliver(delivery)
+turns.deliver = guarded(function(id, epoch, time, tokens, kind, value)
+  js.advance_clock(time)
+  if kind == "value" then value = import(value) end
+  workflow.deliver({ id = id, epoch = epoch, tokens = tokens, kind = kind, value = value })
 end)
 
 return turns

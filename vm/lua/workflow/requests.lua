@@ -71,7 +71,7 @@ function requests.send(call, how)
   js.emit({
     event = "request",
     id = id,
-    site = how and how.site or js.site(),
+    site = how and how.site or js.site(request.trace),
     branch = branch.path,
     epoch = branch.epoch,
     phase = branch.phase,
