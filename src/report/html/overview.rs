@@ -77,11 +77,12 @@ impl Page<'_> {
         let (totals, limits) = (&run.totals, &run.launch.limits);
         let failures = tally.count(Standing::is_failure) + totals.integrity.failed_branches;
         let budget = limits.max_cost.map(|most| format!(" · limit {}", format::cost(Some(most))));
+        let completed = tally.count(|it| matches!(it, Standing::Completed | Standing::Cached));
         let at_work = run.is_live().then(|| format!("{} now · ", totals.parallel_agents));
         let tiles = [
             (
-                "Agents",
-                format!("{} / {}", tally.ended(), tally.total()),
+                "Agents completed",
+                format!("{completed} / {}", tally.total()),
                 format!(
                     "{} reused · limit {}",
                     count(totals.cached_calls, "call"),

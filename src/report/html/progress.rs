@@ -21,7 +21,7 @@ impl Page<'_> {
         has_any.then(|| html! {
             .scroll { table {
                 tr {
-                    th { "Phase" } th {} th { "Agents" } th.number { "Tokens" } th.number { "Cost" }
+                    th { "Phase" } th.bar {} th { "Agents" } th.number { "Tokens" } th.number { "Cost" }
                 }
                 @for phase in &ledger.phases { (tally_row(&phase_name(phase), &phase.tally)) }
                 (tally_row(&html! { strong { "Whole run" } }, &ledger.tally))
@@ -58,7 +58,7 @@ fn tally_row(name: &Markup, tally: &Tally) -> Markup {
     html! {
         tr {
             td { (name) }
-            td style="width:25%" { .meter {
+            td.bar { .meter {
                 @for (standing, count) in &segments { i.(standing) style={ "flex:" (count) } {} }
             } }
             td {
