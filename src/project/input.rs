@@ -34,7 +34,14 @@ impl InputArgs {
         };
         if path.as_os_str() != "-" && !self.input_piped {
             let text = read_text(path).map_err(|error| usage!("{error:#}"))?;
-            return parse_from(&text, &path.display().to_string()).map(Some);
+            let origin = path.display().to_string();
+            if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+                let malformed = |error: serde_json::Error| {
+                    usage!("{origin}:{}: this is not valid JSON: {error}", error.line())
+                };
+                return serde_json::from_str(&text).map(Some).map_err(malformed);
+            }
+            return parse_from(&text, &origin).map(Some);
         }
         let mut bytes = Vec::new();
         std::io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;

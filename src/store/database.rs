@@ -37,7 +37,16 @@ pub fn open(runs_dir: &Path) -> Result<Option<Connection>> {
         Err(error) if crate::project::is_missing(&error) => return Ok(None),
         _ => connect(&path),
     };
-    connection.map(Some).with_context(|| format!("cannot open the store {}", path.display()))
+    connection.map(Some).map_err(|error| {
+        let hint = if lacks_room(&error) { ", as its disk is full" } else { "" };
+        error.context(format!("cannot open the store {}{hint}", path.display()))
+    })
+}
+
+/// Even a reader needs room for the index of the log, and SQLite calls its lack an I/O error.
+fn lacks_room(error: &anyhow::Error) -> bool {
+    let cause = error.downcast_ref().and_then(rusqlite::Error::sqlite_error);
+    cause.is_some_and(|cause| cause.extended_code.get() == rusqlite::ffi::SQLITE_IOERR_SHMSIZE)
 }
 
 /// Makes a directory, and keeps all of it out of git.

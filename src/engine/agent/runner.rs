@@ -51,6 +51,8 @@ pub struct Runner {
     worktrees: Worktrees,
     /// Once set, no attempt starts.
     pause: OnceLock<Failure>,
+    /// Wakes the calls that wait to try again, which would otherwise hold up the pause.
+    paused: CancellationToken,
 }
 
 /// A call under way.
@@ -77,6 +79,7 @@ impl Runner {
             gate: Gate::new(setup.concurrency),
             worktrees: Worktrees::new(&setup.project, &setup.run_dir, setup.supervisor.clone()),
             pause: OnceLock::new(),
+            paused: CancellationToken::new(),
             setup,
         })
     }
@@ -131,8 +134,8 @@ impl<'a> Flight<'a> {
             self.transcript.add(&judged);
             if let Some(failure) = &judged.outcome.failure {
                 let Some(wait) = self.wait_after(failure, slot)? else { return Ok(judged) };
-                let slept = self.cancel.run_until_cancelled(tokio::time::sleep(wait)).await;
-                slept.ok_or(Ending::Cancelled)?;
+                let waiting = tokio::time::timeout(wait, self.runner.paused.cancelled());
+                self.cancel.run_until_cancelled(waiting).await;
                 continue;
             }
             slot.succeeded();
@@ -219,7 +222,9 @@ impl<'a> Flight<'a> {
         match self.backoff.after(failure) {
             Next::GiveUp => Ok(None),
             Next::Pause => {
-                Err(Ending::Paused(self.runner.pause.get_or_init(|| failure.clone()).clone()))
+                let cause = self.runner.pause.get_or_init(|| failure.clone());
+                self.runner.paused.cancel();
+                Err(Ending::Paused(cause.clone()))
             }
             Next::Wait(wait) => {
                 self.note(format!(

@@ -73,7 +73,15 @@ async fn drive(
     let (reality, journal, lock) = match answers {
         Some(answers) => (Reality::Dry { answers, run_dir }, None, None),
         None => {
-            let (real, journal, lock) = open(&mut prepared, &files, &secrets)?;
+            let is_new = !matches!(prepared.origin, Origin::Resume(_));
+            let (real, journal, lock) =
+                open(&mut prepared, &files, &secrets).inspect_err(|_| {
+                    // With no record in the store, no cleanup would ever find its directory.
+                    if is_new {
+                        std::fs::remove_dir_all(&run_dir).ok();
+                    }
+                })?;
+            announce(&prepared, &real)?;
             (Reality::Real(real.into()), Some(journal), Some(lock))
         }
     };
@@ -166,7 +174,11 @@ fn open(
         }
         None => Journal::reopen(connection, &prepared.run_id, &opening(prepared)),
     };
-    let journal = journal.context("cannot write the journal")?;
+    Ok((real, journal.context("cannot write the journal")?, lock))
+}
+
+/// Names the run and its back end before anything is spent.
+fn announce(prepared: &Prepared, real: &Real) -> Result<()> {
     let backend = real
         .agents
         .as_ref()
@@ -175,7 +187,7 @@ fn open(
     if prepared.order.is_background {
         launch::let_go(&prepared.run_id, &prepared.run_dir)?;
     }
-    Ok((real, journal, lock))
+    Ok(())
 }
 
 fn real_world(

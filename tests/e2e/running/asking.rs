@@ -128,3 +128,22 @@ fn at_a_terminal_it_prompts_and_asks_again_after_a_bad_reply() {
     wait_until("the result is shown", || shows("got blue 6"));
     assert!(child.wait().unwrap().success() && !shows("sesame"));
 }
+
+#[test]
+fn a_signal_withdraws_a_question() {
+    let sandbox = project(
+        "return ask('Name?', {signal: AbortSignal.timeout(1)}).catch((error) => error.name)",
+    );
+    assert_eq!(sandbox.run(&["--wait-for-answers"]).exits(0).json()["output"], "TimeoutError");
+    assert_eq!(sandbox.moonflow(&["view", "--json"]).json()["questions"], json!([]));
+}
+
+#[test]
+fn an_uncached_question_is_asked_again() {
+    let sandbox = project("return [await ask('Kept?'), await ask('Anew?', {cache: false})]");
+    for (command, answers) in [(["run", "w"], &["a", "b"][..]), (["resume", "--force"], &["c"])] {
+        let child = sandbox.spawn(&[&command[..], &["--json", "--wait-for-answers"]].concat());
+        answers.iter().for_each(|answer| sandbox.answer(answer));
+        assert_eq!(finish(child).exits(0).json()["output"], json!(["a", answers.last()]));
+    }
+}

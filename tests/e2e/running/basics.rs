@@ -193,3 +193,29 @@ fn a_pipe_or_a_huge_file_is_refused_and_not_waited_for() {
     let expected = json!([special, special, special, "it is over 256 MiB"]);
     assert_eq!(sandbox.run(&[]).exits(0).json()["output"], expected);
 }
+
+#[test]
+fn a_json_file_is_never_taken_for_text() {
+    let sandbox = project("return args");
+    for content in ["// exported\n{}", "```json\n{}\n```", ""] {
+        sandbox.write("in.json", content);
+        sandbox.run(&["--input-file", "in.json"]).exits(2).says("in.json:1");
+    }
+}
+
+#[test]
+fn a_rejection_that_nothing_handles_fails_the_run() {
+    project("readFile('absent'); await sleep(600000); return 1").run(&[]).exits(1).says("absent");
+}
+
+#[test]
+fn spend_is_grouped_by_the_phase_option_or_the_latest_phase_that_is_not_blank() {
+    let sandbox = project(
+        "phase(' One '); phase(null); phase(' '); await agent('a'); await agent('b', {phase: 'Two'}); return agent('c [[usage 1 1]]')",
+    );
+    let expected = json!([
+        {"phase": "One", "agents": 2, "tokens": 17, "cost": null, "knownCost": 0.001},
+        {"phase": "Two", "agents": 1, "tokens": 15, "cost": 0.001, "knownCost": 0.001},
+    ]);
+    assert_eq!(sandbox.run(&[]).exits(0).json()["phases"], expected);
+}

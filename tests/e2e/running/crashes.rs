@@ -18,11 +18,14 @@ fn runs_killed_at_random_never_repeat_committed_work() {
     let mut random = fastrand::Rng::with_seed(7);
     let start = Instant::now();
     check_output(&new_project().run(&[]).exits(0).json());
-    // The moments spread over a run however quick this machine is.
-    let longest = (start.elapsed() / 2).as_micros() as u64;
+    // The moments spread over a run however quick this machine is, and follow it as its load changes.
+    let mut longest = start.elapsed() / 2;
     let mut kills = 0;
     while kills < wanted {
-        kills += survive(|| Duration::from_micros(random.u64(0..longest)));
+        let survived = survive(|| longest.mul_f64(random.f64()));
+        longest = longest.mul_f64(if survived < 6 { 0.6 } else { 1.2 });
+        kills += survived;
+        println!("{kills} kills");
     }
 }
 

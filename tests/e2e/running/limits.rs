@@ -164,3 +164,14 @@ fn a_loop_that_ignores_its_refusals_is_ended_but_a_wide_fan_out_is_not() {
     let wide = "return Promise.allSettled(Array.from({length: 1100}, (_, i) => agent(`${i}`))).then(() => 1)";
     project(wide).run(&["--max-agents", "1"]).exits(3);
 }
+
+#[test]
+fn bad_credentials_pause_the_run_without_waiting_out_a_backoff() {
+    let sandbox = project(
+        "return Promise.all(['429 try again in 290s', '401 invalid api key'].map((why) => agent(`[[error ${why}]]`)))",
+    );
+    let child = sandbox.spawn(&["run", "w", "--concurrency", "1"]);
+    sandbox.await_state("paused");
+    super::finish(child).exits(4).says("invalid api key");
+    assert_eq!(sandbox.launches().len(), 2);
+}

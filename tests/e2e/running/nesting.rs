@@ -61,3 +61,15 @@ fn its_input_keeps_what_json_would_lose() {
     sandbox.workflow("child", "return [args.seen.has(1), args.at.getTime(), args.most > 9]");
     assert_eq!(sandbox.run(&[]).exits(0).json()["output"], json!([true, 5, true]));
 }
+
+#[test]
+fn it_shares_the_run_and_its_limits() {
+    let sandbox = project(
+        "await agent('a'); const [id, error] = await workflow('child'); return [id === runId, error]",
+    );
+    sandbox.workflow(
+        "child",
+        "return [runId, await agent('b').catch((e) => e.message.includes('maxAgents=1'))]",
+    );
+    assert_eq!(sandbox.run(&["--max-agents", "1"]).exits(3).json()["output"], json!([true, true]));
+}

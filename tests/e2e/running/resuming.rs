@@ -215,3 +215,30 @@ fn an_audit_killed_halfway_is_finished_without_paying_twice() {
     assert_eq!(resumed["output"]["reviewed"], 8);
     assert!(super::run_dir(&resumed).join("audit.md").exists());
 }
+
+#[test]
+fn a_resume_keeps_the_limits_the_model_and_the_numbers_of_agents() {
+    let sandbox = project(
+        "const ids = (await agents(['kept', 'flaky'])).map((r) => r.id)
+         return [ids, limits.concurrency, await bash('echo x >> ran; exit 2', {throwOnError: true}).catch((e) => e.message.slice(0, 18))]",
+    );
+    sandbox.steer(&[("flaky", "[[fail]]")]);
+    sandbox.run(&["--concurrency", "2", "--model", "p/m"]).exits(3);
+    let kept = sandbox.resume(&["--keep-failures"]).exits(3).json();
+    assert_eq!(kept["output"], json!([[1, 2], 2, "Command failed (2)"]));
+    assert_eq!(sandbox.lines("ran").len(), 1);
+    sandbox.steer(&[]);
+    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"][0], json!([1, 3]));
+    assert_eq!(sandbox.launches()[2].option("--model"), Some("p/m"));
+}
+
+#[test]
+fn after_an_edit_a_cached_command_that_only_looked_runs_again() {
+    let sandbox =
+        project("await agent('fix'); return (await bash('cat code', {cache: true})).stdout");
+    sandbox.write("code", "bad");
+    sandbox.steer(&[("fix", "[[fail]]")]);
+    sandbox.run(&[]).exits(3);
+    sandbox.steer(&[("fix", "[[write code good]]")]);
+    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], "good");
+}
