@@ -1,6 +1,6 @@
 //! A running run's writes, and what a resume reads back. Only the holder of a run's lock uses it.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -39,7 +39,7 @@ pub struct Opening<'a> {
 /// Changes that are committed together.
 #[derive(Default)]
 pub struct Batch {
-    pub calls: HashMap<u32, Call>,
+    pub calls: BTreeMap<u32, Call>,
     /// As JSON text.
     pub values: Vec<(u32, Part, String)>,
     pub logs: Vec<LogEntry>,
@@ -165,8 +165,8 @@ fn open_attempt(transaction: &Transaction, run: i64, opening: &Opening) -> Resul
 
 fn write_calls(transaction: &Transaction, run: i64, revision: i64, batch: &Batch) -> Result<()> {
     let mut put_call = transaction.prepare_cached(
-        "INSERT OR REPLACE INTO calls (run, id, revision, kind, state, call)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+        "INSERT INTO calls (run, id, revision, kind, state, call) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+         ON CONFLICT DO UPDATE SET revision = ?3, state = ?5, call = ?6",
     )?;
     for call in batch.calls.values() {
         let (kind, state) = (<&str>::from(call.kind), <&str>::from(call.state));

@@ -211,6 +211,7 @@ pub enum CallState {
 }
 
 /// A call, without its request and result.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Call {
@@ -252,6 +253,7 @@ impl Call {
     }
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Agent {
@@ -306,6 +308,7 @@ pub enum QuestionKind {
 }
 
 /// What a resume needs to know of a call.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct JournalMarks {

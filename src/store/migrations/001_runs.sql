@@ -40,7 +40,7 @@ CREATE TABLE calls (
     state TEXT NOT NULL,
     call TEXT NOT NULL,
     PRIMARY KEY (run, id)
-) STRICT, WITHOUT ROWID;
+) STRICT;
 CREATE INDEX calls_by_revision ON calls (run, revision);
 
 CREATE TABLE call_values (
