@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 use std::os::unix::fs::MetadataExt;
+use std::pin::pin;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::sync::Semaphore;
@@ -13,10 +15,15 @@ use crate::agents::{Failure, Launch, locked};
 
 /// A worker's memory grows with each conversation.
 const MOST_CONVERSATIONS: u32 = 50;
+/// A start that takes longer is probably not using the processor, and holds up no other.
+const LONGEST_START: Duration = Duration::from_secs(2);
 
-/// Idle workers never outnumber the free seats, so all the workers never outnumber the seats.
+/// A worker starts only in a free seat or in place of an idle one, so they never outnumber the seats.
 pub struct Pool {
     seats: Semaphore,
+    /// Starting Pi keeps a core busy. More starts at once would each be slower, and a call that
+    /// waits its turn often finds a worker free by then.
+    starts: Semaphore,
     /// The longest idle is first.
     idle: Mutex<VecDeque<(Key, Worker)>>,
 }
@@ -31,7 +38,8 @@ struct Key {
 impl Pool {
     pub fn new(concurrency: usize) -> Self {
         let seats = Semaphore::new(concurrency.clamp(1, Semaphore::MAX_PERMITS));
-        Self { seats, idle: Mutex::default() }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { seats, starts: Semaphore::new(cores), idle: Mutex::default() }
     }
 
     pub async fn converse(
@@ -55,23 +63,58 @@ impl Pool {
     }
 
     async fn ready_worker(&self, job: &mut Job<'_>, key: &Key) -> Result<Worker, Failure> {
-        if let Some((found, mut worker)) = self.match_or_surplus(key) {
-            if found == *key && worker.reset(job).await.is_ok() {
+        loop {
+            if let Some(stop) = job.clock.expired() {
+                return Err(job.clock.failure(stop));
+            }
+            let mut worker = match self.take_match(key) {
+                Some(worker) => worker,
+                None => {
+                    let turn = job.clock.race(self.starts.acquire()).await?;
+                    match self.take_match(key) {
+                        Some(worker) => worker,
+                        None => return self.start(job, key, turn).await,
+                    }
+                }
+            };
+            if worker.reset(job).await.is_ok() {
                 return Ok(worker);
             }
             worker.child.end().await;
         }
-        if let Some(stop) = job.clock.expired() {
-            return Err(job.clock.failure(stop));
-        }
-        Ok(Worker { child: job.run.supervisor.spawn(&key.launch)?, conversations: 0 })
     }
 
-    fn match_or_surplus(&self, key: &Key) -> Option<(Key, Worker)> {
+    async fn start<T>(&self, job: &mut Job<'_>, key: &Key, turn: T) -> Result<Worker, Failure> {
+        if let Some(surplus) = self.take_surplus() {
+            surplus.child.end().await;
+        }
+        let mut worker = Worker { child: job.run.supervisor.spawn(&key.launch)?, conversations: 0 };
+        let ready = {
+            let mut answer = pin!(worker.reset(job));
+            let early = tokio::time::timeout(LONGEST_START, &mut answer).await;
+            drop(turn);
+            match early {
+                Ok(ready) => ready,
+                Err(_) => answer.await,
+            }
+        };
+        if let Err(failure) = ready {
+            worker.child.end().await;
+            return Err(failure);
+        }
+        Ok(worker)
+    }
+
+    fn take_match(&self, key: &Key) -> Option<Worker> {
         let mut idle = locked(&self.idle);
-        let surplus = (idle.len() > self.seats.available_permits()).then_some(0);
-        let index = idle.iter().rposition(|(found, _)| found == key).or(surplus)?;
-        idle.remove(index)
+        let index = idle.iter().rposition(|(found, _)| found == key)?;
+        Some(idle.remove(index)?.1)
+    }
+
+    fn take_surplus(&self) -> Option<Worker> {
+        let mut idle = locked(&self.idle);
+        let has_surplus = idle.len() > self.seats.available_permits();
+        Some(idle.pop_front_if(|_| has_surplus)?.1)
     }
 
     pub async fn drain(&self) {

@@ -28,7 +28,7 @@ struct Rpc {
 }
 
 impl Worker {
-    /// Forgets the last conversation.
+    /// Forgets the last conversation. Its answer also shows that a new worker is ready.
     pub async fn reset(&mut self, job: &mut Job<'_>) -> Result<(), Failure> {
         self.command(job, json!({ "type": "new_session" })).await
     }
