@@ -1,7 +1,8 @@
 //! Finds the process groups that descend from a child, wherever they have moved to.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 
 use nix::sys::signal::killpg;
 use nix::unistd::Pid;
@@ -21,6 +22,8 @@ pub struct Census {
 struct Process {
     parent: Pid,
     group: Pid,
+    /// In ticks since the machine started.
+    started: u64,
 }
 
 impl Census {
@@ -29,13 +32,17 @@ impl Census {
         let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         let living: HashMap<Pid, Process> =
             ids.map(Pid::from_raw).filter_map(|id| Some((id, Process::living(id)?))).collect();
+        // An older process cannot bear a mark of this run, and environments are slow to read.
+        let since = living.get(&Pid::this()).map_or(0, |own| own.started);
         let mut census = Self::default();
         for (id, process) in &living {
             census.offspring.entry(process.group).or_default();
             if let Some(parent) = living.get(&process.parent) {
                 census.offspring.entry(parent.group).or_default().push(process.group);
             }
-            census.marked.extend(mark_of(*id).map(|mark| (mark, process.group)));
+            if process.started >= since {
+                census.marked.extend(mark_of(*id).map(|mark| (mark, process.group)));
+            }
         }
         census
     }
@@ -66,15 +73,17 @@ impl Census {
 
 impl Process {
     fn living(id: Pid) -> Option<Self> {
-        let stat = fs::read(format!("/proc/{id}/stat")).ok()?;
+        let mut stat = [0; 1024];
+        let size = File::open(format!("/proc/{id}/stat")).ok()?.read(&mut stat).ok()?;
         // The program's name, in parentheses, may hold anything.
-        let after_name = stat.rsplit(|byte| *byte == b')').next()?;
+        let after_name = stat[..size].rsplit(|byte| *byte == b')').next()?;
         let mut fields = str::from_utf8(after_name).ok()?.split_ascii_whitespace();
         if matches!(fields.next()?, "Z" | "X") {
             return None;
         }
         let mut next_id = || fields.next()?.parse().ok().map(Pid::from_raw);
-        Some(Self { parent: next_id()?, group: next_id()? })
+        let (parent, group) = (next_id()?, next_id()?);
+        Some(Self { parent, group, started: fields.nth(16)?.parse().ok()? })
     }
 }
 
