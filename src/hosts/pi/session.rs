@@ -125,8 +125,7 @@ impl<'a> Attendant<'a> {
     fn announce(&mut self, run: Run) -> Result<()> {
         let Host { project, store, link, .. } = self.host;
         let overview = safe(&store.overview(&run)?).into_owned();
-        let report = report::write(project, store, &run, None);
-        let report_line = match &report {
+        let report_line = match report::write(project, store, &run, None) {
             Ok(path) => format!("Report: {}", path.display()),
             Err(error) => format!("The report could not be written: {error:#}"),
         };
@@ -139,10 +138,6 @@ impl<'a> Attendant<'a> {
         let text = format!("{}\n{report_line}", overview.trim_start_matches("# ").trim_end());
         let prompt = (!is_cancelled).then(|| wake_prompt(&run, &report_line));
         let id = link.post(|id| Message::Notice { id, level, text, prompt });
-        if let Some(path) = report.ok().filter(|_| !is_cancelled) {
-            // Many machines have no browser, and the notice gives the path.
-            let _ = report::open(&path);
-        }
         let took = format::duration(run.elapsed_ms());
         self.idle_status =
             format!("{} wf {} {took} · /workflows", run.icon(), safe_line(&run.workflow));
