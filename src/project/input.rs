@@ -37,7 +37,8 @@ impl InputArgs {
             let origin = path.display().to_string();
             if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
                 let malformed = |error: serde_json::Error| {
-                    usage!("{origin}:{}: this is not valid JSON: {error}", error.line())
+                    let (line, column) = (error.line(), error.column());
+                    usage!("{origin}:{line}:{column}: this is not valid JSON: {error}")
                 };
                 return serde_json::from_str(&text).map(Some).map_err(malformed);
             }
