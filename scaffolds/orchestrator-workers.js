@@ -64,7 +64,8 @@ export default async function main() {
   const inputsOf = (worker) => workers.filter((other) => worker.dependsOn.includes(other.id));
   const isWaiting = (worker) => worker.status === "unreached";
   const schedule = [];
-  while (workers.some(isWaiting)) {
+  // Each round runs at least one subtask.
+  for (let round = 0; round < maxSubtasks; round++) {
     const ready = workers.filter((worker) => isWaiting(worker) && !inputsOf(worker).some(isWaiting));
     if (ready.length === 0) break;
     schedule.push(ready.map((worker) => worker.id));

@@ -32,6 +32,9 @@ export const meta = {
 
 const ANGLES = ["risk-first", "simplicity-first", "user-first", "cost-first"];
 
+// Enough for 8192 entrants.
+const MOST_ROUNDS = 13;
+
 const VERDICT = {
   type: "object",
   required: ["winner", "why"],
@@ -60,9 +63,10 @@ export default async function main() {
   const transcript = [];
   let field = entrants;
   let round = 0;
-  while (field.length > 1) {
+  while (round < MOST_ROUNDS && field.length > 1) {
     round++;
-    const pairs = Array.from({ length: Math.floor(field.length / 2) }, (_, at) => field.slice(2 * at, 2 * at + 2));
+    const matchesInRound = Math.floor(field.length / 2);
+    const pairs = Array.from({ length: matchesInRound }, (_, at) => field.slice(2 * at, 2 * at + 2));
     const results = await pipeline(pairs, (pair, _, match) => play(topic, pair, round, match));
     const winners = pairs.map(([a, b], match) => {
       const { winner, why } = results[match] ?? { winner: a, why: "No valid verdict: the first of the pair advances." };
