@@ -34,18 +34,18 @@ fn check_input<'p>(
     schema: &Value,
     input: Option<&Value>,
 ) -> Vec<Finding> {
+    let Some(input) = input else { return Vec::from_iter(schema::check(&facts.literals, written)) };
     let validator = match schema::compile(&facts.literals, written, schema) {
         Ok(validator) => validator,
         Err(invalid) => return vec![invalid],
     };
-    let errors = input.into_iter().flat_map(|input| validator.iter_errors(input));
     let explain = |error: ValidationError| {
         let pointer = error.schema_path().as_str();
         let rule = facts.literals.part(written, pointer);
         let message = input_problem(&error, schema.pointer(pointer).unwrap_or(&Value::Null));
         Code::InvalidInput.at(rule.span, message, input_help(schema))
     };
-    errors.take(MOST_REPORTED).map(explain).collect()
+    validator.iter_errors(input).take(MOST_REPORTED).map(explain).collect()
 }
 
 fn input_problem(error: &ValidationError, rule: &Value) -> String {
