@@ -68,9 +68,8 @@ impl Figure {
     /// An opaque box, so that what is behind it does not show through its tint.
     pub fn rectangle(&mut self, [x, y, width, height]: [f32; 4], paint: Paint) {
         let Paint { tone, opacity, stroke, radius, is_dashed } = paint;
-        let place = format!(
-            r#"x="{x:.0}" y="{y:.0}" width="{width:.0}" height="{height:.0}" rx="{radius}""#
-        );
+        let [x, y, width, height] = [x, y, width, height].map(pixel);
+        let place = format!(r#"x="{x}" y="{y}" width="{width}" height="{height}" rx="{radius}""#);
         let dashes = if is_dashed { r#" stroke-dasharray="5 4""# } else { "" };
         self.marks += &format!(
             r#"<rect class="g-page" {place}/><rect class="g-{tone}" {place} fill="currentColor" fill-opacity="{opacity}" stroke="currentColor" stroke-width="{stroke}"{dashes}/>"#
@@ -79,13 +78,11 @@ impl Figure {
 
     pub fn text(&mut self, x: f32, top: f32, paragraph: &Paragraph) {
         for (index, (tone, is_bold, line)) in paragraph.0.iter().enumerate() {
-            let (y, weight) = (
-                top + 12.5 + index as f32 * LEADING,
-                if *is_bold { r#" font-weight="bold""# } else { "" },
-            );
+            let [x, y] = [x, top + 12.5 + index as f32 * LEADING].map(pixel);
+            let weight = if *is_bold { r#" font-weight="bold""# } else { "" };
             let line = html_escape::encode_text(line.trim_end());
             self.marks += &format!(
-                r#"<text class="g-{tone}" fill="currentColor" x="{x:.0}" y="{y:.0}"{weight}>{line}</text>"#
+                r#"<text class="g-{tone}" fill="currentColor" x="{x}" y="{y}"{weight}>{line}</text>"#
             );
         }
     }
@@ -119,8 +116,9 @@ impl Figure {
         let mut waiting = vec![(0.0, 0.0, self)];
         while let Some((x, y, Self { marks, children, .. })) = waiting.pop() {
             if !marks.is_empty() {
+                let [x, y] = [x, y].map(pixel);
                 // Writing to a string cannot fail.
-                let _ = writeln!(out, r#"<g transform="translate({x:.0} {y:.0})">{marks}</g>"#);
+                let _ = writeln!(out, r#"<g transform="translate({x} {y})">{marks}</g>"#);
             }
             waiting.extend(
                 children
@@ -132,6 +130,11 @@ impl Figure {
     }
 }
 
+/// Whole numbers print many times faster than rounded fractions do.
+fn pixel(place: f32) -> i64 {
+    place.round_ties_even() as i64
+}
+
 fn listed(points: &[(f32, f32)]) -> String {
-    points.iter().map(|(x, y)| format!("{x:.0},{y:.0}")).collect::<Vec<_>>().join(" ")
+    points.iter().map(|&(x, y)| format!("{},{}", pixel(x), pixel(y))).collect::<Vec<_>>().join(" ")
 }
