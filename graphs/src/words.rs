@@ -10,8 +10,12 @@ fn is_unprintable(character: char) -> bool {
 
 /// The text with one space for each run of blanks and unprintable characters.
 pub fn one_line(text: &str) -> String {
-    let words = text.split(|it: char| it.is_whitespace() || is_unprintable(it));
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    words(text).collect::<Vec<_>>().join(" ")
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let is_gap = |it: char| !it.is_ascii_graphic() && (it.is_whitespace() || is_unprintable(it));
+    text.split(is_gap).filter(|word| !word.is_empty())
 }
 
 /// The start of a text, at a cost that does not depend on its length.
@@ -22,8 +26,17 @@ pub fn head(text: &str, bytes: usize) -> &str {
 /// One line of at most `columns`, with an ellipsis if it was cut.
 pub fn excerpt(text: &str, columns: usize) -> String {
     let start = head(text, columns * 8);
-    let ellipsis = if start.len() < text.len() { "…" } else { "" };
-    fit(&(one_line(start) + ellipsis), columns)
+    let mut line = String::with_capacity(start.len().min(columns + 16));
+    for word in words(start) {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(word);
+        if !split_at_column(&line, columns).1.is_empty() {
+            return fit(&line, columns);
+        }
+    }
+    if start.len() < text.len() { fit(&(line + "…"), columns) } else { line }
 }
 
 pub fn fit(text: &str, columns: usize) -> String {
@@ -47,13 +60,18 @@ pub fn wrap(text: &str, columns: usize) -> impl Iterator<Item = &str> {
 }
 
 fn split_at_column(text: &str, columns: usize) -> (&str, &str) {
-    let mut used = 0;
-    let overflow = text.char_indices().find(|(_, character)| {
+    // No character takes more columns than bytes.
+    if text.len() <= columns {
+        return (text, "");
+    }
+    let mut used = text.bytes().take(columns).take_while(|it| matches!(it, b' '..=b'~')).count();
+    let plain = used;
+    let overflow = text[plain..].char_indices().find(|(_, character)| {
         // A variation selector can widen the character before it.
         used += if *character == '\u{fe0f}' { 1 } else { character.width().unwrap_or(0) };
         used > columns
     });
-    text.split_at(overflow.map_or(text.len(), |(at, _)| at))
+    text.split_at(overflow.map_or(text.len(), |(at, _)| plain + at))
 }
 
 pub fn width(text: &str) -> usize {

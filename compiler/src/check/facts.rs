@@ -30,7 +30,7 @@ pub struct Facts<'p> {
 
 impl<'p> Facts<'p> {
     pub fn of(plan: &'p Plan) -> Self {
-        let mut exprs = Vec::new();
+        let mut exprs = Vec::with_capacity(8 * plan.graph.node_count());
         plan.for_each_expr(|node, expr| exprs.push((node, expr)));
         let assigned = assigned_places(plan, &exprs);
         let changed = changed_bindings(&exprs, &assigned);

@@ -22,7 +22,7 @@ pub fn cooked(part: &ast::TplElement) -> Option<Text> {
 }
 
 pub fn raw(part: &ast::TplElement) -> Text {
-    Text::Unicode(part.raw.replace('\r', "\n"))
+    Text::Unicode(part.raw.replace('\r', "\n").into())
 }
 
 fn number(value: f64, span: Span) -> ExprKind {
@@ -67,7 +67,7 @@ impl<'a> Lowerer<'a> {
             let help = "put a backslash before each special character that stands for itself";
             return self.syntax_error(span_of(regex), message, help);
         }
-        ExprKind::RegExp { pattern: regex.exp.as_str().into(), flags: regex.flags.to_string() }
+        ExprKind::RegExp { pattern: regex.exp.as_str().into(), flags: regex.flags.as_str().into() }
     }
 
     pub(super) fn template(&mut self, template: &'a ast::Tpl) -> ExprKind {
@@ -82,7 +82,7 @@ impl<'a> Lowerer<'a> {
             return ExprKind::String(only);
         }
         let values = template.exprs.iter().map(|value| self.expr(value)).collect();
-        ExprKind::Template { strings, values }
+        ExprKind::Template { strings: strings.into(), values }
     }
 
     pub(super) fn key(&mut self, key: &'a ast::PropName) -> Key {
@@ -109,7 +109,7 @@ impl<'a> Lowerer<'a> {
             MethodRole::Setter => "set ",
         };
         match name {
-            Text::Unicode(name) => Text::Unicode(format!("{prefix}{name}")),
+            Text::Unicode(name) => Text::Unicode(format!("{prefix}{name}").into()),
             Text::Units(units) => Text::Units(prefix.encode_utf16().chain(units).collect()),
         }
     }
@@ -164,7 +164,7 @@ impl<'a> Lowerer<'a> {
     fn key_value(&mut self, pair: &'a ast::KeyValueProp) -> Property {
         let key = self.key(&pair.key);
         let name = match &key {
-            Key::Named(Text::Unicode(name)) if name == "__proto__" => {
+            Key::Named(Text::Unicode(name)) if &**name == "__proto__" => {
                 return Property::Prototype(self.expr(&pair.value));
             }
             Key::Named(name) => Some(name),

@@ -29,6 +29,9 @@ use crate::diagnostic::{Code, Finding};
 use crate::literal::{Gaps, Literals};
 use crate::parse::too_deep;
 
+/// Of source, in a script that is dense with code.
+const BYTES_PER_NODE: usize = 16;
+
 pub struct Lowered {
     /// Fit to run only if there are no findings.
     pub plan: Plan,
@@ -38,7 +41,10 @@ pub struct Lowered {
 }
 
 pub fn lower(source: &Source, module: &ast::Module) -> Result<Lowered, Vec<Finding>> {
-    let mut lowerer = Lowerer { text: &source.text, ..Lowerer::default() };
+    // Room that is never used costs nothing, but growing copies the whole to fresh pages.
+    let nodes = source.text.len() / BYTES_PER_NODE;
+    let (graph, functions) = (DiGraph::with_capacity(nodes, nodes), Vec::with_capacity(nodes / 4));
+    let mut lowerer = Lowerer { text: &source.text, graph, functions, ..Lowerer::default() };
     let (form, written_meta) = lowerer.file(module);
     if let Some(place) = lowerer.too_deep_at {
         return Err(vec![too_deep(place)]);

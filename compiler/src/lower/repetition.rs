@@ -26,7 +26,7 @@ impl<'a> Lowerer<'a> {
             other => (LoopHead::While { test: None, update: None }, other),
         };
         self.substatement(node, Edge::Body, body);
-        Step::Loop { scope: self.names.close(), head }
+        Step::Loop { scope: self.names.close().into(), head }
     }
 
     fn counting_head(&mut self, node: NodeId, head: &'a ast::ForStmt) -> LoopHead {

@@ -1,6 +1,6 @@
 //! Drops from the walk's tree what a reader does not need, and numbers what is left.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::{Exit, Item, ItemId, Kind, Lane, Wait, descend, for_each_mut};
 use crate::plan::NodeId;
@@ -14,7 +14,7 @@ pub fn fold(items: Vec<Item>) -> Vec<Item> {
 }
 
 fn sequence(items: Vec<Item>) -> Vec<Item> {
-    let mut folded = Vec::new();
+    let mut folded = Vec::with_capacity(items.len());
     for mut item in items {
         for lane in &mut item.lanes {
             lane.items = with_stack(|| sequence(std::mem::take(&mut lane.items)));
@@ -158,7 +158,7 @@ fn drop_idle_lanes(lanes: &mut Vec<Lane>) {
 
 /// Also drops the data edges that point backwards, unless a loop can carry them.
 fn renumber(items: &mut [Item]) {
-    let mut new_ids = HashMap::new();
+    let mut new_ids = FxHashMap::default();
     let mut loops = Vec::new();
     for_each_mut(items, |item| {
         let id = ItemId(new_ids.len() as u32);

@@ -22,36 +22,44 @@ pub struct Symbol {
 /// The names that a term multiplies, in order.
 type Factors = Vec<Arc<str>>;
 
-/// A sum of products of symbols, each with a positive coefficient.
-#[derive(Debug, Clone, Default, Eq)]
+/// A constant, plus products of symbols with positive coefficients. Copies share the products.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Formula {
-    terms: BTreeMap<Factors, u64>,
+    constant: u64,
+    products: Option<Arc<Products>>,
+}
+
+#[derive(Debug, Eq)]
+struct Products {
+    /// Never empty, and in order of their factors.
+    terms: Vec<(Factors, u64)>,
     symbols: Vec<Symbol>,
 }
 
-impl PartialEq for Formula {
+impl PartialEq for Products {
     fn eq(&self, other: &Self) -> bool {
         self.terms == other.terms
     }
 }
 
 impl Formula {
-    pub fn constant(number: u64) -> Self {
-        let terms = (number > 0).then_some((Vec::new(), number)).into_iter().collect();
-        Self { terms, symbols: Vec::new() }
+    pub fn constant(constant: u64) -> Self {
+        Self { constant, products: None }
     }
 
     pub fn symbol(symbol: Symbol) -> Self {
-        Self { terms: [(vec![symbol.name.clone()], 1)].into(), symbols: vec![symbol] }
+        let terms = vec![(vec![symbol.name.clone()], 1)];
+        Self { constant: 0, products: Some(Products { terms, symbols: vec![symbol] }.into()) }
     }
 
     pub fn is_constant(&self) -> bool {
-        self.symbols.is_empty()
+        self.products.is_none()
     }
 
     /// The symbols of some formulas, in order, each name once.
     pub fn symbols<'a>(formulas: impl IntoIterator<Item = &'a Self>) -> Vec<Symbol> {
-        let mut all: Vec<_> = formulas.into_iter().flat_map(|it| &it.symbols).cloned().collect();
+        let products = formulas.into_iter().flat_map(|it| &it.products);
+        let mut all: Vec<_> = products.flat_map(|it| &it.symbols).cloned().collect();
         all.sort_by(|a, b| a.name.cmp(&b.name));
         all.dedup_by(|next, kept| {
             let is_same = next.name == kept.name;
@@ -80,47 +88,81 @@ impl Formula {
     }
 
     pub fn times(&self, other: &Self) -> Option<Self> {
+        let constant = self.constant.checked_mul(other.constant)?;
+        if let Some((_, same)) =
+            [(self, other), (other, self)].iter().find(|(one, _)| **one == Self::constant(1))
+        {
+            return Some(Self::clone(same));
+        }
         let mut terms = BTreeMap::<_, u64>::new();
-        for (left, a) in &self.terms {
-            for (right, b) in &other.terms {
-                let mut factors = [left.as_slice(), right].concat();
+        for (left, a) in self.terms() {
+            for (right, b) in other.terms().filter(|(right, _)| left.len() + right.len() > 0) {
+                let mut factors = [left, right].concat();
                 factors.sort();
                 let sum = terms.entry(factors).or_default();
-                *sum = sum.checked_add(a.checked_mul(*b)?)?;
+                *sum = sum.checked_add(a.checked_mul(b)?)?;
             }
         }
-        self.combined(other, terms)
+        self.combined(other, constant, terms.into_iter().collect())
     }
 
+    fn products(&self) -> &[(Factors, u64)] {
+        self.products.as_ref().map_or(&[], |it| &it.terms)
+    }
+
+    /// The constant, unless it is zero, and then the products.
+    fn terms(&self) -> impl Iterator<Item = (&[Arc<str>], u64)> {
+        let products = self.products().iter().map(|(factors, times)| (&factors[..], *times));
+        (self.constant > 0).then_some((&[][..], self.constant)).into_iter().chain(products)
+    }
+
+    /// Combines the coefficients of like terms. A term that one side lacks is kept or dropped whole.
     fn merge(&self, other: &Self, combine: impl Fn(u64, u64) -> Option<u64>) -> Option<Self> {
-        let mut terms = BTreeMap::new();
-        for factors in self.terms.keys().chain(other.terms.keys()) {
-            let coefficient = |of: &Self| of.terms.get(factors).copied().unwrap_or(0);
-            match combine(coefficient(self), coefficient(other))? {
-                0 => None,
-                combined => terms.insert(factors.clone(), combined),
-            };
+        let constant = combine(self.constant, other.constant)?;
+        if let (only, None) | (None, only) = (&self.products, &other.products) {
+            let products = only.clone().filter(|_| combine(1, 0) == Some(1));
+            return Self { constant, products }.if_short();
         }
-        self.combined(other, terms)
+        let both = self.products().iter().chain(other.products());
+        let mut all: Vec<_> = both.map(|(factors, _)| factors).collect();
+        all.sort();
+        all.dedup();
+        let mut terms = Vec::with_capacity(all.len());
+        for factors in all {
+            let coefficient =
+                |of: &Self| of.products().iter().find(|it| it.0 == *factors).map_or(0, |it| it.1);
+            match combine(coefficient(self), coefficient(other))? {
+                0 => {}
+                combined => terms.push((factors.clone(), combined)),
+            }
+        }
+        self.combined(other, constant, terms)
     }
 
-    /// Terms that were made from those of two formulas, if they are few enough to read.
-    fn combined(&self, other: &Self, terms: BTreeMap<Factors, u64>) -> Option<Self> {
+    /// A formula whose terms were made from those of two others.
+    fn combined(&self, other: &Self, constant: u64, terms: Vec<(Factors, u64)>) -> Option<Self> {
         let mut symbols = Self::symbols([self, other]);
-        symbols.retain(|symbol| terms.keys().any(|factors| factors.contains(&symbol.name)));
-        let is_short = terms.keys().map(Vec::len).chain([terms.len()]).all(|it| it <= MOST_PARTS);
-        is_short.then_some(Self { terms, symbols })
+        symbols.retain(|symbol| terms.iter().any(|(factors, _)| factors.contains(&symbol.name)));
+        let products = (!terms.is_empty()).then(|| Products { terms, symbols }.into());
+        Self { constant, products }.if_short()
+    }
+
+    fn if_short(self) -> Option<Self> {
+        let products = self.products();
+        let is_short = products.len() + usize::from(self.constant > 0) <= MOST_PARTS
+            && products.iter().all(|(factors, _)| factors.len() <= MOST_PARTS);
+        is_short.then_some(self)
     }
 }
 
 impl fmt::Display for Formula {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let term = |(factors, coefficient): (&Factors, &u64)| {
-            let number = (*coefficient != 1 || factors.is_empty()).then(|| coefficient.to_string());
+        let term = |(factors, coefficient): (&[Arc<str>], u64)| {
+            let number = (coefficient != 1 || factors.is_empty()).then(|| coefficient.to_string());
             let names = factors.iter().map(ToString::to_string);
             number.into_iter().chain(names).collect::<Vec<_>>().join(" × ")
         };
-        let mut terms: Vec<_> = self.terms.iter().collect();
+        let mut terms: Vec<_> = self.terms().collect();
         terms.sort_by_key(|(factors, _)| factors.len());
         let sum = terms.into_iter().map(term).collect::<Vec<_>>().join(" + ");
         out.write_str(if sum.is_empty() { "0" } else { &sum })

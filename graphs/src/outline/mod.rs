@@ -19,6 +19,7 @@ use serde::Serialize;
 use serde_json::Value;
 pub use summary::{Summary, Touch};
 
+use self::walk::{Facts, Goal};
 use crate::plan::{NodeId, Plan};
 use crate::primitives::Primitive;
 
@@ -166,11 +167,13 @@ pub struct Agent {
 impl Outline {
     /// With an `input`, counts and conditions are worked out for it. Without, they hold for any.
     pub fn of(plan: &Plan, input: Option<&Value>, resolve: Resolve) -> Self {
-        let (items, agents) = counted(plan, input, resolve);
+        let facts = Facts::of(plan);
+        let (items, agents) = counted(plan, &facts, input, Goal::Everything, resolve);
         let items = fold::fold(items);
         let mut summary = Summary::of(plan, &items, agents);
         if input.is_none() && !summary.agents.is(summary.agents.least) {
-            let (_, agents) = counted(plan, Some(&serde_json::json!({})), resolve);
+            let empty = serde_json::json!({});
+            let (_, agents) = counted(plan, &facts, Some(&empty), Goal::Ceiling, resolve);
             // A workflow that launches none refuses such an input.
             let most = agents.most.filter(|&most| most > 0 && Some(most) != summary.agents.most);
             summary.by_default = most.map(|_| Amount::between(agents.least, most));
@@ -199,8 +202,14 @@ impl Item {
 }
 
 /// The walk's tree, and the bounds on its agents.
-fn counted(plan: &Plan, input: Option<&Value>, resolve: Resolve) -> (Vec<Item>, Amount) {
-    let walk::Walked { mut items, doubts } = walk::walk(plan, input, resolve);
+fn counted(
+    plan: &Plan,
+    facts: &Facts,
+    input: Option<&Value>,
+    goal: Goal,
+    resolve: Resolve,
+) -> (Vec<Item>, Amount) {
+    let walk::Walked { mut items, doubts } = walk::walk(plan, facts, input, goal, resolve);
     let agents = doubts.widen(count::agents(&items));
     doubts.reopen(&mut items);
     (items, agents)

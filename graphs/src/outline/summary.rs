@@ -1,8 +1,9 @@
 //! What a workflow may do, in a few lines.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fmt;
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::{Agent, Amount, Effect, Item, Kind, descend_into, meta_phases};
@@ -83,7 +84,7 @@ impl fmt::Display for Summary {
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut seen = HashSet::new();
+    let mut seen = FxHashSet::default();
     names.filter(|name| seen.insert(*name)).map(str::to_owned).collect()
 }
 

@@ -53,17 +53,17 @@ pub enum ExprKind {
     String(Text),
     RegExp {
         pattern: Text,
-        flags: String,
+        flags: Box<str>,
     },
     /// One more string than values.
     Template {
-        strings: Vec<Text>,
-        values: Vec<Expr>,
+        strings: Box<[Text]>,
+        values: Box<[Expr]>,
     },
     /// The first argument of a tagged template, which is lowered to a call.
     TemplateStrings {
-        cooked: Vec<Option<Text>>,
-        raw: Vec<Text>,
+        cooked: Box<[Option<Text>]>,
+        raw: Box<[Text]>,
     },
     /// `None` is a hole.
     Array(Vec<Option<Argument>>),

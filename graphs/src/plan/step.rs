@@ -24,7 +24,7 @@ pub enum Step {
     Branch(Expr),
     /// `scope` holds the head's `let` or `const`, fresh in each iteration. Edges: `Init`, `Body`.
     Loop {
-        scope: Scope,
+        scope: Box<Scope>,
         head: LoopHead,
     },
     /// One test a case, `None` for `default`. Edges: `Case(index)`; cases fall through.

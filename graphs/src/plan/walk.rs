@@ -56,9 +56,8 @@ impl Expr {
     pub fn for_each_child<'p>(&'p self, visit: Visit<'_, 'p>) {
         use ExprKind::*;
         match &self.kind {
-            Template { values, .. } | Logical(_, values) | Sequence(values) => {
-                values.iter().for_each(visit);
-            }
+            Template { values, .. } => values.iter().for_each(visit),
+            Logical(_, operands) | Sequence(operands) => operands.iter().for_each(visit),
             Array(elements) => elements.iter().flatten().for_each(|element| visit(&element.value)),
             Object(properties) => properties.iter().for_each(|one| property(one, visit)),
             Class(definition) => class(definition, visit),

@@ -2,8 +2,9 @@
 
 use moonflow_graphs::draw;
 use moonflow_graphs::outline::Outline;
+use serde_json::json;
 
-use crate::outline;
+use crate::{outline, outline_with};
 
 fn draw_all(outline: &Outline) {
     let drawings = [
@@ -55,4 +56,24 @@ fn the_deepest_nesting_that_compiles_is_drawn() {
         "const v0 = [() => bash('needle')];{}new Set(v9000)",
         (1..=9000).map(|n| format!("const v{n} = [v{}];", n - 1)).collect::<String>()
     )));
+}
+
+#[test]
+fn spreading_a_long_list_many_times_keeps_its_count() {
+    let tasks = "() => agent('needle'), ".repeat(3000);
+    let spreads = "...tasks, ".repeat(3000);
+    let outline = outline(&format!(
+        "const tasks = [{tasks}];\nconst all = [{spreads}];
+        for (let i = 0; i < all.length; i++) await agent('a')"
+    ));
+    assert!(outline.summary.agents.is(9_000_000), "{}", outline.summary.agents);
+}
+
+#[test]
+fn a_large_input_leaves_the_helpers_followed() {
+    let rows: Vec<_> = (0..100_000).map(|id| json!({ "id": id, "size": id })).collect();
+    let source =
+        "const ask = () => agent('a');\nawait ask();\nfor (const row of args.rows) await ask()";
+    let agents = outline_with(source, Some(&json!({ "rows": rows }))).summary.agents;
+    assert!(agents.is(100_001), "{agents}");
 }

@@ -45,7 +45,7 @@ pub(super) fn number(number: f64) -> Value {
 /// The array index that a property's name stands for.
 pub(super) fn as_index(name: &Text) -> Option<u32> {
     let Text::Unicode(name) = name else { return None };
-    name.parse().ok().filter(|index: &u32| *index < u32::MAX && index.to_string() == *name)
+    name.parse().ok().filter(|index: &u32| *index < u32::MAX && index.to_string() == **name)
 }
 
 pub(super) fn key(name: &Text) -> Value {

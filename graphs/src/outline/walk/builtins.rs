@@ -174,12 +174,12 @@ impl Walker<'_, '_> {
         if self.shared.steps_left == 0 {
             return object.content();
         }
-        let entry = |(name, value): (&std::rc::Rc<str>, &Value)| match path {
-            "Object.keys" => Value::string(name),
+        let entry = |(name, value): (&std::sync::Arc<str>, &Value)| match path {
+            "Object.keys" => Value::string(name.clone()),
             "Object.values" => value.clone(),
-            _ => self.list(vec![Part::one(Value::string(name)), Part::one(value.clone())]),
+            _ => self.list(vec![Part::one(Value::string(name.clone())), Part::one(value.clone())]),
         };
-        let parts = fields.in_order().into_iter().map(entry).map(Part::one).collect();
+        let parts = fields.fields.iter().map(entry).map(Part::one).collect();
         let entries = self.list(parts);
         // On its way to a sub-workflow, an object loses the fields that are undefined.
         if self.workflow.is_some() {
@@ -212,7 +212,8 @@ impl Walker<'_, '_> {
         options.set("label".into(), name.clone());
         if !hides_fields && defaults.field("canEdit").is_none_or(|it| it.is_truthy() == Some(false))
         {
-            let tools = READ_ONLY_TOOLS.iter().map(|tool| Part::one(Value::string(tool))).collect();
+            let tools =
+                READ_ONLY_TOOLS.iter().map(|tool| Part::one(Value::string(*tool))).collect();
             options.set("tools".into(), self.list(tools));
         }
         for (key, value) in defaults.as_object().iter().flat_map(|it| it.at_most(64)) {

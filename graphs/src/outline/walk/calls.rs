@@ -1,6 +1,6 @@
 //! Calls, and the script's own functions.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::Walker;
 use super::value::{Callable, Part, Shape, Value};
@@ -41,9 +41,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn get(&self, index: usize) -> (Value, Span) {
-        let missing = if self.is_spread { Value::default() } else { Shape::Undefined.into() };
+        let missing = || if self.is_spread { Value::default() } else { Shape::Undefined.into() };
         (
-            self.values.get(index).cloned().unwrap_or(missing),
+            self.values.get(index).cloned().unwrap_or_else(missing),
             self.spans.get(index).copied().unwrap_or_default(),
         )
     }
@@ -179,9 +179,9 @@ impl Walker<'_, '_> {
     fn call_closure(&mut self, closure: usize, arguments: &Arguments, span: Span) -> Value {
         let id = self.closures[closure].function;
         let function = self.plan.function(id);
-        let name = crate::words::excerpt(&function.name.lossy(), 40);
+        let name = || crate::words::excerpt(&function.name.lossy(), 40);
         if self.is_recursion(closure, arguments) {
-            self.emit(Kind::Recursion { name }, span, Vec::new());
+            self.emit(Kind::Recursion { name: name() }, span, Vec::new());
             return self.invoke_unknown(&Value::default(), arguments, span);
         }
         if self.here.depth > DEEPEST_CALL
@@ -193,11 +193,9 @@ impl Walker<'_, '_> {
         // A generator runs only as far as it is asked to.
         let times = Amount::between((!function.is_generator).into(), Some(1));
         let (items, result) = self.collect(|this| this.enter(closure, arguments));
-        let item = self.group(
-            Kind::Call { name },
-            span,
-            vec![Lane { title: String::new(), times, items }],
-        );
+        let lane = Lane { title: String::new(), times, items };
+        let item = (!lane.items.is_empty())
+            .then(|| self.emit(Kind::Call { name: name() }, span, vec![lane]));
         match (function.is_generator, function.is_async) {
             (true, _) => {
                 self.escape(&result);
@@ -242,7 +240,7 @@ impl Walker<'_, '_> {
         let (function, outer, exits) = (self.plan.function(id), self.here, self.exits);
         self.closures[closure].was_entered = true;
         self.entered[id.0 as usize] = true;
-        self.frames.push(Frame { function: id, parent, slots: HashMap::new() });
+        self.frames.push(Frame { function: id, parent, slots: FxHashMap::default() });
         (self.here.frame, self.here.node) = (self.frames.len() - 1, function.entry);
         self.here.region = self.shared.fresh_id();
         let fresh = || Activation {
@@ -261,6 +259,7 @@ impl Walker<'_, '_> {
         }) {
             self.returns(Shape::Undefined.into());
         }
+        self.leave_frame();
         (self.here, self.exits) = (outer, exits);
         self.stack.pop().unwrap_or_else(fresh)
     }
@@ -310,9 +309,13 @@ impl Walker<'_, '_> {
         if is_ruled_out && value.carries.is_none() {
             return;
         }
-        let Some(earlier) = self.stack.last_mut().map(|call| call.returned.take()) else { return };
-        let returned = earlier.map_or(value.clone(), |earlier| self.join(&earlier, &value));
-        self.stack.last_mut().into_iter().for_each(|call| call.returned = Some(returned.clone()));
+        let returned = match self.stack.last_mut().and_then(|call| call.returned.take()) {
+            Some(earlier) => self.join(&earlier, &value),
+            None => value,
+        };
+        if let Some(call) = self.stack.last_mut() {
+            call.returned = Some(returned);
+        }
     }
 
     pub(super) fn enter_file(&mut self) -> Value {

@@ -16,9 +16,11 @@ impl Walker<'_, '_> {
         span: Span,
         mut each: impl FnMut(&mut Self, &Value) -> Value,
     ) -> Value {
-        let (mut lanes, mut results) = (Vec::new(), Vec::new());
+        let parts = self.parts(list, list_span);
+        let (mut lanes, mut results) =
+            (Vec::with_capacity(parts.len()), Vec::with_capacity(parts.len()));
         let has_holes = list.as_list().is_some_and(|list| list.has_holes);
-        for Part { times, mut title, value } in self.parts(list, list_span) {
+        for Part { times, mut title, value } in parts {
             if title.is_empty() && list.as_list().is_none() {
                 title = self.each_title(None, list_span);
             }

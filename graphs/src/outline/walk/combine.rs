@@ -1,10 +1,11 @@
 //! Builds values from other values.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::Walker;
 use super::number::Number;
 use super::value::{Callable, List, Object, Part, Shape, Value};
+use super::{STEPS_PER_COPY, Walker};
 use crate::outline::{Amount, Symbol};
 use crate::plan::Span;
 use crate::words::{excerpt, head};
@@ -20,17 +21,18 @@ const MOST_PARTS: usize = 32;
 const TEXT_BYTES: usize = 400;
 
 /// `{a|b}`, if that is short.
-pub fn alternatives(a: &str, b: &str) -> Option<Rc<str>> {
-    let bare = |text: &'_ str| {
-        text.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(text).to_owned()
-    };
+pub fn alternatives(a: &Value, b: &Value) -> Option<Arc<str>> {
+    fn bare(text: &str) -> &str {
+        text.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(text)
+    }
+    let (a, b) = (a.wording()?, b.wording()?);
     match a == b {
-        true => Some(a.into()),
+        true => Some(a),
         false if a.len() + b.len() > 36 || a.is_empty() || b.is_empty() => None,
-        false if bare(a).split('|').any(|known| known == b) => Some(a.into()),
-        false => Some(format!("{{{}|{}}}", bare(a), bare(b)))
+        false if bare(&a).split('|').any(|known| known == &*b) => Some(a),
+        false => Some(format!("{{{}|{}}}", bare(&a), bare(&b)))
             .filter(|both| both.matches('{').count() == 1)
-            .map(Rc::from),
+            .map(Arc::from),
     }
 }
 
@@ -43,7 +45,12 @@ impl Walker<'_, '_> {
 
     /// Something unknown that is made from all of these.
     pub(super) fn blend<'v>(&mut self, values: impl IntoIterator<Item = &'v Value>) -> Value {
-        values.into_iter().fold(Value::default(), |all, value| self.absorb(all, value))
+        let (mut carries, mut sources) = (None, None);
+        for value in values {
+            carries = self.callables.union(carries, value.carries);
+            sources = self.shared.sources.union(sources, value.sources);
+        }
+        Value { carries, sources, ..Value::default() }
     }
 
     /// One or the other.
@@ -63,11 +70,12 @@ impl Walker<'_, '_> {
                 [].into(),
             ),
             (Shape::List(a), Shape::List(b)) => self.join_lists(a, b, depth - 1),
-            (Shape::Object(a), Shape::Object(b)) => self.join_objects(a, b, &either, depth - 1),
+            (Shape::Object(a), Shape::Object(b)) if self.shared.steps_left > 0 => {
+                self.join_objects(a, b, &either, depth - 1)
+            }
             _ => Shape::Unknown,
         };
-        let text = a.wording().zip(b.wording()).and_then(|(a, b)| alternatives(&a, &b));
-        Value { shape, text, ..either }
+        Value { shape, text: alternatives(a, b), ..either }
     }
 
     fn join_lists(&mut self, a: &List, b: &List, depth: u32) -> Shape {
@@ -106,7 +114,7 @@ impl Walker<'_, '_> {
             height: a.height.max(b.height),
             ..Object::default()
         };
-        for (name, _) in a.at_most(MOST_PARTS).into_iter().chain(b.at_most(MOST_PARTS)) {
+        for (name, _) in a.at_most(MOST_PARTS).chain(b.at_most(MOST_PARTS)) {
             if both.get(name).is_none() {
                 let pair = a.get(name).zip(b.get(name));
                 let field = pair.map(|(left, right)| self.join_within(left, right, depth));
@@ -147,8 +155,8 @@ impl Walker<'_, '_> {
     }
 
     pub(super) fn object(&mut self, object: Object) -> Value {
-        let whole = self.blend(object.fields.values().map(|(_, value)| value));
-        let height = 1 + object.fields.values().map(|(_, value)| value.height()).max().unwrap_or(0);
+        let whole = self.blend(object.fields.values());
+        let height = 1 + object.fields.values().map(Value::height).max().unwrap_or(0);
         if height > TALLEST {
             return whole;
         }
@@ -161,13 +169,20 @@ impl Walker<'_, '_> {
 
     /// The elements of anything that is iterated.
     pub(super) fn parts(&mut self, value: &Value, span: Span) -> Vec<Part> {
+        self.parts_after(0, value, span)
+    }
+
+    /// The same, to follow so many others. Once the steps are spent, a long run is told as one.
+    pub(super) fn parts_after(&mut self, others: usize, value: &Value, span: Span) -> Vec<Part> {
+        let can_copy = |parts| self.shared.steps_left > 0 || others + parts <= MOST_PARTS;
         match value.as_list() {
-            Some(list) if list.parts.len() != 1 => {
-                self.shared.spend(list.parts.len());
+            Some(list) if list.parts.len() != 1 && can_copy(list.parts.len()) => {
+                self.shared.spend(STEPS_PER_COPY * list.parts.len());
                 list.parts.clone()
             }
             list => {
-                let title = list.map_or_else(String::new, |list| list.parts[0].title.clone());
+                let only = list.filter(|list| list.parts.len() == 1);
+                let title = only.map_or_else(String::new, |list| list.parts[0].title.clone());
                 vec![Part { times: self.length(value, span), title, value: value.element() }]
             }
         }
@@ -223,7 +238,7 @@ impl Walker<'_, '_> {
     }
 
     /// How a value reads inside a text.
-    pub(super) fn wording(&self, value: &Value, span: Span) -> Rc<str> {
+    pub(super) fn wording(&self, value: &Value, span: Span) -> Arc<str> {
         value.wording().unwrap_or_else(|| {
             let source = head(self.plan.source.slice(value.name.unwrap_or(span)), 40);
             let plain = source.split(['{', '}', '\n', '`', '"']).next().unwrap_or_default();
@@ -239,7 +254,7 @@ impl Walker<'_, '_> {
 
     /// The values as one text, each with its place in the source.
     pub(super) fn concatenate(&mut self, pieces: &[(Value, Span)]) -> Value {
-        let (mut text, mut is_constant) = (String::new(), true);
+        let (mut text, mut is_constant) = (String::with_capacity(TEXT_BYTES), true);
         for (value, span) in pieces {
             let is_whole = |number: &Number| {
                 number.whole().is_some() && number.exact().is_some_and(f64::is_sign_positive)
@@ -266,7 +281,7 @@ impl Walker<'_, '_> {
             Json::Number(number) => {
                 Shape::from(number.as_f64().map_or_else(Number::any, Number::exactly)).into()
             }
-            Json::String(text) => Value::string(text),
+            Json::String(text) => Value::string(text.as_str()),
             Json::Array(items) => {
                 let parts =
                     items.iter().map(|item| Part::one(self.json(item, depth + 1))).collect();
@@ -306,10 +321,9 @@ impl Walker<'_, '_> {
                 self.perhaps_text(value, copy).shape
             }
             Shape::Object(object) if object.fields.len() <= MOST_PARTS => {
-                let mut copy = Object { fields: [].into(), ..**object };
-                for (name, _) in object.in_order() {
+                let mut copy = Object { fields: Rc::default(), ..**object };
+                for name in object.fields.keys() {
                     let field = self.member(value, Some(name), Span::default());
-
                     copy.set(name.clone(), self.transfer(&field, depth + 1));
                 }
                 let added = self.facts.changed_fields.iter().take(MOST_PARTS);

@@ -1,6 +1,6 @@
 //! What becomes of functions that the walk cannot follow to their calls.
 
-use std::collections::HashSet;
+use rustc_hash::FxHashSet;
 
 use super::Walker;
 use super::calls::Arguments;
@@ -76,7 +76,7 @@ impl Walker<'_, '_> {
         arguments: &Arguments,
         span: Span,
     ) -> Value {
-        let (mut seen, shared) = (HashSet::new(), &mut *self.shared);
+        let (mut seen, shared) = (FxHashSet::default(), &mut *self.shared);
         let candidates = self.callables.search(callee.carries, |part| {
             shared.spend(1);
             shared.steps_left > 0 && seen.insert(part)
@@ -125,7 +125,7 @@ impl Walker<'_, '_> {
     /// Adds the effects that may happen but were not met: those of stored functions, and all that
     /// are left if the walk gave up somewhere.
     pub(super) fn account_for_the_rest(&mut self) {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         while let Some(stored) = self.stored.take() {
             for callable in self.callables.search(Some(stored), |part| seen.insert(part)) {
                 match callable {

@@ -1,9 +1,11 @@
 //! Walks an expression, in the order in which JavaScript evaluates it.
 
-use super::Walker;
+use std::rc::Rc;
+
 use super::number::Number;
 use super::value::{List, Object, Part, Shape, Value};
 use super::variables::Binding;
+use super::{STEPS_PER_COPY, Walker};
 use crate::outline::Amount;
 use crate::plan::*;
 
@@ -84,7 +86,7 @@ impl Walker<'_, '_> {
     /// Long texts are not copied: a helper that holds one may be entered many times.
     fn literal(&self, text: &Text) -> Value {
         match text {
-            Text::Unicode(text) if text.len() <= 400 => Value::string(text),
+            Text::Unicode(text) if text.len() <= 400 => Value::string(text.clone()),
             Text::Unicode(text) => {
                 Value { text: Some(crate::words::head(text, 404).into()), ..Value::default() }
             }
@@ -93,7 +95,7 @@ impl Walker<'_, '_> {
     }
 
     fn template(&mut self, strings: &[Text], values: &[Expr]) -> Value {
-        let mut pieces = Vec::new();
+        let mut pieces = Vec::with_capacity(strings.len() + values.len());
         for (index, text) in strings.iter().enumerate() {
             pieces.push((self.literal(text), Span::default()));
             pieces.extend(values.get(index).map(|value| (self.evaluate(value), value.span)));
@@ -102,12 +104,12 @@ impl Walker<'_, '_> {
     }
 
     fn array(&mut self, items: &[Option<Argument>]) -> Value {
-        let mut parts = Vec::new();
+        let mut parts = Vec::with_capacity(items.len());
         for item in items {
             match item {
                 Some(Argument { spread: true, value: source }) => {
                     let values = self.evaluate_to_iterate(source);
-                    parts.extend(self.parts(&values, source.span));
+                    parts.extend(self.parts_after(parts.len(), &values, source.span));
                 }
                 Some(item) => parts.push(Part::one(self.evaluate(&item.value))),
                 None => parts.push(Part::one(Value::default())),
@@ -118,7 +120,7 @@ impl Walker<'_, '_> {
     }
 
     fn object_literal(&mut self, properties: &[Property]) -> Value {
-        let (mut object, mut unnamed) = (Object::default(), Value::default());
+        let (mut object, mut unnamed) = (Object::with_capacity(properties.len()), Value::default());
         for property in properties {
             let (key, value) = match property {
                 Property::Value { key, value: source, .. } => {
@@ -160,7 +162,8 @@ impl Walker<'_, '_> {
         if source.is_truthy() == Some(false) {
             return;
         }
-        self.shared.spend(object.fields.len() + known.map_or(0, |it| it.fields.len()));
+        self.shared
+            .spend(object.fields.len() + STEPS_PER_COPY * known.map_or(0, |it| it.fields.len()));
         if self.shared.steps_left == 0 {
             return (object.is_stale, object.hides_fields) = (true, true);
         }
@@ -168,11 +171,11 @@ impl Walker<'_, '_> {
         let is_unsure = known.is_none_or(|known| known.is_open || known.is_stale);
         if is_unsure {
             object.is_open = true;
-            for (_, field) in object.fields.values_mut() {
+            for field in Rc::make_mut(&mut object.fields).values_mut() {
                 *field = self.absorb(field.vague(), source);
             }
         }
-        for (name, value) in known.iter().flat_map(|known| known.in_order()) {
+        for (name, value) in known.iter().flat_map(|known| known.fields.iter()) {
             let value = match known.is_some_and(|known| known.is_stale) {
                 true => Value { carries: source.carries, ..value.vague() },
                 false => value.clone(),

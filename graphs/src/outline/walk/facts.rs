@@ -3,7 +3,9 @@
 //! The walk meets each piece of code once, not in the order or as often as a run would. So it may
 //! trust a list or an object only if nothing anywhere can change it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::plan::*;
 
@@ -49,13 +51,13 @@ pub struct Usage {
 pub struct Facts {
     usage: Vec<Usage>,
     /// Where each function assigns to which variable, in the order of the source.
-    assignments: HashMap<FunctionId, Vec<(u32, BindingId)>>,
+    assignments: FxHashMap<FunctionId, Vec<(u32, BindingId)>>,
     /// What some `break` leaves.
-    pub break_targets: HashSet<NodeId>,
+    pub break_targets: FxHashSet<NodeId>,
     /// Where the first `continue` of each loop is.
-    pub first_continue: HashMap<NodeId, u32>,
+    pub first_continue: FxHashMap<NodeId, u32>,
     /// For each variable that is only ever assigned `list.slice(0, n)`, each `n`.
-    pub slice_ends: HashMap<BindingId, Option<Vec<Expr>>>,
+    pub slice_ends: FxHashMap<BindingId, Option<Vec<Expr>>>,
     /// Some list that cannot be named changes.
     pub any_list_changes: bool,
     /// So does some field that cannot be named.
@@ -63,7 +65,7 @@ pub struct Facts {
     /// The fields that are written on objects that cannot be named.
     pub changed_fields: BTreeSet<String>,
     /// The script has methods of its own by these names.
-    pub own_methods: HashSet<String>,
+    pub own_methods: FxHashSet<String>,
     pub uses_this: bool,
     /// It replaces a global, or changes a built-in.
     pub tampers: bool,

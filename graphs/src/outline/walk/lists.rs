@@ -167,7 +167,8 @@ impl<'a> Walker<'a, '_> {
                             .join(", "),
                         value: part.value.without_tickets(),
                     };
-                    parts.extend(self.parts(&inner, span).into_iter().map(inside));
+                    let within = self.parts_after(parts.len(), &inner, span);
+                    parts.extend(within.into_iter().map(inside));
                 }
                 Shape::Callable(_) | Shape::Object(_) | Shape::String(_) | Shape::Number(_) => {
                     parts.push(outer)

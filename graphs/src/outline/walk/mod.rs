@@ -24,15 +24,15 @@ mod steps;
 mod value;
 mod variables;
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use petgraph::graph::NodeIndex;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::calls::{Activation, Closure};
 use self::doubts::Doubts;
-use self::facts::Facts;
+pub use self::facts::Facts;
 use self::value::{Callable, Value};
 use self::variables::Frame;
 use super::flow::{Set, Sets};
@@ -43,27 +43,45 @@ use crate::plan::{NodeId, Plan, Span};
 /// function twice, so that its cost stays linear.
 const BASE_STEPS: usize = 200_000;
 const STEPS_PER_BYTE: usize = 2;
+/// What copying an element or a field counts as, since the copy takes memory as well as time.
+const STEPS_PER_COPY: usize = 4;
 
 pub struct Walked {
     pub items: Vec<Item>,
     pub doubts: Doubts,
 }
 
-pub fn walk(plan: &Plan, input: Option<&serde_json::Value>, resolve: Resolve) -> Walked {
+/// What a walk is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    Everything,
+    /// The most agents. It ends as soon as it is clear that no number bounds them.
+    Ceiling,
+}
+
+pub fn walk(
+    plan: &Plan,
+    facts: &Facts,
+    input: Option<&serde_json::Value>,
+    goal: Goal,
+    resolve: Resolve,
+) -> Walked {
     let mut shared = Shared {
+        goal,
         resolve,
-        children: HashMap::new(),
+        children: FxHashMap::default(),
         notes: Vec::new(),
         sources: Sets::default(),
-        steps_left: BASE_STEPS + STEPS_PER_BYTE * plan.source.text.len(),
+        steps_left: usize::MAX,
         ids: 0,
         effects: 0,
         launches: 0,
         doubts: Doubts::default(),
     };
-    let facts = Facts::of(plan);
-    let mut walker = Walker::new(plan, &facts, &mut shared, None);
+    let mut walker = Walker::new(plan, facts, &mut shared, None);
     let args = input.map(|input| walker.json(input, 0)).unwrap_or_default();
+    // Reading the input is linear by itself, so a large one takes no steps from the script.
+    walker.shared.steps_left = BASE_STEPS + STEPS_PER_BYTE * plan.source.text.len();
     let (mut items, _) = walker.file(args);
     let sources = shared.sources.members();
     for_each_mut(&mut items, |item| {
@@ -83,8 +101,9 @@ type Child = Rc<(Arc<Plan>, Facts)>;
 
 /// What a workflow's walk has in common with those of its sub-workflows.
 struct Shared<'r> {
+    goal: Goal,
     resolve: Resolve<'r>,
-    children: HashMap<(String, bool), Option<Child>>,
+    children: FxHashMap<(String, bool), Option<Child>>,
     /// By [`ItemId`].
     notes: Vec<Note>,
     sources: Sets<ItemId>,
@@ -99,6 +118,10 @@ struct Shared<'r> {
 impl Shared<'_> {
     fn spend(&mut self, steps: usize) {
         self.steps_left = self.steps_left.saturating_sub(steps);
+    }
+
+    fn is_settled(&self) -> bool {
+        self.goal == Goal::Ceiling && self.doubts.unbounded
     }
 
     fn fresh_id(&mut self) -> u32 {
@@ -142,17 +165,17 @@ struct Walker<'a, 'r> {
     entry_depth: usize,
     callables: Sets<Callable>,
     /// The parts of `callables` that have escaped, and those that were stored.
-    seen_stored: HashSet<NodeIndex>,
-    escaped: HashSet<NodeIndex>,
+    seen_stored: FxHashSet<NodeIndex>,
+    escaped: FxHashSet<NodeIndex>,
     stored: Set,
     /// By function: whether it has been entered.
     entered: Vec<bool>,
     /// Some call was not followed, for lack of steps or depth.
     gave_up: bool,
-    seen_effects: HashSet<NodeId>,
+    seen_effects: FxHashSet<NodeId>,
     /// The expression that a loop or a spread is about to use up.
     iterated: Option<Span>,
-    phase_details: HashMap<&'a str, Option<&'a str>>,
+    phase_details: FxHashMap<&'a str, Option<&'a str>>,
 }
 
 impl<'a, 'r> Walker<'a, 'r> {
@@ -178,12 +201,12 @@ impl<'a, 'r> Walker<'a, 'r> {
             stack: Vec::new(),
             entry_depth: 0,
             callables: Sets::default(),
-            escaped: HashSet::new(),
+            escaped: FxHashSet::default(),
             stored: None,
-            seen_stored: HashSet::new(),
+            seen_stored: FxHashSet::default(),
             entered: vec![false; plan.functions.len()],
             gave_up: false,
-            seen_effects: HashSet::new(),
+            seen_effects: FxHashSet::default(),
             iterated: None,
             phase_details: super::meta_phases(plan).collect(),
         }
@@ -206,6 +229,8 @@ impl<'a, 'r> Walker<'a, 'r> {
         let id = ItemId(self.shared.notes.len() as u32);
         self.shared.notes.push(Note { wait: Wait::AtOnce, sources: None });
         self.shared.spend(8);
+        // Most lanes hold one item, and a vector would start with room for four.
+        self.items.reserve_exact(usize::from(self.items.is_empty()));
         self.items.push(Item {
             id,
             workflow: self.workflow.clone(),

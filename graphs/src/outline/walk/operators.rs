@@ -3,7 +3,7 @@
 use super::Walker;
 use super::combine::alternatives;
 use super::number::Number;
-use super::steps::{CODE_COLUMNS, chain_lanes};
+use super::steps::CODE_COLUMNS;
 use super::value::{Shape, Value};
 use super::variables::Binding;
 use crate::outline::{Amount, Kind, Lane};
@@ -107,11 +107,15 @@ impl Walker<'_, '_> {
     }
 
     fn short_circuit(&mut self, op: LogicalOp, mut left: Value, span: Span, right: &Expr) -> Value {
-        let test = self.quote(span, CODE_COLUMNS);
-        let (goes_on, title) = match op {
-            LogicalOp::And => (left.is_truthy(), format!("if {test}")),
-            LogicalOp::Or => (left.is_truthy().map(|it| !it), crate::words::unless(&test)),
-            LogicalOp::Coalesce => (left.is_nullish(), format!("if {test} is null")),
+        let goes_on = match op {
+            LogicalOp::And => left.is_truthy(),
+            LogicalOp::Or => left.is_truthy().map(|it| !it),
+            LogicalOp::Coalesce => left.is_nullish(),
+        };
+        let title = |this: &Self| match (op, this.quote(span, CODE_COLUMNS)) {
+            (LogicalOp::And, test) => format!("if {test}"),
+            (LogicalOp::Or, test) => crate::words::unless(&test),
+            (LogicalOp::Coalesce, test) => format!("if {test} is null"),
         };
         if let (LogicalOp::Or, Shape::Number(number)) = (op, &mut left.shape) {
             (number.may_be_nan, number.is_nan) = (false, false);
@@ -127,7 +131,7 @@ impl Walker<'_, '_> {
         let is_fallback = op != LogicalOp::And
             && matches!(&right.kind, ExprKind::Array(items) if items.is_empty());
         let name = left.name.filter(|_| is_fallback);
-        let value = self.or_else(left, goes_on, &title, right);
+        let value = self.or_else(left, goes_on, title, right);
         Value { text: value.text.clone().or(wording), name: value.name.or(name), ..value }
     }
 
@@ -136,29 +140,26 @@ impl Walker<'_, '_> {
         &mut self,
         value: Value,
         is_needed: Option<bool>,
-        title: &str,
+        title: impl FnOnce(&Self) -> String,
         other: &Expr,
     ) -> Value {
         let (lane, other_value) =
-            self.arm(title.to_owned(), is_needed, |this| this.evaluate_for_caller(other));
-        let skipped = Lane {
-            title: "otherwise".into(),
-            times: Amount::exactly((is_needed != Some(true)).into()),
-            items: Vec::new(),
-        };
-        let item = self.group(Kind::Branch, other.span, vec![lane, skipped]);
+            self.arm(String::new(), is_needed, |this| this.evaluate_for_caller(other));
+        let item = (!lane.items.is_empty()).then(|| {
+            let times = Amount::exactly((is_needed != Some(true)).into());
+            let skipped = Lane { title: "otherwise".into(), times, items: Vec::new() };
+            self.emit(Kind::Branch, other.span, vec![Lane { title: title(self), ..lane }, skipped])
+        });
         let chosen = self.choose(is_needed, other_value, value);
         self.reissue(chosen, item)
     }
 
     pub(super) fn conditional(&mut self, test: &Expr, then: &Expr, otherwise: &Expr) -> Value {
         let holds = self.evaluate(test).is_truthy();
-        let title = format!("if {}", self.quote(test.span, CODE_COLUMNS));
-        let (first, a) = self.arm(title, holds, |this| this.evaluate_for_caller(then));
-        let (second, b) = self.arm("otherwise".into(), holds.map(|it| !it), |this| {
-            this.evaluate_for_caller(otherwise)
-        });
-        let item = self.group(Kind::Branch, test.span, chain_lanes(first, second));
+        let (first, a) = self.arm(String::new(), holds, |this| this.evaluate_for_caller(then));
+        let (second, b) = self
+            .arm(String::new(), holds.map(|it| !it), |this| this.evaluate_for_caller(otherwise));
+        let item = self.either(test, first, second);
         let chosen = self.choose(holds, a, b);
         self.reissue(chosen, item)
     }
@@ -173,11 +174,7 @@ impl Walker<'_, '_> {
         match takes_first {
             Some(true) if second.carries.is_none() => first,
             Some(false) if first.carries.is_none() => second,
-            _ => {
-                let text =
-                    second.wording().zip(first.wording()).and_then(|(a, b)| alternatives(&a, &b));
-                Value { text, ..self.join(&first, &second) }
-            }
+            _ => Value { text: alternatives(&second, &first), ..self.join(&first, &second) },
         }
     }
 }

@@ -134,7 +134,7 @@ impl Walker<'_, '_> {
                 items,
             });
             parts.extend(if *spread {
-                self.parts(&element, value.span)
+                self.parts_after(parts.len(), &element, value.span)
             } else {
                 vec![Part::one(element)]
             });

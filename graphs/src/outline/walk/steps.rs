@@ -3,7 +3,7 @@
 use super::Walker;
 use super::value::{Callable, Shape, Value};
 use super::variables::Binding;
-use crate::outline::{Amount, Exit, Kind, Lane};
+use crate::outline::{Amount, Exit, ItemId, Kind, Lane};
 use crate::plan::with_stack;
 use crate::plan::{Edge, Expr, ExprKind, NodeId, Pattern, Property, Scope, Span, Step};
 
@@ -18,6 +18,9 @@ impl Walker<'_, '_> {
     fn chain(&mut self, first: Option<NodeId>) {
         let (outer, was_dead) = (self.here.node, self.here.is_dead);
         for node in self.plan.chain(first) {
+            if self.shared.is_settled() {
+                break;
+            }
             if self.here.is_dead && !was_dead {
                 let (rest, ()) =
                     self.arm("the rest".into(), Some(false), |this| this.chain(Some(node)));
@@ -83,14 +86,22 @@ impl Walker<'_, '_> {
         (Lane { title, times, items }, value)
     }
 
-    /// An `else if` chain becomes the lanes of one item.
     fn branch(&mut self, node: NodeId, test: &Expr) {
         let holds = self.evaluate(test).is_truthy();
-        let title = format!("if {}", self.quote(test.span, CODE_COLUMNS));
-        let (then, ()) = self.arm(title, holds, |this| this.block(node, Edge::Then));
+        let (then, ()) = self.arm(String::new(), holds, |this| this.block(node, Edge::Then));
         let (otherwise, ()) =
-            self.arm("otherwise".into(), holds.map(|it| !it), |this| this.block(node, Edge::Else));
-        self.group(Kind::Branch, test.span, chain_lanes(then, otherwise));
+            self.arm(String::new(), holds.map(|it| !it), |this| this.block(node, Edge::Else));
+        self.either(test, then, otherwise);
+    }
+
+    /// Adds the two sides of a test, if either does anything. An `else if` chain becomes one item.
+    pub(super) fn either(&mut self, test: &Expr, then: Lane, otherwise: Lane) -> Option<ItemId> {
+        if then.items.is_empty() && otherwise.items.is_empty() {
+            return None;
+        }
+        let then = Lane { title: format!("if {}", self.quote(test.span, CODE_COLUMNS)), ..then };
+        let otherwise = Lane { title: "otherwise".into(), ..otherwise };
+        self.group(Kind::Branch, test.span, chain_lanes(then, otherwise))
     }
 
     fn switch(&mut self, node: NodeId, value: &Expr, scope: &Scope, tests: &[Option<Expr>]) {
@@ -99,7 +110,7 @@ impl Walker<'_, '_> {
         let (body, ()) = self.lane("", Amount::exactly(1), |this| {
             this.open_scope(scope);
             for test in tests.iter().flatten() {
-                this.or_else(Value::default(), None, "if no earlier case matches", test);
+                this.or_else(Value::default(), None, |_| "if no earlier case matches".into(), test);
             }
             let (mut lanes, mut labels) = (Vec::new(), Vec::new());
             for (test, first) in tests.iter().zip(this.plan.cases(node)) {
@@ -123,6 +134,9 @@ impl Walker<'_, '_> {
 
     /// Adds a choice of one of the lanes, or none.
     pub(super) fn optional(&mut self, mut lanes: Vec<Lane>, span: Span) {
+        if lanes.is_empty() {
+            return;
+        }
         lanes.push(Lane {
             title: "otherwise".into(),
             times: Amount::exactly(1),
@@ -233,7 +247,7 @@ impl Walker<'_, '_> {
 }
 
 /// The lanes of `if … else`, where the `else` may be just another choice.
-pub fn chain_lanes(then: Lane, mut otherwise: Lane) -> Vec<Lane> {
+fn chain_lanes(then: Lane, mut otherwise: Lane) -> Vec<Lane> {
     let is_chain = matches!(otherwise.items.as_slice(), [only] if only.kind == Kind::Branch && only.result.is_none());
     let Some(mut inner) = otherwise.items.pop_if(|_| is_chain) else {
         return vec![then, otherwise];

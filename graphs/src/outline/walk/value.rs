@@ -1,7 +1,10 @@
 //! What the walk knows of a value.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::number::Number;
 use crate::outline::flow::Set;
@@ -23,7 +26,7 @@ pub struct Value {
     /// The source that formulas and texts call it by.
     pub name: Option<Span>,
     /// How it reads in a drawing, when it is text but no constant.
-    pub text: Option<Rc<str>>,
+    pub text: Option<Arc<str>>,
 }
 
 /// What a value surely is.
@@ -35,12 +38,12 @@ pub enum Shape {
     Null,
     Boolean(bool),
     Number(Number),
-    String(Rc<str>),
+    String(Arc<str>),
     List(Rc<List>),
     Object(Rc<Object>),
     Callable(Callable),
     /// A standard global or a helper, by its path, such as `Math.min`.
-    Builtin(Rc<str>),
+    Builtin(Arc<str>),
     /// A promise of a value, or that value itself.
     Promise(Rc<Value>, Rc<[Ticket]>),
 }
@@ -90,8 +93,8 @@ pub struct Part {
 
 #[derive(Debug, Clone, Default)]
 pub struct Object {
-    /// Each with its place in the order of keys.
-    pub fields: BTreeMap<Rc<str>, (usize, Value)>,
+    /// Shared with its stale copies.
+    pub fields: Rc<IndexMap<Arc<str>, Value, FxBuildHasher>>,
     /// It may have other fields.
     pub is_open: bool,
     /// Its fields may have changed, and are good only for drawing.
@@ -102,24 +105,21 @@ pub struct Object {
 }
 
 impl Object {
+    pub fn with_capacity(fields: usize) -> Self {
+        let fields = IndexMap::with_capacity_and_hasher(fields, FxBuildHasher).into();
+        Self { fields, is_open: false, is_stale: false, hides_fields: false, height: 0 }
+    }
+
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.fields.get(name).map(|(_, value)| value)
+        self.fields.get(name)
     }
 
-    pub fn set(&mut self, name: Rc<str>, value: Value) {
-        let place = self.fields.get(&name).map_or(self.fields.len(), |(place, _)| *place);
-        self.fields.insert(name, (place, value));
+    pub fn set(&mut self, name: Arc<str>, value: Value) {
+        Rc::make_mut(&mut self.fields).insert(name, value);
     }
 
-    pub fn in_order(&self) -> Vec<(&Rc<str>, &Value)> {
-        self.at_most(usize::MAX)
-    }
-
-    /// Some of its fields, in order.
-    pub fn at_most(&self, count: usize) -> Vec<(&Rc<str>, &Value)> {
-        let mut fields: Vec<_> = self.fields.iter().take(count).collect();
-        fields.sort_by_key(|(_, (place, _))| *place);
-        fields.into_iter().map(|(name, (_, value))| (name, value)).collect()
+    pub fn at_most(&self, count: usize) -> impl Iterator<Item = (&Arc<str>, &Value)> {
+        self.fields.iter().take(count)
     }
 }
 
@@ -148,7 +148,7 @@ impl From<Option<bool>> for Shape {
 }
 
 impl Value {
-    pub fn string(text: &str) -> Self {
+    pub fn string(text: impl Into<Arc<str>>) -> Self {
         Shape::String(text.into()).into()
     }
 
@@ -184,7 +184,7 @@ impl Value {
         }
     }
 
-    pub fn wording(&self) -> Option<Rc<str>> {
+    pub fn wording(&self) -> Option<Arc<str>> {
         match &self.shape {
             Shape::String(text) => Some(text.clone()),
             Shape::Number(number) => number.exact().map(|it| it.to_string().into()),

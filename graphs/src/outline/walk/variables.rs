@@ -1,21 +1,20 @@
 //! Variables, patterns and members.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::Walker;
 use super::facts::{root, variable};
 use super::number::Number;
 use super::value::{Callable, Object, Shape, Value};
 use crate::outline::Amount;
-use crate::plan::with_stack;
-use crate::plan::{BindingId, Element, Expr, ExprKind, FunctionId, Key, Pattern, Scope, Span};
+use crate::plan::*;
 use crate::primitives::Primitive;
 
 /// The variables of one call of a function.
 pub struct Frame {
     pub function: FunctionId,
     pub parent: Option<usize>,
-    pub slots: HashMap<BindingId, Slot>,
+    pub slots: FxHashMap<BindingId, Slot>,
 }
 
 #[derive(Default)]
@@ -41,6 +40,13 @@ impl Walker<'_, '_> {
         let mut chain = std::iter::successors(Some(self.here.frame), |&at| self.frames[at].parent);
         let frame = chain.find(|&at| self.frames[at].function == owner).unwrap_or(0);
         self.frames[frame].slots.entry(binding).or_default()
+    }
+
+    /// Frees the variables of a call that has ended, but for those that closures may still read.
+    pub(super) fn leave_frame(&mut self) {
+        let slots = &mut self.frames[self.here.frame].slots;
+        slots.retain(|binding, _| self.plan.binding(*binding).captured);
+        slots.shrink_to_fit();
     }
 
     fn is_own(&self, binding: BindingId) -> bool {
@@ -210,7 +216,7 @@ impl Walker<'_, '_> {
     pub(super) fn bind_element(&mut self, element: &Element, mut value: Value, how: Binding) {
         if let Some(default) = &element.default {
             let is_missing = value.equals(&Shape::Undefined.into());
-            value = self.or_else(value, is_missing, "if a default is needed", default);
+            value = self.or_else(value, is_missing, |_| "if a default is needed".into(), default);
         }
         with_stack(|| self.bind(&element.target, value, how));
     }
@@ -242,7 +248,8 @@ impl Walker<'_, '_> {
 
     pub(super) fn key(&mut self, key: &Key) -> Value {
         match key {
-            Key::Named(name) => Value::string(&name.lossy()),
+            Key::Named(Text::Unicode(name)) => Value::string(name.clone()),
+            Key::Named(name) => Value::string(name.lossy()),
             Key::Computed(key) => self.evaluate(key),
             Key::Private(_) => Value::default(),
         }
