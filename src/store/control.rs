@@ -95,7 +95,12 @@ impl Store {
         self.wait_for_release(run)?;
         let _lock = RunLock::reserve(&run.dir)?;
         // The records go first: once the lock's file is gone, a resume could start.
-        self.connection(run)?.execute("DELETE FROM runs WHERE id = ?1", [run.row])?;
+        let connection = self.connection(run)?;
+        // Syncing each deletion is most of a cleanup's time, and one that is lost can be repeated.
+        connection.pragma_update(None, "synchronous", "NORMAL")?;
+        let deleted = connection.execute("DELETE FROM runs WHERE id = ?1", [run.row]);
+        connection.pragma_update(None, "synchronous", "FULL")?;
+        deleted?;
         fs::remove_dir_all(&run.dir).with_context(|| format!("cannot remove {}", run.dir.display()))
     }
 
