@@ -120,7 +120,7 @@ impl App {
                     self.dialog = Some(Dialog::ask(
                         format!("New draft from {}", pattern.key),
                         "Name it:",
-                        Reply::Type(entry),
+                        Reply::Type(Box::new(entry)),
                     ));
                 }
             }
@@ -165,7 +165,7 @@ impl App {
     }
 
     pub(super) fn confirm(&mut self, title: &str, body: String, deed: Deed) {
-        self.dialog = Some(Dialog::ask(title, body.trim_end(), Reply::Confirm(deed)));
+        self.dialog = Some(Dialog::ask(title, body.trim_end(), Reply::Confirm(Box::new(deed))));
     }
 
     fn open(&mut self, run: &Run) -> Result<()> {
@@ -240,7 +240,7 @@ impl App {
         self.dialog = Some(Dialog::ask(
             title,
             "Its input, as JSON:",
-            Reply::Type(Entry::new(text, Purpose::Input(start))),
+            Reply::Type(Box::new(Entry::new(text, Purpose::Input(start)))),
         ));
     }
 
@@ -286,11 +286,11 @@ impl App {
                 let default =
                     question.default.as_ref().and_then(|value| value.as_str()).unwrap_or_default();
                 let placeholder = question.placeholder.clone().unwrap_or_default();
-                Reply::Type(Entry {
+                Reply::Type(Box::new(Entry {
                     placeholder,
                     is_secret: question.secret,
                     ..Entry::new(default, Purpose::Answer(run.clone().into(), call))
-                })
+                }))
             }
         };
         self.dialog = Some(Dialog::ask(format!("{} asks", run.workflow), question.text, reply));

@@ -85,7 +85,7 @@ impl App {
     pub(super) fn submit(&mut self, mut ask: Ask) {
         match ask.reply {
             Reply::None => {}
-            Reply::Confirm(deed) => self.pending = Some(deed),
+            Reply::Confirm(deed) => self.pending = Some(*deed),
             Reply::Pick { choices, selected } => {
                 self.pending = choices.into_iter().nth(selected).map(|(_, deed)| deed)
             }

@@ -27,8 +27,8 @@ pub enum Reply {
     /// Any key closes it.
     None,
     /// Only `y` confirms, so that one Enter too many neither spends nor deletes.
-    Confirm(Deed),
-    Type(Entry),
+    Confirm(Box<Deed>),
+    Type(Box<Entry>),
     Pick {
         choices: Vec<(String, Deed)>,
         selected: usize,

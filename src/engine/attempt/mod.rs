@@ -71,7 +71,7 @@ async fn drive(
         Files::new(cwd, &run_dir)
     });
     let (reality, journal, lock) = match answers {
-        Some(answers) => (Reality::Dry { answers, run_dir }, None, None),
+        Some(answers) => (Reality::Dry { answers: answers.into(), run_dir }, None, None),
         None => {
             let is_new = !matches!(prepared.origin, Origin::Resume(_));
             let (real, journal, lock) =

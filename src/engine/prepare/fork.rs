@@ -51,7 +51,7 @@ pub fn fork(
         attempt: run.attempt + 1,
         replay,
         notices,
-        origin: Origin::Fork(Inheritance { batch, original_dir: run.dir }),
+        origin: Origin::Fork(Box::new(Inheritance { batch, original_dir: run.dir })),
         ..prepared
     })
 }

@@ -66,7 +66,7 @@ pub enum Origin {
     New,
     /// A dry resume takes no lock.
     Resume(Option<RunLock>),
-    Fork(Inheritance),
+    Fork(Box<Inheritance>),
 }
 
 pub struct Compiled {

@@ -27,7 +27,7 @@ pub struct World {
 
 pub enum Reality {
     Real(Arc<Real>),
-    Dry { answers: Answers, run_dir: PathBuf },
+    Dry { answers: Box<Answers>, run_dir: PathBuf },
 }
 
 pub struct Real {

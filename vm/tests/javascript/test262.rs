@@ -97,7 +97,8 @@ fn read_files(root: &Path) -> Files {
     if root.is_file() {
         let archive = flate2::read::GzDecoder::new(fs::File::open(root).unwrap());
         for mut entry in tar::Archive::new(archive).entries().unwrap().map(Result::unwrap) {
-            add(&entry.path().unwrap().into_owned(), &mut entry);
+            let path = entry.path().unwrap().to_path_buf();
+            add(&path, &mut entry);
         }
         return files;
     }
