@@ -12,6 +12,13 @@ impl Spend {
         (self.unpriced_calls == 0).then_some(self.known_cost)
     }
 
+    /// Rounds far below any price, so that ten times a cent reaches a limit of ten cents.
+    pub fn add_cost(&mut self, dollars: f64) {
+        const PARTS_OF_A_DOLLAR: f64 = 1e10;
+        let parts = ((self.known_cost + dollars) * PARTS_OF_A_DOLLAR).round();
+        self.known_cost = parts / PARTS_OF_A_DOLLAR;
+    }
+
     /// `$1.20`, `$1.20+` if some calls have no known price, or `unknown`.
     pub fn cost_text(&self) -> String {
         match self.cost() {
@@ -32,7 +39,7 @@ impl fmt::Display for Spend {
 impl AddAssign for Spend {
     fn add_assign(&mut self, more: Self) {
         self.tokens = self.tokens.saturating_add(more.tokens);
-        self.known_cost += more.known_cost;
+        self.add_cost(more.known_cost);
         self.unpriced_calls += more.unpriced_calls;
     }
 }

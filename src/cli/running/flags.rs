@@ -1,6 +1,7 @@
 //! The flags of every command that runs a workflow.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 use moonflow_graphs::primitives::EFFORTS;
@@ -50,11 +51,11 @@ pub struct Flags {
     /// Agents launched in one attempt, up to 100000 [default: 64]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     max_agents: Option<u32>,
-    /// Start no agent once the run has used this many tokens
-    #[arg(long, value_name = "N", help_heading = "Limits")]
+    /// Start no agent once the run has used this many tokens; `none` lifts the limit
+    #[arg(long, value_name = "N", value_parser = limit_or(u64::MAX), help_heading = "Limits")]
     max_tokens: Option<u64>,
-    /// Start no agent once the run has cost this much
-    #[arg(long, value_name = "USD", help_heading = "Limits")]
+    /// Start no agent once the run has cost this much; `none` lifts the limit
+    #[arg(long, value_name = "USD", value_parser = limit_or(f64::INFINITY), help_heading = "Limits")]
     max_cost: Option<f64>,
     /// For one attempt at the run [default: 60m]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Limits")]
@@ -72,6 +73,11 @@ pub struct Flags {
     /// This is the process of a background run
     #[arg(long, hide = true)]
     pub detached: bool,
+}
+
+/// Reads a number, or `none` as the one that nothing reaches.
+fn limit_or<T: FromStr + Copy>(endless: T) -> impl Fn(&str) -> Result<T, T::Err> + Clone {
+    move |text| if text == "none" { Ok(endless) } else { text.parse() }
 }
 
 impl Flags {

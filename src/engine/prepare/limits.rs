@@ -48,7 +48,7 @@ pub fn over(given: LimitSettings, base: Limits) -> Result<Limits> {
         1.. if count <= most => Ok(count),
         _ => Err(usage!("{name} must be from 1 to {most}, not {count}")),
     };
-    if let Some(cost) = given.max_cost.filter(|cost| !(cost.is_finite() && *cost >= 0.0)) {
+    if let Some(cost) = given.max_cost.filter(|cost| cost.is_nan() || *cost < 0.0) {
         return Err(usage!("max-cost must be an amount in US dollars, not {cost}"));
     }
     let ms = |time: Duration| {
@@ -68,7 +68,7 @@ pub fn over(given: LimitSettings, base: Limits) -> Result<Limits> {
         timeout_ms: given.timeout.map_or(base.timeout_ms, ms),
         agent_timeout_ms: given.agent_timeout.map_or(base.agent_timeout_ms, ms),
         sync_timeout_ms: base.sync_timeout_ms,
-        max_tokens: given.max_tokens.or(base.max_tokens),
-        max_cost: given.max_cost.or(base.max_cost),
+        max_tokens: given.max_tokens.or(base.max_tokens).filter(|&tokens| tokens < u64::MAX),
+        max_cost: given.max_cost.or(base.max_cost).filter(|cost| cost.is_finite()),
     })
 }

@@ -70,6 +70,19 @@ fn a_cost_limit_is_not_waived_when_the_cost_is_unknown() {
     let sandbox = project(TEN).with("STAND_IN", "[[usage 10 5]]");
     sandbox.run(&["--concurrency", "1", "--max-cost", "5"]).exits(3).says("unknown");
     assert_eq!(sandbox.launches().len(), 1);
+    sandbox
+        .resume(&["--max-cost", "none", "--max-tokens", "30"])
+        .exits(3)
+        .says("--max-tokens is 30");
+    let limits = sandbox.resume(&["--max-tokens", "none"]).exits(0).json()["limits"].take();
+    assert!(limits["maxCost"].is_null() && limits["maxTokens"].is_null());
+}
+
+#[test]
+fn a_cost_limit_is_reached_however_its_sum_rounds() {
+    let sandbox = project(TEN).with("STAND_IN", "[[usage 10 5 0.1]]");
+    let run = sandbox.run(&["--concurrency", "1", "--max-cost", "0.8"]).exits(3).json();
+    assert_eq!((sandbox.launches().len(), &run["cost"]), (8, &json!(0.8)));
 }
 
 #[test]
