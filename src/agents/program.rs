@@ -95,6 +95,8 @@ impl<D: Dialect> Reader<D> {
             Some(Ok(())) if code == 0 => Ok(()),
             None if code == 0 && D::MAY_BE_PLAIN && !self.saw_event && has_plain_text => {
                 recorder.said(&self.plain);
+                // It does not say what it did, so only the working tree can tell.
+                recorder.outcome.activity.used_shell = true;
                 Ok(())
             }
             Some(Ok(())) | None => Err(self.unexplained(code)),

@@ -13,6 +13,11 @@ pub fn are_siblings(one: &str, other: &str) -> bool {
     parting.is_some_and(|(a, b)| a.split('.').next() == b.split('.').next())
 }
 
+/// The branches that lead to it from the root, and itself.
+pub fn lineage(branch: &str) -> impl Iterator<Item = &str> {
+    branch.match_indices('/').map(|(at, _)| &branch[..at]).chain([branch])
+}
+
 /// A set of branches, counted under each start of their paths that ends with a step or its dot.
 #[derive(Default)]
 pub struct Branches(HashMap<String, u32>);

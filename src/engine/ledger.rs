@@ -95,6 +95,12 @@ impl<'a> Ledger<'a> {
     /// The commit that holds everything kept so far will name `call`.
     pub fn await_commit(&mut self, call: u32) {
         self.waiting.push(call);
+        self.hurry();
+    }
+
+    /// Makes the next commit due now, though no call waits for it.
+    pub fn hurry(&mut self) {
+        self.batch.is_durable = true;
     }
 
     pub fn is_settled(&self) -> bool {
@@ -108,7 +114,7 @@ impl<'a> Ledger<'a> {
             || !self.batch.logs.is_empty()
             || self.totals
                 != Totals { elapsed_ms: self.totals.elapsed_ms, ..self.committed_totals.clone() };
-        let is_due = !self.waiting.is_empty() || (is_tick && has_changes);
+        let is_due = self.batch.is_durable || (is_tick && has_changes);
         (is_due && !matches!(self.desk, Desk::Busy)).then(|| self.take_commit())
     }
 
@@ -124,7 +130,7 @@ impl<'a> Ledger<'a> {
 
     fn take_commit(&mut self) -> Commit {
         let mut batch = std::mem::take(&mut self.batch);
-        batch.is_durable = !self.waiting.is_empty() || batch.closing.is_some();
+        batch.is_durable |= batch.closing.is_some();
         batch.totals = self.totals.clone();
         batch.time = now_ms();
         self.committed_totals = self.totals.clone();

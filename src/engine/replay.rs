@@ -1,15 +1,13 @@
 //! Decides, for each call of a resumed run, whether a record answers it. docs/resume.md has the
 //! rules and their reasons.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use serde_json::Value;
 use strum::Display;
 
-use super::agent::Configuration;
-use super::branch::items;
+use super::branch::{are_siblings, items, lineage};
 use super::changes::{self, Lookalikes};
 use crate::store::journal::Record;
 use crate::store::model::{Call, CallKind, CallState};
@@ -102,6 +100,8 @@ pub struct Replay {
     last_agent_turn: Option<u64>,
     /// The newest result that each branch has been handed in any earlier attempt.
     newest_in: HashMap<String, u32>,
+    /// The branches in which a failure has been retried, and those around them.
+    retrying: HashSet<String>,
     /// The latest attempt of which the script has seen a call edit files.
     edited_in: u32,
     /// The latest attempt that has replaced each file.
@@ -150,7 +150,13 @@ impl Replay {
         let Some(record) = self.find(query).and_then(|index| self.records[index].take()) else {
             return Claim::New;
         };
-        match self.objection(&record.call, query) {
+        let (call, objection) = (&record.call, self.objection(&record.call, query));
+        let is_retry = matches!(objection, Some(Reason::Failed | Reason::Skipped))
+            || (call.kind == CallKind::Agent && call.journal.slot != call.id);
+        if is_retry && call.journal.branch == query.branch {
+            self.retrying.extend(lineage(query.branch).map(String::from));
+        }
+        match objection {
             Some(reason) => Claim::Rerun(record, reason),
             None => Claim::Reuse(record),
         }
@@ -213,9 +219,13 @@ impl Replay {
         }
         let other =
             first_of(all).filter(|_| matches!(query.reuse, Reuse::Answer | Reuse::Append))?;
+        let call = &self.records[other].as_ref()?.call;
+        // An item that a failure had held back has not moved, and so neither has its sibling.
+        let is_siblings_own = lineage(query.branch)
+            .any(|item| self.retrying.contains(item) && are_siblings(item, &call.journal.branch));
         // What is out of date for this item may still be good for its own.
-        let objection = self.objection(&self.records[other].as_ref()?.call, query);
-        (objection != Some(Reason::FilesEdited)).then_some(other)
+        let is_outdated = self.objection(call, query) == Some(Reason::FilesEdited);
+        (!is_siblings_own && !is_outdated).then_some(other)
     }
 
     fn objection(&self, call: &Call, query: &Query) -> Option<Reason> {
@@ -264,17 +274,10 @@ pub fn epoch(call: &Call) -> u32 {
 
 /// The latest attempt in which a call, or an earlier try at it, edited files. 0 if none did.
 pub fn edited_in(call: &Call) -> u32 {
-    // A crash leaves no word of what was done.
-    let was_cut_off = call.state == CallState::Running && may_edit(call);
+    // A crash leaves no word of what was done. An agent is marked as soon as it may edit.
+    let was_cut_off = call.state == CallState::Running
+        && matches!(call.kind, CallKind::Bash | CallKind::WriteFile);
     if call.journal.edited || was_cut_off { call.attempt } else { call.journal.may_have_edited_in }
-}
-
-fn may_edit(call: &Call) -> bool {
-    match &call.agent {
-        Some(agent) => !Configuration::deserialize(&agent.configuration)
-            .is_ok_and(|configuration| configuration.is_read_only()),
-        None => matches!(call.kind, CallKind::Bash | CallKind::WriteFile),
-    }
 }
 
 /// Whether making a call again changes nothing in the world.

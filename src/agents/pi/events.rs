@@ -11,6 +11,7 @@ pub struct Events {
     /// By the latest message. An earlier error may have been retried with success.
     verdict: Option<Result<(), Failure>>,
     saw_message_end: bool,
+    saw_turn_end: bool,
     awaits_tools: bool,
 }
 
@@ -30,6 +31,10 @@ impl Dialect for Events {
             }
             "message_end" if is_reply(message) => {
                 self.saw_message_end = true;
+                self.reply(message, recorder);
+            }
+            "turn_end" if is_reply(message) && !self.saw_message_end => {
+                self.saw_turn_end = true;
                 self.reply(message, recorder);
             }
             "agent_end" => self.ended(list(&event["messages"]), recorder),
@@ -93,7 +98,7 @@ impl Events {
     }
 
     fn ended(&mut self, messages: &[Value], recorder: &mut Recorder<'_>) {
-        if !self.saw_message_end {
+        if !self.saw_message_end && !self.saw_turn_end {
             for message in messages.iter().filter(|message| is_reply(message)) {
                 self.reply(message, recorder);
             }

@@ -27,6 +27,8 @@ pub trait Observer: Send + Sync {
     fn admit(&self) -> Result<(), String>;
     fn attempt_started(&self);
     fn progress(&self, progress: Progress<'_>);
+    /// It has taken up a tool that can change the project's files.
+    fn may_edit(&self);
     /// Called before the attempt's slot passes to another call.
     fn attempt_ended(&self, usage: &Usage);
     /// A line for the run's log.
@@ -184,11 +186,14 @@ impl<'a> Flight<'a> {
         let hear = |progress: Progress<'_>| {
             match progress {
                 Progress::Retrying { rate_limit: true, .. } => drop(self.narrow(slot)),
-                Progress::ToolStarted { name, .. }
-                    if is_watched && matches!(Reach::of(name), Reach::Edits) =>
-                {
-                    editing.get_or_init(|| tree.begin_edit());
-                }
+                Progress::ToolStarted { name, .. } if is_watched => match Reach::of(name) {
+                    Reach::Looks => {}
+                    Reach::Anything => self.observer.may_edit(),
+                    Reach::Edits => {
+                        self.observer.may_edit();
+                        editing.get_or_init(|| tree.begin_edit());
+                    }
+                },
                 _ => {}
             }
             self.observer.progress(progress);

@@ -42,6 +42,14 @@ impl Driver<'_> {
                 activity.streamed.drain(..activity.streamed.ceil_char_boundary(excess));
             }
             News::Tool(tool) => activity.tool = tool,
+            // Should a crash cut it off, this is all that a resume knows of what it did. A first
+            // attempt has no older records to put out of date.
+            News::MayEdit if call.attempt > call.journal.may_have_edited_in.max(1) => {
+                call.journal.may_have_edited_in = call.attempt;
+                self.parts.ledger.keep(call);
+                self.parts.ledger.hurry();
+            }
+            News::MayEdit => {}
             News::Usage(usage) => call.agent.iter_mut().for_each(|agent| agent.usage = usage),
             News::Note(note) => self.log(LogKind::Note, &note),
         }

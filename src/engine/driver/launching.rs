@@ -32,8 +32,8 @@ impl Driver<'_> {
         let change = || self.parts.replay.change(&call, &intent.label, &fields);
         call.rerun_reason = reason.map(|reason| reason.to_string()).or_else(change);
         call.journal.slot = earlier.as_ref().map_or(id, |earlier| earlier.call.journal.slot);
-        call.journal.may_have_edited_in =
-            earlier.as_ref().map_or(0, |it| replay::edited_in(&it.call));
+        let edited_before = earlier.as_ref().map_or(0, |it| replay::edited_in(&it.call));
+        call.journal.may_have_edited_in = edited_before;
         call.created_at = self.clock.now_ms();
         if call.kind == CallKind::Agent {
             call.agent = Some(self.describe_agent(&intent, earlier.as_ref()).into());
@@ -65,6 +65,7 @@ impl Driver<'_> {
             timer: None,
             plan: None,
             found_before,
+            edited_before,
             activity: Default::default(),
         };
         self.open.insert(id, open);
@@ -200,7 +201,7 @@ impl Driver<'_> {
     fn show_question(&mut self, id: u32, notice: Option<String>) {
         if let Some(open) = self.open.get(&id) {
             self.parts.ledger.show(&open.call);
-            self.parts.ledger.await_commit(id);
+            self.parts.ledger.hurry();
         }
         if let Some(notice) = notice {
             self.log(LogKind::Note, &notice);

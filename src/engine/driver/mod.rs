@@ -140,6 +140,8 @@ struct Open {
     plan: Option<Arc<Plan>>,
     /// For a read, what its last try found, and since which attempt.
     found_before: Option<(serde_json::Value, u32)>,
+    /// The latest attempt in which an earlier try at it may have edited files.
+    edited_before: u32,
     activity: activity::Activity,
 }
 

@@ -15,7 +15,9 @@ const UNDELIVERED: u64 = 1 << 40;
 
 impl Driver<'_> {
     pub(super) fn on_ended(&mut self, id: u32, ended: Ended) {
-        let Some(Open { request, mut call, plan, found_before, .. }) = self.open.remove(&id) else {
+        let Some(Open { request, mut call, plan, found_before, edited_before, .. }) =
+            self.open.remove(&id)
+        else {
             return;
         };
         self.stopping_items.remove(&id);
@@ -25,10 +27,10 @@ impl Driver<'_> {
         call.ended_at = Some(self.clock.now_ms());
         call.error = error.as_deref().map(|error| self.mask(error));
         call.journal.unattended = unattended;
-        if edited != Edited::No && !call.kind.writes_artifact() {
-            (call.journal.edited, call.journal.may_have_edited_in) =
-                (edited == Edited::Yes, call.attempt);
-        }
+        let edited = if call.kind.writes_artifact() { Edited::No } else { edited };
+        call.journal.edited = edited == Edited::Yes;
+        call.journal.may_have_edited_in =
+            if edited == Edited::No { edited_before } else { call.attempt };
         call.journal.same_since = found_before
             .filter(|(found, _)| result.as_ref() == Some(found))
             .map(|(_, epoch)| epoch);

@@ -13,6 +13,7 @@ pub enum News {
     Started,
     Text(String),
     Tool(Option<String>),
+    MayEdit,
     Usage(Usage),
     /// An attempt has ended, and the call may queue for another.
     Stopped,
@@ -42,7 +43,8 @@ impl Purse {
         }
         let most = self.limits.max_cost?;
         if unpriced_calls > self.unpriced_before {
-            let advice = "set the model's price in the settings, or use --max-tokens";
+            let advice =
+                "set the model's price in the settings, or use --max-tokens with --max-cost none";
             return Some(format!(
                 "--max-cost cannot be kept, as a call's cost is unknown: {advice}"
             ));
@@ -81,7 +83,7 @@ impl<'a> Meter<'a> {
         let (mut reading, mut spend) = (locked(&self.reading), locked(&self.purse.spend));
         let before = std::mem::replace(&mut reading.counted, *usage);
         spend.tokens = spend.tokens.saturating_add(usage.tokens()).saturating_sub(before.tokens());
-        spend.known_cost += usage.cost.unwrap_or(0.0) - before.cost.unwrap_or(0.0);
+        spend.add_cost(usage.cost.unwrap_or(0.0) - before.cost.unwrap_or(0.0));
         let mut total = reading.settled;
         total += *usage;
         self.tell(News::Usage(total));
@@ -110,6 +112,10 @@ impl Observer for Meter<'_> {
                 self.tell(News::Tool(Some(format!("retrying: {message}"))));
             }
         }
+    }
+
+    fn may_edit(&self) {
+        self.tell(News::MayEdit);
     }
 
     fn attempt_ended(&self, usage: &Usage) {

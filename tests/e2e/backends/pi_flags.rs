@@ -85,4 +85,6 @@ fn a_wrapper_may_answer_in_plain_text_but_events_are_never_an_answer() {
     run(&sandbox, r#"return await agent('{"type":"agent_start"}');"#, &[])
         .exits(3)
         .says("no answer");
+    let turn = r#"{type: "turn_end", message: {role: "assistant", content: {text: " said "}}}"#;
+    assert_eq!(output(&sandbox, &format!("return agent(JSON.stringify({turn}))")), "said");
 }

@@ -1,9 +1,12 @@
 //! Resumes that could pass a stale result off as current, or repeat finished work.
 
+use std::os::unix::fs::PermissionsExt;
+
+use rusqlite::Connection;
 use serde_json::json;
 
 use super::{finish, project};
-use crate::support::wait_until;
+use crate::support::{Sandbox, wait_until};
 
 #[test]
 fn a_timeout_that_came_too_late_does_not_beat_the_retry() {
@@ -32,6 +35,66 @@ fn a_timeout_that_came_too_late_does_not_beat_the_retry() {
     }
 }
 
+fn kill_a_resume_once_an_agent_says(sandbox: &Sandbox, words: &str) {
+    let mut child = sandbox.spawn(&["resume"]);
+    let store = Connection::open(sandbox.path(".pi/workflows/runs/moonflow.db")).unwrap();
+    let sql = "SELECT 1 FROM calls WHERE state = 'running' AND instr(call, ?)";
+    wait_until("its words are stored", || store.query_row(sql, [words], |_| Ok(())).is_ok());
+    child.kill().unwrap();
+    finish(child);
+}
+
+#[test]
+fn a_crash_in_a_retry_that_had_only_looked_repays_nothing_after_it() {
+    let sandbox = project("await agent('flaky'); return agent('later')");
+    sandbox.steer(&[("flaky", "[[fail]]")]);
+    sandbox.run(&[]).exits(3);
+    sandbox.steer(&[("flaky", "[[tool read code]] [[say noted]] [[hang]]")]);
+    kill_a_resume_once_an_agent_says(&sandbox, "noted");
+    sandbox.steer(&[("flaky", "[[bash true]]")]);
+    assert_eq!(sandbox.paid_for(|| sandbox.resume(&[]).exits(0)), ["flaky"]);
+}
+
+#[test]
+fn an_edit_by_a_wrapper_that_prints_no_events_is_seen() {
+    let sandbox = project(
+        "const review = () => agent('cat code')
+         await review(); await agent('test -f ../mended && echo good > code && echo done'); return review()",
+    )
+    .with("PI_DYNAMIC_WORKFLOWS_PI_COMMAND", "./wrapper");
+    sandbox.write("wrapper", "#!/bin/sh\nexec sh\n");
+    std::fs::set_permissions(sandbox.path("wrapper"), PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox.write("code", "bad");
+    assert_eq!(sandbox.run(&[]).exits(3).json()["output"], "bad");
+    sandbox.write("../mended", "");
+    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], "good");
+}
+
+#[test]
+fn a_retried_item_leaves_its_siblings_their_records() {
+    for shared in ["agent('same')", "appendFile('log', 'same')"] {
+        let sandbox = project(&format!(
+            "return pipeline([0, 1], async (i) => (await agent(`item ${{i}}`)).length,
+                 () => {shared}, (_, i) => bash(`echo ${{i}} >> steps`), {{inFlight: 1}})"
+        ));
+        sandbox.steer(&[("item 0", "[[fail]]")]);
+        sandbox.run(&[]).exits(3);
+        sandbox.steer(&[]);
+        sandbox.resume(&[]).exits(0);
+        assert_eq!(sandbox.lines("steps"), ["1", "0"]);
+    }
+}
+
+#[test]
+fn items_that_have_moved_keep_their_answers() {
+    let script =
+        |items| format!("return pipeline({items}, () => agent('same'), (_, it) => agent(it))");
+    let sandbox = project(&script("['a', 'b']"));
+    sandbox.run(&[]).exits(0);
+    sandbox.workflow("w", &script("['c', 'b', 'a']"));
+    assert_eq!(sandbox.paid_for(|| sandbox.resume(&["--force"]).exits(0)), ["c", "same"]);
+}
+
 #[test]
 fn an_edit_by_a_try_that_never_finished_still_counts() {
     let sandbox = project(
@@ -41,13 +104,8 @@ fn an_edit_by_a_try_that_never_finished_still_counts() {
     sandbox.write("code", "bad");
     sandbox.steer(&[("fix", "[[fail]]")]);
     sandbox.run(&[]).exits(3);
-    sandbox.steer(&[("fix", "[[write code good]] [[hang]]")]);
-    let mut child = sandbox.spawn(&["resume"]);
-    wait_until("the fix is seen at work", || {
-        sandbox.latest()["parallelAgents"] == 1 && sandbox.read("code") == "good"
-    });
-    child.kill().unwrap();
-    finish(child);
+    sandbox.steer(&[("fix", "[[write code good]] [[say noted]] [[hang]]")]);
+    kill_a_resume_once_an_agent_says(&sandbox, "noted");
     sandbox.steer(&[("fix", "[[reply nothing is left to do]]")]);
     assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], "good");
 }
