@@ -85,7 +85,7 @@ impl Journal {
         let run = transaction.last_insert_rowid();
         transaction.execute(
             "INSERT INTO run_values (run, input) VALUES (?1, ?2)",
-            params![run, new.input],
+            params![run, new.input.to_string()],
         )?;
         write_calls(&transaction, run, 0, &inherited)?;
         open_attempt(&transaction, run, opening)?;

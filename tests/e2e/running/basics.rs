@@ -48,6 +48,10 @@ fn input_is_json_or_text_and_broken_json_is_refused() {
     assert_eq!(sandbox.run(&[]).json()["output"], json!({}));
     assert_eq!(sandbox.run(&["two words"]).json()["output"], json!({"text": "two words"}));
     sandbox.run(&["{\"a\": "]).exits(2);
+    for input in [json!(null), json!(0.30000000000000004), json!(true), json!("7")] {
+        assert_eq!(sandbox.run(&[&input.to_string()]).exits(0).json()["output"], input);
+        assert_eq!(sandbox.resume(&["--force"]).exits(0).json()["output"], input);
+    }
 }
 
 #[test]
