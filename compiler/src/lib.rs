@@ -6,7 +6,7 @@ mod literal;
 mod lower;
 mod parse;
 
-pub use check::{Checked, Launch, Reference, SubWorkflow, Surroundings, check};
+pub use check::{Checked, Launch, Reference, SubWorkflow, Surroundings, check, schema_validator};
 pub use diagnostic::{Code, Diagnostic, Severity, Style};
 
 use lower::Lowered;

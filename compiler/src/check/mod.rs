@@ -24,6 +24,7 @@ use serde_json::Value;
 use crate::diagnostic::{Code, Diagnostic, Finding, locate};
 use crate::lower::Lowered;
 use facts::Facts;
+pub use schema::validator as schema_validator;
 
 /// What the check needs to know of the world around a workflow.
 pub trait Surroundings {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{ValidationError, Validator};
+use jsonschema::{Draft, ValidationError, Validator};
 use moonflow_graphs::plan::Expr;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
@@ -14,6 +14,18 @@ use crate::literal::{Gaps, Literals};
 
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 
+/// Reads a schema as Pi's TypeBox does: formats count, and a list under `items` is a tuple.
+pub fn validator(schema: &Value) -> Result<Validator, ValidationError<'static>> {
+    let options = || jsonschema::options().should_validate_formats(true);
+    options().build(schema).or_else(|error| {
+        if error.instance().is_array() && error.instance_path().as_str().ends_with("/items") {
+            options().with_draft(Draft::Draft7).build(schema)
+        } else {
+            Err(error)
+        }
+    })
+}
+
 /// Checks as much of a schema as is literal.
 pub fn check<'p>(literals: &Literals<'p>, written: &'p Expr) -> Option<Finding> {
     let has_gaps = Cell::new(false);
@@ -22,7 +34,7 @@ pub fn check<'p>(literals: &Literals<'p>, written: &'p Expr) -> Option<Finding> 
     if is_plainly_valid(&schema) {
         return None;
     }
-    let error = jsonschema::validator_for(&schema).err()?;
+    let error = validator(&schema).err()?;
     // What a `$ref` names may be in a gap.
     let is_doubtful = has_gaps.get() && matches!(error.kind(), ValidationErrorKind::Referencing(_));
     (!is_doubtful).then(|| explain(literals, written, &error))
@@ -57,7 +69,7 @@ pub fn compile<'p>(
     written: &'p Expr,
     schema: &Value,
 ) -> Result<Validator, Finding> {
-    jsonschema::validator_for(schema).map_err(|error| explain(literals, written, &error))
+    validator(schema).map_err(|error| explain(literals, written, &error))
 }
 
 fn explain<'p>(literals: &Literals<'p>, written: &'p Expr, error: &ValidationError) -> Finding {
@@ -114,7 +126,7 @@ mod tests {
         let plain: Vec<_> = schemas.filter(is_plainly_valid).collect();
         assert!(plain.len() > 1000);
         for schema in plain {
-            assert!(jsonschema::validator_for(&schema).is_ok(), "{schema}");
+            assert!(validator(&schema).is_ok(), "{schema}");
         }
     }
 }

@@ -16,7 +16,7 @@ pub struct Schema {
 
 impl Schema {
     pub fn compile(json: Value) -> Result<Self> {
-        let validator = jsonschema::validator_for(&json).map_err(|error| {
+        let validator = moonflow_compiler::schema_validator(&json).map_err(|error| {
             anyhow!("the schema is not valid JSON Schema: {}: {error}", location(&error))
         })?;
         Ok(Self { json: json.into(), validator })
@@ -181,6 +181,17 @@ mod tests {
             Schema::compile(json!({"type": "number"})).unwrap().extract("4.5"),
             Ok(json!(4.5))
         );
+    }
+
+    #[test]
+    fn known_formats_and_tuples_are_checked() {
+        let items = json!([{"format": "email"}, {"format": "unheard-of"}, {"type": "number"}]);
+        let tuple = Schema::compile(json!({"properties": {"t": {"items": items}}})).unwrap();
+        assert!(tuple.accepts(&json!({"t": ["a@example.com", "x", 1]})));
+        let errors = tuple.extract(r#"{"t": ["nobody", "x", "1"]}"#).unwrap_err();
+        assert!(errors.contains("/t/0: ") && errors.contains("/t/2: "), "{errors}");
+        let dated = Schema::compile(json!({"format": "date"})).unwrap();
+        assert!(dated.accepts(&json!("2000-01-01")) && !dated.accepts(&json!("soon")));
     }
 
     #[test]

@@ -232,11 +232,15 @@ fn string(keywords: &Keywords, place: Place) -> String {
         "date-time" => format!("{}-01-01T00:00:00Z", 2000 + n),
         "time" => format!("00:00:{:02}Z", n % 60),
         "duration" => format!("P{n}D"),
-        "email" => format!("user{n}@example.com"),
-        "hostname" => format!("host{n}.example.com"),
+        "email" | "idn-email" => format!("user{n}@example.com"),
+        "hostname" | "idn-hostname" => format!("host{n}.example.com"),
         "ipv4" => format!("192.0.2.{}", n % 256),
         "ipv6" => format!("2001:db8::{n:x}"),
-        "uri" | "url" | "uri-reference" | "iri" => format!("https://example.com/{n}"),
+        "uri" | "url" | "uri-reference" | "uri-template" | "iri" | "iri-reference" => {
+            format!("https://example.com/{n}")
+        }
+        "json-pointer" => format!("/{n}"),
+        "relative-json-pointer" => n.to_string(),
         "uuid" => format!("00000000-0000-4000-8000-{n:012x}"),
         _ => format!("dry-run {} {n}", place.name),
     };
@@ -296,6 +300,11 @@ mod tests {
             json!({"type": "object", "required": ["next"], "properties": {"next": link}}),
         ] {
             assert!(made_up(schema.clone()).is_some(), "{schema}");
+        }
+        let formats = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 \
+            uri uri-reference uri-template iri iri-reference uuid json-pointer relative-json-pointer regex";
+        for format in formats.split(' ') {
+            assert!(made_up(json!({"type": "string", "format": format})).is_some(), "{format}");
         }
     }
 
