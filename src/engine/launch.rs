@@ -5,14 +5,14 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, anyhow};
 use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout, setsid};
 
 use crate::agents::OWNER_VARIABLE;
 use crate::cli::Exit;
-use crate::project::{Project, terminal};
+use crate::project::{Project, program, terminal};
 use crate::store::layout;
 use crate::usage;
 
@@ -42,7 +42,7 @@ pub fn detach_with_notes(
         add_flag(&mut arguments, "--untrusted");
     }
     let (mut said, output) = std::io::pipe()?;
-    let mut child = Command::new(std::env::current_exe()?)
+    let mut child = program::command()?
         .args(arguments)
         .current_dir(&project.cwd)
         // A run that an agent starts is not that agent's to end.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -14,6 +14,7 @@ use super::link::{Event, Message};
 use super::progress::Look;
 use super::{Host, Kind};
 use crate::engine::launch::{Detached, detach_with_notes};
+use crate::project::program;
 use crate::store::Run;
 use crate::usage;
 
@@ -110,7 +111,7 @@ impl Host {
         mut attend: impl FnMut(Option<Event>) -> Result<()>,
     ) -> Result<Captured> {
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-        let child = Command::new(std::env::current_exe()?)
+        let child = program::command()?
             .args((!self.project.is_trusted()).then_some("--untrusted"))
             .args(arguments)
             .current_dir(&self.project.cwd)

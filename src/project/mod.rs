@@ -5,6 +5,7 @@ pub mod format;
 pub mod input;
 pub mod names;
 pub mod paths;
+pub mod program;
 pub mod settings;
 pub mod terminal;
 

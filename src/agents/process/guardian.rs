@@ -9,13 +9,14 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
 use super::ending::Undertaker;
+use crate::project::program;
 
 /// Time for a child caught in the middle of `exec` to show its environment.
 const SETTLING: Duration = Duration::from_millis(20);
@@ -34,7 +35,7 @@ impl Guardian {
 
     pub(super) fn post(&mut self, run_mark: &str) -> io::Result<()> {
         if let Self::Unposted(lock) = self {
-            let mut command = Command::new(std::env::current_exe()?);
+            let mut command = program::command()?;
             command.args(["guardian", run_mark]).env_clear().current_dir("/").process_group(0);
             // It never writes: its stdout is only a place to hold the lock.
             command.stdin(Stdio::piped()).stdout(lock.try_clone()?).stderr(Stdio::null());

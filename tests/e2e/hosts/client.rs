@@ -6,7 +6,10 @@ use super::lines::Lines;
 use crate::support::Sandbox;
 
 pub fn connect(sandbox: &Sandbox, capabilities: Value) -> Lines {
-    let mut server = Lines::start(sandbox.command(&["mcp"]));
+    greet(Lines::start(sandbox.command(&["mcp"])), capabilities)
+}
+
+pub fn greet(mut server: Lines, capabilities: Value) -> Lines {
     let client = json!({ "name": "test", "version": "1" });
     let params = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": client });
     server

@@ -1,9 +1,10 @@
 use serde_json::json;
 
-use super::client::{call, connect, result};
+use super::client::{call, connect, greet, result};
+use super::lines::Lines;
 use super::{RACE, TWO_STEPS, sandbox_with};
 use crate::commands::assert_has;
-use crate::support::wait_until;
+use crate::support::{MOONFLOW, wait_until};
 
 #[test]
 fn questions_are_elicited_but_never_secrets() {
@@ -93,4 +94,23 @@ fn a_started_run_outlives_its_client_and_can_be_awaited() {
     second.until(|line| line["method"] == "notifications/progress");
     sandbox.write("go", "");
     assert_has(&result(&mut second, "view").unwrap(), &["w: completed", "echo: second"]);
+}
+
+#[test]
+fn a_server_whose_file_was_replaced_still_starts_runs() {
+    let sandbox = sandbox_with("w", "return (await bash('echo guarded')).stdout;");
+    // A link, since a copy that another test's child holds open for writing could not be run.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let installed = folder.path().join("moonflow");
+    std::fs::hard_link(MOONFLOW, &installed).unwrap();
+    let mut program = sandbox.program(&installed);
+    program.arg("mcp");
+    let mut server = greet(Lines::start(program), json!({}));
+    std::fs::remove_file(installed).unwrap();
+
+    call(&mut server, "run", json!({ "action": "run", "name": "w" }));
+    assert_has(&result(&mut server, "run").unwrap(), &["guarded"]);
+    call(&mut server, "start", json!({ "action": "start", "name": "w" }));
+    result(&mut server, "start").unwrap();
+    sandbox.wait_for_state("latest", "completed");
 }
