@@ -39,7 +39,7 @@ pub struct Fields<'p> {
 
 impl<'p> Fields<'p> {
     /// Those that nothing unknown can replace.
-    pub fn certain(&self) -> &[Field<'p>] {
+    fn certain(&self) -> &[Field<'p>] {
         &self.all[self.unknown.map_or(0, |(_, before)| before)..]
     }
 

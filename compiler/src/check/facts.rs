@@ -95,7 +95,7 @@ impl<'p> Facts<'p> {
     }
 
     /// The callback of `list.map(callback)`.
-    pub fn mapper(&self, list: &'p Expr) -> Option<FunctionId> {
+    fn mapper(&self, list: &'p Expr) -> Option<FunctionId> {
         let (_, "map", call) = as_method_call(self.literals.resolve(list))? else { return None };
         self.function(call.argument(0)?)
     }

@@ -2,6 +2,7 @@
 
 use moonflow_graphs::plan::{Element, Expr, ExprKind, Key, Pattern, Span, Variable};
 use swc_ecma_ast as ast;
+use swc_ecma_visit::{Visit, VisitWith, noop_visit_type};
 
 use super::{Lowerer, span_of};
 
@@ -13,19 +14,17 @@ pub enum Role {
 
 /// Whether a pattern has a default or a computed key.
 pub fn holds_expressions(pattern: &ast::Pat) -> bool {
-    match pattern {
-        ast::Pat::Assign(_) => true,
-        ast::Pat::Array(array) => array.elems.iter().flatten().any(holds_expressions),
-        ast::Pat::Rest(rest) => holds_expressions(&rest.arg),
-        ast::Pat::Object(object) => object.props.iter().any(|property| match property {
-            ast::ObjectPatProp::KeyValue(pair) => {
-                pair.key.is_computed() || holds_expressions(&pair.value)
-            }
-            ast::ObjectPatProp::Assign(shorthand) => shorthand.value.is_some(),
-            ast::ObjectPatProp::Rest(_) => false,
-        }),
-        ast::Pat::Ident(_) | ast::Pat::Invalid(_) | ast::Pat::Expr(_) => false,
+    struct Found(bool);
+    impl Visit for Found {
+        noop_visit_type!();
+
+        fn visit_expr(&mut self, _: &ast::Expr) {
+            self.0 = true;
+        }
     }
+    let mut found = Found(false);
+    pattern.visit_with(&mut found);
+    found.0
 }
 
 /// The name that a target gives to an anonymous function.
