@@ -10,16 +10,11 @@ use super::feed::id_of;
 use super::field::Field;
 use super::keys::Action;
 use super::list::{Item, List, RunId};
-use super::text::span;
-use super::theme::DIM;
 use super::viewer::{Subject, Viewer};
 use super::{Ending, Tab};
 use crate::catalog::describe;
-use crate::project::format;
 use crate::report::standing::Standing;
-use crate::store::cleanup::{self, Policy, Target};
-use crate::store::model::QuestionKind;
-use crate::store::{Run, layout};
+use crate::store::Run;
 
 impl App {
     pub(super) fn perform(&mut self, action: Action, key: &str) -> Result<()> {
@@ -233,91 +228,5 @@ impl App {
             .about
             .session_file
             .as_deref()
-    }
-
-    fn ask_for_input(&mut self, start: Start, text: String) {
-        let title = format!("Run {}", start.name);
-        self.dialog = Some(Dialog::ask(
-            title,
-            "Its input, as JSON:",
-            Reply::Type(Box::new(Entry::new(text, Purpose::Input(start)))),
-        ));
-    }
-
-    fn offer_files(&mut self, run: &Run) {
-        let choices = layout::files(&run.dir).into_iter().map(|file| {
-            let label = format!("{} ({})", file.path.display(), format::bytes(file.bytes));
-            (label, Deed::View(Subject::File(run.dir.join(file.path))))
-        });
-        self.dialog = Some(Dialog::ask(
-            "Open a file of this run",
-            "",
-            Reply::Pick { choices: choices.collect(), selected: 0 },
-        ));
-    }
-
-    /// The question of that call, or else the oldest.
-    fn offer_question(&mut self, run: &Run, call: Option<u32>) -> Result<()> {
-        let mut questions = self.feed.store.questions(run)?.into_iter();
-        let (call, question) = questions
-            .find(|(id, _)| call.is_none_or(|call| call == *id))
-            .context("that question has been answered")?;
-        let choice = |(label, value): (&str, serde_json::Value)| {
-            (label.to_owned(), Deed::Answer(run.clone(), call, value))
-        };
-        let pick = |choices: Vec<(&str, serde_json::Value)>| {
-            let selected =
-                choices.iter().position(|(_, value)| Some(value) == question.default.as_ref());
-            Reply::Pick {
-                choices: choices.into_iter().map(choice).collect(),
-                selected: selected.unwrap_or(0),
-            }
-        };
-        let reply = match question.kind {
-            QuestionKind::Confirm => pick(vec![("No", false.into()), ("Yes", true.into())]),
-            QuestionKind::Select => pick(
-                question
-                    .choices
-                    .iter()
-                    .map(|choice| (choice.as_str(), choice.as_str().into()))
-                    .collect(),
-            ),
-            QuestionKind::Input => {
-                let default =
-                    question.default.as_ref().and_then(|value| value.as_str()).unwrap_or_default();
-                let placeholder = question.placeholder.clone().unwrap_or_default();
-                Reply::Type(Box::new(Entry {
-                    placeholder,
-                    is_secret: question.secret,
-                    ..Entry::new(default, Purpose::Answer(run.clone().into(), call))
-                }))
-            }
-        };
-        self.dialog = Some(Dialog::ask(format!("{} asks", run.workflow), question.text, reply));
-        Ok(())
-    }
-
-    fn offer_cleanup(&mut self) -> Result<()> {
-        let target = if self.tab == Tab::Sessions { Target::Sessions } else { Target::Runs };
-        let policy = Policy { target, ..Policy::default() };
-        let plan = cleanup::plan(
-            &self.feed.project,
-            &self.feed.store,
-            &policy,
-            self.options.session.as_deref(),
-        )?;
-        let kept = match target {
-            Target::Runs => format!("Live runs and the newest {} others are kept.", policy.keep),
-            _ => "Sessions whose process is alive are kept.".to_owned(),
-        };
-        match cleanup::doomed(&plan) {
-            Some(doomed) => self.confirm(
-                "Clean up?",
-                format!("This deletes {doomed}.\n{kept}"),
-                Deed::CleanUp(plan),
-            ),
-            None => self.notice = Some(span(&format!("Nothing to clean up. {kept}"), DIM)),
-        }
-        Ok(())
     }
 }

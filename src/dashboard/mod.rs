@@ -14,6 +14,7 @@ mod keys;
 mod list;
 mod listing;
 mod markdown;
+mod offers;
 mod pages;
 mod plan;
 mod sheet;

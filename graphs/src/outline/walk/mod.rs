@@ -10,6 +10,7 @@ mod builtins;
 mod calls;
 mod combinators;
 mod combine;
+mod counters;
 mod doubts;
 mod effects;
 mod escape;

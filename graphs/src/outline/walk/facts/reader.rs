@@ -1,17 +1,9 @@
-//! What can change, read off the whole plan before the walk.
-//!
-//! The walk meets each piece of code once, not in the order or as often as a run would. So it may
-//! trust a list or an object only if nothing anywhere can change it.
+//! Gathers the facts, in one pass over every step.
 
-use std::collections::BTreeSet;
-
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use super::{FILLING, Facts, Usage, root, variable};
 use crate::plan::*;
 
 const RESIZING: &[&str] = &["push", "pop", "shift", "unshift", "splice", "fill", "copyWithin"];
-/// The methods by which a list, set or map takes in a value.
-pub const FILLING: &[&str] = &["push", "unshift", "splice", "fill", "add", "set"];
 const COPYING: &[&str] = &[
     "map",
     "filter",
@@ -32,43 +24,17 @@ const IN_PLACE: &[&str] = &["sort", "reverse", "fill", "copyWithin", "valueOf"];
 const CHANGING_STATICS: &[&str] =
     &["assign", "defineProperty", "defineProperties", "setPrototypeOf", "set", "deleteProperty"];
 
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Usage {
-    /// It only ever holds values that were made for it.
-    is_sole_owner: bool,
-    is_given_shared: bool,
-    /// Its value is handed on, so that it may be changed under another name.
-    leaks: bool,
-    /// Its value is changed in place.
-    pub is_changed: bool,
-    /// Something is put into its value, at any depth.
-    pub is_filled: bool,
-    /// A function other than its owner assigns to it.
-    pub is_assigned_elsewhere: bool,
+enum Change {
+    Length,
+    Field(String),
+    Anything,
 }
 
-#[derive(Default)]
-pub struct Facts {
-    usage: Vec<Usage>,
-    /// Where each function assigns to which variable, in the order of the source.
-    assignments: FxHashMap<FunctionId, Vec<(u32, BindingId)>>,
-    /// What some `break` leaves.
-    pub break_targets: FxHashSet<NodeId>,
-    /// Where the first `continue` of each loop is.
-    pub first_continue: FxHashMap<NodeId, u32>,
-    /// For each variable that is only ever assigned `list.slice(0, n)`, each `n`.
-    pub slice_ends: FxHashMap<BindingId, Option<Vec<Expr>>>,
-    /// Some list that cannot be named changes.
-    pub any_list_changes: bool,
-    /// So does some field that cannot be named.
-    pub any_field_changes: bool,
-    /// The fields that are written on objects that cannot be named.
-    pub changed_fields: BTreeSet<String>,
-    /// The script has methods of its own by these names.
-    pub own_methods: FxHashSet<String>,
-    pub uses_this: bool,
-    /// It replaces a global, or changes a built-in.
-    pub tampers: bool,
+struct Reader<'p> {
+    plan: &'p Plan,
+    facts: Facts,
+    function: FunctionId,
+    changes: Vec<(Option<BindingId>, Change)>,
 }
 
 impl Facts {
@@ -102,69 +68,11 @@ impl Facts {
         facts
     }
 
-    pub fn usage(&self, binding: BindingId) -> Usage {
-        self.usage[binding.0 as usize]
-    }
-
-    /// The variables that a function assigns to within a span, once for each assignment.
-    pub fn assigned_in(&self, function: FunctionId, span: Span) -> impl Iterator<Item = BindingId> {
-        let all = self.assignments.get(&function).map_or(&[][..], Vec::as_slice);
-        let from = &all[all.partition_point(|(at, _)| *at < span.start)..];
-        from.iter().take_while(move |(at, _)| *at < span.end).map(|(_, binding)| *binding)
-    }
-
-    pub fn changes_through_aliases(&self) -> bool {
-        self.any_list_changes || !self.changed_fields.is_empty()
-    }
-
     fn note_unnamed(&mut self, change: Change) {
         match change {
             Change::Length => self.any_list_changes = true,
             Change::Field(name) => drop(self.changed_fields.insert(name)),
             Change::Anything => (self.any_list_changes, self.any_field_changes) = (true, true),
-        }
-    }
-}
-
-impl Usage {
-    pub fn owns(self) -> bool {
-        self.is_sole_owner && !self.is_given_shared
-    }
-
-    /// No other name can reach its value.
-    pub fn is_sealed(self) -> bool {
-        self.owns() && !self.leaks
-    }
-}
-
-enum Change {
-    Length,
-    Field(String),
-    Anything,
-}
-
-struct Reader<'p> {
-    plan: &'p Plan,
-    facts: Facts,
-    function: FunctionId,
-    changes: Vec<(Option<BindingId>, Change)>,
-}
-
-pub fn variable(expr: &Expr) -> Option<BindingId> {
-    match expr.kind {
-        ExprKind::Variable(variable) => Some(variable.binding),
-        _ => None,
-    }
-}
-
-/// What `a.b[c].get(d)` starts from.
-pub fn root(mut expr: &Expr) -> &Expr {
-    loop {
-        expr = match &expr.kind {
-            ExprKind::Member { object, .. } | ExprKind::OptionalChain(object) => object,
-            ExprKind::Call(call) => &call.callee,
-            ExprKind::Compound { target, .. } => target,
-            _ => return expr,
         }
     }
 }
