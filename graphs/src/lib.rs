@@ -5,4 +5,4 @@ pub mod outline;
 pub mod overlay;
 pub mod plan;
 pub mod primitives;
-mod words;
+pub mod words;

@@ -39,6 +39,7 @@ pub fn excerpt(text: &str, columns: usize) -> String {
     if start.len() < text.len() { fit(&(line + "…"), columns) } else { line }
 }
 
+/// At most `columns`, with an ellipsis if it was cut.
 pub fn fit(text: &str, columns: usize) -> String {
     match split_at_column(text, columns) {
         (all, "") => all.to_owned(),
@@ -59,7 +60,7 @@ pub fn wrap(text: &str, columns: usize) -> impl Iterator<Item = &str> {
     })
 }
 
-fn split_at_column(text: &str, columns: usize) -> (&str, &str) {
+pub fn split_at_column(text: &str, columns: usize) -> (&str, &str) {
     // No character takes more columns than bytes.
     if text.len() <= columns {
         return (text, "");

@@ -1,9 +1,11 @@
 //! Fitting text to columns. Whatever comes from a user or an agent passes through here or through
 //! [`safe`] on its way to the screen.
 
+pub use moonflow_graphs::words::fit;
+use moonflow_graphs::words::split_at_column;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use crate::project::format::clip;
 use crate::project::terminal::{safe, safe_line};
@@ -11,28 +13,10 @@ use crate::project::terminal::{safe, safe_line};
 /// No screen is wider, and cleaning more would cost time on every frame.
 const WIDEST: usize = 2000;
 
-/// At most `width` columns, ending in `…` if any were dropped.
-pub fn fit(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.to_owned();
-    }
-    let (head, _) = split_at_width(text, width.saturating_sub(1));
-    if width == 0 { String::new() } else { format!("{head}…") }
-}
-
 /// The end of the text, in at most `width` columns.
 pub fn fit_end(text: &str, width: usize) -> String {
     let reversed: String = text.chars().rev().collect();
     fit(&reversed, width).chars().rev().collect()
-}
-
-fn split_at_width(text: &str, width: usize) -> (&str, &str) {
-    let mut used = 0;
-    let past = text.char_indices().find(|(_, c)| {
-        used += c.width().unwrap_or(0);
-        used > width
-    });
-    text.split_at(past.map_or(text.len(), |(index, _)| index))
 }
 
 /// Untrusted text on one line.
@@ -92,7 +76,7 @@ impl Rows {
             self.end_row();
         }
         loop {
-            let (head, rest) = split_at_width(word, self.width.saturating_sub(self.used));
+            let (head, rest) = split_at_column(word, self.width.saturating_sub(self.used));
             self.append(head, style);
             if rest.trim_start().is_empty() {
                 return;
