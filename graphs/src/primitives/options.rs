@@ -4,7 +4,7 @@ use super::Primitive;
 use OptionType::{Boolean, Number, OneOf, Other, Schema, Signal, Strings, Variables};
 
 pub const EFFORTS: &[&str] = &["off", "minimal", "low", "medium", "high", "xhigh", "max"];
-pub const BACKENDS: &[&str] = &["pi", "claude", "codex", "api"];
+const BACKENDS: &[&str] = &["pi", "claude", "codex", "api"];
 pub const TIERS: &[&str] = &["cheap", "balanced", "deep"];
 /// The model alias that each of [`TIERS`] stands for.
 pub const TIER_MODELS: &[&str] = &["haiku", "sonnet", "opus"];

@@ -6,6 +6,8 @@ interface AgentResult {
   name: string;
   /** False if the agent failed, timed out or was cut short. */
   ok: boolean;
+  /** Why it is not `ok`. */
+  error?: string;
   /** The answer, whole. */
   output: string;
   /** With a `schema`: the parsed answer, and whether it was valid. */
@@ -15,11 +17,17 @@ interface AgentResult {
   killed: boolean;
   timedOut?: boolean;
   outputEmpty?: boolean;
+  /** The model stopped at its token limit. */
+  outputTruncated?: boolean;
   outputChars: number;
   elapsedMs: number;
   queuedMs: number;
   model?: string;
   thinking?: string;
+  /** Tokens over all its tries, and the cost in US dollars, which is null if it is unknown. */
+  usage: { input: number; output: number; cacheRead: number; cacheWrite: number; cost: number | null };
+  /** With `isolation: "worktree"`, if it changed anything. */
+  worktree?: { branch: string; path: string };
   /** The file that holds its prompt and answer. */
   artifactPath: string;
   /** These three are not enumerable, so `compact` leaves them out. */
