@@ -31,6 +31,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
+pub use self::api::shown_address;
 pub use self::attempt::{Access, Attempt, BackendKind, LogPaths, Observer, Progress, TimeLimits};
 pub use self::choice::{Choice, choose};
 pub use self::environment::{DEPTH_VARIABLE, Environment, depth};

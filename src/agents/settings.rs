@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use anyhow::Context;
+use moonflow_graphs::primitives::EFFORTS;
 use serde::{Deserialize, Serialize};
 
 use super::{BackendKind, Usage};
@@ -83,7 +85,7 @@ impl Settings {
                 anyhow::anyhow!("MOONFLOW_BACKEND is {name:?}: use pi, claude, codex or api")
             })
         });
-        Ok(Self {
+        let layer = Self {
             backend: backend.transpose()?,
             model: variable("MOONFLOW_MODEL"),
             effort: variable("MOONFLOW_EFFORT"),
@@ -92,7 +94,16 @@ impl Settings {
                 ..Programs::default()
             },
             ..Self::default()
-        })
+        };
+        layer.check_effort().context("MOONFLOW_EFFORT")?;
+        Ok(layer)
+    }
+
+    pub fn check_effort(&self) -> anyhow::Result<()> {
+        match self.effort.as_deref().filter(|effort| !EFFORTS.contains(effort)) {
+            Some(effort) => anyhow::bail!("effort {effort:?} is not one of {}", EFFORTS.join(", ")),
+            None => Ok(()),
+        }
     }
 
     /// These settings, with `lower` filling in what they leave out.

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{Scope, Workflow, scaffolds};
 use crate::project::Project;
 use crate::project::format::clip;
+use crate::project::settings::command_prefix;
 use crate::project::terminal::{safe_line, table};
 use crate::usage;
 
@@ -71,7 +72,10 @@ pub fn entries(project: &Project) -> Result<Vec<Value>> {
 /// The table that `list` prints. The workflows are in lookup order.
 pub fn workflows_table(project: &Project, workflows: &[Workflow]) -> String {
     if workflows.is_empty() {
-        return "There are no workflows here. Make one with: moonflow new <name>".to_owned();
+        return format!(
+            "There are no workflows here. Make one with: {} new <name>",
+            command_prefix()
+        );
     }
     let mut names = HashSet::new();
     let rows = workflows.iter().map(|workflow| {

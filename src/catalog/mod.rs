@@ -38,7 +38,7 @@ const RESERVED_FOLDERS: [&str; 4] = ["drafts", "runs", "graphs", "sessions"];
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Scope {
-    /// Both of the others. A workflow's own scope is never this.
+    // Both of the others; a workflow's own scope is never this. A doc comment would go into `--help`.
     #[default]
     Auto,
     Project,
@@ -165,7 +165,7 @@ pub fn find(project: &Project, name: &str, scope: Scope) -> Result<Workflow> {
     let hint = match closest(name.stem(), known.iter().map(|known| known.name.as_str())) {
         Some(other) => format!("did you mean {other}?"),
         None if !project.is_trusted() => "an untrusted project's own are ignored".to_owned(),
-        None => "`list` shows those that exist".to_owned(),
+        None => format!("`list` shows those of the project in {}", project.cwd.display()),
     };
     Err(usage!("there is no workflow named {}; {hint}", name.stem()))
 }

@@ -1,11 +1,15 @@
 //! `moonflow doctor`: what a run here would use, and why.
 
+use std::time::Duration;
+
 use serde_json::{Map, Value, json};
 
 use super::{Exit, Global};
 use crate::agents::{self, BackendOptions, Choice, Failure, Finding};
-use crate::project::settings::{LimitSettings, user_file};
+use crate::engine::prepare::limits;
+use crate::project::settings::user_file;
 use crate::project::terminal;
+use crate::store::model::Limits;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -33,7 +37,7 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
     let project = global.project()?;
     let settings = project.settings()?;
     let choice = agents::choose(&settings.agents);
-    let in_force = in_force(&settings.agents, &settings.limits)?;
+    let in_force = in_force(&settings.agents, limits::over(settings.limits, Limits::default())?)?;
     let files = [project.pi_dir().map(|dir| dir.join("moonflow.toml")), Some(user_file()?)];
     let files = files.into_iter().flatten();
     let files: Vec<_> = files.map(|path| (project.display_path(&path), path.exists())).collect();
@@ -59,12 +63,13 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
     } else {
         let mut lines = vec![headline(&choice), String::new()];
         lines.extend(findings.iter().flat_map(finding_lines));
-        lines.push("\nSettings, from the environment and then:".into());
+        lines.push("\nSettings come from the environment, and then:".into());
         lines.extend(
             files
                 .iter()
                 .map(|(path, found)| format!("  {path}{}", if *found { "" } else { " (none)" })),
         );
+        lines.push("\nIn force:".into());
         lines.extend(in_force.iter().map(|(key, value)| format!("  {key} = {value}")));
         terminal::print(terminal::safe(&lines.join("\n")))?;
     }
@@ -97,19 +102,16 @@ fn finding_lines(finding: &Finding) -> Vec<String> {
 }
 
 /// Every setting that has a value, by its dotted key. Keys are never serialised.
-fn in_force(
-    agents: &agents::Settings,
-    limits: &LimitSettings,
-) -> anyhow::Result<Map<String, Value>> {
-    let words = |limit: Option<_>| limit.map(|it| humantime::format_duration(it).to_string());
+fn in_force(agents: &agents::Settings, limits: Limits) -> anyhow::Result<Map<String, Value>> {
+    let words = |ms| humantime::format_duration(Duration::from_millis(ms)).to_string();
     let mut all = serde_json::to_value(agents)?;
     all["limits"] = json!({
         "concurrency": limits.concurrency,
         "max_agents": limits.max_agents,
         "max_tokens": limits.max_tokens,
         "max_cost": limits.max_cost,
-        "timeout": words(limits.timeout),
-        "agent_timeout": words(limits.agent_timeout),
+        "timeout": words(limits.timeout_ms),
+        "agent_timeout": words(limits.agent_timeout_ms),
     });
     Ok(flatten("", all).into_iter().collect())
 }
@@ -124,10 +126,8 @@ fn flatten(key: &str, value: Value) -> Vec<(String, Value)> {
                 .flat_map(|(name, value)| flatten(&format!("{key}{dot}{name}"), value))
                 .collect()
         }
-        // An address may hold a password or a key.
         Value::String(address) if key.ends_with(".base_url") => {
-            let shown = reqwest::Url::parse(&address)
-                .map(|url| url.origin().ascii_serialization() + url.path());
+            let shown = reqwest::Url::parse(&address).map(|url| agents::shown_address(&url));
             vec![(key.into(), shown.unwrap_or_else(|_| "(not a URL)".into()).into())]
         }
         value => vec![(key.into(), value)],

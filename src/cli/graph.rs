@@ -1,6 +1,6 @@
 //! `graph`: a picture of what a workflow will do, or of what a run did.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
@@ -36,6 +36,7 @@ pub struct Graph {
     /// Draw a run as it was launched, with its counts, states, times, costs and critical path
     #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest", conflicts_with_all = ["workflow", "input_file"])]
     run: Option<String>,
+    /// How to draw it
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     /// The same as --format json
@@ -61,7 +62,11 @@ impl Command {
         let (outline, overlay) = graph.subject(&project)?;
         let overlay = overlay.as_ref();
         match if graph.json { Format::Json } else { graph.format } {
-            Format::Text => print_picture(&draw::text(&outline, overlay, graph.columns().into())),
+            Format::Text => print_picture(&draw::text(
+                &outline,
+                overlay,
+                graph.width.or_else(terminal::columns).unwrap_or(PIPED_COLUMNS).into(),
+            )),
             Format::Mermaid => terminal::print(draw::mermaid(&outline, overlay)),
             Format::Dot => terminal::print(draw::dot(&outline, overlay)),
             Format::Svg => terminal::print(draw::svg(&outline, overlay)),
@@ -83,13 +88,6 @@ impl Graph {
         let outline = picture::outline_of_run(project, &store, &run)?;
         let overlay = picture::overlay(&outline, &Ledger::load(&store, &run)?, now_ms());
         Ok((outline, Some(overlay)))
-    }
-
-    fn columns(&self) -> u16 {
-        let size = io::stdout().is_terminal().then(crossterm::terminal::size).and_then(Result::ok);
-        self.width
-            .or(size.map(|(columns, _)| columns).filter(|it| *it > 0))
-            .unwrap_or(PIPED_COLUMNS)
     }
 }
 

@@ -17,6 +17,7 @@ pub enum Command {
     /// List workflows, in the order in which a name is looked up
     #[command(visible_alias = "ls")]
     List {
+        /// Only the project's, or only your own and the built-in ones
         #[arg(long, value_enum, default_value_t)]
         scope: Scope,
         #[command(flatten)]
@@ -25,6 +26,7 @@ pub enum Command {
     /// Show the catalog of built-in patterns, or one of them
     #[command(aliases = ["catalog", "scaffolds"])]
     Patterns {
+        /// The one to show, with its input
         pattern: Option<String>,
         #[command(flatten)]
         json: Json,
@@ -41,7 +43,9 @@ pub enum Command {
     /// Delete a workflow's file
     #[command(visible_alias = "rm")]
     Delete {
+        /// As `list` shows it
         name: String,
+        /// Where to look for it
         #[arg(long, value_enum, default_value_t)]
         scope: Scope,
         #[command(flatten)]
@@ -56,6 +60,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct New {
+    /// Letters, digits, `.`, `_`, `-` and `/`
     name: String,
     /// The pattern to start from
     #[arg(long, alias = "from-pattern", value_name = "KEY", default_value = scaffolds::DEFAULT)]

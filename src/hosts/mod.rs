@@ -44,9 +44,10 @@ impl Host {
         matches!(self.kind, Kind::Session { .. } | Kind::Client { can_ask: true })
     }
 
+    /// The width of Pi's window, less its margins.
     fn columns(&self) -> Option<u16> {
         match self.kind {
-            Kind::Session { columns, .. } => columns,
+            Kind::Session { columns, .. } => columns.map(|it| it.saturating_sub(3).max(20)),
             Kind::OneShot | Kind::Client { .. } => None,
         }
     }

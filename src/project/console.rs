@@ -14,6 +14,8 @@ pub trait Console {
     fn warn(&mut self, text: &str) -> Result<()>;
     /// Whether anybody is there to confirm or edit.
     fn is_attended(&self) -> bool;
+    /// How wide a line may be, if there is a limit.
+    fn columns(&self) -> Option<u16>;
     fn confirm(&mut self, question: &str) -> Result<bool>;
     /// Lets the user edit a file, starting from `text` if it is new. False if they gave up.
     fn edit(&mut self, path: &Path, text: Option<&str>) -> Result<bool>;
@@ -53,6 +55,10 @@ impl Console for Terminal {
         terminal::is_interactive()
     }
 
+    fn columns(&self) -> Option<u16> {
+        terminal::columns()
+    }
+
     fn confirm(&mut self, question: &str) -> Result<bool> {
         terminal::confirm(question)
     }
@@ -73,7 +79,7 @@ fn editor() -> Option<String> {
 }
 
 /// Opens a file in the user's editor, and waits for it to close.
-pub fn open_editor(path: &Path) -> Result<()> {
+fn open_editor(path: &Path) -> Result<()> {
     let command = editor().unwrap_or_else(|| "vi".to_owned());
     let words = shell_words::split(&command).context("cannot parse $VISUAL or $EDITOR")?;
     let (program, arguments) = words.split_first().context("$VISUAL or $EDITOR is empty")?;

@@ -36,10 +36,8 @@ impl InputArgs {
             let text = read_text(path).map_err(|error| usage!("{error:#}"))?;
             let origin = path.display().to_string();
             if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-                let malformed = |error: serde_json::Error| {
-                    let (line, column) = (error.line(), error.column());
-                    usage!("{origin}:{line}:{column}: this is not valid JSON: {error}")
-                };
+                let malformed =
+                    |error| usage!("{}", fault(&origin, "this is not valid JSON", &error));
                 return serde_json::from_str(&text).map(Some).map_err(malformed);
             }
             return parse_from(&text, &origin).map(Some);
@@ -63,13 +61,18 @@ fn parse_from(text: &str, origin: &str) -> Result<Value> {
         Ok(value) => Ok(value),
         Err(_) if trimmed.is_empty() => Ok(json!({})),
         Err(error) if starts_like_json(trimmed) => Err(usage!(
-            "{origin}:{}:{}: this starts like JSON but is not valid: {error}\n\
-             Fix it, or pass text as {{\"text\": \"...\"}}.",
-            error.line(),
-            error.column(),
+            "{}\nFix it, or pass text as {{\"text\": \"...\"}}.",
+            fault(origin, "this starts like JSON but is not valid", &error)
         )),
         Err(_) => Ok(json!({ "text": trimmed })),
     }
+}
+
+/// `origin:line:column: verdict: cause`.
+fn fault(origin: &str, verdict: &str, error: &serde_json::Error) -> String {
+    let (line, column, cause) = (error.line(), error.column(), error.to_string());
+    let cause = cause.trim_end_matches(&format!(" at line {line} column {column}"));
+    format!("{origin}:{line}:{column}: {verdict}: {cause}")
 }
 
 fn starts_like_json(text: &str) -> bool {

@@ -110,13 +110,15 @@ fn read(path: &Path, author: Author) -> Result<Settings> {
     let limits = limits.map(LimitSettings::deserialize).transpose().map_err(locate)?;
     let agents =
         agents::Settings::deserialize(toml::Deserializer::from(table.clone())).map_err(locate)?;
+    let place_of =
+        |key: &str| table.get_ref().get_key_value(key).map_or(0, |(key, _)| key.span().start);
+    agents.check_effort().map_err(|error| error_at(place_of("effort"), &error.to_string()))?;
     if let (Some(key), Author::Project) = (agents.forbidden_in_project(), author) {
         let message = format!(
             "a project may not name a program, an endpoint or a key; move `{key}` to {}",
             user_file()?.display()
         );
-        let place = table.get_ref().get_key_value(key).map_or(0, |(key, _)| key.span().start);
-        return Err(error_at(place, &message));
+        return Err(error_at(place_of(key), &message));
     }
     Ok(Settings { agents, limits: limits.unwrap_or_default() })
 }

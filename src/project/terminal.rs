@@ -82,6 +82,28 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Str
     lines.collect::<Vec<_>>().join("\n")
 }
 
+/// A [`table`] that gives up its `expendable` columns, in that order, until it fits.
+pub fn table_within<const N: usize>(
+    columns: Option<u16>,
+    mut rows: Vec<[String; N]>,
+    expendable: &[usize],
+) -> String {
+    for &column in expendable {
+        let text = table(rows.clone());
+        if columns.is_none_or(|most| text.lines().all(|line| line.width() <= most.into())) {
+            return text;
+        }
+        rows.iter_mut().for_each(|row| row[column].clear());
+    }
+    table(rows)
+}
+
+/// The width of stdout, if it is a terminal that has been given a size.
+pub fn columns() -> Option<u16> {
+    let size = io::stdout().is_terminal().then(crossterm::terminal::size)?;
+    size.ok().map(|(columns, _)| columns).filter(|&columns| columns > 0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -87,7 +87,7 @@ impl Heartbeat {
     }
 }
 
-pub fn is_alive(pid: i32) -> bool {
+fn is_alive(pid: i32) -> bool {
     pid > 0 && nix::sys::signal::kill(Pid::from_raw(pid), None) != Err(Errno::ESRCH)
 }
 

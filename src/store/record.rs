@@ -64,7 +64,7 @@ pub fn brief(run: &Run) -> Map<String, Value> {
 }
 
 /// `cost` is null unless all of it is known.
-pub fn spend_fields(spend: &Spend) -> [(&'static str, Value); 3] {
+fn spend_fields(spend: &Spend) -> [(&'static str, Value); 3] {
     [
         ("tokens", json!(spend.tokens)),
         ("cost", json!(spend.cost())),

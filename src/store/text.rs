@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::model::Integrity;
+use super::model::{Integrity, Question};
 use super::record::Failure;
 use super::{Cancellation, Run, Store};
 use crate::project::format::{self, clip, count};
 use crate::project::settings::command_prefix;
-use crate::project::terminal::{safe_line, table};
+use crate::project::terminal::{safe_line, table_within};
 
 /// The most of an output that a summary or a view shows.
 pub const MAX_OUTPUT_CHARS: usize = 24_000;
@@ -25,7 +25,7 @@ pub fn output_text(output: &Value) -> String {
 }
 
 /// The output for display, saying where the rest is.
-pub fn clipped_output(run: &Run, output: &Value) -> String {
+fn clipped_output(run: &Run, output: &Value) -> String {
     let text = output_text(output);
     let length = text.chars().count();
     if length <= MAX_OUTPUT_CHARS {
@@ -87,12 +87,15 @@ pub fn failure_lines(failures: &[Failure]) -> Vec<String> {
     lines
 }
 
-/// The table that `runs` prints.
-pub fn runs_table(runs: &[Run]) -> String {
+/// The table that `runs` prints, within a width if there is one.
+pub fn runs_table(runs: &[Run], columns: Option<u16>) -> String {
     if runs.is_empty() {
         return "This project has no runs yet.".to_owned();
     }
-    let header = [" ", "RUN", "WORKFLOW", "STATE", "TIME", "AGENTS", "PARALLEL", "COST", "NOTES"];
+    let header =
+        [" ", "RUN", "WORKFLOW", "STATE", "STARTED", "TIME", "AGENTS", "PARALLEL", "COST", "NOTES"];
+    let expendable = ["PARALLEL", "NOTES", "TIME", "AGENTS", "STARTED", "COST"]
+        .map(|name| header.iter().position(|it| *it == name).unwrap_or_default());
     let rows = runs.iter().map(|run| {
         let totals = &run.totals;
         let notes = [
@@ -104,9 +107,10 @@ pub fn runs_table(runs: &[Run]) -> String {
             if run.is_live() { totals.parallel_agents } else { totals.peak_parallel_agents };
         [
             run.icon().to_owned(),
-            run.id.clone(),
+            run.short_id().to_owned(),
             run.workflow.clone(),
             run.status(),
+            format::local_time(run.started_at),
             format::duration(run.elapsed_ms()),
             totals.agent_count.to_string(),
             format!("{parallel}/{}", run.launch.limits.concurrency),
@@ -114,7 +118,22 @@ pub fn runs_table(runs: &[Run]) -> String {
             notes.into_iter().flatten().collect::<Vec<_>>().join(", "),
         ]
     });
-    table([header.map(String::from)].into_iter().chain(rows))
+    table_within(columns, [header.map(String::from)].into_iter().chain(rows).collect(), &expendable)
+}
+
+impl Run {
+    /// What the user would type to apply a subcommand to this run.
+    pub fn command(&self, subcommand: &str) -> String {
+        format!("{} {subcommand} {}", command_prefix(), self.short_id())
+    }
+
+    pub fn answer_command(&self, id: u32, question: &Question) -> String {
+        match question.secret {
+            // It is read from a terminal, which Pi's command does not have.
+            true => format!("moonflow answer {} --question {id} -", self.short_id()),
+            false => format!("{} --question {id} <answer>", self.command("answer")),
+        }
+    }
 }
 
 impl std::fmt::Display for Cancellation {
@@ -125,7 +144,7 @@ impl std::fmt::Display for Cancellation {
             Self::NotLive(_) => write!(f, "Run {} is not running: {}.", run.id, run.status())?,
         }
         if run.is_resumable() {
-            write!(f, " Continue it with: {} resume {}", command_prefix(), run.short_id())?;
+            write!(f, " Continue it with: {}", run.command("resume"))?;
         }
         Ok(())
     }
@@ -153,20 +172,12 @@ impl Store {
         for (id, question) in self.questions(run)? {
             let (text, expected) = (safe_line(&question.text), safe_line(&question.expectation()));
             lines.push(format!("- Question {id}: {text} ({expected})"));
-            lines.push(format!(
-                "  - Answer it with: {} answer {} <answer>",
-                command_prefix(),
-                run.short_id()
-            ));
+            lines.push(format!("  - Answer it with: {}", run.answer_command(id, &question)));
         }
         if run.is_live() {
-            lines.push(format!("- Stop it with: {} cancel {}", command_prefix(), run.short_id()));
+            lines.push(format!("- Stop it with: {}", run.command("cancel")));
         } else if run.is_resumable() {
-            lines.push(format!(
-                "- Continue it with: {} resume {}",
-                command_prefix(),
-                run.short_id()
-            ));
+            lines.push(format!("- Continue it with: {}", run.command("resume")));
         }
         lines.extend(run.error.as_ref().map(|error| format!("\n## Error\n\n{error}")));
         Ok(lines.join("\n") + "\n")

@@ -73,7 +73,8 @@ impl Endpoint {
         let moved_to = known.and_then(|known| variable(known.url_variable)).or(given.base_url);
         let Some(address) = moved_to.as_deref().or(known.map(|known| known.url)) else {
             return Err(Failure::not_started(format!(
-                "provider {name:?} is unknown: give it a base_url under [providers.{name}] in your settings"
+                "provider {name:?} is unknown: give it a base_url under [providers.{name}] in your settings, \
+                 or put a provider before the model's id, as in openai/{name}/..."
             )));
         };
         let moved = known.is_none_or(|known| known.url != address.trim_end_matches('/'));
@@ -94,7 +95,7 @@ impl Endpoint {
             .unwrap_or(Protocol::OpenAi);
         let url = versioned(address, protocol).ok_or_else(|| {
             Failure::not_started(format!(
-                "the address of provider {name} is not an http or https URL"
+                "the address of provider {name} must be a URL that starts with http:// or https://"
             ))
         })?;
         Ok(Self {
@@ -117,6 +118,14 @@ impl Endpoint {
                 || settings.providers.contains_key(&endpoint.provider)
         })
     }
+
+    /// What is wrong with the first provider that the user has begun to set up.
+    fn first_fault(settings: &Settings) -> Option<Failure> {
+        let moved = KNOWN.iter().filter(|it| variable(it.url_variable).is_some());
+        let mut names =
+            settings.providers.keys().map(String::as_str).chain(moved.map(|it| it.name));
+        names.find_map(|name| Self::find(settings, name).err())
+    }
 }
 
 /// By custom, Anthropic's and Google's addresses are given without a version, and OpenAI's with.
@@ -136,6 +145,7 @@ fn versioned(address: &str, protocol: Protocol) -> Option<Url> {
 pub fn is_configured(settings: &Settings) -> bool {
     let names_a_usable_provider = |(name, _)| Endpoint::find(settings, name).is_ok();
     Endpoint::configured(settings).next().is_some()
+        || Endpoint::first_fault(settings).is_some()
         || settings
             .model
             .as_ref()
@@ -145,9 +155,13 @@ pub fn is_configured(settings: &Settings) -> bool {
 
 /// The providers that are set up, without their keys.
 pub fn describe(settings: &Settings) -> Vec<String> {
-    let line =
-        |it: Endpoint| format!("{} at {}", it.provider, it.url.origin().ascii_serialization());
+    let line = |it: Endpoint| format!("{} at {}", it.provider, shown_address(&it.url));
     Endpoint::configured(settings).map(line).collect()
+}
+
+/// An address without the password or key that it may hold.
+pub fn shown_address(url: &Url) -> String {
+    url.origin().ascii_serialization() + url.path()
 }
 
 pub fn keys(settings: &Settings) -> impl Iterator<Item = String> {
@@ -185,9 +199,9 @@ impl Target {
         };
         let endpoint = match provider.or(run_provider) {
             Some(name) => Endpoint::find(settings, name)?,
-            None => {
-                Endpoint::configured(settings).next().ok_or(Failure::not_started(NO_PROVIDER))?
-            }
+            None => Endpoint::configured(settings).next().ok_or_else(|| {
+                Endpoint::first_fault(settings).unwrap_or(Failure::not_started(NO_PROVIDER))
+            })?,
         };
         let name = &endpoint.provider;
         let run_id = run_id.filter(|_| provider.is_none() || provider == run_provider);

@@ -89,7 +89,11 @@ pub fn failure(error: &genai::Error) -> Failure {
     match error {
         genai::Error::HttpError { status, body, headers, .. } => {
             let body = &body[..body.floor_char_boundary(LONGEST_ERROR)];
-            let failure = Failure::of_provider(Some(status.as_u16()), &format!("{status}: {body}"));
+            let mut failure =
+                Failure::of_provider(Some(status.as_u16()), &format!("{status}: {body}"));
+            if status.as_u16() == 404 {
+                failure.message += " (check the model's name, and the address that `doctor` shows)";
+            }
             Failure { retry_after: retry_after(headers).or(failure.retry_after), ..failure }
         }
         genai::Error::WebStream { error, .. } => match (error.downcast_ref(), error.downcast_ref())

@@ -36,7 +36,7 @@ pub struct Flags {
     pub show_prompts: bool,
 
     /// What runs the agents
-    #[arg(long, value_name = "pi|claude|codex|api", help_heading = "Agents")]
+    #[arg(long, help_heading = "Agents")]
     backend: Option<BackendKind>,
     /// The model of calls that name none
     #[arg(long, help_heading = "Agents")]

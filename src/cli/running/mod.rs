@@ -129,10 +129,11 @@ fn start(project: &Project, input: Option<Value>, flags: &Flags) -> Result<Exit>
     let started =
         launch::detach_with_notes(project, &arguments, input.map(|it| it.to_string()).as_deref())?;
     let run = Store::new(project).find(Some(&started.run_id))?;
-    let (id, dir) = (run.short_id(), run.dir.display());
+    let [dashboard, view, cancel] = ["dashboard", "view", "cancel"].map(|name| run.command(name));
     terminal::note(format_args!(
-        "{}\nDirectory: {dir}\nFollow it with `moonflow dashboard {id}` or `moonflow view {id}`; stop it with `moonflow cancel {id}`.",
-        started.notes
+        "{}\nDirectory: {}\nFollow it with `{dashboard}` or `{view}`; stop it with `{cancel}`.",
+        started.notes,
+        run.dir.display()
     ));
     if flags.json { terminal::print_json(&brief(&run)) } else { terminal::print(&run.id) }?;
     Ok(Exit::Success)
@@ -152,7 +153,7 @@ fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
     let reused = if reused > 0 { format!(" · {reused} reused") } else { String::new() };
     tell_ending(&run, &format!("{time} · {agents}{reused} · {spend}"), &failures);
     if run.is_resumable() {
-        terminal::note(format_args!("Continue it with: moonflow resume {}", run.id));
+        terminal::note(format_args!("Continue it with: {}", run.command("resume")));
     }
     match (flags.json, stored) {
         (true, Some(run)) => terminal::print_json(&store.record(&run)?)?,
@@ -169,7 +170,9 @@ fn tell_ending(run: &Run, figures: &str, failures: &[Failure]) {
     for line in integrity.into_iter().chain(text::failure_lines(failures)) {
         terminal::note(format_args!("  {line}"));
     }
-    run.error.iter().for_each(|error| terminal::note(format_args!("error: {error}")));
+    if let Some(error) = &run.error {
+        terminal::note(format_args!("error: {}", error.strip_prefix("Error: ").unwrap_or(error)));
+    }
 }
 
 fn print_output(output: Option<&Value>) -> Result<()> {

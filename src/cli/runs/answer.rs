@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::cli::Json;
 use crate::project::console::Console;
 use crate::project::decode_text;
+use crate::project::settings::command_prefix;
 use crate::project::terminal::{self, safe_line};
 use crate::store::model::Question;
 use crate::store::{Run, Store};
@@ -48,10 +49,7 @@ impl Answer {
         }
         let next = match run.is_live() {
             true => String::new(),
-            false => format!(
-                " The run is not live; it gets this with: moonflow resume {}",
-                run.short_id()
-            ),
+            false => format!(" The run is not live; it gets this with: {}", run.command("resume")),
         };
         console.show(&format!("Answered: {}{next}", safe_line(&question.text)))
     }
@@ -69,8 +67,11 @@ impl Answer {
     fn list(&self, store: &Store, console: &mut dyn Console) -> Result<()> {
         let runs = match &self.run {
             Some(run) => {
-                let hint = "to answer, name the run first: moonflow answer <run> <answer>";
-                vec![store.find_asking(Some(run)).context(hint)?]
+                let hint = format!(
+                    "To answer, name the run first: {} answer <run> <answer>",
+                    command_prefix()
+                );
+                vec![store.find_asking(Some(run)).map_err(|error| usage!("{error:#}\n{hint}"))?]
             }
             None => store.live()?,
         };
@@ -87,12 +88,11 @@ impl Answer {
 fn lines(run: &Run, questions: &[(u32, Question)]) -> String {
     let line = |(id, question): &(u32, Question)| {
         format!(
-            "{} asks: {} ({})\n  moonflow answer {} --question {id} {}\n",
+            "{} asks: {} ({})\n  {}\n",
             safe_line(&run.workflow),
             safe_line(&question.text),
             safe_line(&question.expectation()),
-            run.short_id(),
-            if question.secret { "-" } else { "<answer>" },
+            run.answer_command(*id, question),
         )
     };
     questions.iter().map(line).collect()

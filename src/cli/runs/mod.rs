@@ -24,6 +24,7 @@ pub const LISTED_RUNS: usize = 50;
 pub enum Command {
     /// List runs, newest first
     Runs {
+        /// How many to list
         #[arg(long, value_name = "N", default_value_t = LISTED_RUNS)]
         limit: usize,
         #[command(flatten)]
@@ -122,7 +123,7 @@ fn list(store: &Store, limit: usize, json: Json, console: &mut dyn Console) -> R
     if json.json {
         return console.show_json(&runs.iter().map(record::brief).map(Value::from).collect());
     }
-    console.show(&text::runs_table(&runs))?;
+    console.show(&text::runs_table(&runs, console.columns()))?;
     match store.count()?.saturating_sub(limit) {
         0 => Ok(()),
         older => {

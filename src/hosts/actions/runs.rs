@@ -81,7 +81,7 @@ pub fn cancel(host: &Host, given: &Parameters) -> Result<Outcome> {
 pub fn list(host: &Host) -> Result<Outcome> {
     let runs = host.store.newest(LISTED_RUNS)?;
     let records: Vec<_> = runs.iter().map(record::brief).map(Value::from).collect();
-    Ok(Outcome::new(text::runs_table(&runs), json!({ "runs": records })))
+    Ok(Outcome::new(text::runs_table(&runs, host.columns()), json!({ "runs": records })))
 }
 
 pub fn view(host: &Host, given: &Parameters) -> Result<Outcome> {

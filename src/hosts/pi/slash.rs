@@ -93,12 +93,12 @@ fn usage_text() -> String {
     format!("Usage: /workflow <subcommand> [--help]\n\n{}", crate::project::terminal::table(rows))
 }
 
-/// Has a graph drawn as wide as Pi's window, less its margins.
+/// Has a graph drawn as wide as Pi's window.
 fn fitted(host: &Host, mut arguments: Vec<String>) -> Vec<String> {
     if let Some(columns) = host.columns()
         && !arguments.iter().any(|word| word.starts_with("--width"))
     {
-        arguments.insert(1, format!("--width={}", columns.saturating_sub(3).max(20)));
+        arguments.insert(1, format!("--width={columns}"));
     }
     arguments
 }
@@ -191,6 +191,10 @@ impl Console for Dialogs<'_> {
 
     fn is_attended(&self) -> bool {
         self.host.can_ask()
+    }
+
+    fn columns(&self) -> Option<u16> {
+        self.host.columns()
     }
 
     fn confirm(&mut self, question: &str) -> Result<bool> {

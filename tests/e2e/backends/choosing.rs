@@ -53,3 +53,24 @@ fn doctor_shows_tiers_and_settings_but_no_key() {
     }
     assert!(!shown.contains("hunter2"), "{shown}");
 }
+
+#[test]
+fn a_provider_that_is_half_set_up_is_told_what_it_lacks() {
+    let sandbox = Sandbox::bare().with("OPENAI_BASE_URL", "127.0.0.1:9/v1");
+    run(&sandbox, ONE_CALL, &["--model", "openai/x"]).exits(2).says("starts with http://");
+    run(&sandbox, ONE_CALL, &[]).exits(2).says("starts with http://");
+    let sandbox = Sandbox::bare();
+    let settings = "providers.lab = { base_url = 'http://127.0.0.1:9', api_key_env = 'LAB_KEY' }";
+    sandbox.write_home(".config/moonflow/config.toml", settings);
+    run(&sandbox, ONE_CALL, &[]).exits(2).says("set LAB_KEY");
+}
+
+#[test]
+fn doctor_refuses_the_settings_that_a_run_would() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.json_of(&["doctor"])["settings"]["limits.concurrency"], 4);
+    sandbox.write(".pi/moonflow.toml", "limits.concurrency = 0");
+    sandbox.moonflow(&["doctor"]).exits(2).says("concurrency must be");
+    let sandbox = Sandbox::new().with("MOONFLOW_EFFORT", "hgh");
+    sandbox.moonflow(&["doctor"]).exits(2).says("MOONFLOW_EFFORT: effort \"hgh\"");
+}

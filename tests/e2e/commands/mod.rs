@@ -21,7 +21,7 @@ impl Sandbox {
     }
 
     /// Saves a workflow and runs it to its end, whatever that is. Gives the run's id.
-    fn finished_run(&self, name: &str, source: &str) -> String {
+    pub fn finished_run(&self, name: &str, source: &str) -> String {
         self.workflow(name, source);
         self.moonflow(&["run", name, "--json"]).json()["runId"].as_str().unwrap().to_owned()
     }

@@ -32,6 +32,7 @@ fn a_bad_setting_is_refused_with_its_file_and_line() {
         ("\nmodle = 'x'", "moonflow.toml:2: unknown field `modle`"),
         ("[limits]\n\ntimeout = 'soon'", "moonflow.toml:3: "),
         ("[limits]\nconcurrency = -1", "moonflow.toml:2: "),
+        ("\neffort = 'hgh'", "moonflow.toml:2: effort \"hgh\" is not one of off, "),
         ("model = ", "moonflow.toml:1: "),
         ("\n[programs]\npi = './mine'", "moonflow.toml:2: a project may not name"),
         ("providers.mine.api_key_env = 'X'", "moonflow.toml:1: a project may not name"),

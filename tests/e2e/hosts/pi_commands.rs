@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::requests::{ask, command, ending, open, reply, slash};
 use super::sandbox_with;
 use crate::commands::{assert_has, column};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, wait_until};
 
 #[test]
 fn subcommands_work_in_any_case_and_by_alias() {
@@ -148,4 +148,24 @@ fn the_skills_example_passes_its_check_and_a_dry_run() {
     sandbox.write("src/main.rs", "fn main() {}");
     assert_eq!(sandbox.json_of(&["check", "w"])["diagnostics"], json!([]));
     assert_eq!(sandbox.json_of(&["run", "w", "--dry-run"])["output"]["reviewed"], 1);
+}
+
+#[test]
+fn the_table_of_runs_fits_the_window() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.finished_run("review", "return await agent('[[error 400 no]]');");
+    let table = slash(&sandbox, "tui", "/workflow runs").unwrap();
+    assert_has(&table, &[&id[id.len() - 8..], "review", "completed with failures", "COST"]);
+    assert!(table.lines().all(|line| line.chars().count() <= 57), "{table}");
+}
+
+#[test]
+fn hints_name_the_command_that_pi_has() {
+    let sandbox = sandbox_with("w", "return await ask('Go?');");
+    sandbox.moonflow(&["start", "w", "--wait-for-answers"]).exits(0);
+    let waiting = || slash(&sandbox, "rpc", "/workflow answer").unwrap();
+    wait_until("it asks", || waiting().contains("Go?"));
+    let hints = [waiting(), slash(&sandbox, "rpc", "/workflow answer yes").unwrap_err()];
+    sandbox.moonflow(&["cancel"]).exits(0);
+    hints.iter().for_each(|hint| assert_has(hint, &["/workflow answer"]));
 }

@@ -16,7 +16,7 @@ fn ctrl_c_cancels_cleanly_and_prints_the_resume_command() {
     signal(&child, Signal::SIGINT);
     let run = finish(child).exits(130);
     let id = run.json()["runId"].as_str().unwrap().to_owned();
-    run.says(&format!("moonflow resume {id}"));
+    run.says(&format!("moonflow resume {}", &id[id.len() - 8..]));
     assert!(!is_running(sandbox.launches()[1].pid));
     sandbox.steer(&[]);
     assert_eq!(sandbox.paid_for(|| sandbox.resume(&[]).exits(0)), ["b"]);
