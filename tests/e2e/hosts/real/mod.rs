@@ -2,6 +2,7 @@
 
 mod clients;
 mod print;
+mod release;
 mod rpc;
 mod terminal;
 
