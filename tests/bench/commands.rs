@@ -30,15 +30,19 @@ fn growth(work: &str, small: Sample, large: Sample) {
     );
 }
 
-/// A script of about this size, in the shape of real ones.
+/// A script of about this size that is nearly all code.
 pub fn script(bytes: usize) -> String {
+    script_with(bytes, "")
+}
+
+fn script_with(bytes: usize, instructions: &str) -> String {
     let step = |n| {
         format!(
             "async function review{n}(files) {{
   phase('Review {n}');
   const schema = {{type: 'object', required: ['items'], properties: {{items: {{type: 'array', items: {{type: 'string'}}}}}}}};
   const found = await parallel(files.map((file) => () =>
-    agent(`Review ${{file}} for faults of kind {n}, citing the line of each.`, {{label: `review {n} ${{file}}`, schema}})));
+    agent(`Review ${{file}} for faults of kind {n}, citing the line of each.{instructions}`, {{label: `review {n} ${{file}}`, schema}})));
   const items = found.filter(Boolean).flatMap((result) => result.items).sort((a, b) => a.length - b.length);
   if (items.length > {n}) log(`${{items.length}} findings`);
   return items.join('\\n');
@@ -53,17 +57,16 @@ results.push(await review{n}(args.files));\n"
 pub fn check() {
     let sandbox = Sandbox::new();
     let node = node(&sandbox);
-    for (name, bytes) in [("small", 34_000), ("large", 300_000), ("huge", 3_000_000)] {
-        sandbox.workflow(name, &script(bytes));
+    let prose = " Say what is wrong, why it matters, and how sure you are.".repeat(20);
+    for (shape, instructions) in [("nearly all code", ""), ("two thirds prompts", &prose)] {
+        sandbox.workflow("small", &script_with(34_000, instructions));
+        let small = median(&sandbox, 21, MOONFLOW, &["check", "small"]);
+        let is_met = small.wall_ms <= node.wall_ms / 4.0;
+        let work = format!("`check`, 34 KB, {shape}");
+        row(work, small, format!("`node -e 0`: {node}"), "a quarter", is_met);
     }
-    let small = median(&sandbox, 21, MOONFLOW, &["check", "small"]);
-    row(
-        "`check`, 34 KB",
-        small,
-        format!("`node -e 0`: {node}"),
-        "a quarter",
-        small.wall_ms <= node.wall_ms / 4.0,
-    );
+    sandbox.workflow("large", &script(300_000));
+    sandbox.workflow("huge", &script(3_000_000));
     for command in [&["check"][..], &["graph"], &["graph", "--format", "svg"]] {
         let time = |name| median(&sandbox, 3, MOONFLOW, &[command, &[name]].concat());
         growth(&format!("`{}`, 3 MB", command.join(" ")), time("large"), time("huge"));
