@@ -10,6 +10,7 @@ mod branch;
 mod changes;
 mod clock;
 mod driver;
+mod edits;
 pub mod effects;
 mod ended;
 mod failures;

@@ -9,6 +9,7 @@ use strum::Display;
 
 use super::branch::{are_siblings, items, lineage};
 use super::changes::{self, Lookalikes};
+use super::edits::Edits;
 use crate::store::journal::Record;
 use crate::store::model::{Call, CallKind, CallState};
 
@@ -102,8 +103,7 @@ pub struct Replay {
     newest_in: HashMap<String, u32>,
     /// The branches in which a failure has been retried, and those around them.
     retrying: HashSet<String>,
-    /// The latest attempt of which the script has seen a call edit files.
-    edited_in: u32,
+    pub edits: Edits,
     /// The latest attempt that has replaced each file.
     replaced_in: HashMap<PathBuf, u32>,
 }
@@ -150,7 +150,7 @@ impl Replay {
         let Some(record) = self.find(query).and_then(|index| self.records[index].take()) else {
             return Claim::New;
         };
-        let (call, objection) = (&record.call, self.objection(&record.call, query));
+        let (call, objection) = (&record.call, self.objection(&record, query));
         let is_retry = matches!(objection, Some(Reason::Failed | Reason::Skipped))
             || (call.kind == CallKind::Agent && call.journal.slot != call.id);
         if is_retry && call.journal.branch == query.branch {
@@ -167,10 +167,6 @@ impl Replay {
         let request = |index: usize| self.records[index].as_ref()?.request.as_ref();
         let before = self.lookalikes.take(call, label, request)?;
         changes::describe(&serde_json::from_str(before).ok()?, fields)
-    }
-
-    pub fn note_edit(&mut self, attempt: u32) {
-        self.edited_in = self.edited_in.max(attempt);
     }
 
     pub fn note_replaced(&mut self, file: &Path, attempt: u32) {
@@ -219,16 +215,18 @@ impl Replay {
         }
         let other =
             first_of(all).filter(|_| matches!(query.reuse, Reuse::Answer | Reuse::Append))?;
-        let call = &self.records[other].as_ref()?.call;
+        let record = self.records[other].as_ref()?;
         // An item that a failure had held back has not moved, and so neither has its sibling.
-        let is_siblings_own = lineage(query.branch)
-            .any(|item| self.retrying.contains(item) && are_siblings(item, &call.journal.branch));
+        let is_siblings_own = lineage(query.branch).any(|item| {
+            self.retrying.contains(item) && are_siblings(item, &record.call.journal.branch)
+        });
         // What is out of date for this item may still be good for its own.
-        let is_outdated = self.objection(call, query) == Some(Reason::FilesEdited);
+        let is_outdated = self.objection(record, query) == Some(Reason::FilesEdited);
         (!is_siblings_own && !is_outdated).then_some(other)
     }
 
-    fn objection(&self, call: &Call, query: &Query) -> Option<Reason> {
+    fn objection(&self, record: &Record, query: &Query) -> Option<Reason> {
+        let call = &record.call;
         let is_fresh = call.attempt < query.epoch;
         let is_replaced = |file| self.replaced_in.get(file).is_some_and(|&at| call.attempt < at);
         if query.reuse == Reuse::Append && query.file.is_some_and(is_replaced) {
@@ -241,8 +239,9 @@ impl Replay {
             Reuse::Retrace if is_fresh => Some(Reason::FreshBranch),
             Reuse::Retrace => self.was_passed_by(call).then_some(Reason::PassedBy),
             Reuse::Append => None,
-            Reuse::Answer => (is_fresh && !call.journal.edited && call.attempt < self.edited_in)
-                .then_some(Reason::FilesEdited),
+            Reuse::Answer => {
+                (is_fresh && self.edits.outdate(record)).then_some(Reason::FilesEdited)
+            }
         })
     }
 
@@ -270,14 +269,6 @@ pub fn epoch(call: &Call) -> u32 {
     let says_nothing =
         matches!(call.kind, CallKind::Timer | CallKind::Workflow) || call.is_secret();
     if says_nothing { 0 } else { call.journal.same_since.unwrap_or(call.attempt) }
-}
-
-/// The latest attempt in which a call, or an earlier try at it, edited files. 0 if none did.
-pub fn edited_in(call: &Call) -> u32 {
-    // A crash leaves no word of what was done. An agent is marked as soon as it may edit.
-    let was_cut_off = call.state == CallState::Running
-        && matches!(call.kind, CallKind::Bash | CallKind::WriteFile);
-    if call.journal.edited || was_cut_off { call.attempt } else { call.journal.may_have_edited_in }
 }
 
 /// Whether making a call again changes nothing in the world.

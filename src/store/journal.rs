@@ -61,7 +61,7 @@ pub struct Closing {
 #[derive(Debug, Clone, Default)]
 pub struct Record {
     pub call: Call,
-    /// As JSON text, since it is read only to say what an edit changed.
+    /// As JSON text, since it is seldom read.
     pub request: Option<String>,
     /// `None` for a call that threw or never ended.
     pub result: Option<Value>,

@@ -9,6 +9,7 @@ use super::{Driver, Held, Open};
 use crate::catalog::{self, preflight};
 use crate::engine::agent::AgentCall;
 use crate::engine::ask::question;
+use crate::engine::edits::edited_in;
 use crate::engine::ended::Ended;
 use crate::engine::replay::{self, Reason};
 use crate::engine::work::{Intent, Work};
@@ -32,7 +33,7 @@ impl Driver<'_> {
         let change = || self.parts.replay.change(&call, &intent.label, &fields);
         call.rerun_reason = reason.map(|reason| reason.to_string()).or_else(change);
         call.journal.slot = earlier.as_ref().map_or(id, |earlier| earlier.call.journal.slot);
-        let edited_before = earlier.as_ref().map_or(0, |it| replay::edited_in(&it.call));
+        let edited_before = earlier.as_ref().map_or(0, |it| edited_in(&it.call));
         call.journal.may_have_edited_in = edited_before;
         call.created_at = self.clock.now_ms();
         if call.kind == CallKind::Agent {

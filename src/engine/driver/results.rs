@@ -86,7 +86,7 @@ impl Driver<'_> {
 
     pub(super) fn deliver(&mut self, Ready { request, mut call, outcome }: Ready) {
         self.count_as_ended(&call);
-        self.parts.replay.note_edit(replay::edited_in(&call));
+        self.parts.replay.edits.note(&call);
         if self.awaited.remove(&request).is_none() {
             return;
         }

@@ -86,6 +86,24 @@ fn a_retried_item_leaves_its_siblings_their_records() {
 }
 
 #[test]
+fn saving_a_retried_result_repays_only_the_agents_that_may_have_read_it() {
+    let (reader, named) = ("other [[tool read x]]", "sum up notes [[tool read x]]");
+    for (save, repaid) in
+        [("appendFile", vec!["flaky", named]), ("writeFile", vec!["flaky", reader, named])]
+    {
+        let sandbox = project(&format!(
+            "if (await agent('flaky')) await {save}('./notes/one.md', 'found')
+             for (const prompt of ['notes, with no tools', '{reader}', '{named}']) await agent(prompt)
+             return 1"
+        ));
+        sandbox.steer(&[("flaky", "[[fail]]")]);
+        sandbox.run(&[]).exits(3);
+        sandbox.steer(&[]);
+        assert_eq!(sandbox.paid_for(|| sandbox.resume(&[]).exits(0)), repaid);
+    }
+}
+
+#[test]
 fn items_that_have_moved_keep_their_answers() {
     let script =
         |items| format!("return pipeline({items}, () => agent('same'), (_, it) => agent(it))");
