@@ -6,6 +6,8 @@ use std::path::Path;
 use crate::store::journal::Record;
 use crate::store::model::{Call, CallKind, CallState};
 
+const IN_A_RUNS_PATH: &str = "workflows/runs/";
+
 /// For each sort of edit, the latest attempt of which the script has seen one.
 #[derive(Default)]
 pub struct Edits {
@@ -13,8 +15,26 @@ pub struct Edits {
     made_in: u32,
     /// A script's write, or a command of which it is not known.
     suspected_in: u32,
-    /// By the names of the file and its folder. Most appends are to logs, which no agent reads.
-    appended_in: HashMap<String, u32>,
+    /// Most are logs and results, which no agent reads unless it is told of them.
+    appends: Names,
+    artifacts: Names,
+}
+
+/// The names of edited files and of their folders, each with its latest attempt.
+#[derive(Default)]
+struct Names(HashMap<String, u32>);
+
+impl Names {
+    fn add(&mut self, path: &str, attempt: u32) {
+        for name in Path::new(path).iter().rev().take(2).filter(|&name| name != ".") {
+            let latest = self.0.entry(name.to_string_lossy().into()).or_default();
+            *latest = attempt.max(*latest);
+        }
+    }
+
+    fn is_newer_one_in(&self, text: &str, attempt: u32) -> bool {
+        self.0.iter().any(|(name, &latest)| attempt < latest && text.contains(name))
+    }
 }
 
 impl Edits {
@@ -24,12 +44,8 @@ impl Edits {
         match call.kind {
             // Nothing is older than the first attempt.
             _ if attempt <= 1 => {}
-            CallKind::AppendFile => {
-                for name in Path::new(&call.label).iter().rev().take(2).filter(|&name| name != ".")
-                {
-                    raise(self.appended_in.entry(name.to_string_lossy().into()).or_default());
-                }
-            }
+            CallKind::AppendFile => self.appends.add(&call.label, attempt),
+            kind if kind.writes_artifact() => self.artifacts.add(&call.label, attempt),
             CallKind::WriteFile => raise(&mut self.suspected_in),
             CallKind::Bash if !call.journal.edited => raise(&mut self.suspected_in),
             _ => raise(&mut self.made_in),
@@ -37,10 +53,12 @@ impl Edits {
     }
 
     pub fn outdate(&self, Record { call, request, .. }: &Record) -> bool {
-        let is_named = |name: &str| request.as_ref().is_none_or(|request| request.contains(name));
+        let request = request.as_deref().unwrap_or_default();
         let may_have_changed = || {
             call.attempt < self.suspected_in
-                || self.appended_in.iter().any(|(name, &at)| call.attempt < at && is_named(name))
+                || self.appends.is_newer_one_in(request, call.attempt)
+                || (request.contains(IN_A_RUNS_PATH)
+                    && self.artifacts.is_newer_one_in(request, call.attempt))
         };
         !call.journal.edited
             && (call.attempt < self.made_in || (may_have_looked(call) && may_have_changed()))

@@ -27,7 +27,6 @@ impl Driver<'_> {
         call.ended_at = Some(self.clock.now_ms());
         call.error = error.as_deref().map(|error| self.mask(error));
         call.journal.unattended = unattended;
-        let edited = if call.kind.writes_artifact() { Edited::No } else { edited };
         call.journal.edited = edited == Edited::Yes;
         call.journal.may_have_edited_in =
             if edited == Edited::No { edited_before } else { call.attempt };

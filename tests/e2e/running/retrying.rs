@@ -104,6 +104,20 @@ fn saving_a_retried_result_repays_only_the_agents_that_may_have_read_it() {
 }
 
 #[test]
+fn an_agent_that_was_sent_to_an_artifact_runs_again_when_it_changes() {
+    let sandbox = project(
+        "await writeArtifact('same.md', 'same'); await writeArtifact('found.md', String(await agent('flaky')))
+         const read = (path) => agent(`[[tool read x]] [[cat ${path}]]`)
+         await read(`${runDir}/same.md`); await read('found.md'); return read(`${runDir}/found.md`)",
+    );
+    sandbox.steer(&[("flaky", "[[fail]]")]);
+    assert_eq!(sandbox.run(&[]).exits(3).json()["output"], "null");
+    sandbox.steer(&[]);
+    let resumed = sandbox.resume(&[]).exits(0).json();
+    assert_eq!((&resumed["output"], &resumed["cachedCalls"]), (&json!("echo: flaky"), &json!(2)));
+}
+
+#[test]
 fn items_that_have_moved_keep_their_answers() {
     let script =
         |items| format!("return pipeline({items}, () => agent('same'), (_, it) => agent(it))");
