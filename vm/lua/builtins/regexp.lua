@@ -42,7 +42,10 @@ RegExp = js.constructor({
 
 support.species_is_self(RegExp)
 
-for _, name in ipairs({ "$1", "$2", "$3", "$4", "$5", "$6", "$7", "$8", "$9", "$&", "lastMatch" }) do
+for _, name in ipairs({
+  "$1", "$2", "$3", "$4", "$5", "$6", "$7", "$8", "$9", "$&", "$_", "$+", "$`", "$'",
+  "input", "lastMatch", "lastParen", "leftContext", "rightContext",
+}) do
   js.getter(RegExp, name, function() support.unsupported("RegExp." .. name) end)
 end
 

@@ -17,7 +17,8 @@ const UNARY: [(&str, Unary); 20] = [
     ("cbrt", libm::cbrt),
     ("cos", libm::cos),
     ("cosh", libm::cosh),
-    ("exp", libm::exp),
+    // libm misses e itself by one bit.
+    ("exp", |x| if x == 1.0 { std::f64::consts::E } else { libm::exp(x) }),
     ("expm1", libm::expm1),
     ("fround", |x| f64::from(x as f32)),
     ("log", libm::log),

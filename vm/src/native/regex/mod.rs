@@ -6,6 +6,8 @@
 //! match is its start and end in code units, then the start and end in bytes of each group, the whole
 //! match first. A group that took no part has -1 for both.
 
+mod case;
+mod dialect;
 mod pattern;
 mod subject;
 

@@ -1,6 +1,5 @@
 //! The text that a pattern is matched against.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -12,7 +11,6 @@ pub struct Subject {
     pub units: Vec<u16>,
     /// Where each unit starts, and the text ends. Empty for ASCII.
     offsets: Vec<u32>,
-    masked: OnceCell<Vec<u16>>,
 }
 
 impl Subject {
@@ -23,17 +21,7 @@ impl Subject {
             offsets.reserve_exact(units.len() + 1);
             offsets.extend(cesu::unit_starts(text).chain([text.len()]).map(|offset| offset as u32));
         }
-        Self { units, offsets, masked: OnceCell::new() }
-    }
-
-    /// The units, with a caseless sign for ı, ſ and the kelvin sign, which `regress` would take for
-    /// ASCII letters when it ignores case.
-    pub fn without_lookalikes(&self) -> &[u16] {
-        if self.offsets.is_empty() {
-            return &self.units;
-        }
-        let mask = |&unit| if matches!(unit, 0x131 | 0x17F | 0x212A) { 0xFFFD } else { unit };
-        self.masked.get_or_init(|| self.units.iter().map(mask).collect())
+        Self { units, offsets }
     }
 
     pub fn byte_range(&self, units: Range<usize>) -> [u32; 2] {

@@ -16,3 +16,13 @@ check(() => { class Loud extends RegExp { exec(s) { const m = super.exec(s); if 
 check(() => { const s = "é word ".repeat(5000), r = /w(or)d/g; let sum = 0; for (let m; (m = r.exec(s)); ) sum += m.index; return sum; });
 check(() => /```(?:json)?\s*([\s\S]*?)```/.exec("so:\n```json\n{}\n```" + "x".repeat(1000))[1]);
 check(() => /^(?:a|b)*$/.test("ab".repeat(100000)));
+check(() => ["Risk_is ſ".replace(/[\W_]+/gi, "-"), "Risk_is ſ".replace(/[\W_]+/giu, "-"), "Risk!".match(/[^\W\d]/giv), "This ſı\u212a".match(/[À-ž]+/gi)]);
+check(() => [/(?<𝒜>a)\k<𝒜>/.exec("aa").groups, "👨‍👩‍👧".match(/\p{RGI_Emoji}/gv), "a&b\b".match(/[a&\b]/gv), "aB1".match(/\P{Lu}/giv)]);
+check(() => {
+  const atoms = String.raw`s S k i ı İ ſ \u212a \u017f \x53 \x5d å \u212b ß ẞ ω \u2126 σ ς ǅ ᾀ µ ÿ é 漢 \w \W \d \S . - \- \] ^ a-z À-ž \0-\x7f \u0080-\uffff \cI \u{2}`.split(" ");
+  const text = "sSſkK\u212aiIıİåÅ\u212bßẞωΩ\u2126σςΣǄǅǆᾀᾈµμΜÿŸéÉ漢_-]^ 1\tuU";
+  const next = randomFrom(3), some = () => Array.from({ length: 1 + next(3) }, () => atoms[next(atoms.length)]).join("");
+  const patterns = [...atoms, ...Array.from({ length: 300 }, () => [`[${some()}]`, `[^${some()}]`, `(?<is>${some()})|${some()}+`][next(3)])];
+  return digest(patterns.map((source) => kindOf(() => text.replace(new RegExp(source, "gi"), "<$&>"))).join());
+});
+check(() => ["$1", "$&", "lastMatch", "input", "leftContext"].every((name) => (/(b)/.test("abc"), attempt(() => RegExp[name]) !== undefined)));
