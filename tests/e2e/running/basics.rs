@@ -142,6 +142,20 @@ fn compact_cuts_only_cycles_and_counts_exactly() {
 }
 
 #[test]
+fn the_console_fills_in_formats_and_has_its_other_methods() {
+    let script = "console.log('%s has %d%% %j', 'é', '5', {a: 1}, 'more', '%s'); console.log('5%d')
+        console.time('t'); console.group('group'); console.table([{cell: 1}]); console.groupEnd()
+        console.assert(false, 'no %i', 2.5); console.count(); console.count(); console.timeEnd('t')
+        return 1";
+    let mut run = project(script).run(&[]).exits(0);
+    for line in
+        [r#"é has 5% {"a":1} more %s"#, "5%d", "cell", "failed: no 2", "default: 2", "t: 0ms"]
+    {
+        run = run.says(line);
+    }
+}
+
+#[test]
 fn logs_reach_stderr_without_their_escape_sequences() {
     let run = project("log('one', {n: 1}); console.warn('two', 2, new Error('bad')); log('\\x1b[2Jthree'); return 1").run(&[]);
     assert!(

@@ -30,6 +30,7 @@ local GLOBALS = {
   ["web.abort"] = { "AbortController", "AbortSignal" },
   ["web.base64"] = { "atob", "btoa" },
   ["web.buffer"] = { "Buffer" },
+  ["web.console"] = { "console" },
   ["web.crypto"] = { "crypto" },
   ["web.dom_exception"] = { "DOMException" },
   ["web.fetch"] = { "fetch" },

@@ -40,14 +40,6 @@ local function budget(total)
   end))
 end
 
-local function console()
-  local object = js.new_object()
-  for _, name in ipairs({ "log", "info", "debug", "warn", "error" }) do
-    js.set(object, name, text.console)
-  end
-  return object
-end
-
 function host.start(context)
   js.random = branches.random
   function js.null_hint()
@@ -82,7 +74,6 @@ function host.start(context)
   global_only = {
     { "agent", primitive("agent", 1, agents.agent) },
     { "phase", js.fn("phase", 1, text.phase) },
-    { "console", console() },
     { "setTimeout", js.fn("setTimeout", 2, timers.set_timeout) },
     { "setInterval", js.fn("setInterval", 2, timers.set_interval) },
     { "clearTimeout", timers.clear },

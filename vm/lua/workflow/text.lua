@@ -1,4 +1,4 @@
--- Values as text: compact, log, phase and console.
+-- Values as text: compact, log and phase.
 
 local branches = require("workflow.branches")
 local js = require("core.js")
@@ -60,6 +60,7 @@ local function shown(value)
   end
   return text.compact(value)
 end
+text.shown = shown
 
 local function as_details(value)
   if js.is_error(value) or type(value) == "function" or js.is_symbol(value) then
@@ -71,14 +72,6 @@ end
 function text.log(message, details)
   js.emit({ event = "log", site = js.site(), message = shown(message), details = as_details(details) })
   return js.promise_resolve(nil)
-end
-
-function text.console(_, ...)
-  local parts = { ... }
-  for at = 1, select("#", ...) do
-    parts[at] = shown(parts[at])
-  end
-  text.log(table.concat(parts, " "))
 end
 
 function text.phase(_, label)
