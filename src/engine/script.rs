@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use moonflow_graphs::plan::Plan;
-use moonflow_vm::{Delivery, Failure, Interrupter, STACK_BYTES, Setup, Turn, Vm};
+use moonflow_vm::{Delivery, Failure, Interrupter, MEMORY_LIMIT, STACK_BYTES, Setup, Turn, Vm};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
@@ -15,6 +15,9 @@ use crate::project::format;
 
 /// How long an interrupted script has to stop.
 const GRACE: Duration = Duration::from_secs(1);
+/// The VM limits its own heap, but not what a built-in takes beside it. A stretch that makes the
+/// process this much larger has passed the limit, even allowing for the allocator's waste.
+const MAX_GROWTH: u64 = MEMORY_LIMIT as u64 * 3 / 2;
 
 pub struct Script {
     deliveries: Sender<Delivery>,
@@ -26,9 +29,8 @@ pub struct Script {
 /// A spell of synchronous work.
 #[derive(Default)]
 struct Stretch {
-    /// The process's processor time when the stretch was first seen to last. Time on the wall
-    /// would blame the script for a busy machine.
-    first_seen: Option<Duration>,
+    /// What the process had used when the stretch was first seen to last.
+    first_seen: Option<Usage>,
     interrupted_at: Option<Instant>,
 }
 
@@ -84,11 +86,19 @@ impl Script {
         }
     }
 
-    /// Interrupts a stretch that has passed the limit, and fails if even that does not end it.
+    /// Interrupts a stretch that has passed the limit, and fails if even that does not end it, or if
+    /// it takes too much memory.
     pub fn watch(&mut self) -> Result<()> {
         let Some(stretch) = &mut self.stretch else { return Ok(()) };
-        let now = processor_time()?;
-        if now.saturating_sub(*stretch.first_seen.get_or_insert(now)) < self.limit {
+        let now = Usage::of_process()?;
+        let before = *stretch.first_seen.get_or_insert(now);
+        anyhow::ensure!(
+            now.peak_bytes.saturating_sub(before.peak_bytes) < MAX_GROWTH,
+            "The script ran out of memory: the limit is {} MiB. The usual cause is a regular \
+             expression that repeats a group over a very long text, such as /(a|b)*/",
+            MEMORY_LIMIT >> 20
+        );
+        if now.time.saturating_sub(before.time) < self.limit {
             return Ok(());
         }
         let limit = format::duration(self.limit.as_millis() as u64);
@@ -103,7 +113,19 @@ impl Script {
     }
 }
 
-fn processor_time() -> Result<Duration> {
-    let usage = getrusage(UsageWho::RUSAGE_SELF)?;
-    Ok(Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds() as u64))
+#[derive(Clone, Copy)]
+struct Usage {
+    /// On the processor. Time on the wall would blame the script for a busy machine.
+    time: Duration,
+    peak_bytes: u64,
+}
+
+impl Usage {
+    fn of_process() -> Result<Self> {
+        let usage = getrusage(UsageWho::RUSAGE_SELF)?;
+        let micros = (usage.user_time() + usage.system_time()).num_microseconds();
+        let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+        let peak_bytes = usage.max_rss() as u64 * unit;
+        Ok(Self { time: Duration::from_micros(micros as u64), peak_bytes })
+    }
 }
