@@ -13,6 +13,8 @@ use crate::parse::BACKTICK_HELP;
 
 /// The members of `Intl` that the VM has.
 const INTL: &[&str] = &["Collator", "NumberFormat", "DateTimeFormat"];
+/// With `$1` and the like, the members of `RegExp` that recall the latest match.
+const LAST_MATCH: &[&str] = &["input", "lastMatch", "lastParen", "leftContext", "rightContext"];
 
 pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
     let assigned = facts.assigned.iter().map(|place| place.span).collect();
@@ -28,7 +30,7 @@ pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
                     call.argument(0).and_then(|first| stray_backtick(&call.callee, first));
                 template.or_else(|| names.function_constructor(&call.callee))
             }
-            _ => names.intl_member(expr),
+            _ => names.missing_member(expr),
         });
     }
 }
@@ -123,11 +125,18 @@ impl<'p> Names<'_, 'p> {
             .then(|| self.unsupported(callee.span, "Function(...)", "write the function out"))
     }
 
-    fn intl_member(&self, expr: &Expr) -> Option<Finding> {
-        let (_, name) = expr.as_field().filter(|(object, _)| object.as_global() == Some("Intl"))?;
-        let advice = "use `localeCompare` or `toLocaleString`";
-        (!INTL.contains(&name) && !self.guards.tests("Intl"))
-            .then(|| self.unsupported(expr.span, &format!("Intl.{name}"), advice))
+    fn missing_member(&self, expr: &Expr) -> Option<Finding> {
+        let (object, name) = expr.as_field()?;
+        let owner = object.as_global()?;
+        let advice = match owner {
+            "Intl" if !INTL.contains(&name) => "use `localeCompare` or `toLocaleString`",
+            "RegExp" if name.starts_with('$') || LAST_MATCH.contains(&name) => {
+                "keep the result of `match` or `exec`, and read that"
+            }
+            _ => return None,
+        };
+        (!self.guards.tests(owner))
+            .then(|| self.unsupported(expr.span, &format!("{owner}.{name}"), advice))
     }
 }
 

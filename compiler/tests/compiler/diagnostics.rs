@@ -38,6 +38,7 @@ fn examples(code: Code) -> &'static [&'static str] {
             "return [new Proxy({}, {}), BigInt(1), 2n, new Uint32Array(1)];",
             "return process.env.HOME;",
             "return new Intl.Segmenter();",
+            "return /(a)/.test(args) && RegExp.$1;",
             "with (args) { log(1); }\nreturn 1;",
             "@logged class A {}\nreturn 1;",
             "using file = args;\nreturn 1;",

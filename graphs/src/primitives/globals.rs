@@ -117,5 +117,7 @@ pub const UNSUPPORTED: &[(&[&str], &str)] = &[
     (&["WebAssembly"], "run other programs with `bash`"),
     (&["require"], "a workflow is one file: use the primitives, or `workflow` to call another"),
     (&["process"], "use `args` for input, `cwd` for the folder and `bash` for the environment"),
+    (&["performance"], "use `Date.now()`"),
+    (&["setImmediate"], "use `setTimeout`"),
     (&["__dirname", "__filename"], "use `cwd` or `runDir`"),
 ];
