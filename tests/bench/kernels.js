@@ -56,6 +56,30 @@ const kernels = {
     return report.text.length + report.text.charCodeAt(report.text.length >> 1);
   },
 
+  "a string built by reduce"(size) {
+    const lines = Array.from({ length: 25000 * size }, (_, i) => `- item ${i}`);
+    const plain = lines.reduce((text, line) => text + line, "");
+    const joined = lines.reduce((text, line) => (text ? `${text}\n${line}` : line), "");
+    return plain.length + joined.charCodeAt(joined.length >> 1);
+  },
+
+  "a string built by templates"(size) {
+    let text = "";
+    for (let i = 0; i < 50000 * size; i++) text = `${text}- item ${i}\n`;
+    return text.length + text.charCodeAt(text.length >> 1);
+  },
+
+  "s += x on keys and elements"(size) {
+    const byLevel = {};
+    const pages = ["", ""];
+    for (let i = 0; i < 25000 * size; i++) {
+      const level = i % 3 ? "low" : "high";
+      byLevel[level] = (byLevel[level] ?? "") + `- item ${i}\n`;
+      pages[i % 2] += `- item ${i}\n`;
+    }
+    return Object.values(byLevel).join("").length + pages.join("").length;
+  },
+
   "JSON round trips of 5 MB"(size) {
     let data = findings(4000 * size);
     let bytes = 0;

@@ -37,6 +37,15 @@ impl<'a> Lowerer<'a> {
         class: &'a ast::Class,
         inferred: Text,
     ) -> ExprKind {
+        self.enclosed(span_of(class), |this| this.class_definition(ident, class, inferred))
+    }
+
+    fn class_definition(
+        &mut self,
+        ident: Option<&'a ast::Ident>,
+        class: &'a ast::Class,
+        inferred: Text,
+    ) -> ExprKind {
         for decorator in class.decorators.iter().chain(class.body.iter().flat_map(decorators)) {
             self.unsupported(span_of(decorator), "decorators are", "call the function yourself");
         }

@@ -137,8 +137,10 @@ impl<'a> Lowerer<'a> {
         });
         let entry = self.node(outline.span, |this, entry| {
             this.names.open(ScopeKind::Parameters);
-            this.parameters(&outline);
-            this.body(entry, outline.body);
+            this.enclosed(outline.span, |this| {
+                this.parameters(&outline);
+                this.body(entry, outline.body);
+            });
             this.function_mut(id).parameter_scope = this.names.close();
             Step::Entry(id)
         });

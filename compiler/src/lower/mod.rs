@@ -18,7 +18,8 @@ mod scope;
 mod statement;
 
 use moonflow_graphs::plan::{
-    Edge, Expr, ExprKind, Function, MAX_DEPTH, Node, NodeId, Plan, Scope, Source, Span, Step,
+    Edge, Expr, ExprKind, Function, MAX_BLOCK_DEPTH, MAX_DEPTH, Node, NodeId, Plan, Scope, Source,
+    Span, Step,
 };
 use petgraph::graph::DiGraph;
 use serde_json::Value;
@@ -46,8 +47,8 @@ pub fn lower(source: &Source, module: &ast::Module) -> Result<Lowered, Vec<Findi
     let (graph, functions) = (DiGraph::with_capacity(nodes, nodes), Vec::with_capacity(nodes / 4));
     let mut lowerer = Lowerer { text: &source.text, graph, functions, ..Lowerer::default() };
     let (form, written_meta) = lowerer.file(module);
-    if let Some(place) = lowerer.too_deep_at {
-        return Err(vec![too_deep(place)]);
+    if let Some(finding) = lowerer.too_deep {
+        return Err(vec![finding]);
     }
     let Lowerer { graph, functions, mut names, context, mut findings, .. } = lowerer;
     names.dead_zones.settle(&mut names.bindings);
@@ -83,7 +84,8 @@ struct Lowerer<'a> {
     /// The node whose expressions are being lowered.
     evaluator: NodeId,
     depth: usize,
-    too_deep_at: Option<Span>,
+    block_depth: usize,
+    too_deep: Option<Finding>,
     findings: Vec<Finding>,
 }
 
@@ -125,13 +127,31 @@ impl Lowerer<'_> {
     /// Runs `lower` one level deeper, unless that is too deep.
     fn nested<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
         if self.depth >= MAX_DEPTH {
-            self.too_deep_at.get_or_insert(span);
+            self.too_deep.get_or_insert_with(|| too_deep(span));
             return None;
         }
         self.depth += 1;
         let lowered = lower(self);
         self.depth -= 1;
         Some(lowered)
+    }
+
+    /// Runs `lower` inside one more block, function or class.
+    fn enclosed<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> T) -> T {
+        if self.block_depth == MAX_BLOCK_DEPTH {
+            self.too_deep.get_or_insert_with(|| {
+                let message = format!("blocks and functions nest more than {MAX_BLOCK_DEPTH} deep");
+                Code::TooDeep.at(
+                    span,
+                    message,
+                    "move the inner part to a function at the top level",
+                )
+            });
+        }
+        self.block_depth += 1;
+        let lowered = lower(self);
+        self.block_depth -= 1;
+        lowered
     }
 
     /// Records an error, and gives a stand-in for the expression that has it.

@@ -37,8 +37,14 @@ impl<'a> Lowerer<'a> {
         if is_lexical(statement) {
             let message = "a declaration cannot stand here by itself";
             self.syntax_error(span_of(statement), message, "put braces around it");
+            return;
+        }
+        let lower = |this: &mut Self| this.statement(&mut Cursor::new(owner, edge), statement);
+        // A block counts itself, and `else if` goes on at the same level.
+        if statement.is_block() || (edge == Edge::Else && statement.is_if_stmt()) {
+            lower(self);
         } else {
-            self.statement(&mut Cursor::new(owner, edge), statement);
+            self.enclosed(span_of(statement), lower);
         }
     }
 
@@ -63,7 +69,7 @@ impl<'a> Lowerer<'a> {
             }
             Stmt::Switch(switch) => {
                 self.push_target(at, span, TargetKind::Switch, labels, |this, node| {
-                    this.switch(node, switch)
+                    this.enclosed(span, |this| this.switch(node, switch))
                 });
             }
             Stmt::Block(block) => self.block(at, block),
@@ -132,8 +138,12 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// A block that declares nothing is only its steps.
     fn block(&mut self, at: &mut Cursor, block: &'a ast::BlockStmt) {
+        self.enclosed(span_of(block), |this| this.block_steps(at, block));
+    }
+
+    /// A block that declares nothing is only its steps.
+    fn block_steps(&mut self, at: &mut Cursor, block: &'a ast::BlockStmt) {
         let head_clashes = std::mem::take(&mut self.frame.head_clashes);
         if !block.stmts.iter().any(is_lexical) {
             return self.statements(at, &block.stmts);

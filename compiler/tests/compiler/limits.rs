@@ -1,7 +1,7 @@
 //! No source may panic, overflow a stack or take more than linear time.
 
 use moonflow_compiler::{Code, compile};
-use moonflow_graphs::plan::MAX_DEPTH;
+use moonflow_graphs::plan::{MAX_BLOCK_DEPTH, MAX_DEPTH};
 
 use crate::{accepted, check, rendered};
 
@@ -14,21 +14,27 @@ const NESTINGS: &[[&str; 5]] = &[
     ["return ", "!", "1", "", ""],
     ["return ", "new ", "Date", "", ""],
     ["return ", "log(", "", ")", ""],
-    ["return ", "() => ", "1", "", ""],
-    ["return ", "async (a = ", "1", ") => 1", ""],
     ["return ", "args ? 1 : ", "1", "", ""],
     ["return ", "args = ", "1", "", ""],
     ["return ", "2 ** ", "1", "", ""],
-    ["return ", "class { a = ", "1", "}", ""],
     ["return args", ".trim()", "", "", ""],
     ["return args", "?.a", "", "", ""],
     ["return log", "``", "", "", ""],
     ["const ", "[...", "a", "]", " = []; return a"],
+    ["", "if (args) {} else ", "{}", "", "return"],
+];
+
+/// The same, where each level is a block, a function or a class.
+const BLOCKS: &[[&str; 5]] = &[
+    ["return ", "() => ", "1", "", ""],
+    ["return ", "async (a = ", "1", ") => 1", ""],
     ["", "{", "return", "}", ""],
     ["", "function f() {", "", "}", "return"],
     ["", "if (args) ", "log()", "", "; return"],
-    ["", "if (args) {} else ", "{}", "", "return"],
     ["", "try {", "", "} catch {}", "return"],
+    ["return ", "class extends ", "Object", " {}", ""],
+    ["", "switch (args) { case 1: ", "", "}", "return"],
+    ["", "for (const a of args) {", "", "}", "return"],
 ];
 
 fn nest([start, open, middle, close, end]: &[&str; 5], levels: usize) -> String {
@@ -47,12 +53,24 @@ fn deep_sources_below_the_limit_check_clone_and_serialise() {
 
 #[test]
 fn sources_past_the_limit_are_refused() {
-    for nesting in NESTINGS {
+    for nesting in NESTINGS.iter().chain(BLOCKS) {
         for levels in [MAX_DEPTH + 1, 60_000] {
             let codes: Vec<_> =
                 check(&nest(nesting, levels)).diagnostics.iter().map(|it| it.code).collect();
             assert_eq!(codes, [Code::TooDeep], "{nesting:?} {levels}");
         }
+    }
+}
+
+#[test]
+fn the_first_block_that_is_too_deep_is_named() {
+    for nesting @ [start, open, ..] in BLOCKS {
+        assert!(check(&nest(nesting, MAX_BLOCK_DEPTH)).is_ok(), "{nesting:?}");
+        let errors = compile("a.js", &nest(nesting, MAX_BLOCK_DEPTH + 1)).unwrap_err();
+        assert_eq!(errors[0].message, "blocks and functions nest more than 32 deep");
+        let before = start.len() + open.len() * MAX_BLOCK_DEPTH;
+        let column = errors[0].column as usize;
+        assert!((before + 1..=before + open.len() + 1).contains(&column), "{nesting:?} {column}");
     }
 }
 

@@ -30,6 +30,9 @@ pub type NodeId = NodeIndex<u32>;
 /// How deep expressions and blocks may nest. Each link of a method or `else if` chain is a level.
 pub const MAX_DEPTH: usize = 2000;
 
+/// How deep blocks, functions and classes may nest. Each takes several of Lua's 200 levels.
+pub const MAX_BLOCK_DEPTH: usize = 32;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
     pub source: Source,

@@ -151,7 +151,7 @@ local function truncate_sparse(holder, length)
       return false
     end
     shapes.remove_key(holder, index)
-    rawset(holder, index, nil)
+    properties.store(holder, index, nil)
   end
   holder.length = length
   make_dense_if_full(holder, getmetatable(holder))

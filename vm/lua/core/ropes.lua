@@ -2,7 +2,7 @@
 --
 -- A rope is the first `size` bytes of a buffer that only grows, so it never changes. Ropes are not
 -- values: they live only in variables that are appended to, whose reads the code generator wraps in
--- `flat`, in private fields and in deferred properties.
+-- `flat`, in private fields, in deferred properties and in the total of a `reduce`.
 local js = require("core.values")
 local properties = require("core.properties")
 local ffi = require("ffi")
@@ -12,6 +12,7 @@ local add, to_addend, DEFERRED = js.add, js.to_addend, properties.DEFERRED
 
 -- Shorter strings are quicker to copy.
 local MIN_ROPE_BYTES = 256
+local MIN_ELEMENT_BYTES = 1024
 
 local Rope = {}
 
@@ -25,9 +26,25 @@ local function flatten(rope)
 end
 js.flatten = flatten
 
-function js.flat(value)
+local function flat(value)
   if getmetatable(value) == Rope then return (flatten(value)) end
   return value
+end
+js.flat = flat
+
+-- `${value}`, where the value and the result may be ropes.
+function js.to_text(value)
+  if getmetatable(value) == Rope then return value end
+  return (js.to_string(value))
+end
+
+-- The callbacks that take a rope as their first argument, and may return one if `this` is `FOLDING`.
+local FOLDING = {}
+js.folds, js.FOLDING = setmetatable({}, { __mode = "k" }), FOLDING
+
+function js.fold_result(this, value)
+  if this == FOLDING then return value end
+  return (flat(value))
 end
 
 local function extend(buffer, units, addend)
@@ -64,13 +81,24 @@ function js.peek(object, key)
   return object[key]
 end
 
+-- Only a key that the shape lists can be deferred, which an index of a dense array is not. Listing
+-- them slows the array for good, so it waits until copying the text would cost more.
+local function may_defer(object, key, rope)
+  if type(object) ~= "table" or key == "length" then return false end
+  local shape, attributes = getmetatable(object), properties.attributes_of(object, key)
+  if not (attributes and attributes.writable) then return false end
+  if shape.is_array and not shape.indexed and type(key) == "number" then
+    if shape.is_dense and rope.size < MIN_ELEMENT_BYTES + object.length then return false end
+    js.make_sparse(object, true)
+    return true
+  end
+  return shape.positions[key] ~= nil
+end
+
 -- `object[key] = value`, where the value may be a rope.
 function js.poke(object, key, value)
   if getmetatable(value) == Rope then
-    if type(object) == "table" and type(key) == "string" and key ~= "length" then
-      local attributes = properties.attributes_of(object, key)
-      if attributes and attributes.writable then return properties.defer(object, key, value) end
-    end
+    if may_defer(object, key, value) then return properties.defer(object, key, value) end
     value = flatten(value)
   end
   js.set(object, key, value)

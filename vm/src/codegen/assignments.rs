@@ -1,9 +1,9 @@
 //! Places: the variables and members that are read, assigned to and deleted.
 
-use moonflow_graphs::plan::{CompoundOp, Expr, ExprKind, Key, Pattern, Text, Variable};
+use moonflow_graphs::plan::{CompoundOp, Expr, ExprKind, Key, LogicalOp, Pattern, Text, Variable};
 
-use super::expressions::{continues, is_inert};
-use super::facts::{as_append, binding_of};
+use super::choices::continues;
+use super::expressions::is_inert;
 use super::operators::number;
 use super::patterns::Store;
 use super::{Form, Generator, Type, Value, syntax};
@@ -71,7 +71,7 @@ impl Generator<'_> {
     }
 
     /// A place that is read and then written.
-    fn reused_place<'e>(&mut self, expr: &'e Expr) -> Place<'e> {
+    pub(super) fn reused_place<'e>(&mut self, expr: &'e Expr) -> Place<'e> {
         match self.pinned_place(expr) {
             Place::Member { object, key } if key.ty == Type::Unknown => {
                 let key = self.compute(format!("member_key({object}, {key})"), Type::Unknown);
@@ -122,36 +122,6 @@ impl Generator<'_> {
         }
         let place = self.place(expr);
         self.reading(&place).unwrap_or_else(|code| self.replace(height, code, Type::Unknown))
-    }
-
-    /// For `x.length`, where `x` may be a rope: `x` without making a string of it.
-    fn rope_measured_by(&mut self, expr: &Expr) -> Option<Value> {
-        let ExprKind::Member { object, key, optional: false } = &expr.kind else { return None };
-        if key.as_str() == Some("length") { self.unflattened(object) } else { None }
-    }
-
-    /// The value of `expr` as it is stored, if that may be a rope.
-    pub(super) fn unflattened(&mut self, expr: &Expr) -> Option<Value> {
-        let may_be_rope = binding_of(expr)
-            .is_some_and(|binding| self.facts.ropes.contains(&binding))
-            || expr.as_field().is_some_and(|(_, name)| self.facts.rope_keys.contains(name));
-        may_be_rope.then(|| {
-            let place = self.located(expr, |this| this.place(expr));
-            self.read_rope(&place)
-        })
-    }
-
-    fn read_rope(&mut self, place: &Place) -> Value {
-        match place {
-            Place::Variable(variable) => self.checked_slot(*variable),
-            Place::Member { object, key } => {
-                self.compute(format!("peek({object}, {key})"), Type::Unknown)
-            }
-            Place::Private { object, name } => {
-                self.compute(format!("peek_private({object}, {name})"), Type::Unknown)
-            }
-            _ => self.read(place),
-        }
     }
 
     pub(super) fn write(&mut self, place: &Place, value: &Value) {
@@ -205,45 +175,23 @@ impl Generator<'_> {
                 self.write(&place, &result);
                 result
             }
-            CompoundOp::Logical(op) => {
-                let result = self.compute(old, Type::Unknown);
-                self.line(format!("if {} then", continues(op, &result)));
-                self.expr_into(&result.code, source);
-                self.write(&place, &result);
-                self.line("end");
-                result
-            }
+            CompoundOp::Logical(op) => self.logical_assign(op, &place, old, source),
         }
     }
 
-    /// Writes `expr` if it may append to a string, and gives its result, which may be a rope.
-    pub(super) fn append(&mut self, expr: &Expr) -> Option<Value> {
-        let (target, addends) = as_append(expr)?;
-        let may_be_rope = match &target.kind {
-            ExprKind::Variable(variable) => self.facts.ropes.contains(&variable.binding),
-            ExprKind::Member { object, .. } => {
-                !matches!(object.kind, ExprKind::Super)
-                    && !addends.iter().all(|addend| self.facts.is_number(addend))
-            }
-            _ => false,
-        };
-        if !may_be_rope {
-            return None;
-        }
-        let place = self.reused_place(target);
-        let old = self.read_rope(&place);
+    pub(super) fn logical_assign(
+        &mut self,
+        op: LogicalOp,
+        place: &Place,
+        old: Value,
+        source: &Expr,
+    ) -> Value {
         let result = self.compute(old, Type::Unknown);
-        let height = self.height();
-        for addend in addends {
-            let addend = self.expr(addend);
-            self.line(format!("{result} = append({result}, {addend})"));
-            self.release(height);
-        }
-        match &place {
-            Place::Member { object, key } => self.line(format!("poke({object}, {key}, {result})")),
-            _ => self.write(&place, &result),
-        }
-        Some(result)
+        self.only_if(&continues(op, &result), |this| {
+            this.expr_into(&result.code, source);
+            this.write(place, &result);
+        });
+        result
     }
 
     pub(super) fn update(&mut self, increments: bool, is_prefix: bool, target: &Expr) -> Value {

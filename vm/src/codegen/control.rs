@@ -90,14 +90,14 @@ impl Generator<'_> {
 
     fn region(&mut self, caller: &str, body: impl FnOnce(&mut Self)) -> Completion {
         let [is_ok, exit, returned] = [(); 3].map(|()| self.temporary());
-        self.line_as(Role::Plumbing, format!("{is_ok}, {exit}, {returned} = {caller}(function()"));
+        self.line_as(Role::Plumbing, format!("{exit} = function()"));
         self.enclosing.push(Enclosing::Region(Vec::new()));
         self.lua_function(body);
         let jumps = match self.enclosing.pop() {
             Some(Enclosing::Region(jumps)) => jumps,
             _ => Vec::new(),
         };
-        self.line_as(Role::Plumbing, "end)");
+        self.line_as(Role::Plumbing, format!("end {is_ok}, {exit}, {returned} = {caller}({exit})"));
         Completion { is_ok, exit, returned, jumps }
     }
 

@@ -1,4 +1,4 @@
-//! Expressions in general, and those that choose what to evaluate.
+//! Expressions in general.
 
 use moonflow_graphs::plan::{Expr, ExprKind, LogicalOp, Step, UnaryOp, with_stack};
 
@@ -25,15 +25,6 @@ pub(super) fn truthy(value: &Value) -> String {
 
 pub(super) fn nullish(value: &Value) -> String {
     format!("{value} == nil or {value} == null")
-}
-
-/// The test on the left operand under which the right one is evaluated.
-pub(super) fn continues(op: LogicalOp, left: &Value) -> String {
-    match op {
-        LogicalOp::And => truthy(left),
-        LogicalOp::Or => format!("not ({})", truthy(left)),
-        LogicalOp::Coalesce => nullish(left),
-    }
 }
 
 impl Generator<'_> {
@@ -73,14 +64,6 @@ impl Generator<'_> {
         }
     }
 
-    pub(super) fn expr_into(&mut self, target: &str, expr: &Expr) -> Type {
-        let height = self.height();
-        let value = self.expr(expr);
-        self.copy(target, &value);
-        self.release(height);
-        value.ty
-    }
-
     /// Evaluates `expr` for its effects alone.
     pub(super) fn discard(&mut self, expr: &Expr) {
         let height = self.height();
@@ -109,19 +92,6 @@ impl Generator<'_> {
         });
         self.release(height);
         condition
-    }
-
-    fn logical_condition(&mut self, op: LogicalOp, operands: &[Expr]) -> String {
-        let result = self.temporary();
-        let negation = if op == LogicalOp::Or { "not " } else { "" };
-        for (position, operand) in operands.iter().enumerate() {
-            if position > 0 {
-                self.line(format!("if {negation}{result} then"));
-            }
-            let condition = self.condition(operand);
-            self.line(format!("{result} = {condition}{}", if position > 0 { " end" } else { "" }));
-        }
-        result
     }
 
     fn write_expr(&mut self, expr: &Expr) -> Value {
@@ -167,12 +137,12 @@ impl Generator<'_> {
                 let (code, ty) = self.binary(first, rest);
                 self.replace(height, code, ty)
             }
-            ExprKind::Logical(op, operands) => self.logical(*op, operands),
+            ExprKind::Logical(op, operands) => self.logical(*op, operands, Self::expr),
             ExprKind::HasPrivate(name, object) => {
                 let (object, name) = (self.expr(object), self.slot(*name));
                 self.replace(height, format!("has_private({name}, {object})"), Type::Boolean)
             }
-            ExprKind::Conditional { .. } => self.conditional(expr),
+            ExprKind::Conditional { .. } => self.conditional(expr, Self::expr),
             ExprKind::Assign { target, value } => self.assign(target, value),
             ExprKind::Compound { op, target, value } => self.compound(*op, target, value),
             ExprKind::Update { increments, is_prefix, target } => {
@@ -206,38 +176,6 @@ impl Generator<'_> {
         let suffix = if delegates { "_each" } else { "" };
         self.mark.role = operand.map_or(Role::Step, |operand| Role::Uses(operand.span));
         self.compute(format!("{prefix}yield{suffix}({value})"), Type::Unknown)
-    }
-
-    fn logical(&mut self, op: LogicalOp, operands: &[Expr]) -> Value {
-        let mut result = Value::fixed(self.temporary(), Type::Unknown);
-        for (position, operand) in operands.iter().enumerate() {
-            if position == 0 {
-                result.ty = self.expr_into(&result.code, operand);
-                continue;
-            }
-            self.line(format!("if {} then", continues(op, &result)));
-            if self.expr_into(&result.code, operand) != result.ty {
-                result.ty = Type::Unknown;
-            }
-            self.line("end");
-        }
-        result
-    }
-
-    /// A chain of conditionals is written flat, since Lua nests only 200 blocks.
-    fn conditional(&mut self, mut expr: &Expr) -> Value {
-        let (result, end) = (self.temporary(), self.new_name("picked"));
-        let mut types = Vec::new();
-        while let ExprKind::Conditional { test, then, otherwise } = &expr.kind {
-            let condition = self.condition(test);
-            self.line(format!("if {condition} then"));
-            types.push(self.expr_into(&result, then));
-            self.line(format!("goto {end} end"));
-            expr = otherwise;
-        }
-        let last = self.expr_into(&result, expr);
-        self.line(format!("::{end}::"));
-        Value::fixed(result, if types.iter().all(|&ty| ty == last) { last } else { Type::Unknown })
     }
 
     /// `if_cut` is the result when a link short-circuits.

@@ -62,6 +62,9 @@ impl Generator<'_> {
         }
         self.lua_function(|this| this.function_body(function));
         self.line("end");
+        if self.facts.folds.contains(&id) {
+            self.line(format!("folds[{target}] = true"));
+        }
         if let Some(starter) = starter {
             let callee =
                 format!("function({parameters}) return ({starter}body, {parameters})) end");
@@ -77,18 +80,16 @@ impl Generator<'_> {
     }
 
     fn lua_parameters(&self, function: &Function) -> String {
-        let receiver = match function.kind {
-            FunctionKind::Arrow => "_",
-            FunctionKind::DerivedConstructor => "new_target",
-            _ => "this",
-        };
         let named = named_parameters(function);
         let is_variadic = named < function.parameters.len()
             || function.rest.is_some()
             || function.arguments.is_some();
         let names = (0..named).map(|position| self.parameter_name(function, position));
         list(
-            [receiver.to_owned()].into_iter().chain(names).chain(is_variadic.then(|| "...".into())),
+            [receiver(function).to_owned()]
+                .into_iter()
+                .chain(names)
+                .chain(is_variadic.then(|| "...".into())),
         )
     }
 
@@ -177,6 +178,15 @@ impl Generator<'_> {
     /// Lets an interrupt in now and then. Lua's own hooks never fire in compiled code.
     pub(super) fn poll(&mut self) {
         self.line("fuel = fuel - 1 if fuel < 0 then fuel = 2000 poll() end");
+    }
+}
+
+/// The name of its first parameter in Lua.
+pub(super) fn receiver(function: &Function) -> &'static str {
+    match function.kind {
+        FunctionKind::Arrow => "_",
+        FunctionKind::DerivedConstructor => "new_target",
+        _ => "this",
     }
 }
 

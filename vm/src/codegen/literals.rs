@@ -3,7 +3,6 @@
 use moonflow_graphs::plan::{Argument, Expr, ExprKind, Key, MethodRole, Property, Span, Text};
 
 use super::functions::Lexical;
-use super::statements::cut;
 use super::syntax::{self, list};
 use super::{Generator, Role, Type, Value};
 
@@ -105,48 +104,26 @@ impl Generator<'_> {
         let end = self.compute(first, Type::Int32);
         let span_of =
             |element: &Option<&Argument>| element.map_or(Span::default(), |e| e.value.span);
-        self.fill(elements, span_of, [&table, &end], |this, [table, end], element| match element {
-            None => this.line(format!("{table}[{end}] = HOLE {end} = {end} + 1")),
-            Some(Argument { value, spread: false }) => {
-                let value = this.expr(value);
-                this.line(format!("{table}[{end}] = {value} {end} = {end} + 1"));
-            }
-            Some(Argument { value: source, spread: true }) => {
-                let value = this.expr(source);
-                this.line_as(
-                    Role::Uses(source.span),
-                    format!("{end} = spread({table}, {end}, enter({value}))"),
-                );
-            }
-        });
+        self.each_part(
+            elements,
+            span_of,
+            [&table.code, &end.code],
+            |this, [table, end], element| match element {
+                None => this.line(format!("{table}[{end}] = HOLE {end} = {end} + 1")),
+                Some(Argument { value, spread: false }) => {
+                    let value = this.expr(value);
+                    this.line(format!("{table}[{end}] = {value} {end} = {end} + 1"));
+                }
+                Some(Argument { value: source, spread: true }) => {
+                    let value = this.expr(source);
+                    this.line_as(
+                        Role::Uses(source.span),
+                        format!("{end} = spread({table}, {end}, enter({value}))"),
+                    );
+                }
+            },
+        );
         (table, end)
-    }
-
-    /// Adds each part to what `targets` hold, in regions if the parts are long.
-    fn fill<T, const N: usize>(
-        &mut self,
-        parts: &[T],
-        span_of: impl Fn(&T) -> Span,
-        targets: [&Value; N],
-        add: impl Fn(&mut Self, [&str; N], &T),
-    ) {
-        let add_all = |this: &mut Self, parts: &[T], names: [&str; N]| {
-            for part in parts {
-                let height = this.height();
-                add(this, names, part);
-                this.release(height);
-            }
-        };
-        let Some(runs) = cut(parts, span_of) else {
-            return add_all(self, parts, targets.map(|target| target.code.as_str()));
-        };
-        // A region has temporaries of its own, so it reaches these by other names.
-        let names = targets.map(|_| self.new_name("filled"));
-        self.line(format!("do local {} = {}", list(&names), list(targets)));
-        for run in runs {
-            self.set_apart(|this| add_all(this, run, names.each_ref().map(String::as_str)));
-        }
-        self.line(format!("{} = {} end", list(targets), list(&names)));
     }
 
     pub(super) fn object(&mut self, properties: &[Property]) -> Value {
@@ -159,7 +136,7 @@ impl Generator<'_> {
             Property::Method { function, .. } => plan.function(*function).span,
             Property::Spread(value) | Property::Prototype(value) => value.span,
         };
-        self.fill(&properties[done..], span_of, [&object], |this, [object], property| {
+        self.each_part(&properties[done..], span_of, [&object.code], |this, [object], property| {
             this.add_property(object, property);
         });
         object

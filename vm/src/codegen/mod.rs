@@ -6,8 +6,10 @@
 
 mod assignments;
 mod calls;
+mod choices;
 mod classes;
 mod control;
+mod cutting;
 mod expressions;
 mod facts;
 mod functions;
@@ -16,6 +18,7 @@ mod loops;
 mod operators;
 mod output;
 mod patterns;
+mod ropes;
 mod statements;
 mod syntax;
 mod variables;

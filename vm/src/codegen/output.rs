@@ -1,7 +1,7 @@
 //! Lines, temporaries and Lua functions.
 
-use moonflow_graphs::plan::{FunctionId, NodeId, Span};
-use rustc_hash::FxHashSet;
+use moonflow_graphs::plan::{BindingId, FunctionId, NodeId, Span};
+use rustc_hash::FxHashMap;
 
 use super::{Form, Generated, Generator, Type, Value};
 
@@ -44,7 +44,8 @@ pub(super) struct LuaFunction {
     has_table_of_temporaries: bool,
     /// The variables in scope that are Lua locals.
     pub locals: usize,
-    pub upvalues: FxHashSet<String>,
+    /// By name, each with its variable unless it is the table of a scope.
+    pub upvalues: FxHashMap<String, Option<BindingId>>,
 }
 
 impl Generator<'_> {

@@ -66,9 +66,9 @@ impl Generator<'_> {
         };
         let value = fetch(self);
         if let Some(default) = default {
-            self.line(format!("if {value} == nil then"));
-            self.expr_into(&value.code, default);
-            self.line("end");
+            self.only_if(&format!("{value} == nil"), |this| {
+                _ = this.expr_into(&value.code, default)
+            });
         }
         match place {
             Some(Place::Variable(variable)) if store == Store::Initialise => {

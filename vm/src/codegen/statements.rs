@@ -1,33 +1,13 @@
 //! Blocks, and the steps in them.
 
-use moonflow_graphs::plan::{Edge, Expr, Form, NodeId, Scope, Span, Step, with_stack};
+use moonflow_graphs::plan::{Edge, Expr, Form, Node, NodeId, Plan, Scope, Span, Step, with_stack};
 
 use super::control::Jump;
 use super::patterns::Store;
 use super::{Generator, Role, Type, Value};
 
-/// A Lua function may hold only so many constants, and jump only so far. So code of more source
-/// bytes than the first of these is cut into regions of about the second.
-const MAX_UNCUT_BYTES: u32 = 32 << 10;
-const REGION_BYTES: u32 = 12 << 10;
-
-/// The runs of `items` that should each be a region, if they are too long together.
-pub(super) fn cut<T>(items: &[T], span_of: impl Fn(&T) -> Span) -> Option<Vec<&[T]>> {
-    let size = |item: &T| span_of(item).end.saturating_sub(span_of(item).start) + 2;
-    if items.len() < 2 || items.iter().map(size).sum::<u32>() <= MAX_UNCUT_BYTES {
-        return None;
-    }
-    let (mut runs, mut start, mut filled) = (Vec::new(), 0, 0);
-    for (position, item) in items.iter().enumerate() {
-        if filled > 0 && filled + size(item) > REGION_BYTES {
-            runs.push(&items[start..position]);
-            (start, filled) = (position, 0);
-        }
-        filled += size(item);
-    }
-    runs.push(&items[start..]);
-    Some(runs)
-}
+/// An `if` in a chain of `else if`, with the source that is its own.
+type Link<'p> = (NodeId, &'p Expr, Span);
 
 impl Generator<'_> {
     pub(super) fn block(&mut self, owner: NodeId, edge: Edge) {
@@ -37,12 +17,14 @@ impl Generator<'_> {
     fn steps_from(&mut self, first: Option<NodeId>) {
         let plan = self.plan;
         let steps: Vec<_> = plan.chain(first).collect();
-        let Some(runs) = cut(&steps, |&step| plan.node(step).span) else {
-            return steps.iter().for_each(|&step| self.step(step));
+        let span_of = |&step: &NodeId| match (&plan.node(step).step, steps.len()) {
+            // These cut what they hold, and a region around them would only add to the nesting.
+            (Step::Branch(_) | Step::Loop { .. } | Step::Switch { .. } | Step::Block(_), 1) => {
+                Span::default()
+            }
+            _ => plan.node(step).span,
         };
-        for run in runs {
-            self.set_apart(|this| run.iter().for_each(|&step| this.step(step)));
-        }
+        self.each_part(&steps, span_of, [], |this, [], &step| this.step(step));
     }
 
     fn step(&mut self, id: NodeId) {
@@ -67,7 +49,7 @@ impl Generator<'_> {
                 let result = value.as_ref().map_or_else(Value::undefined, |value| self.expr(value));
                 self.bind(target, result, Store::Initialise, value.as_ref());
             }
-            Step::Branch(test) => self.branch(id, test),
+            Step::Branch(_) => self.branch(id),
             Step::Loop { scope, head } => self.loop_statement(id, scope, head),
             Step::Switch { value, scope, tests } => self.switch(id, value, scope, tests),
             Step::Try { catch } => self.try_statement(id, catch.as_ref()),
@@ -86,58 +68,79 @@ impl Generator<'_> {
     }
 
     /// A chain of `else if` is written flat, since Lua nests only 200 blocks.
-    fn branch(&mut self, first: NodeId, first_test: &Expr) {
-        let (mut id, mut test) = (first, first_test);
-        loop {
-            let condition = self.condition(test);
-            self.line(format!("if {condition} then"));
-            self.block(id, Edge::Then);
-            let Some(otherwise) = self.plan.follow(id, Edge::Else) else { break };
-            match &self.plan.node(otherwise).step {
-                Step::Branch(next) if self.plan.follow(otherwise, Edge::Next).is_none() => {
-                    self.line(format!("goto chosen{} end", first.index()));
-                    (id, test) = (otherwise, next);
-                    self.move_to(id);
-                }
-                _ => {
-                    self.line("else");
-                    self.block(id, Edge::Else);
-                    break;
-                }
+    fn branch(&mut self, first: NodeId) {
+        let links = links_from(self.plan, first);
+        let last = links.last().map_or(first, |link| link.0);
+        let write = |this: &mut Self, []: [&str; 0], &(id, test, _): &Link| {
+            this.move_to(id);
+            let condition = this.condition(test);
+            this.line(format!("if {condition} then"));
+            this.block(id, Edge::Then);
+            if id != last {
+                this.jump(Jump::Break(first), &Value::undefined());
+            } else if this.plan.follow(id, Edge::Else).is_some() {
+                this.line("else");
+                this.block(id, Edge::Else);
             }
+            this.line("end");
+        };
+        match &links[..] {
+            [only] => write(self, [], only),
+            _ => self.breakable(first, None, |this| this.each_part(&links, |it| it.2, [], write)),
         }
-        self.line(if id == first {
-            "end".to_owned()
-        } else {
-            format!("end ::chosen{}::", first.index())
+    }
+
+    /// Finds the number of the case to start at, then runs the cases from that one on.
+    fn switch(&mut self, id: NodeId, value: &Expr, scope: &Scope, tests: &[Option<Expr>]) {
+        let plan = self.plan;
+        let subject = self.temporary();
+        self.expr_into(&subject, value);
+        let start = self.compute("nil", Type::Unknown).code;
+        let default = tests.iter().position(Option::is_none).unwrap_or(tests.len());
+        let tests: Vec<_> =
+            (0..).zip(tests).filter_map(|(case, test)| Some((case, test.as_ref()?))).collect();
+        let cases: Vec<_> =
+            (0..).zip(plan.cases(id)).filter_map(|(case, first)| Some((case, first?))).collect();
+        let span_of = |&(_, first): &(usize, NodeId)| {
+            let last = plan.chain(Some(first)).last().unwrap_or(first);
+            Span { end: plan.node(last).span.end, ..plan.node(first).span }
+        };
+        self.breakable(id, None, |this| {
+            this.scoped(scope, |this| {
+                this.find_case(&tests, &subject, &start);
+                this.line(format!("{start} = {start} or {default}"));
+                this.each_part(&cases, span_of, [&start], |this, [start], &(case, first)| {
+                    this.line(format!("if {start} <= {case} then"));
+                    this.steps_from(Some(first));
+                    this.line("end");
+                });
+            });
         });
     }
 
-    fn switch(&mut self, id: NodeId, value: &Expr, scope: &Scope, tests: &[Option<Expr>]) {
-        let value = self.pinned(value);
-        let label = |case: usize| format!("case{}_{case}", id.index());
-        self.breakable(id, None, |this| {
-            this.scoped(scope, |this| {
-                for (case, test) in tests.iter().enumerate() {
-                    let Some(test) = test else { continue };
-                    let height = this.height();
-                    let test = this.expr(test);
-                    this.line(format!("if {value} == {test} then goto {} end", label(case)));
-                    this.release(height);
-                }
-                let default = tests.iter().position(Option::is_none).unwrap_or(tests.len());
-                this.line(format!("goto {}", label(default)));
-                for (case, first) in this.plan.cases(id).into_iter().chain([None]).enumerate() {
-                    this.line(format!("::{}::", label(case)));
-                    this.steps_from(first);
-                }
-            });
+    fn find_case(&mut self, tests: &[(usize, &Expr)], subject: &str, start: &str) {
+        let span_of = |(_, test): &(usize, &Expr)| test.span;
+        self.in_runs(tests, span_of, [subject, start], |this, [subject, start], run| {
+            let (end, height) = (this.new_name("found"), this.height());
+            this.line(format!("if {start} then goto {end} end"));
+            for (case, test) in run {
+                let test = this.expr(test);
+                this.line(format!("if {subject} == {test} then {start} = {case} goto {end} end"));
+                this.release(height);
+            }
+            this.line(format!("::{end}::"));
         });
     }
 
     fn return_statement(&mut self, value: Option<&Expr>) {
         let function = self.plan.function(self.mark.function);
-        let mut result = value.map_or_else(Value::undefined, |value| self.pinned(value));
+        let mut result = match value {
+            None => Value::undefined(),
+            Some(value) if self.facts.folds.contains(&self.mark.function) => {
+                self.fold_result(value)
+            }
+            Some(value) => self.pinned(value),
+        };
         if value.is_some() && function.is_async && function.is_generator {
             result = self.compute(format!("await({result})"), Type::Unknown);
         }
@@ -156,4 +159,19 @@ impl Generator<'_> {
         let result = self.compute(format!("{starter}({exported}, {main})"), Type::Unknown);
         self.jump(Jump::Return, &result);
     }
+}
+
+fn links_from(plan: &Plan, first: NodeId) -> Vec<Link<'_>> {
+    let (mut links, mut next) = (Vec::new(), Some(first));
+    while let Some(id) = next
+        && let Node { step: Step::Branch(test), span, .. } = plan.node(id)
+    {
+        next = plan.follow(id, Edge::Else).filter(|&other| {
+            matches!(plan.node(other).step, Step::Branch(_))
+                && plan.follow(other, Edge::Next).is_none()
+        });
+        let end = next.map_or(span.end, |next| plan.node(next).span.start);
+        links.push((id, test, Span { end, ..*span }));
+    }
+    links
 }

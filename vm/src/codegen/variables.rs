@@ -101,14 +101,18 @@ impl Generator<'_> {
         };
         let inner = self.outer.iter_mut().chain([&mut self.current]).skip(depth + 1);
         for function in inner {
-            if function.upvalues.contains(&local) {
+            if function.upvalues.contains_key(&local) {
                 continue;
             }
             if function.upvalues.len() >= MAX_UPVALUES && index.is_none() {
                 self.spilled.insert(binding);
                 break;
             }
-            function.upvalues.insert(local.clone());
+            // The tables of scopes cannot be spilled, so the variables make way for them.
+            if function.upvalues.len() == MAX_UPVALUES + 2 {
+                self.spilled.extend(function.upvalues.values().flatten());
+            }
+            function.upvalues.insert(local.clone(), index.is_none().then_some(binding));
         }
         let code = index.map_or_else(|| local.clone(), |index| format!("{local}[{index}]"));
         let form = if self.plan.binding(binding).assigned { Form::Mutable } else { Form::Fixed };

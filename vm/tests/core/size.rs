@@ -1,5 +1,6 @@
 //! Scripts larger than what one Lua function may hold.
 
+use moonflow_graphs::plan::MAX_BLOCK_DEPTH;
 use serde_json::json;
 
 use crate::{failure, output};
@@ -86,14 +87,68 @@ fn calls_take_many_arguments() {
 }
 
 #[test]
-fn nesting_has_a_limit_and_says_so() {
-    let nested = |depth: usize| {
-        let open =
-            joined(depth, "", |n| format!("for (const x{n} of [{n}]) {{ const y{n} = x{n}; "));
-        format!("{open} return y0 + y{}; {}", depth - 1, "}".repeat(depth))
+fn chains_too_long_for_one_jump_run() {
+    let work = |n| format!("[x, {n}].map((v) => `${{v}}:${{x}}`).concat({{ a: x }}.a, x?.b).at(1)");
+    let branches = joined(900, " else ", |n| {
+        format!("if (x === {n}) {{ const a = {}; seen.push(a); }}", work(n))
+    });
+    let cases = joined(1000, "\n", |n| {
+        format!("case {n}: seen.push({}); {}", work(n), if n % 2 == 1 { "break;" } else { "" })
+    });
+    let conditionals = joined(900, "", |n| format!("x === {n} ? {} : ", work(n)));
+    let tests = joined(1500, " && ", |n| format!("(x !== {n} || !{})", work(n)));
+    let template = joined(3000, "", |n| format!("${{x === {n} ? x : ''}}"));
+    let source = format!(
+        "const seen = [];
+         for (const x of [0, 898, -1]) {{
+           {branches} else seen.push('else');
+           switch (x) {{ default: seen.push('default'); {cases} }}
+           seen.push({conditionals} 'last', {tests}, x && `{template}`);
+           if ({tests}) seen.push('all');
+         }}
+         return seen.join(' ');"
+    );
+    let expected = "0:0 0:0 1:0 0:0 false 0 898:898 898:898 899:898 898:898 false 898 \
+                    else default 0:-1 1:-1 last true  all";
+    assert_eq!(output(&source), json!(expected));
+}
+
+#[test]
+fn expressions_that_choose_nest_deeper_than_blocks() {
+    let nested = |open: &str, close: &str| format!("{}7{}", open.repeat(300), close.repeat(300));
+    let forms = [nested("x ? ", " : 0"), nested("x && (0 || (", "))"), nested("x &&= ", "")];
+    assert_eq!(output(&format!("let x = 1; return [{}];", forms.join(", "))), json!([7, 7, 7]));
+}
+
+#[test]
+fn every_kind_of_block_nests_as_deep_as_the_compiler_allows() {
+    let kinds = [
+        ("for (const x of [1]) { const y = x;", "}"),
+        ("for (let i = 0; i < 1; i++) { const y = i;", "}"),
+        ("switch (1) { case 1: const y = 1;", "}"),
+        ("if (0) {} else if (1) { const y = 1;", "}"),
+        ("try { const y = 1;", "} catch {} finally {}"),
+        ("try { throw 1; } catch (error) { const y = error;", "} finally {}"),
+        ("return (async function f() { const y = f;", "})();"),
+        ("return { async m() { super.m;", "} }.m();"),
+    ];
+    for (open, close) in kinds {
+        let (open, close) = (open.repeat(MAX_BLOCK_DEPTH), close.repeat(MAX_BLOCK_DEPTH));
+        assert_eq!(output(&format!("{open} return 7; {close}")), json!(7), "{open}");
+    }
+}
+
+#[test]
+fn a_closure_reaches_variables_in_many_scopes_or_is_refused_with_its_place() {
+    let source = |loops: usize| {
+        let constants = joined(60, " ", |n| format!("const c{n} = 1;"));
+        let open = joined(loops, " ", |n| format!("for (const x{n} of [1]) {{ const y{n} = 1;"));
+        let outer = joined(60, " + ", |n| format!("c{n}"));
+        let inner = joined(loops, " + ", |n| format!("x{n} + y{n}"));
+        format!("{constants} {open}\nreturn (() => {outer} + {inner})(); {}", "}".repeat(loops))
     };
-    assert_eq!(output(&nested(40)), json!(39));
-    let refusal = failure(&nested(300));
+    assert_eq!(output(&source(24)), json!(108));
+    let refusal = failure(&source(MAX_BLOCK_DEPTH - 1));
     assert!(refusal.message.contains("nested too deeply"), "{refusal:?}");
-    assert_eq!(refusal.stack[0].position.line, 1);
+    assert_eq!(refusal.stack[0].position.line, 2);
 }

@@ -90,16 +90,17 @@ local function define_reducer(name, direction)
     local object, length = open(this, name)
     callable(callback)
     local first, last = bounds(length, direction)
+    local receiver = js.folds[callback] and js.FOLDING
     for index = first, last, direction do
       local found, value = read(object, index)
       if found and has_total then
-        total = callback(nil, total, value, index, object)
+        total = callback(receiver, total, value, index, object)
       elseif found then
         has_total, total = true, value
       end
     end
     if not has_total then js.throw_type("Reduce of empty array with no initial value") end
-    return total
+    return (js.flat(total))
   end
   method(prototype, name, 1, function(this, callback, ...) return reduce(this, callback, select("#", ...) > 0, ...) end)
 end
