@@ -1,40 +1,19 @@
 //! Builds values from other values.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use super::number::Number;
 use super::value::{Callable, List, Object, Part, Shape, Value};
+use super::wording::alternatives;
 use super::{STEPS_PER_COPY, Walker};
 use crate::outline::{Amount, Symbol};
 use crate::plan::Span;
-use crate::words::{excerpt, head};
 
-/// How far into lists and objects a join, or a copy of the input, looks.
-const JOIN_DEPTH: u32 = 2;
-const COPY_DEPTH: u32 = 6;
+/// How far into lists and objects a join, or a copy for a sub-workflow, looks.
+pub const JOIN_DEPTH: u32 = 2;
 /// A value that nests deeper than this is unknown, so that dropping it needs little stack.
 const TALLEST: u32 = 24;
 /// Longer lists of plain data are known only by their length and a typical element.
-const MOST_PARTS: usize = 32;
-/// How much of a text is kept for drawing.
-const TEXT_BYTES: usize = 400;
-
-/// `{a|b}`, if that is short.
-pub fn alternatives(a: &Value, b: &Value) -> Option<Arc<str>> {
-    fn bare(text: &str) -> &str {
-        text.strip_prefix('{').and_then(|it| it.strip_suffix('}')).unwrap_or(text)
-    }
-    let (a, b) = (a.wording()?, b.wording()?);
-    match a == b {
-        true => Some(a),
-        false if a.len() + b.len() > 36 || a.is_empty() || b.is_empty() => None,
-        false if bare(&a).split('|').any(|known| known == &*b) => Some(a),
-        false => Some(format!("{{{}|{}}}", bare(&a), bare(&b)))
-            .filter(|both| both.matches('{').count() == 1)
-            .map(Arc::from),
-    }
-}
+pub const MOST_PARTS: usize = 32;
 
 impl Walker<'_, '_> {
     /// `value`, made from `other` as well, and holding what that holds.
@@ -224,118 +203,6 @@ impl Walker<'_, '_> {
             let name = self.operand(value.name.unwrap_or(span)).into();
             Amount::named(Symbol { name, least, most, default: None })
         })
-    }
-
-    /// Source text that can stand as a factor.
-    fn operand(&self, span: Span) -> String {
-        let text = self.quote(span, 36);
-        let is_one_term = !text.contains(' ') || text.starts_with("Math.") && text.ends_with(')');
-        if is_one_term { text } else { format!("({text})") }
-    }
-
-    pub(super) fn quote(&self, span: Span, columns: usize) -> String {
-        excerpt(self.plan.source.slice(span), columns)
-    }
-
-    /// How a value reads inside a text.
-    pub(super) fn wording(&self, value: &Value, span: Span) -> Arc<str> {
-        value.wording().unwrap_or_else(|| {
-            let source = head(self.plan.source.slice(value.name.unwrap_or(span)), 40);
-            let plain = source.split(['{', '}', '\n', '`', '"']).next().unwrap_or_default();
-            match (plain == source && (1..=28).contains(&source.len()), plain.split_once('(')) {
-                (true, _) => format!("{{{source}}}").into(),
-                (false, Some((callee, _))) if (1..=28).contains(&callee.len()) => {
-                    format!("{{{callee}(…)}}").into()
-                }
-                (false, _) => "{…}".into(),
-            }
-        })
-    }
-
-    /// The values as one text, each with its place in the source.
-    pub(super) fn concatenate(&mut self, pieces: &[(Value, Span)]) -> Value {
-        let (mut text, mut is_constant) = (String::with_capacity(TEXT_BYTES), true);
-        for (value, span) in pieces {
-            let is_whole = |number: &Number| {
-                number.whole().is_some() && number.exact().is_some_and(f64::is_sign_positive)
-            };
-            is_constant &= value.as_str().is_some()
-                || matches!(&value.shape, Shape::Number(it) if is_whole(it));
-            if text.len() <= TEXT_BYTES {
-                text += head(&self.wording(value, *span), TEXT_BYTES + 4);
-            }
-        }
-        let made_from = self.blend(pieces.iter().map(|(value, _)| value));
-        match is_constant && text.len() <= TEXT_BYTES {
-            true => made_from.derive(Shape::String(text.into())),
-            false => Value { text: Some(text.into()), ..made_from.derive(Shape::Unknown) },
-        }
-    }
-
-    pub(super) fn json(&mut self, json: &serde_json::Value, depth: u32) -> Value {
-        use serde_json::Value as Json;
-        match json {
-            _ if depth > COPY_DEPTH => Value::default(),
-            Json::Null => Shape::Null.into(),
-            Json::Bool(truth) => Shape::Boolean(*truth).into(),
-            Json::Number(number) => {
-                Shape::from(number.as_f64().map_or_else(Number::any, Number::exactly)).into()
-            }
-            Json::String(text) => Value::string(text.as_str()),
-            Json::Array(items) => {
-                let parts =
-                    items.iter().map(|item| Part::one(self.json(item, depth + 1))).collect();
-                self.list(parts)
-            }
-            Json::Object(fields) => {
-                let mut object = Object::default();
-                fields.iter().for_each(|(name, field)| {
-                    object.set(name.as_str().into(), self.json(field, depth + 1))
-                });
-                self.object(object)
-            }
-        }
-    }
-
-    /// A copy that can pass, as JSON does, between a workflow and its sub-workflow.
-    pub(super) fn transfer(&mut self, value: &Value, depth: u32) -> Value {
-        self.shared.spend(1);
-        let shape = match &value.shape {
-            Shape::Null | Shape::Boolean(_) | Shape::String(_) | Shape::Undefined => {
-                value.shape.clone()
-            }
-            Shape::Number(number)
-                if !number.may_be_nan && number.low.is_finite() && number.high.is_finite() =>
-            {
-                value.shape.clone()
-            }
-            _ if depth > JOIN_DEPTH || value.carries.is_some() => Shape::Unknown,
-            Shape::List(list) => {
-                let element = self.transfer(&list.element, depth + 1);
-                let element = if element.is_nullish() == Some(false) && !list.has_holes {
-                    element
-                } else {
-                    element.content()
-                };
-                let copy = self.list_of(list.length.clone(), element);
-                self.perhaps_text(value, copy).shape
-            }
-            Shape::Object(object) if object.fields.len() <= MOST_PARTS => {
-                let mut copy = Object { fields: Rc::default(), ..**object };
-                for name in object.fields.keys() {
-                    let field = self.member(value, Some(name), Span::default());
-                    copy.set(name.clone(), self.transfer(&field, depth + 1));
-                }
-                let added = self.facts.changed_fields.iter().take(MOST_PARTS);
-                added
-                    .filter(|name| object.get(name).is_none())
-                    .for_each(|name| copy.set(name.as_str().into(), value.content()));
-                copy.is_open |= self.facts.changed_fields.len() > MOST_PARTS;
-                Shape::Object(copy.into())
-            }
-            _ => Shape::Unknown,
-        };
-        Value { text: value.text.clone(), ..value.derive(shape) }
     }
 }
 

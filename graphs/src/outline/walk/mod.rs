@@ -10,6 +10,7 @@ mod builtins;
 mod calls;
 mod combinators;
 mod combine;
+mod copies;
 mod counters;
 mod doubts;
 mod effects;
@@ -24,6 +25,7 @@ mod promises;
 mod steps;
 mod value;
 mod variables;
+mod wording;
 
 use std::rc::Rc;
 use std::sync::Arc;

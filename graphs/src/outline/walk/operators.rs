@@ -1,11 +1,11 @@
 //! Operators, and the choices that they make.
 
 use super::Walker;
-use super::combine::alternatives;
 use super::number::Number;
 use super::steps::CODE_COLUMNS;
 use super::value::{Shape, Value};
 use super::variables::Binding;
+use super::wording::alternatives;
 use crate::outline::{Amount, Kind, Lane};
 use crate::plan::{BinaryOp, CompoundOp, Expr, ExprKind, LogicalOp, Span, UnaryOp};
 
