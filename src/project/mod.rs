@@ -48,14 +48,7 @@ impl Project {
     /// The project in the current directory.
     pub fn current(trust: Trust) -> Result<Self> {
         let cwd = env::current_dir().context("cannot read the current directory")?;
-        let agent_dir = match env_path("PI_CODING_AGENT_DIR") {
-            Some(dir) => match dir.strip_prefix("~") {
-                Ok(rest) => home_dir()?.join(rest),
-                Err(_) => cwd.join(dir),
-            },
-            None => home_dir()?.join(".pi/agent"),
-        };
-        Ok(Self { cwd, trust, agent_dir })
+        Ok(Self { agent_dir: agent_dir(&cwd)?, cwd, trust })
     }
 
     pub fn is_trusted(&self) -> bool {
@@ -99,6 +92,15 @@ impl Project {
     fn untrusted_dir(&self, name: &str) -> PathBuf {
         let hash = Sha1::digest(self.cwd.as_os_str().as_encoded_bytes());
         self.agent_dir.join(name).join(hex::encode(&hash[..6]))
+    }
+}
+
+/// Pi's directory for the user, as a Pi started in `cwd` would find it.
+pub fn agent_dir(cwd: &Path) -> Result<PathBuf> {
+    let dir = env_path("PI_CODING_AGENT_DIR").unwrap_or_else(|| "~/.pi/agent".into());
+    match dir.strip_prefix("~") {
+        Ok(rest) => Ok(home_dir()?.join(rest)),
+        Err(_) => Ok(cwd.join(dir)),
     }
 }
 

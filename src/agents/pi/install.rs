@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::agents::choice::{self, PI_COMMAND};
 use crate::agents::environment::variable;
 use crate::agents::{BackendKind, BackendOptions, Failure, Run};
+use crate::project::agent_dir;
 
 type Version = [u32; 3];
 
@@ -74,10 +75,7 @@ pub struct Home {
 impl Home {
     pub fn find(options: &BackendOptions) -> Self {
         let user = std::env::home_dir().unwrap_or_else(|| "/".into());
-        let agent_dir = match variable("PI_CODING_AGENT_DIR") {
-            Some(path) => path.strip_prefix("~/").map_or(path.clone().into(), |it| user.join(it)),
-            None => user.join(".pi/agent"),
-        };
+        let agent_dir = agent_dir(&options.project).unwrap_or_else(|_| user.clone());
         let project = options.trusted.then(|| options.project.clone());
         let folders = project.iter().map(|it| it.join(".pi")).chain([agent_dir.clone()]);
         let layers: Vec<_> =
