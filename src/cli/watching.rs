@@ -26,7 +26,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
-    /// An id, part of one, or a workflow's name [default: the newest run]
+    /// A run's id or part of it, or a workflow's name [default: the latest run]
     run: Option<String>,
     /// Write it again every 2 seconds until the run stops
     #[arg(long)]

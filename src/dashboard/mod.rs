@@ -73,7 +73,7 @@ impl Tab {
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Options {
-    /// An id, part of one, or a workflow's name [default: an active run, else the newest]
+    /// A run's id or part of it, or a workflow's name [default: an active run, else the newest]
     pub run: Option<String>,
     /// The tab to open on
     #[arg(long, value_enum, default_value_t, ignore_case = true)]

@@ -6,7 +6,6 @@ use anyhow::Result;
 use super::Host;
 use crate::cli::progress::{self, BOLD, CYAN, DIM, Palette, Row, YELLOW};
 use crate::project::format::{clip, count};
-use crate::project::settings::command_prefix;
 use crate::project::terminal::safe_line;
 use crate::store::Run;
 use crate::store::model::LogKind;
@@ -36,10 +35,11 @@ impl Host {
 
     /// `notes` are what the run said as it started.
     pub fn start_notice(&self, run: &Run, notes: &str) -> String {
-        let (limits, id, command) = (&run.launch.limits, run.short_id(), command_prefix());
+        let (limits, view, cancel) =
+            (&run.launch.limits, run.command("view"), run.command("cancel"));
         format!(
             "Started {} in the background, with up to {} at once and {} in all.\n{notes}\n\
-             Directory: {}\nSee it with {command} view {id}; stop it with {command} cancel {id}.",
+             Directory: {}\nSee it with {view}; stop it with {cancel}.",
             run.workflow,
             count(limits.concurrency, "agent"),
             limits.max_agents,

@@ -9,7 +9,6 @@ pub const SUMMARY: &str = "summary.md";
 pub const METRICS_JSON: &str = "metrics.json";
 pub const METRICS_MARKDOWN: &str = "metrics.md";
 pub const REPORT: &str = "report.html";
-pub const ARTIFACT_VIEWER: &str = "artifact-viewer.html";
 pub const AGENTS: &str = "agents";
 /// What a background run's process printed.
 pub const PROCESS_LOG: &str = "process.log";
@@ -20,18 +19,8 @@ pub const ANSWERS_PIPE: &str = "answers.pipe";
 /// A git directory, from which the scaffolds that edit files roll their changes back.
 const SNAPSHOTS: &str = ".snapshots";
 
-const FOR_PEOPLE: [&str; 10] = [
-    SOURCE,
-    INPUT,
-    RESULT,
-    SUMMARY,
-    METRICS_JSON,
-    METRICS_MARKDOWN,
-    REPORT,
-    ARTIFACT_VIEWER,
-    AGENTS,
-    PROCESS_LOG,
-];
+const FOR_PEOPLE: [&str; 9] =
+    [SOURCE, INPUT, RESULT, SUMMARY, METRICS_JSON, METRICS_MARKDOWN, REPORT, AGENTS, PROCESS_LOG];
 const PLUMBING: [&str; 4] = [PID, LOCK, ANSWERS_PIPE, SNAPSHOTS];
 
 /// Whether an artifact may not start with this name. Some file systems ignore case.

@@ -16,7 +16,7 @@ use crate::usage;
 
 #[derive(clap::Args)]
 pub struct Answer {
-    /// An id or part of one, or a workflow's name [default: the run that is asking]
+    /// A run's id or part of it, or a workflow's name [default: the run that is asking]
     run: Option<String>,
     /// Text, yes or no, or a choice or its number. With -, it is read from stdin, unseen
     #[arg(allow_negative_numbers = true)]

@@ -40,7 +40,7 @@ pub enum Command {
     /// Stop a run, so that it can be resumed later
     #[command(visible_alias = "stop")]
     Cancel {
-        /// An id or part of one, or a workflow's name [default: the live run]
+        /// A run's id or part of it, or a workflow's name [default: the live run]
         run: Option<String>,
         #[command(flatten)]
         json: Json,
@@ -68,7 +68,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Reference {
-    /// An id or part of one, or a workflow's name [default: latest]
+    /// A run's id or part of it, or a workflow's name [default: the latest run]
     run: Option<String>,
 }
 

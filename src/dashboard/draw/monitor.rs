@@ -212,8 +212,8 @@ fn latest_reached(phases: &[Phase]) -> usize {
 /// Earlier phases give way, so that the current one always shows.
 fn phase_strip(phases: &[Phase], width: usize) -> Line<'static> {
     let piece = |phase: &Phase| {
-        let cost =
-            (phase.tally.spend.tokens > 0).then(|| format!(" {}", phase.tally.spend.cost_text()));
+        let cost = (phase.tally.spend.known_cost > 0.0)
+            .then(|| format!(" {}", phase.tally.spend.cost_text()));
         [phase_name(phase), Span::styled(cost.unwrap_or_default() + "  ", DIM)]
     };
     let mut used = 11;

@@ -14,7 +14,6 @@ use crate::dashboard::sheet::Sheet;
 use crate::dashboard::text::span;
 use crate::dashboard::theme::{self, ACCENT, BAD, BOLD, DIM, PLAIN, WARNING};
 use crate::project::format::clip;
-use crate::project::settings::command_prefix;
 use crate::project::terminal::safe_line;
 use crate::report::exchange::present;
 use crate::report::standing::{Standing, title};
@@ -148,8 +147,7 @@ fn call(sheet: &mut Sheet, feed: &Feed, run: &str, id: u32, room: usize) -> Opti
 }
 
 fn run(sheet: &mut Sheet, feed: &Feed, run: &Run) -> String {
-    let resume =
-        run.is_resumable().then(|| format!("{} resume {}", command_prefix(), run.short_id()));
+    let resume = run.is_resumable().then(|| run.command("resume"));
     if let Some(error) = &run.error {
         sheet.lines.push(Line::from(span(error, BAD)));
     }
