@@ -52,7 +52,8 @@ impl Edits {
         }
     }
 
-    pub fn outdate(&self, Record { call, request, .. }: &Record) -> bool {
+    /// A script that asks the same thing twice expects the answer to depend on the files.
+    pub fn outdate(&self, Record { call, request, .. }: &Record, is_repeated: bool) -> bool {
         let request = request.as_deref().unwrap_or_default();
         let may_have_changed = || {
             call.attempt < self.suspected_in
@@ -61,7 +62,8 @@ impl Edits {
                     && self.artifacts.is_newer_one_in(request, call.attempt))
         };
         !call.journal.edited
-            && (call.attempt < self.made_in || (may_have_looked(call) && may_have_changed()))
+            && (call.attempt < self.made_in
+                || ((is_repeated || may_have_looked(call)) && may_have_changed()))
     }
 }
 

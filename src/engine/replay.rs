@@ -83,6 +83,7 @@ pub fn rank(call: &Call) -> Rank {
 
 #[derive(Default)]
 struct Candidates {
+    is_repeated: bool,
     all: VecDeque<usize>,
     by_item: HashMap<String, VecDeque<usize>>,
 }
@@ -125,6 +126,7 @@ impl Replay {
             }
             let candidates = by_key.entry(call.journal.key.clone()).or_default();
             lookalikes.add(index, call);
+            candidates.is_repeated = !candidates.all.is_empty();
             candidates.all.push_back(index);
             candidates.by_item.entry(items(&call.journal.branch)).or_default().push_back(index);
         }
@@ -205,7 +207,7 @@ impl Replay {
     /// results however their order changes. Another's will do only if the answer does not depend
     /// on when it was asked for.
     fn find(&mut self, query: &Query) -> Option<usize> {
-        let Candidates { all, by_item } = self.by_key.get_mut(query.key)?;
+        let Candidates { all, by_item, .. } = self.by_key.get_mut(query.key)?;
         let first_of = |queue: &mut VecDeque<usize>| {
             while queue.pop_front_if(|index| self.records[*index].is_none()).is_some() {}
             queue.front().copied()
@@ -228,6 +230,7 @@ impl Replay {
     fn objection(&self, record: &Record, query: &Query) -> Option<Reason> {
         let call = &record.call;
         let is_fresh = call.attempt < query.epoch;
+        let is_repeated = || self.by_key.get(query.key).is_some_and(|same| same.is_repeated);
         let is_replaced = |file| self.replaced_in.get(file).is_some_and(|&at| call.attempt < at);
         if query.reuse == Reuse::Append && query.file.is_some_and(is_replaced) {
             return Some(Reason::FileReplaced);
@@ -239,9 +242,8 @@ impl Replay {
             Reuse::Retrace if is_fresh => Some(Reason::FreshBranch),
             Reuse::Retrace => self.was_passed_by(call).then_some(Reason::PassedBy),
             Reuse::Append => None,
-            Reuse::Answer => {
-                (is_fresh && self.edits.outdate(record)).then_some(Reason::FilesEdited)
-            }
+            Reuse::Answer => (is_fresh && self.edits.outdate(record, is_repeated()))
+                .then_some(Reason::FilesEdited),
         })
     }
 

@@ -118,6 +118,19 @@ fn an_agent_that_was_sent_to_an_artifact_runs_again_when_it_changes() {
 }
 
 #[test]
+fn the_same_review_runs_again_after_the_script_has_applied_a_fix() {
+    let sandbox = project(
+        "const review = () => agent('[[cat code]]')
+         await review(); if (await agent('fix')) await writeFile('code', 'good'); return review()",
+    );
+    sandbox.write("code", "bad");
+    sandbox.steer(&[("fix", "[[fail]]")]);
+    sandbox.run(&[]).exits(3);
+    sandbox.steer(&[]);
+    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], "good");
+}
+
+#[test]
 fn items_that_have_moved_keep_their_answers() {
     let script =
         |items| format!("return pipeline({items}, () => agent('same'), (_, it) => agent(it))");
