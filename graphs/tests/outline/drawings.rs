@@ -61,8 +61,8 @@ fn mermaid_and_dot_show_control_and_data() {
 fn text_fits_any_width() {
     let deep = format!(
         "{}await agent('deep'){}",
-        "if (args.a) for (const x of args.b) { ".repeat(30),
-        "}".repeat(30)
+        "if (args.a) for (const x of args.b) { ".repeat(16),
+        "}".repeat(16)
     );
     for outline in [EVERYTHING, AWKWARD, &deep].map(outline) {
         for columns in 20..130 {

@@ -2,6 +2,7 @@
 
 use moonflow_graphs::draw;
 use moonflow_graphs::outline::Outline;
+use moonflow_graphs::plan::MAX_BLOCK_DEPTH;
 use serde_json::json;
 
 use crate::{outline, outline_with};
@@ -41,7 +42,7 @@ fn an_effect_at_the_end_of_a_long_chain_of_helpers_is_still_drawn() {
 
 #[test]
 fn the_deepest_nesting_that_compiles_is_drawn() {
-    let depth = 600;
+    let depth = MAX_BLOCK_DEPTH;
     draw_all(&outline(&format!(
         "{}await bash('needle'){}",
         "for (const x of args.a) { ".repeat(depth),
