@@ -9,6 +9,8 @@ pub struct Pattern {
     regex: Regex,
     is_unicode: bool,
     /// It may only match where the search starts.
+    is_sticky: bool,
+    /// It gives up at once where it does not match.
     is_anchored: bool,
     pub group_count: usize,
     pub names: Vec<(usize, String)>,
@@ -32,16 +34,15 @@ impl Pattern {
             if text.contains('(') { compile("|", "")?.find_from_ucs2(&[], 0).next() } else { None };
         let group_count = sample.as_ref().map_or(0, |sample| sample.captures.len());
         // Anchoring adds a group, which would turn this octal escape into a reference.
-        let names_next_group = text.contains(&format!("\\{}", group_count + 1));
-        let is_anchored = flag_letters.contains('y')
-            || (text.starts_with('^')
-                && !flags.multiline
-                && !text.contains('|')
-                && !names_next_group);
+        let names_next_group = !flags.unicode && text.contains(&format!("\\{}", group_count + 1));
+        let is_sticky = flag_letters.contains('y');
+        let starts_text = text.starts_with('^') && !flags.multiline && !text.contains('|');
+        let is_anchored = (is_sticky || starts_text) && !names_next_group;
         Ok(Self {
             // The last group then matches wherever the pattern does not, which ends the search.
             regex: if is_anchored { compile("(?:", ")|()")? } else { plain },
             is_unicode: flags.unicode,
+            is_sticky,
             is_anchored,
             group_count,
             names: sample.map(group_names).unwrap_or_default(),
@@ -50,7 +51,14 @@ impl Pattern {
 
     pub fn search(&self, subject: &Subject, start: usize, limit: usize, found: impl FnMut(Match)) {
         let text = &subject.units;
-        let is_real = |found: &Match| !self.is_anchored || found.captures.last() == Some(&None);
+        let mut next = start;
+        let is_real = |found: &Match| {
+            if self.is_anchored {
+                return found.captures.last() == Some(&None);
+            }
+            let expected = std::mem::replace(&mut next, found.end().max(found.start() + 1));
+            !self.is_sticky || found.start() == expected
+        };
         if self.is_unicode {
             let splits_pair = matches!(
                 text.get(start.saturating_sub(1)..=start),

@@ -26,3 +26,4 @@ check(() => {
   return digest(patterns.map((source) => kindOf(() => text.replace(new RegExp(source, "gi"), "<$&>"))).join());
 });
 check(() => ["$1", "$&", "lastMatch", "input", "leftContext"].every((name) => (/(b)/.test("abc"), attempt(() => RegExp[name]) !== undefined)));
+check(() => [/\1a/y.test("\x01a"), /\1a/y.test("a"), /\1a/y.test("b\x01a"), "\x01\x01b\x01".replace(/\1/gy, "-"), /\\1/y.test("a\\1")]);
