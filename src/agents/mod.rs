@@ -26,7 +26,7 @@ mod tools;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
@@ -48,6 +48,7 @@ pub use self::settings::{Price, Programs, Protocol, Provider, Settings};
 pub use self::survey::{Finding, survey};
 use self::tiers::Tiers;
 pub use self::tools::Reach;
+use crate::project::locked;
 
 #[async_trait]
 trait Backend: Send + Sync {
@@ -180,9 +181,4 @@ impl Backends {
             BackendKind::Api => &self.api,
         }
     }
-}
-
-/// Nothing here is left half changed under a lock, so a poisoned one is still good.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -19,6 +19,12 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/001_runs.sql")];
 /// Writers take turns, and a turn is one short commit; a slow disk must not fail a paid-for run.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// Whether this is a store's file. Even to read one would drop this process's locks on it.
+pub fn is_part_of_one(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()?.strip_prefix(FILE));
+    matches!(name, Some("" | "-wal" | "-shm")) && path.with_file_name(FILE).exists()
+}
+
 /// Opens the database, making it and its directory if need be.
 pub fn create(runs_dir: &Path) -> Result<Connection> {
     if let Some(connection) = open(runs_dir)? {

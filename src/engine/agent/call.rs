@@ -1,7 +1,7 @@
 //! Works out what a call to `agent` asks for.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -18,6 +18,7 @@ use super::settings::{Isolation, Settings, as_text};
 use crate::agents::{Attempt, BackendKind, TimeLimits};
 use crate::engine::effects::options;
 use crate::project::Project;
+use crate::project::locked;
 use crate::project::paths::absolute;
 
 const SCHEMA_RETRIES: u32 = 2;
@@ -79,7 +80,7 @@ impl CallContext {
     }
 
     fn schema(&self, json: &Value) -> Result<Arc<Schema>> {
-        let mut schemas = self.schemas.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut schemas = locked(&self.schemas);
         if let Some(schema) = schemas.get(json) {
             return Ok(Arc::clone(schema));
         }

@@ -1,7 +1,8 @@
 //! Lets agents through in the order they came, as many at once as the provider will take.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use crate::project::locked;
 use tokio::sync::{AcquireError, Semaphore, SemaphorePermit};
 
 /// Calls that must succeed, for each open slot, before another slot is tried.
@@ -38,7 +39,7 @@ impl Gate {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
@@ -14,8 +14,9 @@ use moonflow_vm::{Data, Options};
 use super::disk;
 use super::listing::{Listing, Query};
 use super::tree::WorkingTree;
+use crate::project::locked;
 use crate::project::paths::{absolute, real_path};
-use crate::store::layout;
+use crate::store::{database, layout};
 
 /// A run's view of its project and its artifacts.
 pub struct Files {
@@ -75,7 +76,10 @@ impl Files {
     }
 
     pub fn file(&self, path: &str) -> Result<Target> {
-        self.cwd.target(path)?.with_context(|| format!("Path escapes workflow cwd: {path}"))
+        let target = self.cwd.target(path)?;
+        let target = target.with_context(|| format!("Path escapes workflow cwd: {path}"))?;
+        ensure!(!database::is_part_of_one(&target.real), "{path} is moonflow's own store");
+        Ok(target)
     }
 
     pub fn artifact(&self, name: &str) -> Result<Target> {
@@ -185,7 +189,7 @@ impl Files {
     }
 
     fn overlay(&self) -> Option<MutexGuard<'_, Overlay>> {
-        Some(self.overlay.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+        self.overlay.as_ref().map(locked)
     }
 }
 

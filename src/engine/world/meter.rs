@@ -1,11 +1,12 @@
 //! Counts what agents spend as they spend it, and refuses attempts once a budget is reached.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use crate::agents::{Progress, Usage};
 use crate::engine::agent::Observer;
 use crate::engine::driver::{Message, Outbox};
 use crate::project::format;
+use crate::project::locked;
 use crate::store::model::{Limits, Spend};
 
 /// What an agent at work tells its run.
@@ -134,8 +135,4 @@ impl Observer for Meter<'_> {
     fn note(&self, message: String) {
         self.tell(News::Note(message));
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

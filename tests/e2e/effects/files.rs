@@ -46,3 +46,11 @@ fn a_cut_listing_is_logged() {
         .exits(0)
         .says("listFiles stopped at 1");
 }
+
+#[test]
+fn the_store_is_out_of_a_scripts_reach() {
+    let source = r#"const store = ".pi/workflows/runs/moonflow.db";
+        return Promise.all([writeFile(store, ""), appendFile(store + "-wal", "x"), readFile(store + "-shm")].map(caught))"#;
+    let errors = run(&Sandbox::new(), source, &[]).json()["output"].take();
+    (0..3).for_each(|index| mentions(&errors[index], "moonflow's own store"));
+}

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agents::Failure;
 use crate::project::paths::real_path;
+use crate::store::database;
 
 #[derive(Clone)]
 pub struct Root {
@@ -34,6 +35,7 @@ impl Root {
     pub fn resolve(&self, given: &str) -> anyhow::Result<PathBuf> {
         let real = real_path(&self.path.join(given))?;
         ensure!(real.starts_with(&self.path), "{given} is outside your working directory");
+        ensure!(!database::is_part_of_one(&real), "{given} is moonflow's own store");
         Ok(real)
     }
 
