@@ -1,6 +1,7 @@
 //! The module `host`: what the Lua core needs from Rust.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::c_void;
 use std::rc::Rc;
 
@@ -15,7 +16,7 @@ use crate::direct::{count_units, tracer};
 use crate::interrupter::is_interrupted;
 use crate::native::{self, cesu};
 use crate::script::Script;
-use crate::{Frame, Interrupter, Setup, Turn, codegen, export};
+use crate::{Frame, Interrupter, RequestId, Setup, Turn, codegen, export};
 
 /// The bytecode of each file under `lua/`, sorted by the name of its module.
 const MODULES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
@@ -25,6 +26,8 @@ const MODULES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/modules.rs
 pub(crate) struct Shared {
     pub scripts: RefCell<Vec<Script>>,
     pub turn: RefCell<Turn>,
+    /// For some requests, the only fields of the value that the script needs, between spaces.
+    pub wanted: RefCell<HashMap<RequestId, String>>,
     pub interrupter: Interrupter,
 }
 
@@ -99,6 +102,10 @@ impl Host<'_> {
     fn reports(&self) -> Result<()> {
         self.add("emit", |_, shared, event: LuaString| {
             shared.turn.borrow_mut().events.push(export::to_rust(&event)?);
+            Ok(())
+        })?;
+        self.add("want_only", |_, shared, (id, fields): (u32, String)| {
+            shared.wanted.borrow_mut().insert(RequestId(id), fields);
             Ok(())
         })?;
         self.add("succeed", |_, shared, output: Option<LuaString>| {

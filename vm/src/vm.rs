@@ -77,8 +77,14 @@ impl Vm {
     /// The arguments of `turns.deliver`.
     fn import(&self, delivery: Delivery) -> Result<impl IntoLuaMulti> {
         let text = |text: &str| js_string(&self.lua, text).map(Value::String);
+        let wanted = self.shared.wanted.borrow_mut().remove(&delivery.id);
         let (kind, value) = match delivery.outcome {
-            Outcome::Value(value) => ("value", text(&value.to_string())?),
+            Outcome::Value(mut value) => {
+                if let Some((fields, wanted)) = value.as_object_mut().zip(wanted) {
+                    fields.retain(|name, _| wanted.split(' ').any(|field| field == name));
+                }
+                ("value", text(&value.to_string())?)
+            }
             Outcome::Error(message) => ("error", text(&message)?),
             Outcome::Workflow(plan) => match self.load(plan, Some(delivery.id)) {
                 Ok(script) => ("workflow", Value::Table(script)),

@@ -38,6 +38,9 @@ local function send(prompt, options, batch, how)
   return (requests.send({ kind = "agent", prompt = prompt, options = options, batch = batch }, how))
 end
 
+-- All that `answer_of` and `null_hint` read.
+local ANSWER_FIELDS = "ok schemaOk data output name error"
+
 local function answer_of(result, request)
   if has_failed(result) then
     return as_null(result, request)
@@ -49,7 +52,7 @@ end
 
 function agents.agent(prompt, given)
   local options, signal = arguments.options(given, "agent")
-  return send(prompt, options, nil, { signal = signal, convert = answer_of })
+  return send(prompt, options, nil, { signal = signal, convert = answer_of, fields = ANSWER_FIELDS })
 end
 
 -- `ctx.agent` gives the whole result, failed or not.

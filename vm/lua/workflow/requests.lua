@@ -57,6 +57,7 @@ function requests.obey(signal, on_abort)
 end
 
 -- `how.convert(value, request)` makes the promise's value, and may throw. `how.signal` cancels.
+-- `how.fields` names the only fields of the value that are needed, which saves building the rest.
 -- Gives the promise and a function that cancels the call.
 function requests.send(call, how)
   local branch, promise = branches.current(), js.new_promise()
@@ -77,6 +78,9 @@ function requests.send(call, how)
     phase = branch.phase,
     call = call,
   })
+  if how and how.fields then
+    js.want_only(id, how.fields)
+  end
   last_id, waiting[id], waiting_count = id, request, waiting_count + 1
   local function cancel(reason)
     abandon(request, reason)
