@@ -10,7 +10,7 @@ use nix::sys::signal::{Signal, kill};
 
 use super::lock::{self, RunLock};
 use super::read::ambiguous;
-use super::{Run, Store};
+use super::{Run, Store, database};
 
 /// Enough for agents to use their grace period, and for the run to write its last records.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(20);
@@ -97,9 +97,9 @@ impl Store {
         // The records go first: once the lock's file is gone, a resume could start.
         let connection = self.connection(run)?;
         // Syncing each deletion is most of a cleanup's time, and one that is lost can be repeated.
-        connection.pragma_update(None, "synchronous", "NORMAL")?;
+        database::sync_commits(connection, false)?;
         let deleted = connection.execute("DELETE FROM runs WHERE id = ?1", [run.row]);
-        connection.pragma_update(None, "synchronous", "FULL")?;
+        database::sync_commits(connection, true)?;
         deleted?;
         fs::remove_dir_all(&run.dir).with_context(|| format!("cannot remove {}", run.dir.display()))
     }

@@ -55,6 +55,12 @@ fn lacks_room(error: &anyhow::Error) -> bool {
     cause.is_some_and(|cause| cause.extended_code.get() == rusqlite::ffi::SQLITE_IOERR_SHMSIZE)
 }
 
+/// Whether commits from now on wait for the disk. The log is written in order, so a synced commit
+/// also makes the earlier ones durable.
+pub(super) fn sync_commits(connection: &Connection, is_durable: bool) -> Result<()> {
+    Ok(connection.pragma_update(None, "synchronous", if is_durable { "FULL" } else { "NORMAL" })?)
+}
+
 /// Makes a directory, and keeps all of it out of git.
 pub(super) fn create_ignored_dir(dir: &Path) -> Result<()> {
     let file = dir.join(".gitignore");

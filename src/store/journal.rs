@@ -8,7 +8,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde_json::{Value, to_string, to_value};
 
 use super::model::{Call, Launch, LogEntry, RunState, Totals};
-use super::{Part, Run};
+use super::{Part, Run, database};
 use crate::project::now_ms;
 
 /// Stands for the run's output where a call's id would, since that too has a masked copy.
@@ -130,8 +130,7 @@ impl Journal {
 }
 
 fn begin(connection: &mut Connection, is_durable: bool) -> Result<Transaction<'_>> {
-    // The log is written in order, so a synced commit also makes the earlier ones durable.
-    connection.pragma_update(None, "synchronous", if is_durable { "FULL" } else { "NORMAL" })?;
+    database::sync_commits(connection, is_durable)?;
     Ok(connection.transaction_with_behavior(TransactionBehavior::Immediate)?)
 }
 
