@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::os::unix::fs::MetadataExt;
 use std::pin::pin;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -18,12 +18,14 @@ const MOST_CONVERSATIONS: u32 = 50;
 /// A start that takes longer is probably not using the processor, and holds up no other.
 const LONGEST_START: Duration = Duration::from_secs(2);
 
+/// Starting Pi keeps a core busy. More starts at once would each be slower, and a call that waits
+/// its turn often finds a worker free by then.
+static STARTS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
+
 /// A worker starts only in a free seat or in place of an idle one, so they never outnumber the seats.
 pub struct Pool {
     seats: Semaphore,
-    /// Starting Pi keeps a core busy. More starts at once would each be slower, and a call that
-    /// waits its turn often finds a worker free by then.
-    starts: Semaphore,
     /// The longest idle is first.
     idle: Mutex<VecDeque<(Key, Worker)>>,
 }
@@ -38,8 +40,7 @@ struct Key {
 impl Pool {
     pub fn new(concurrency: usize) -> Self {
         let seats = Semaphore::new(concurrency.clamp(1, Semaphore::MAX_PERMITS));
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { seats, starts: Semaphore::new(cores), idle: Mutex::default() }
+        Self { seats, idle: Mutex::default() }
     }
 
     pub async fn converse(
@@ -70,7 +71,7 @@ impl Pool {
             let mut worker = match self.take_match(key) {
                 Some(worker) => worker,
                 None => {
-                    let turn = job.clock.race(self.starts.acquire()).await?;
+                    let turn = job.clock.race(STARTS.acquire()).await?;
                     match self.take_match(key) {
                         Some(worker) => worker,
                         None => return self.start(job, key, turn).await,
