@@ -2,36 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Environment, Usage};
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::EnumIter,
-    strum::VariantNames,
-    clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum BackendKind {
-    Pi,
-    Claude,
-    Codex,
-    Api,
-}
+use crate::model::{Access, BackendKind, Usage};
+use crate::process::{Environment, TimeLimits};
 
 /// One try at an agent call. What is `None` is inherited from the run.
 #[derive(Debug, Clone, Default)]
@@ -56,25 +31,6 @@ pub struct Attempt {
     pub schema: Option<Arc<Value>>,
     pub limits: TimeLimits,
     pub logs: Option<LogPaths>,
-}
-
-/// What an agent may use. Tools go by Pi's names on every back end.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Access {
-    /// `None` is the back end's usual tools, and an empty list is no tools.
-    pub tools: Option<Vec<String>>,
-    pub exclude_tools: Vec<String>,
-    pub skills: Vec<String>,
-    pub include_skills: Option<bool>,
-    pub extensions: Vec<String>,
-    pub include_extensions: Option<bool>,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct TimeLimits {
-    pub total: Option<Duration>,
-    /// The longest silence.
-    pub idle: Option<Duration>,
 }
 
 /// Files that the raw streams are appended to, with secrets masked. Each is created at its first

@@ -5,8 +5,11 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::environment::variable;
-use super::{BackendKind, Failure, Launch, Settings, Supervisor, TimeLimits, api};
+use super::{Failure, api};
+use crate::model::BackendKind;
+use crate::process::{Launch, Supervisor, TimeLimits};
+use crate::project::agent_settings::Settings;
+use crate::project::variable;
 
 pub const PI_COMMAND: &str = "PI_DYNAMIC_WORKFLOWS_PI_COMMAND";
 

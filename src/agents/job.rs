@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::process::Clock;
 use super::recorder::Recorder;
-use super::{Attempt, BackendKind, Failure, Launch, Run};
+use super::{Attempt, Failure, Run};
+use crate::model::BackendKind;
+use crate::process::{Clock, Launch};
 
 pub struct Job<'a> {
     pub(super) run: &'a Run,

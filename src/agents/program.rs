@@ -6,10 +6,10 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::job::Job;
-use super::process::Stream;
 use super::recorder::Recorder;
 use super::streams::{LINE_LIMIT, Lines};
-use super::{Cause, Failure, Launch};
+use super::{Cause, Failure};
+use crate::process::{Launch, Stream};
 
 /// How much of the end of stderr is quoted in a failure.
 const QUOTED_BYTES: usize = 2000;

@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::streams::Log;
-use super::tools::Reach;
-use super::{Attempt, Cause, Failure, Observer, Outcome, Price, Progress, Secrets, Usage};
+use super::{Attempt, Cause, Failure, Observer, Outcome, Progress};
+use crate::model::Usage;
+use crate::model::tools::Reach;
+use crate::process::Secrets;
+use crate::project::agent_settings::Price;
 
 pub struct Recorder<'a> {
     pub outcome: Outcome,
@@ -97,7 +100,7 @@ impl<'a> Recorder<'a> {
             ..failure
         });
         if outcome.killed() {
-            outcome.code = super::process::SIGNALLED;
+            outcome.code = crate::process::SIGNALLED;
         } else if outcome.failure.is_some() && outcome.code == 0 {
             outcome.code = 1;
         }

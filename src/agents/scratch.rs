@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use super::locked;
+use crate::project::locked;
 
 #[derive(Default)]
 pub struct Scratch(Mutex<Option<TempDir>>);

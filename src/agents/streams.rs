@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::Secrets;
+use crate::process::Secrets;
 
 /// The longest line that is held.
 pub const LINE_LIMIT: usize = 64 << 20;

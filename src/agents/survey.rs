@@ -8,7 +8,9 @@ use serde_json::{Map, Value};
 use strum::IntoEnumIterator;
 
 use super::tiers::TIERS;
-use super::{BackendKind, BackendOptions, Backends, Failure, Secrets, Supervisor, api, choice};
+use super::{BackendOptions, Backends, Failure, api, choice};
+use crate::model::BackendKind;
+use crate::process::{Secrets, Supervisor};
 
 #[derive(Debug, Serialize)]
 pub struct Finding {

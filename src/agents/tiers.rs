@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::Settings;
-use super::environment::variable;
+use crate::project::agent_settings::Settings;
+use crate::project::variable;
 
 pub const TIERS: [&str; 4] = ["haiku", "sonnet", "opus", "fable"];
 const VARIABLE: &str = "PI_DYNAMIC_WORKFLOWS_TIER_MODELS";

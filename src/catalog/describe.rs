@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Scope, Workflow, scaffolds};
+use crate::model::format::clip;
 use crate::project::Project;
-use crate::project::format::clip;
 use crate::project::settings::command_prefix;
 use crate::project::terminal::{safe_line, table};
 use crate::usage;

@@ -1,17 +1,18 @@
 //! Finds workflows by name: the project's, the user's, then the built-in ones.
 
+pub mod agent_options;
 pub mod describe;
 pub mod edit;
 mod name;
+pub mod persona;
 pub mod preflight;
 pub mod scaffolds;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-
 pub use name::{Name, is_script, without_extension};
+use serde::{Deserialize, Serialize};
 
 use crate::project::names::closest;
 use crate::project::{Project, read_text};

@@ -8,8 +8,8 @@ use moonflow_compiler::{self as compiler, Reference, Severity, SubWorkflow, Surr
 pub use moonflow_compiler::{Checked, Diagnostic, Launch, Style};
 use moonflow_graphs::plan::Plan;
 
+use super::persona::persona_names;
 use super::{Scope, Workflow};
-use crate::engine::agent::persona_names;
 use crate::project::Project;
 
 /// Checks a saved or built-in workflow. Fails only if it cannot be read.

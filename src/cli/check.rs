@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::{Exit, Global};
 use crate::catalog::preflight::{self, Checked, Diagnostic, Launch, Style};
 use crate::catalog::{self, Workflow};
-use crate::engine::prepare::limits;
+use crate::model::Limits;
 use crate::project::input::InputArgs;
 use crate::project::{Project, terminal};
-use crate::store::model::Limits;
+use crate::runtime::prepare::limits;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

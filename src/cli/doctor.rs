@@ -6,10 +6,10 @@ use serde_json::{Map, Value, json};
 
 use super::{Exit, Global};
 use crate::agents::{self, BackendOptions, Choice, Failure, Finding};
-use crate::engine::prepare::limits;
+use crate::model::Limits;
 use crate::project::settings::user_file;
-use crate::project::terminal;
-use crate::store::model::Limits;
+use crate::project::{agent_settings, terminal};
+use crate::runtime::prepare::limits;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -28,7 +28,9 @@ impl Command {
     pub fn run(self, global: &Global) -> anyhow::Result<Exit> {
         match self {
             Self::Doctor { json } => doctor(global, json),
-            Self::Guardian { run_mark } => agents::stand_guard(&run_mark).map(|()| Exit::Success),
+            Self::Guardian { run_mark } => {
+                crate::process::stand_guard(&run_mark).map(|()| Exit::Success)
+            }
         }
     }
 }
@@ -102,7 +104,10 @@ fn finding_lines(finding: &Finding) -> Vec<String> {
 }
 
 /// Every setting that has a value, by its dotted key. Keys are never serialised.
-fn in_force(agents: &agents::Settings, limits: Limits) -> anyhow::Result<Map<String, Value>> {
+fn in_force(
+    agents: &agent_settings::Settings,
+    limits: Limits,
+) -> anyhow::Result<Map<String, Value>> {
     let words = |ms| humantime::format_duration(Duration::from_millis(ms)).to_string();
     let mut all = serde_json::to_value(agents)?;
     all["limits"] = json!({

@@ -12,9 +12,9 @@ use super::{Exit, Global};
 use crate::catalog;
 use crate::project::input::InputArgs;
 use crate::project::{Project, now_ms, terminal};
-use crate::report::ledger::Ledger;
-use crate::report::picture;
 use crate::store::Store;
+use crate::views::ledger::Ledger;
+use crate::views::picture;
 
 /// The width of a text picture that does not go to a terminal.
 const PIPED_COLUMNS: u16 = 120;

@@ -14,7 +14,8 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::project::{Project, Trust, UsageError, terminal};
+use crate::model::UsageError;
+use crate::project::{Project, Trust, terminal};
 
 const AFTER_HELP: &str = "\
 Try it without an agent or a key:  moonflow run hello --dry-run

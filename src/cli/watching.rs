@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::{Exit, Global};
 use crate::dashboard::{self, Options, Tab};
 use crate::project::{Project, terminal};
-use crate::report::{self, Report};
 use crate::store::Store;
-use crate::usage;
+use crate::views::Report;
+use crate::{usage, views};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -64,13 +64,13 @@ impl ReportArgs {
         let run = store.find(self.run.as_deref())?;
         let mut report = Report::new(project, &store, &run, self.out.as_deref())?;
         let mut is_watching = self.watch && run.is_live();
-        report.write(is_watching.then_some(report::WATCH_INTERVAL.as_secs()))?;
+        report.write(is_watching.then_some(views::WATCH_INTERVAL.as_secs()))?;
         terminal::print(report.path.display())?;
         if self.open {
-            report::open(&report.path)?;
+            views::open(&report.path)?;
         }
         while is_watching {
-            std::thread::sleep(report::WATCH_INTERVAL);
+            std::thread::sleep(views::WATCH_INTERVAL);
             is_watching = report.watch_once()?;
         }
         report.write_metrics()?;

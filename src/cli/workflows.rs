@@ -7,10 +7,11 @@ use super::{Exit, Global, Json, Yes};
 use crate::catalog::describe::{self, Pattern};
 use crate::catalog::preflight::{self, Launch, Style};
 use crate::catalog::{self, Folder, Scope, Stage, Workflow, edit, scaffolds};
+use crate::model::format::count;
 use crate::project::console::{Console, Terminal};
-use crate::project::format::count;
 use crate::project::{Project, write_atomically};
-use crate::store::{Store, index};
+use crate::store::Store;
+use crate::views::index;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

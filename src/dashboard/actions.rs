@@ -13,8 +13,8 @@ use super::list::{Item, List, RunId};
 use super::viewer::{Subject, Viewer};
 use super::{Ending, Tab};
 use crate::catalog::describe;
-use crate::report::standing::Standing;
 use crate::store::Run;
+use crate::views::standing::Standing;
 
 impl App {
     pub(super) fn perform(&mut self, action: Action, key: &str) -> Result<()> {

@@ -10,15 +10,14 @@ use super::deeds::Deed;
 use super::dialog::{Dialog, Outcome, Reply};
 use super::feed::{Feed, id_of};
 use super::list::{Item, List, Motion, RunId};
-
 use super::text::span;
 use super::theme::BAD;
 use super::viewer::Viewer;
 use super::{Ending, Options, Tab, keys};
+use crate::model::Call;
 use crate::project::Project;
-use crate::report::ledger::Ledger;
 use crate::store::Run;
-use crate::store::model::Call;
+use crate::views::ledger::Ledger;
 
 const WHEEL_ROWS: isize = 3;
 

@@ -7,15 +7,16 @@ use serde_json::Value;
 
 use super::app::App;
 use super::dialog::{Ask, Dialog, Reply};
-
 use super::text::span;
 use super::theme::GOOD;
 use super::viewer::Subject;
 use super::{Ending, Tab};
 use crate::catalog::{self, Scope, Stage, Workflow, edit};
-use crate::engine::launch::detach;
-use crate::project::{Project, format};
-use crate::store::{Run, cleanup};
+use crate::model::format;
+use crate::ops::cleanup;
+use crate::ops::launch::detach;
+use crate::project::Project;
+use crate::store::Run;
 use crate::usage;
 
 pub enum Deed {

@@ -11,13 +11,13 @@ use super::list::RunId;
 use super::plan::Drawing;
 use crate::catalog::describe::{self, Pattern};
 use crate::catalog::{self, Scope, Workflow};
+use crate::model::{Call, CallState, LogEntry};
 use crate::project::Project;
-use crate::report::exchange::Exchange;
-use crate::report::ledger::Ledger;
-use crate::report::picture::outline_of_run;
 use crate::store::heartbeats::{self, Session};
-use crate::store::model::{Call, CallState, LogEntry};
 use crate::store::{Run, Store};
+use crate::views::exchange::Exchange;
+use crate::views::ledger::Ledger;
+use crate::views::picture::outline_of_run;
 
 const TAIL_LENGTH: usize = 20;
 

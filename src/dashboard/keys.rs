@@ -7,8 +7,8 @@ use super::Tab;
 use super::app::{App, Layer};
 use super::list::{Item, Motion};
 use super::viewer::{Page, Viewer};
-use crate::report::standing::Standing;
 use crate::store::Run;
+use crate::views::standing::Standing;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {

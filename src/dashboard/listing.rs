@@ -7,8 +7,8 @@ use super::Tab;
 use super::app::{App, Layer};
 use super::feed::id_of;
 use super::list::{Item, RunId};
-use crate::report::standing::{Standing, title};
-use crate::store::model::CallKind;
+use crate::model::CallKind;
+use crate::views::standing::{Standing, title};
 
 const ACTIVITY_ACTIVE_RUNS: usize = 5;
 const ACTIVITY_RUNS: usize = 12;

@@ -26,7 +26,6 @@ mod viewer;
 use std::path::PathBuf;
 
 use anyhow::Result;
-
 pub use app::App;
 pub use terminal::FullScreen;
 

@@ -9,10 +9,11 @@ use super::dialog::{Dialog, Entry, Reply};
 use super::text::span;
 use super::theme::DIM;
 use super::viewer::Subject;
-use crate::project::format;
-use crate::store::cleanup::{self, Policy, Target};
-use crate::store::model::QuestionKind;
-use crate::store::{Run, layout};
+use crate::model::{QuestionKind, format};
+use crate::ops::cleanup;
+use crate::ops::cleanup::{Policy, Target};
+use crate::project::layout;
+use crate::store::Run;
 
 impl App {
     pub(super) fn ask_for_input(&mut self, start: Start, text: String) {

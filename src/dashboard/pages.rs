@@ -11,10 +11,11 @@ use super::plan::Drawing;
 use super::sheet::{LONGEST_TEXT, Sheet};
 use super::theme::{ACCENT, BAD, CODE, DIM, PLAIN, WARNING};
 use super::viewer::{Page, Subject};
-use crate::report::exchange::{self, Exchange, is_markdown, preview};
-use crate::report::picture::outline_of_workflow;
-use crate::report::standing::Standing;
-use crate::store::model::Call;
+use crate::model::Call;
+use crate::views::exchange;
+use crate::views::exchange::{Exchange, is_markdown, preview};
+use crate::views::picture::outline_of_workflow;
+use crate::views::standing::Standing;
 
 pub fn make(feed: &mut Feed, subject: &Subject, page: Page, width: usize) -> Sheet {
     let mut sheet = Sheet::new(width);

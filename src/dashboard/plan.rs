@@ -10,10 +10,10 @@ use strum::IntoEnumIterator;
 
 use super::sheet::{NodeLine, Sheet};
 use super::theme::{self, ACCENT, BAD, BOLD, CODE, DIM, GOOD, PLAIN, REUSED, WARNING};
-use crate::report::ledger::Ledger;
-use crate::report::picture;
-use crate::report::standing::Standing;
-use crate::store::model::RunState;
+use crate::model::RunState;
+use crate::views::ledger::Ledger;
+use crate::views::picture;
+use crate::views::standing::Standing;
 
 pub struct Drawing {
     outline: Result<Outline>,

@@ -6,8 +6,8 @@ use ratatui::text::{Line, Span};
 
 use super::theme::{DIM, HEADING, PLAIN};
 use super::{markdown, text};
-use crate::project::format::clip;
-use crate::report::exchange::Fields;
+use crate::model::format::clip;
+use crate::views::exchange::Fields;
 
 /// In characters. The rest of a longer text is in the run's files.
 pub const LONGEST_TEXT: usize = 500_000;

@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::project::format::clip;
+use crate::model::format::clip;
 use crate::project::terminal::{safe, safe_line};
 
 /// No screen is wider, and cleaning more would cost time on every frame.

@@ -2,9 +2,9 @@
 
 use ratatui::style::{Modifier, Style};
 
-use crate::report::standing::Standing;
+use crate::model::{LogKind, RunState};
 use crate::store::Run;
-use crate::store::model::{LogKind, RunState};
+use crate::views::standing::Standing;
 
 pub const PLAIN: Style = Style::new();
 pub const DIM: Style = Style::new().add_modifier(Modifier::DIM);

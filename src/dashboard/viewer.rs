@@ -7,10 +7,9 @@ use moonflow_graphs::outline::ItemId;
 use super::feed::Feed;
 use super::list::{Motion, RunId, scroll_to};
 use super::pages;
-
 use super::sheet::{NodeLine, Sheet};
 use crate::catalog::Workflow;
-use crate::store::model::RunState;
+use crate::model::RunState;
 
 pub enum Subject {
     Call(RunId, u32),

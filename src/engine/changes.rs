@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use serde_json::Value;
 
-use crate::store::model::{Call, CallKind};
+use crate::model::{Call, CallKind};
 
 /// The ways in which a call may be known again after its arguments have changed.
 #[derive(PartialEq, Eq, Hash)]

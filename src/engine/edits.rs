@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::store::journal::Record;
-use crate::store::model::{Call, CallKind, CallState};
+use crate::model::{Call, CallKind, CallState, Record};
 
 const IN_A_RUNS_PATH: &str = "workflows/runs/";
 

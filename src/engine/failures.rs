@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::branch::are_siblings;
-use crate::store::model::{Call, CallState, Fault, Integrity};
+use crate::model::{Call, CallState, Fault, Integrity};
 
 struct Failed {
     branch: String,

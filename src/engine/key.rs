@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::store::model::CallKind;
+use crate::model::CallKind;
 
 /// Makes keys that hold in a fork too, where the run's id and directory differ.
 pub struct Keys {

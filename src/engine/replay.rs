@@ -10,8 +10,7 @@ use strum::Display;
 use super::branch::{are_siblings, items, lineage};
 use super::changes::{self, Lookalikes};
 use super::edits::Edits;
-use crate::store::journal::Record;
-use crate::store::model::{Call, CallKind, CallState};
+use crate::model::{Call, CallKind, CallState, Record};
 
 /// When a call's record may stand in for it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

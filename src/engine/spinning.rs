@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::branch;
-use crate::store::model::{Call, CallKind, CallState};
+use crate::model::{Call, CallKind, CallState};
 
 const MOST_ROUNDS: u32 = 1000;
 

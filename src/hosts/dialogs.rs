@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::Host;
 use super::link::{Level, Message};
+use crate::model::Question;
 use crate::project::terminal::{safe, safe_line};
 use crate::store::Run;
-use crate::store::model::Question;
 
 #[derive(Default)]
 pub struct Dialogs {

@@ -13,7 +13,7 @@ use super::dialogs::Dialogs;
 use super::link::{Event, Message};
 use super::progress::Look;
 use super::{Host, Kind};
-use crate::engine::launch::{Detached, detach_with_notes};
+use crate::ops::launch::{Detached, detach_with_notes};
 use crate::project::program;
 use crate::store::Run;
 use crate::usage;

@@ -8,9 +8,9 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::model::{Question, QuestionKind};
 use crate::project::terminal::safe;
 use crate::store::heartbeats::About;
-use crate::store::model::{Question, QuestionKind};
 
 /// To the host. One with an `id` is answered by an [`Event::Reply`]. `protocol.ts` mirrors this.
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -20,9 +20,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::link::{Event, Link, Message};
 use super::{Host, Kind, actions};
+use crate::model::{Question, QuestionKind};
 use crate::project::Project;
 use crate::project::terminal::safe;
-use crate::store::model::{Question, QuestionKind};
 
 const INSTRUCTIONS: &str = "\
 Use dynamic_workflow for work that needs many agents: exhaustive coverage, independent \

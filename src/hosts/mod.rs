@@ -11,9 +11,10 @@ pub mod pi;
 mod progress;
 pub mod setup;
 
+use link::Link;
+
 use crate::project::Project;
 use crate::store::Store;
-use link::Link;
 
 struct Host {
     project: Project,

@@ -5,10 +5,10 @@ use anyhow::Result;
 
 use super::Host;
 use crate::cli::progress::{self, BOLD, CYAN, DIM, Palette, Row, YELLOW};
-use crate::project::format::{clip, count};
+use crate::model::LogKind;
+use crate::model::format::{clip, count};
 use crate::project::terminal::safe_line;
 use crate::store::Run;
-use crate::store::model::LogKind;
 
 const LONGEST_LOG: usize = 160;
 const LONGEST_NAME: usize = 30;

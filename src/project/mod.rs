@@ -1,8 +1,9 @@
 //! The directory that moonflow works in, its settings, and the text that passes to and from people.
 
+pub mod agent_settings;
 pub mod console;
-pub mod format;
 pub mod input;
+pub mod layout;
 pub mod names;
 pub mod paths;
 pub mod program;
@@ -16,19 +17,7 @@ use std::{env, fs, io};
 use anyhow::{Context, Result};
 use sha1::{Digest, Sha1};
 
-/// The caller asked for something that cannot be done as asked. Anywhere in an error's chain, it
-/// makes the program exit with 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct UsageError(pub String);
-
-/// A [`UsageError`] as an `anyhow::Error`, with the arguments of `format!`.
-#[macro_export]
-macro_rules! usage {
-    ($($argument:tt)*) => {
-        anyhow::Error::new($crate::project::UsageError(format!($($argument)*)))
-    };
-}
+use crate::usage;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Trust {
@@ -170,4 +159,9 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 /// Nothing in this program is left half changed under a lock, so a poisoned one is still good.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A variable of this process, unless it is empty.
+pub fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -1,6 +1,6 @@
 //! Names that are safe in a path.
 
-use super::format::iso_time;
+use crate::model::format::iso_time;
 
 const MAX_SLUG: usize = 80;
 

@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Deserializer};
 use toml::de::{DeTable, ValueDeserializer};
 
-use super::{Project, env_path, home_dir, read_optional_text};
-use crate::{agents, usage};
+use super::{Project, agent_settings, env_path, home_dir, read_optional_text};
+use crate::usage;
 
 /// Set by Pi's extension.
 const PI_SESSION: &str = "MOONFLOW_PI_SESSION";
@@ -20,7 +20,7 @@ pub fn command_prefix() -> &'static str {
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
-    pub agents: agents::Settings,
+    pub agents: agent_settings::Settings,
     pub limits: LimitSettings,
 }
 
@@ -46,7 +46,7 @@ impl Project {
             None => Settings::default(),
         };
         let environment =
-            agents::Settings::from_environment().map_err(|error| usage!("{error:#}"))?;
+            agent_settings::Settings::from_environment().map_err(|error| usage!("{error:#}"))?;
         Ok(Settings {
             agents: environment.over(with_pi_session(project.agents.over(user.agents))?),
             limits: project.limits.or(user.limits),
@@ -55,12 +55,12 @@ impl Project {
 }
 
 /// Inside Pi, agents are that session's Pi, model and effort, unless a file asks for another back end.
-fn with_pi_session(files: agents::Settings) -> Result<agents::Settings> {
-    let pi = agents::BackendKind::Pi;
+fn with_pi_session(files: agent_settings::Settings) -> Result<agent_settings::Settings> {
+    let pi = crate::model::BackendKind::Pi;
     let text =
         std::env::var(PI_SESSION).ok().filter(|_| files.backend.is_none_or(|kind| kind == pi));
     let Some(text) = text else { return Ok(files) };
-    let mut session: agents::Settings =
+    let mut session: agent_settings::Settings =
         serde_json::from_str(&text).map_err(|error| usage!("{PI_SESSION}: {error}"))?;
     session.backend = Some(pi);
     session.programs.pi = files.programs.pi.clone().or(session.programs.pi);
@@ -108,8 +108,8 @@ fn read(path: &Path, author: Author) -> Result<Settings> {
     let mut table = DeTable::parse(&text).map_err(locate)?;
     let limits = table.get_mut().remove("limits").map(ValueDeserializer::from);
     let limits = limits.map(LimitSettings::deserialize).transpose().map_err(locate)?;
-    let agents =
-        agents::Settings::deserialize(toml::Deserializer::from(table.clone())).map_err(locate)?;
+    let agents = agent_settings::Settings::deserialize(toml::Deserializer::from(table.clone()))
+        .map_err(locate)?;
     let place_of =
         |key: &str| table.get_ref().get_key_value(key).map_or(0, |(key, _)| key.span().start);
     agents.check_effort().map_err(|error| error_at(place_of("effort"), &error.to_string()))?;

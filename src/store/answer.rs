@@ -8,9 +8,10 @@ use anyhow::{Context, Result, ensure};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use serde_json::{Value, json};
 
-use super::model::{Question, QuestionKind};
 use super::read::ambiguous;
-use super::{Run, Store, layout};
+use super::{Run, Store};
+use crate::model::{Question, QuestionKind};
+use crate::project::layout;
 use crate::usage;
 
 impl Question {

@@ -108,7 +108,7 @@ pub fn sessions(project: &Project, current: Option<&str>) -> Vec<Session> {
     sessions
 }
 
-pub(super) fn files(project: &Project) -> Vec<PathBuf> {
+pub fn files(project: &Project) -> Vec<PathBuf> {
     let entries = project.heartbeat_dirs().into_iter().flat_map(fs::read_dir).flatten().flatten();
     let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
@@ -116,6 +116,6 @@ pub(super) fn files(project: &Project) -> Vec<PathBuf> {
     files
 }
 
-pub(super) fn read(file: &Path) -> Option<Heartbeat> {
+pub fn read(file: &Path) -> Option<Heartbeat> {
     serde_json::from_slice(&fs::read(file).ok()?).ok()
 }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde_json::{Value, to_string, to_value};
 
-use super::model::{Call, Launch, LogEntry, RunState, Totals};
 use super::{Part, Run, database};
+use crate::model::{Call, Launch, LogEntry, Record, RunState, Totals};
 use crate::project::now_ms;
 
 /// Stands for the run's output where a call's id would, since that too has a masked copy.
@@ -55,17 +55,6 @@ pub struct Closing {
     pub state: RunState,
     pub error: Option<String>,
     pub output: Option<Value>,
-}
-
-/// A call with the large values that a resume may need.
-#[derive(Debug, Clone, Default)]
-pub struct Record {
-    pub call: Call,
-    /// As JSON text, since it is seldom read.
-    pub request: Option<String>,
-    /// `None` for a call that threw or never ended.
-    pub result: Option<Value>,
-    pub answer: Option<Value>,
 }
 
 impl Journal {

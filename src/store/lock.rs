@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
 
-use super::layout;
+use crate::project::layout;
 use crate::usage;
 
 const GUARDIAN_PATIENCE: Duration = Duration::from_secs(30);

@@ -3,30 +3,21 @@
 //! A running run writes through its journal. Everything else, in any process, uses a [`Store`].
 
 mod answer;
-pub mod cleanup;
-mod control;
 pub mod database;
+mod delete;
 pub mod heartbeats;
-pub mod index;
 pub mod journal;
-pub mod layout;
 pub mod lock;
-pub mod model;
 mod read;
-pub mod record;
 mod run;
-mod spend;
-pub mod text;
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use rusqlite::Connection;
-
-pub use control::Cancellation;
-pub use read::{Log, Part};
+pub use read::{Log, Part, ambiguous};
 pub use run::Run;
+use rusqlite::Connection;
 
 use crate::project::Project;
 

@@ -7,8 +7,8 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::model::{Call, LogEntry, RunState};
 use super::{Location, Run, Store};
+use crate::model::{Call, LogEntry, RunState};
 use crate::usage;
 
 const RUN_COLUMNS: &str = "id, run_id, workflow, state, attempt, started_at, updated_at, \
@@ -115,7 +115,7 @@ impl Store {
         rows(self.connection(run)?, sql, [run.row, revision], |row| json(row, 0))
     }
 
-    pub(super) fn calls_where(&self, run: &Run, condition: &'static str) -> Result<Vec<Call>> {
+    pub fn calls_where(&self, run: &Run, condition: &'static str) -> Result<Vec<Call>> {
         let sql = format!("SELECT call FROM calls WHERE run = ?1 AND {condition} ORDER BY id");
         rows(self.connection(run)?, &sql, [run.row], |row| json(row, 0))
     }
@@ -234,7 +234,7 @@ impl Location {
 }
 
 /// Refuses to guess which of these runs is meant.
-pub(super) fn ambiguous(problem: &str, runs: &[Run]) -> anyhow::Error {
+pub fn ambiguous(problem: &str, runs: &[Run]) -> anyhow::Error {
     let ids: Vec<_> = runs.iter().take(5).map(|run| format!("\n  {}", run.id)).collect();
     usage!("{problem}; name one:{}{}", ids.concat(), if runs.len() > 5 { "\n  …" } else { "" })
 }

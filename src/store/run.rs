@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::model::{Launch, RunState, Totals};
-use super::{layout, lock};
+use super::lock;
 use crate::catalog::{self, Workflow};
-use crate::project::{Project, now_ms, read_text};
+use crate::model::{Launch, RunState, Totals};
+use crate::project::{Project, layout, now_ms, read_text};
 use crate::usage;
 
 #[derive(Debug, Clone)]

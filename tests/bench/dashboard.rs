@@ -7,13 +7,13 @@ mod pty;
 
 use std::time::{Duration, Instant};
 
-use moonflow::store::model::{CallState, RunState};
+use fixture::{ANSWER, Seed, Stage, finished_run};
+use moonflow::model::{CallState, RunState};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
+use pty::Pty;
 
 use crate::measure::{median, middle, row, time_ms};
-use fixture::{ANSWER, Seed, Stage, finished_run};
-use pty::Pty;
 
 const FRAME_MS: f64 = 1000.0 / 60.0;
 const IDLE: Duration = Duration::from_secs(10);

@@ -9,7 +9,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::Instant;
 
-use moonflow::project::format::count;
+use moonflow::model::format::count;
 use serde_json::{Value, json};
 
 use crate::commands::{FAN_OUT, project_with_runs, script};

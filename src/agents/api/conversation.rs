@@ -15,7 +15,8 @@ use super::providers::Target;
 use super::tools::Toolbox;
 use super::{instructions, reply};
 use crate::agents::job::Job;
-use crate::agents::{Cause, Class, Failure, Protocol};
+use crate::agents::{Cause, Class, Failure};
+use crate::project::agent_settings::Protocol;
 
 const MAX_TURNS: u32 = 100;
 /// How often a turn is tried again in place, to save the turns already paid for.

@@ -14,7 +14,9 @@ use self::providers::Target;
 pub use self::providers::{describe, is_configured, keys, shown_address};
 use super::job::Job;
 use super::tiers::Tiers;
-use super::{Backend, BackendKind, Failure, Run, Settings};
+use super::{Backend, Failure, Run};
+use crate::model::BackendKind;
+use crate::project::agent_settings::Settings;
 
 const KIND: BackendKind = BackendKind::Api;
 

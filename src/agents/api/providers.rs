@@ -2,9 +2,10 @@
 
 use reqwest::Url;
 
-use crate::agents::environment::variable;
+use crate::agents::Failure;
 use crate::agents::tiers::{self, TIERS, Tiers};
-use crate::agents::{Failure, Protocol, Settings};
+use crate::project::agent_settings::{Protocol, Settings};
+use crate::project::variable;
 
 /// A provider that needs no configuration.
 struct Known {

@@ -10,7 +10,9 @@ use serde_json::json;
 use super::conversation::log;
 use crate::agents::job::Job;
 use crate::agents::streams::LINE_LIMIT;
-use crate::agents::{Cause, Failure, Stop, Usage};
+use crate::agents::{Cause, Failure};
+use crate::model::Usage;
+use crate::process::Stop;
 
 /// An error's body may be a whole web page.
 const LONGEST_ERROR: usize = 2000;

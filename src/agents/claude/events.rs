@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use crate::agents::program::{Dialect, count, list, text};
 use crate::agents::recorder::Recorder;
-use crate::agents::tools::common_name;
-use crate::agents::{Cause, Failure, Usage};
+use crate::agents::{Cause, Failure};
+use crate::model::Usage;
+use crate::model::tools::common_name;
 
 #[derive(Default)]
 pub struct Events {

@@ -10,8 +10,9 @@ use serde_json::json;
 use self::events::Events;
 use super::job::{Arguments, Job};
 use super::program::run_once;
-use super::tools::{EDITING, claude_names};
-use super::{Access, Backend, BackendKind, Failure, Run, choice};
+use super::{Backend, Failure, Run, choice};
+use crate::model::tools::{EDITING, claude_names};
+use crate::model::{Access, BackendKind};
 
 const KIND: BackendKind = BackendKind::Claude;
 

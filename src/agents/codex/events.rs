@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::agents::Failure;
 use crate::agents::program::{Dialect, count, text};
 use crate::agents::recorder::Recorder;
-use crate::agents::{Failure, Usage};
+use crate::model::Usage;
 
 #[derive(Default)]
 pub struct Events {

@@ -16,7 +16,8 @@ use self::events::Events;
 use self::sandbox::Sandbox;
 use super::job::{Arguments, Job};
 use super::program::{list, run_once};
-use super::{Backend, BackendKind, Failure, Run, choice, tiers};
+use super::{Backend, Failure, Run, choice, tiers};
+use crate::model::BackendKind;
 
 const KIND: BackendKind = BackendKind::Codex;
 const PROVIDERS: [&str; 2] = ["openai", "openai-codex"];

@@ -1,9 +1,10 @@
 //! Codex has no list of tools, only a shell and a sandbox around it.
 
 use super::setting;
+use crate::agents::Failure;
 use crate::agents::job::Arguments;
-use crate::agents::tools::{EDITING, READING};
-use crate::agents::{Access, Failure};
+use crate::model::Access;
+use crate::model::tools::{EDITING, READING};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Sandbox {

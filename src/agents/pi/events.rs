@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::agents::program::{Dialect, count, list, text};
 use crate::agents::recorder::Recorder;
-use crate::agents::{Cause, Failure, Usage};
+use crate::agents::{Cause, Failure};
+use crate::model::Usage;
 
 #[derive(Default)]
 pub struct Events {

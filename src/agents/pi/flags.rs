@@ -4,8 +4,9 @@ use std::ffi::OsString;
 
 use super::install::Install;
 use super::model::Model;
+use crate::agents::Failure;
 use crate::agents::job::{Arguments, Job};
-use crate::agents::{Access, Failure};
+use crate::model::Access;
 
 /// Well under the system's limit on one argument.
 const LONGEST_ARGUMENT: usize = 32 << 10;

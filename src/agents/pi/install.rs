@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::agents::choice::{self, PI_COMMAND};
-use crate::agents::environment::variable;
-use crate::agents::{BackendKind, BackendOptions, Failure, Run};
-use crate::project::agent_dir;
+use crate::agents::{BackendOptions, Failure, Run};
+use crate::model::BackendKind;
+use crate::project::{agent_dir, variable};
 
 type Version = [u32; 3];
 

@@ -16,7 +16,8 @@ use self::install::{Home, Install};
 use self::pool::Pool;
 use super::job::Job;
 use super::program::run_once;
-use super::{Access, Backend, BackendOptions, Failure, Run};
+use super::{Backend, BackendOptions, Failure, Run};
+use crate::model::Access;
 
 pub struct Pi {
     home: Home,

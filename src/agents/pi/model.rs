@@ -1,8 +1,9 @@
 //! What Pi is given for `--provider` and `--model`.
 
 use super::install::Home;
+use crate::agents::Run;
 use crate::agents::tiers::{self, TIERS};
-use crate::agents::{BackendKind, Run};
+use crate::model::BackendKind;
 
 pub struct Model {
     pub provider: Option<String>,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::install::{Home, read_json};
 use crate::agents::program::list;
-use crate::agents::{Access, tools};
+use crate::model::{Access, tools};
 
 const WEB_SEARCH_PACKAGE: &str = "pi-codex-web-search";
 const WEB_SEARCH_TOOL: &str = "web_search";

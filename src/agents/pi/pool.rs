@@ -10,8 +10,10 @@ use futures::future::join_all;
 use tokio::sync::Semaphore;
 
 use super::worker::Worker;
+use crate::agents::Failure;
 use crate::agents::job::Job;
-use crate::agents::{Failure, Launch, locked};
+use crate::process::Launch;
+use crate::project::locked;
 
 /// A worker's memory grows with each conversation.
 const MOST_CONVERSATIONS: u32 = 50;

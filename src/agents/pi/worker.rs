@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::events::Events;
 use crate::agents::job::Job;
-use crate::agents::process::{Child, Heard};
 use crate::agents::program::{Dialect, Reader, text};
 use crate::agents::recorder::Recorder;
-use crate::agents::{Cause, Failure, Stop};
+use crate::agents::{Cause, Failure};
+use crate::process::{Child, Heard, Stop};
 
 pub struct Worker {
     pub child: Child,

@@ -9,11 +9,11 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, CYAN, DIM, GREEN, Palette, RED};
 use crate::dashboard::text::{fit, fit_end};
+use crate::model::{Agent, Call, Totals, format};
+use crate::project::now_ms;
 use crate::project::terminal::safe_line;
-use crate::project::{format, now_ms};
-use crate::report::phases::{agents_done, agents_expected};
-use crate::report::standing::{elapsed_ms, title};
-use crate::store::model::{Agent, Call, Totals};
+use crate::views::phases::{agents_done, agents_expected};
+use crate::views::standing::{elapsed_ms, title};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 const BAR_WIDTH: usize = 16;

@@ -6,13 +6,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-
-use crate::project::format;
-use crate::project::terminal::{safe, safe_line};
-use crate::report::standing::{elapsed_ms, is_reused, title};
-use crate::store::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals};
 use live::Block;
 pub use live::{Row, bar, figures};
+
+use crate::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals, format};
+use crate::project::terminal::{safe, safe_line};
+use crate::views::standing::{elapsed_ms, is_reused, title};
 
 pub const DIM: Style = Style::new().dimmed();
 pub const BOLD: Style = Style::new().bold();

@@ -10,14 +10,14 @@ use super::flags::Flags;
 use super::{exit_of, print_output, tell_ending};
 use crate::cli::Exit;
 use crate::cli::progress::Progress;
-use crate::engine::Watcher;
-use crate::engine::agent::Answers;
-use crate::engine::attempt::{self, Finished};
-use crate::engine::prepare::{Origin, Prepared};
-use crate::project::format::count;
+use crate::model::format::count;
+use crate::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals};
 use crate::project::terminal::{self, note, safe_line};
-use crate::store::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals};
-use crate::store::record::{Failure, brief};
+use crate::runtime::agent::Answers;
+use crate::runtime::attempt::Finished;
+use crate::runtime::prepare::{Origin, Prepared};
+use crate::runtime::{Watcher, attempt};
+use crate::views::record::{Failure, brief};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -7,11 +7,11 @@ use std::time::Duration;
 use moonflow_graphs::primitives::EFFORTS;
 use nix::unistd::{getpgrp, tcgetpgrp};
 
-use crate::agents::{self, BackendKind};
-use crate::engine::Audience;
-use crate::engine::prepare::Order;
+use crate::model::BackendKind;
 use crate::project::settings::LimitSettings;
-use crate::project::terminal;
+use crate::project::{agent_settings, terminal};
+use crate::runtime::Audience;
+use crate::runtime::prepare::Order;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -94,11 +94,11 @@ impl Flags {
                 agent_timeout,
             },
             is_from_model: self.model_limits,
-            agents: agents::Settings {
+            agents: agent_settings::Settings {
                 backend: self.backend,
                 model: self.model.clone(),
                 effort: self.effort.clone(),
-                ..agents::Settings::default()
+                ..agent_settings::Settings::default()
             },
             skips_check: self.no_check,
             is_dry: self.dry_run,

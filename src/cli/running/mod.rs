@@ -12,14 +12,16 @@ use self::flags::Flags;
 use super::check::print_diagnostics;
 use super::progress::Progress;
 use super::{Exit, Global};
-use crate::engine::attempt::{self, Finished};
-use crate::engine::prepare::{self, Order, Prepared, Rejected};
-use crate::engine::{Watcher, launch};
+use crate::model::{Call, LogEntry, RunState, Totals, format};
+use crate::ops::launch;
 use crate::project::input::InputArgs;
-use crate::project::{Project, format, terminal};
-use crate::store::model::{Call, LogEntry, RunState, Totals};
-use crate::store::record::{Failure, brief};
-use crate::store::{Run, Store, text};
+use crate::project::{Project, terminal};
+use crate::runtime::attempt::Finished;
+use crate::runtime::prepare::{Order, Prepared, Rejected};
+use crate::runtime::{Watcher, attempt, prepare};
+use crate::store::{Run, Store};
+use crate::views::record::{Failure, brief};
+use crate::views::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -6,11 +6,11 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::cli::Json;
+use crate::model::Question;
 use crate::project::console::Console;
 use crate::project::decode_text;
 use crate::project::settings::command_prefix;
 use crate::project::terminal::{self, safe_line};
-use crate::store::model::Question;
 use crate::store::{Run, Store};
 use crate::usage;
 

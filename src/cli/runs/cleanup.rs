@@ -4,11 +4,12 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::cli::{Json, Yes};
+use crate::ops::cleanup;
+use crate::ops::cleanup::{Item, Policy};
 use crate::project::Project;
 use crate::project::console::Console;
 use crate::project::terminal::table;
 use crate::store::Store;
-use crate::store::cleanup::{self, Item, Policy};
 
 #[derive(clap::Args)]
 pub struct Cleanup {

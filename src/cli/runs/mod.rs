@@ -6,16 +6,17 @@ mod view;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-
 pub use view::view;
 
 use super::{Exit, Global, Json, Yes};
+use crate::model::format;
 use crate::project::console::{Console, Terminal};
 use crate::project::terminal::table;
-use crate::project::{Project, format, now_ms};
+use crate::project::{Project, now_ms};
+use crate::store::Store;
 use crate::store::heartbeats::{self, Session};
 use crate::store::lock::RunLock;
-use crate::store::{Store, record, text};
+use crate::views::{record, text};
 
 /// How many runs a listing has, unless told otherwise.
 pub const LISTED_RUNS: usize = 50;

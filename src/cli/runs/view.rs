@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 
-use crate::project::Project;
-use crate::project::format::{self, clip};
+use crate::model::format::clip;
+use crate::model::{Call, CallState, LogKind, format};
 use crate::project::terminal::safe_line;
-use crate::report::standing::{self, Standing};
-use crate::store::model::{Call, CallState, LogKind};
-use crate::store::record::spend_by_phase;
-use crate::store::text::markdown_table;
-use crate::store::{Run, Store, layout};
+use crate::project::{Project, layout};
+use crate::store::{Run, Store};
+use crate::views::record::spend_by_phase;
+use crate::views::standing;
+use crate::views::standing::Standing;
+use crate::views::text::markdown_table;
 
 /// A view is also read by models, which pay for each line. `--json` has them all.
 const MAX_AGENTS: usize = 200;

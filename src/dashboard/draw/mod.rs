@@ -20,8 +20,7 @@ use super::dialog::Dialog;
 use super::keys::{Action, Binding};
 use super::text::{fit_line, span, wrap};
 use super::theme::{self, ACCENT, BAD, BOLD, DIM, HEADING, PLAIN, SELECTED, WARNING};
-use crate::project::format;
-use crate::store::model::{LogEntry, LogKind};
+use crate::model::{LogEntry, LogKind, format};
 
 /// From this width the keys fit on one line, and the program's name in the header.
 const ROOMY: u16 = 120;

@@ -12,12 +12,12 @@ use crate::dashboard::list::{RunId, scroll_to};
 use crate::dashboard::sheet::Sheet;
 use crate::dashboard::text::{fit, fit_end, span};
 use crate::dashboard::theme::{self, ACCENT, BAD, BOLD, DIM, PLAIN, WARNING};
-use crate::project::format::{self, count};
+use crate::model::format::count;
+use crate::model::{RunState, format};
 use crate::project::terminal::safe_line;
-use crate::report::ledger::Ledger;
-use crate::report::phases::{Phase, Tally, agents_done};
-use crate::report::standing::Standing;
-use crate::store::model::RunState;
+use crate::views::ledger::Ledger;
+use crate::views::phases::{Phase, Tally, agents_done};
+use crate::views::standing::Standing;
 
 /// From this width the phases and the plan have a column of their own.
 const WIDE: u16 = 140;

@@ -13,12 +13,12 @@ use crate::dashboard::list::Item;
 use crate::dashboard::sheet::Sheet;
 use crate::dashboard::text::span;
 use crate::dashboard::theme::{self, ACCENT, BAD, BOLD, DIM, PLAIN, WARNING};
-use crate::project::format::clip;
+use crate::model::format::clip;
 use crate::project::terminal::safe_line;
-use crate::report::exchange::present;
-use crate::report::standing::{Standing, title};
 use crate::store::Run;
-use crate::store::text::output_text;
+use crate::views::exchange::present;
+use crate::views::standing::{Standing, title};
+use crate::views::text::output_text;
 
 const LABEL_WIDTH: usize = 8;
 const LAST_LOGS: usize = 5;
@@ -77,7 +77,7 @@ fn describe(sheet: &mut Sheet, feed: &Feed, item: &Item, room: usize) -> Option<
         Item::Workflow(place) => {
             let workflow = feed.workflows.get(*place)?;
             let meta = workflow.meta();
-            let phases = crate::report::phases::phases(&meta, &[], [].into_iter());
+            let phases = crate::views::phases::phases(&meta, &[], [].into_iter());
             let titles: Vec<_> = phases.into_iter().map(|phase| phase.title).collect();
             sheet.text(meta["description"].as_str().unwrap_or_default(), PLAIN);
             sheet.fields(
@@ -151,7 +151,7 @@ fn run(sheet: &mut Sheet, feed: &Feed, run: &Run) -> String {
     if let Some(error) = &run.error {
         sheet.lines.push(Line::from(span(error, BAD)));
     }
-    let integrity = crate::store::text::integrity_text(&run.totals.integrity);
+    let integrity = crate::views::text::integrity_text(&run.totals.integrity);
     sheet.fields(
         "",
         &present([

@@ -11,15 +11,14 @@ use crate::dashboard::app::App;
 use crate::dashboard::list::Item;
 use crate::dashboard::text::{fit_end, span};
 use crate::dashboard::theme::{self, ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, REUSED, WARNING};
-use crate::project::format;
+use crate::model::{Agent, Call, Totals, format};
 use crate::project::terminal::safe_line;
-use crate::report::exchange::setup_chips;
-use crate::report::ledger::Ledger;
-use crate::report::phases::agents_done;
-use crate::report::standing::{Standing, title};
 use crate::store::Run;
 use crate::store::heartbeats::{Liveness, Session};
-use crate::store::model::{Agent, Call, Totals};
+use crate::views::exchange::setup_chips;
+use crate::views::ledger::Ledger;
+use crate::views::phases::agents_done;
+use crate::views::standing::{Standing, title};
 
 type Cells = Vec<Span<'static>>;
 

@@ -10,7 +10,7 @@ use crate::dashboard::terminal::REFRESH;
 use crate::dashboard::text::span;
 use crate::dashboard::theme::{self, ACCENT, BOLD, DIM, WARNING};
 use crate::dashboard::viewer::{Subject, Viewer};
-use crate::report::standing::title;
+use crate::views::standing::title;
 
 pub fn draw(frame: &mut Frame, area: Rect, viewer: &mut Viewer, feed: &mut Feed) {
     let rule = below(area, 1);

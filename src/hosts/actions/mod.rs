@@ -7,13 +7,12 @@ mod workflows;
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
-
+use table::{Action, Parameters};
 pub use table::{TOOL, description, schema};
 
 use super::Host;
 use super::launch::Placement;
 use crate::project::terminal::safe;
-use table::{Action, Parameters};
 
 #[derive(Serialize)]
 pub struct Outcome {

@@ -9,8 +9,7 @@ use crate::cli::runs::LISTED_RUNS;
 use crate::hosts::launch::{Launched, Placement};
 use crate::hosts::link::Event;
 use crate::hosts::{Host, Kind};
-use crate::report::{Report, WATCH_INTERVAL};
-use crate::store::{record, text};
+use crate::views::{Report, WATCH_INTERVAL, record, text};
 
 /// It judges a request before anything else runs, so a project must not be able to stand in for it.
 const CONTRACT_GATE: &str = "contract-gate";
@@ -47,7 +46,7 @@ fn launch(
         arguments.push("--dry-run".to_owned());
         let rehearsal = host.capture(&arguments)?;
         let text =
-            crate::project::format::clip(&rehearsal.text(), text::MAX_OUTPUT_CHARS).into_owned();
+            crate::model::format::clip(&rehearsal.text(), text::MAX_OUTPUT_CHARS).into_owned();
         ensure!(rehearsal.succeeded, text);
         return Ok(Outcome::new(text, json!({ "dryRun": true })));
     }

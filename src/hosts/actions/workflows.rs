@@ -10,8 +10,8 @@ use crate::catalog::preflight::{self, Checked, Launch, Style};
 use crate::catalog::{self, Stage, Workflow, edit, scaffolds};
 use crate::cli::workflows::deletion_question;
 use crate::hosts::Host;
-use crate::report::picture;
 use crate::usage;
+use crate::views::picture;
 
 const GRAPH_COLUMNS: usize = 120;
 

@@ -13,6 +13,7 @@ use std::io;
 use std::sync::mpsc;
 
 use anyhow::{Context, Result, ensure};
+use routing::Toggles;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -20,7 +21,6 @@ use super::link::{Link, Message};
 use super::{Host, Kind, actions};
 use crate::project::{Project, terminal};
 use crate::store::heartbeats::About;
-use routing::Toggles;
 
 /// Raised when an installed adapter would misunderstand this program. `protocol.ts` has it too.
 const PROTOCOL: u32 = 2;

@@ -88,7 +88,7 @@ impl Toggles {
 
 /// What always-on routing adds to a turn's system prompt. A subagent has its task already.
 pub fn standing_rules(prompt: &str, toggles: Toggles) -> Option<String> {
-    let is_wanted = toggles.always_on && crate::agents::depth() == 0 && !prompt.contains(HEADING);
+    let is_wanted = toggles.always_on && crate::process::depth() == 0 && !prompt.contains(HEADING);
     is_wanted.then(|| toggles.rules())
 }
 

@@ -14,12 +14,11 @@ use crate::hosts::dialogs::Dialogs;
 use crate::hosts::launch::TICK;
 use crate::hosts::link::{Event, Level, Message};
 use crate::hosts::progress::Look;
-use crate::project::format;
+use crate::model::{RunState, format};
 use crate::project::terminal::{safe, safe_line};
-use crate::report;
 use crate::store::Run;
 use crate::store::heartbeats::{self, About, Heartbeat};
-use crate::store::model::RunState;
+use crate::views;
 
 const IDLE_STATUS: &str = "wf · /workflows";
 const WIDGET_RUNS: usize = 3;
@@ -125,7 +124,7 @@ impl<'a> Attendant<'a> {
     fn announce(&mut self, run: Run) -> Result<()> {
         let Host { project, store, link, .. } = self.host;
         let overview = safe(&store.overview(&run)?).into_owned();
-        let report_line = match report::write(project, store, &run, None) {
+        let report_line = match views::write(project, store, &run, None) {
             Ok(path) => format!("Report: {}", path.display()),
             Err(error) => format!("The report could not be written: {error:#}"),
         };

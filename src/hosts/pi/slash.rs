@@ -10,8 +10,8 @@ use crate::cli::{self, runs, workflows};
 use crate::hosts::Host;
 use crate::hosts::launch::{Launched, Placement};
 use crate::hosts::link::{Level, Message};
+use crate::model::format::count;
 use crate::project::console::Console;
-use crate::project::format::count;
 use crate::project::{read_text, write_atomically};
 use crate::usage;
 

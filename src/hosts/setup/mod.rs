@@ -6,10 +6,10 @@ mod servers;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use folder::Folder;
 use include_dir::{Dir, include_dir};
 
 use crate::project::{Project, env_path, home_dir, read_optional_text, write_atomically};
-use folder::Folder;
 
 static PI_PACKAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/hosts/pi/package");
 

@@ -1,11 +1,10 @@
 //! Runs written straight into a store, so that every figure on a screen is known.
 #![allow(dead_code)]
 
-use moonflow::agents::Usage;
-use moonflow::project::{Project, Trust};
+use moonflow::model::*;
+use moonflow::project::{Project, Trust, layout};
+use moonflow::store::database;
 use moonflow::store::lock::RunLock;
-use moonflow::store::model::*;
-use moonflow::store::{database, layout};
 use moonflow_graphs::plan::Step;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};

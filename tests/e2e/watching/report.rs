@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
-use moonflow::store::model::{CallState, RunState};
+use moonflow::model::{CallState, RunState};
 use regex::Regex;
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use crossterm::event::Event;
 use insta::assert_snapshot;
 use moonflow::dashboard::{Options, Tab};
-use moonflow::store::model::{Question, QuestionKind};
+use moonflow::model::{Question, QuestionKind};
 use moonflow::store::{Part, Store};
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use crossterm::event::{Event, KeyModifiers, MouseEvent, MouseEventKind};
 use insta::assert_snapshot;
 use moonflow::dashboard::{Options, Tab};
-use moonflow::store::model::{CallState, RunState};
+use moonflow::model::{CallState, RunState};
 
 use super::fixture::{Seed, Stage, busy_run, failed_run, finished_run, run_full_of};
 use super::screen::Screen;

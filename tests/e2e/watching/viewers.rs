@@ -1,7 +1,7 @@
 //! An agent's detail, the run view and the graph.
 
 use insta::assert_snapshot;
-use moonflow::store::model::{CallState, RunState};
+use moonflow::model::{CallState, RunState};
 
 use super::fixture::{Seed, Stage, busy_run};
 use super::screen::Screen;

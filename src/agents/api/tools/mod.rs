@@ -16,7 +16,7 @@ use self::definitions::DEFINITIONS;
 use self::root::Root;
 use crate::agents::Failure;
 use crate::agents::job::Job;
-use crate::agents::tools::common_name;
+use crate::model::tools::common_name;
 
 /// The most that one call gives the model.
 const MOST_BYTES: usize = 50 << 10;

@@ -7,10 +7,9 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{MOST_BYTES, Output};
-use crate::agents::TimeLimits;
 use crate::agents::api::providers::key_variables;
 use crate::agents::job::{Arguments, Job};
-use crate::agents::process::Clock;
+use crate::process::{Clock, TimeLimits};
 
 #[derive(Deserialize)]
 pub struct Bash {

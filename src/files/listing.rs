@@ -1,0 +1,78 @@
+//! `listFiles`: depth first and by name, so that one tree always gives one list.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use moonflow_vm::Options;
+use serde::Deserialize;
+
+use super::tree::{is_left_out, walker};
+use crate::model::options;
+
+const DEFAULT_MAX_FILES: usize = 10_000;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Listing {
+    /// Relative to the run's `cwd`.
+    pub files: Vec<String>,
+    /// A line for the run's log, when `maxFiles` left files out.
+    pub cap_notice: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ListOptions {
+    max_files: Option<f64>,
+    gitignore: Option<bool>,
+}
+
+pub(super) struct Query<'a> {
+    pub cwd: &'a Path,
+    pub dir: &'a Path,
+    pub run_dir: &'a Path,
+    /// Files that exist only in a dry run's overlay.
+    pub written: Vec<PathBuf>,
+}
+
+impl Query<'_> {
+    pub fn run(&self, options: &Options) -> Result<Listing> {
+        let options: ListOptions = options::parse(options)?;
+        let most = options.max_files.map_or(DEFAULT_MAX_FILES, |most| most as usize);
+        let mut found: BTreeSet<PathBuf> =
+            self.written.iter().filter(|path| self.shows(path)).cloned().collect();
+        if found.is_empty() || self.dir.exists() {
+            ensure!(self.dir.metadata()?.is_dir(), "it is not a directory");
+            for path in self.walk(options.gitignore == Some(true)).take(most.saturating_add(1)) {
+                found.insert(path?);
+            }
+        }
+        let cap_notice = (found.len() > most).then(|| {
+            format!("listFiles stopped at {most} files, and there are more: raise maxFiles")
+        });
+        let relative = found.iter().take(most).filter_map(|path| path.strip_prefix(self.cwd).ok());
+        Ok(Listing { files: relative.map(|path| path.display().to_string()).collect(), cap_notice })
+    }
+
+    fn walk(&self, gitignore: bool) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> {
+        walker(self.cwd, self.dir, self.hidden_runs(), gitignore)
+            .sort_by_file_name(OsStr::cmp)
+            .build()
+            .filter_map(|entry| match entry {
+                Ok(entry) => entry.file_type()?.is_file().then(|| Ok(entry.into_path())),
+                // Git, too, passes over a line of .gitignore that it cannot understand.
+                Err(error) => error.is_io().then_some(Err(error)),
+            })
+    }
+
+    /// The records of runs change under the script's feet, so they show only when asked for.
+    fn hidden_runs(&self) -> Option<&Path> {
+        self.run_dir.parent().filter(|runs| !self.dir.starts_with(runs))
+    }
+
+    fn shows(&self, path: &Path) -> bool {
+        let mut below_dir = path.ancestors().take_while(|ancestor| *ancestor != self.dir);
+        path.starts_with(self.dir) && !below_dir.any(|part| is_left_out(part, self.hidden_runs()))
+    }
+}

@@ -1,0 +1,20 @@
+//! The types that the other modules share. Many are stored as JSON, so a field is added with a
+//! default and never renamed without a migration.
+
+mod backend;
+mod call;
+mod error;
+pub mod files;
+pub mod format;
+pub mod options;
+mod run;
+mod spend;
+pub mod tools;
+mod usage;
+
+pub use backend::*;
+pub use call::*;
+pub use error::*;
+pub use run::*;
+pub use tools::Access;
+pub use usage::*;

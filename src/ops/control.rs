@@ -1,0 +1,73 @@
+//! Stopping runs.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+
+use crate::store::{Run, Store, ambiguous, lock};
+
+/// Enough for agents to use their grace period, and for the run to write its last records.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(20);
+const POLL: Duration = Duration::from_millis(10);
+
+pub enum Cancellation {
+    /// It was live, and is now in this state.
+    Stopped(Run),
+    NotLive(Run),
+}
+
+impl Cancellation {
+    pub fn run(&self) -> &Run {
+        let (Self::Stopped(run) | Self::NotLive(run)) = self;
+        run
+    }
+}
+
+impl Run {
+    /// Asks its process to stop, without waiting. False if it has none.
+    pub fn request_cancel(&self) -> Result<bool> {
+        let Some(pid) = lock::holder(&self.dir) else { return Ok(false) };
+        // A run suspended with Ctrl-Z has to wake up to hear it.
+        match kill(pid, Signal::SIGTERM).and_then(|()| kill(pid, Signal::SIGCONT)) {
+            Ok(()) | Err(Errno::ESRCH) => Ok(true),
+            Err(error) => Err(error).with_context(|| format!("cannot signal process {pid}")),
+        }
+    }
+
+    /// Waits for its present process to end. False if the deadline came first.
+    pub fn stops_by(&self, deadline: Instant) -> bool {
+        let Some(pid) = lock::holder(&self.dir) else { return true };
+        while lock::holder(&self.dir) == Some(pid) {
+            if Instant::now() > deadline {
+                return false;
+            }
+            sleep(POLL);
+        }
+        true
+    }
+}
+
+impl Store {
+    /// As [`Self::find`], but no reference or a workflow's name means its live run, if it has one.
+    pub fn find_live(&self, reference: Option<&str>) -> Result<Run> {
+        let mut live = self.live()?;
+        live.retain(|run| reference.is_none_or(|name| run.workflow == name));
+        if live.len() > 1 {
+            return Err(ambiguous("several runs are live", &live));
+        }
+        live.pop().map_or_else(|| self.find(reference), Ok)
+    }
+
+    /// Stops a run and waits until it has stopped. It can be resumed.
+    pub fn cancel(&self, run: &Run) -> Result<Cancellation> {
+        if !run.is_live() || !run.request_cancel()? {
+            return Ok(Cancellation::NotLive(self.refresh(run)?));
+        }
+        let has_stopped = run.stops_by(Instant::now() + CANCEL_PATIENCE);
+        ensure!(has_stopped, "run {} was told to stop, but is still going", run.id);
+        Ok(Cancellation::Stopped(self.refresh(run)?))
+    }
+}

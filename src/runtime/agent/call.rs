@@ -1,0 +1,226 @@
+//! Works out what a call to `agent` asks for.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Result;
+use moonflow_graphs::primitives::{EFFORTS, Primitive, TIER_MODELS, TIERS};
+use moonflow_vm::Options;
+use serde::Deserialize;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::result::Configuration;
+use super::schema::Schema;
+use crate::agents::Attempt;
+use crate::catalog::agent_options::{Isolation, Settings, as_text};
+use crate::catalog::persona;
+use crate::model::{BackendKind, options};
+use crate::process::TimeLimits;
+use crate::project::paths::absolute;
+use crate::project::{Project, locked};
+
+const SCHEMA_RETRIES: u32 = 2;
+/// A script may build a new schema for every call.
+const MOST_CACHED_SCHEMAS: usize = 256;
+
+/// What all the calls of a run share.
+pub struct CallContext {
+    project: Project,
+    agent_timeout: Duration,
+    schemas: Mutex<HashMap<Value, Arc<Schema>>>,
+}
+
+pub struct AgentCall {
+    /// Its `phase` option.
+    pub phase: Option<String>,
+    pub cache: bool,
+    /// Lines for the run's log.
+    pub notes: Vec<String>,
+    /// For display. It holds no secret.
+    pub configuration: Configuration,
+    pub(super) attempt: Attempt,
+    pub(super) structure: Option<Structure>,
+    pub(super) isolation: Option<Isolation>,
+    /// The values of variables that must be masked.
+    pub(super) secrets: Vec<String>,
+    label: Option<String>,
+    keyed_options: Options,
+}
+
+/// The demand for an answer in JSON.
+pub(super) struct Structure {
+    pub schema: Arc<Schema>,
+    pub retries: u32,
+    pub throws: bool,
+}
+
+/// The options that no persona sets.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CallOptions {
+    name: Option<Value>,
+    label: Option<Value>,
+    phase: Option<Value>,
+    agent_type: Option<String>,
+    backend: Option<BackendKind>,
+    effort: Option<String>,
+    tier: Option<String>,
+    schema_retries: Option<f64>,
+    schema_on_invalid: Option<String>,
+    cwd: Option<String>,
+    stall_ms: Option<f64>,
+    cache: Option<bool>,
+}
+
+impl CallContext {
+    pub fn new(project: Project, agent_timeout: Duration) -> Self {
+        Self { project, agent_timeout, schemas: Mutex::default() }
+    }
+
+    fn schema(&self, json: &Value) -> Result<Arc<Schema>> {
+        let mut schemas = locked(&self.schemas);
+        if let Some(schema) = schemas.get(json) {
+            return Ok(Arc::clone(schema));
+        }
+        if schemas.len() == MOST_CACHED_SCHEMAS {
+            schemas.clear();
+        }
+        let schema = Arc::new(Schema::compile(json.clone())?);
+        schemas.insert(json.clone(), Arc::clone(&schema));
+        Ok(schema)
+    }
+}
+
+impl AgentCall {
+    /// An error, shown with `{:#}`, is for the script to catch.
+    pub fn resolve(prompt: String, given: &Options, context: &CallContext) -> Result<Self> {
+        let call: CallOptions = options::parse(given)?;
+        let mut notes = Vec::new();
+        let merged = merge(given, &call, &context.project, &mut notes)?;
+        let settings: Settings = options::parse(&merged)?;
+        let schema = given.get("schema").filter(|json| !json.is_null());
+        let schema = schema.map(|json| context.schema(json)).transpose()?;
+        if let Some(effort) = settings.thinking.as_deref().filter(|it| !EFFORTS.contains(it)) {
+            notes.push(format!("the effort {effort:?} is unknown, and is passed on as it is"));
+        }
+        let (environment, missing_keys) = settings.environment()?;
+        let instruction = schema.as_ref().map(|schema| schema.instruction());
+        let attempt = Attempt {
+            prompt,
+            backend: call.backend,
+            provider: settings.provider.clone(),
+            model: settings.model.clone(),
+            effort: settings.thinking.clone(),
+            access: settings.access(),
+            system_prompt: settings.system_prompt.clone(),
+            append_system_prompt: paragraphs(settings.append_system_prompt.clone(), instruction),
+            approve: settings.approve,
+            skip_context_files: settings.use_context_files == Some(false),
+            cwd: absolute(&context.project.cwd, call.cwd.unwrap_or_default()),
+            environment,
+            schema: schema.as_ref().map(|schema| schema.shared_json()),
+            limits: TimeLimits {
+                total: options::time_limit(settings.timeout_ms).or(Some(context.agent_timeout)),
+                idle: options::time_limit(call.stall_ms),
+            },
+            logs: None,
+        };
+        Ok(Self {
+            phase: words(call.phase),
+            cache: call.cache != Some(false),
+            notes,
+            configuration: Configuration::of(&attempt, call.agent_type, missing_keys),
+            secrets: settings.secrets_in(&attempt.environment),
+            attempt,
+            structure: schema.map(|schema| Structure {
+                schema,
+                retries: call.schema_retries.map_or(SCHEMA_RETRIES, |retries| retries as u32),
+                throws: call.schema_on_invalid.as_deref() != Some("null"),
+            }),
+            isolation: settings.isolation,
+            label: words(call.name).or_else(|| words(call.label)),
+            keyed_options: keyed(&merged, &settings),
+        })
+    }
+
+    pub fn name(&self, id: u32) -> String {
+        self.label.clone().unwrap_or_else(|| format!("agent-{id}"))
+    }
+
+    pub fn prompt(&self) -> &str {
+        &self.attempt.prompt
+    }
+
+    /// The prompt, and the options that affect the answer.
+    pub fn key_fields(&self) -> Options {
+        let mut fields = self.keyed_options.clone();
+        fields.extend(self.attempt.schema.as_deref().map(|json| ("schema".into(), json.clone())));
+        fields.insert("prompt".into(), self.prompt().into());
+        fields
+    }
+}
+
+/// The call's options over its persona's, each in one spelling, and none of them null. The schema
+/// is left out, since calls share one copy of it.
+fn merge(
+    given: &Options,
+    call: &CallOptions,
+    project: &Project,
+    notes: &mut Vec<String>,
+) -> Result<Options> {
+    let mut merged = Options::new();
+    let mut lay = |name: &str, value: Value| {
+        if !value.is_null() && value != "" {
+            merged.insert(name.into(), value);
+        }
+    };
+    let mut appended = None;
+    if let Some(name) = &call.agent_type {
+        let persona = persona::find(name.trim(), project, notes)?;
+        appended.clone_from(&persona.append_system_prompt);
+        let persona: Options = serde_json::from_value(serde_json::to_value(persona)?)?;
+        persona.into_iter().for_each(|(name, value)| lay(&name, value));
+    }
+    lay("thinking", call.effort.as_deref().into());
+    lay("model", call.tier.as_deref().and_then(|tier| tier_model(tier, notes)).into());
+    for (name, value) in given {
+        match (name.as_str(), value) {
+            ("agentType" | "effort" | "tier" | "schema", _) => {}
+            ("appendSystemPrompt", Value::String(text)) => {
+                lay(name, paragraphs(appended.take(), Some(text.clone())).into());
+            }
+            _ => lay(name, value.clone()),
+        }
+    }
+    Ok(merged)
+}
+
+fn tier_model(tier: &str, notes: &mut Vec<String>) -> Option<&'static str> {
+    let model = TIERS.iter().zip(TIER_MODELS).find(|(name, _)| **name == tier);
+    if model.is_none() {
+        notes.push(format!("the tier {tier:?} is ignored: the tiers are {}", TIERS.join(", ")));
+    }
+    model.map(|(_, model)| *model)
+}
+
+fn keyed(merged: &Options, settings: &Settings) -> Options {
+    let mut keyed = options::affecting_answer(Primitive::Agent, merged);
+    if let Some(env) = keyed.get_mut("env") {
+        let hashed = |value: String| format!("sha256:{}", hex::encode(Sha256::digest(value)));
+        *env = settings.env_as_text().map(|(name, value)| (name, hashed(value))).collect();
+    }
+    keyed
+}
+
+fn paragraphs(first: Option<String>, second: Option<String>) -> Option<String> {
+    first.into_iter().chain(second).reduce(|first, second| format!("{first}\n\n{second}"))
+}
+
+fn words(value: Option<Value>) -> Option<String> {
+    value.map(|value| as_text(&value).trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,16 @@
+//! One agent call, from its options to its result.
+
+mod backoff;
+mod call;
+mod dry;
+mod gate;
+mod result;
+mod runner;
+mod schema;
+mod transcript;
+
+pub use call::{AgentCall, CallContext};
+pub use dry::Answers;
+pub use result::{AgentResult, Configuration, Ending, Finished};
+pub use runner::{Observer, Runner, RunnerSetup};
+pub use transcript::{page_path, read_stream, stream_path};

@@ -1,0 +1,104 @@
+//! An agent's files in the run's directory: a page for people, and its raw streams.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::call::AgentCall;
+use super::result::Judged;
+use crate::agents::LogPaths;
+use crate::files::worktree::KeptWorktree;
+use crate::model::format::{cost, tokens};
+use crate::process::Secrets;
+use crate::project::layout;
+use crate::project::names::slug;
+
+pub struct Transcript {
+    pub path: PathBuf,
+    page: String,
+    attempts: u32,
+}
+
+/// `0007-review-src-main.rs`
+pub fn file_stem(id: u32, name: &str) -> String {
+    format!("{id:04}-{}", slug(name))
+}
+
+pub fn page_path(run_dir: &Path, id: u32, name: &str) -> PathBuf {
+    run_dir.join(layout::AGENTS).join(file_stem(id, name) + ".md")
+}
+
+/// The `stdout` or `stderr` of all the attempts of the call that has this `artifactPath`.
+pub fn read_stream(artifact_path: &Path, stream: &str) -> String {
+    // A stream on which nothing was written has no file.
+    let bytes = fs::read(stream_path(artifact_path, stream)).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+pub fn stream_path(page: &Path, stream: &str) -> PathBuf {
+    page.with_extension(format!("{stream}.log"))
+}
+
+impl Transcript {
+    pub fn new(run_dir: &Path, id: u32, name: &str) -> Self {
+        Self { path: page_path(run_dir, id, name), page: String::new(), attempts: 0 }
+    }
+
+    pub fn logs(&self) -> LogPaths {
+        LogPaths {
+            stdout: stream_path(&self.path, "stdout"),
+            stderr: stream_path(&self.path, "stderr"),
+        }
+    }
+
+    pub fn add(&mut self, judged: &Judged) {
+        self.attempts += 1;
+        let outcome = &judged.outcome;
+        self.page += &format!(
+            "\n## Attempt {}\n\nModel {}, {} tokens, cost {}.\n",
+            self.attempts,
+            outcome.model.as_deref().unwrap_or("unknown"),
+            tokens(outcome.usage.tokens()),
+            cost(outcome.usage.cost),
+        );
+        self.page += &section("### Error", &judged.error().unwrap_or_default());
+        self.page += &section("### Answer", &outcome.text);
+    }
+
+    /// Writes the page, if any attempt was made.
+    pub fn save(
+        &self,
+        name: &str,
+        call: &AgentCall,
+        worktree: Option<&KeptWorktree>,
+        secrets: &Secrets,
+    ) -> io::Result<()> {
+        if self.attempts == 0 {
+            return Ok(());
+        }
+        let attempt = &call.attempt;
+        let configuration = serde_json::to_string_pretty(&call.configuration)?;
+        let page = [
+            &format!("# {}\n", name.replace('\n', " ")),
+            &section("## Configuration", &configuration),
+            &section("## System prompt", attempt.system_prompt.as_deref().unwrap_or_default()),
+            &section(
+                "## Instructions",
+                attempt.append_system_prompt.as_deref().unwrap_or_default(),
+            ),
+            &section("## Prompt", call.prompt()),
+            &self.page,
+            &section("## Worktree", &worktree.map(ToString::to_string).unwrap_or_default()),
+        ];
+        fs::write(&self.path, secrets.mask(&page.map(String::as_str).concat()).as_bytes())
+    }
+}
+
+/// `text` under a heading, in a block that nothing in it can close. No text gives no section.
+fn section(heading: &str, text: &str) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
+    let longest_run = text.as_bytes().split(|byte| *byte != b'`').map(<[u8]>::len).max();
+    let fence = "`".repeat(longest_run.unwrap_or(0).max(2) + 1);
+    format!("\n{heading}\n\n{fence}\n{text}\n{fence}\n")
+}

@@ -1,0 +1,109 @@
+//! `bash`.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use moonflow_graphs::primitives::Primitive;
+use moonflow_vm::Options;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use crate::files::{Edited, WorkingTree};
+use crate::model::options;
+use crate::process::{CAPTURE_LIMIT, Launch, Stop, Supervisor, TimeLimits};
+use crate::project::paths::absolute;
+
+/// Linux takes no longer argument.
+const LONGEST_COMMAND: usize = 128 * 1024 - 1;
+
+pub struct BashCall {
+    pub cache: bool,
+    /// Whether to find out if it edits files, which takes a walk over the whole project.
+    pub is_watched: bool,
+    launch: Launch,
+    timeout: Duration,
+    key_fields: Options,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BashResult {
+    pub ok: bool,
+    pub code: i32,
+    pub killed: bool,
+    pub elapsed_ms: u64,
+    pub stdout: String,
+    pub stderr: String,
+    #[serde(skip)]
+    pub edited: Edited,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct BashOptions {
+    cwd: Option<String>,
+    timeout_ms: Option<f64>,
+    cache: Option<bool>,
+}
+
+impl BashCall {
+    /// `cwd` and `timeout` are the run's.
+    pub fn resolve(command: &str, given: &Options, cwd: &Path, timeout: Duration) -> Result<Self> {
+        ensure!(
+            command.len() <= LONGEST_COMMAND,
+            "the command is over 128 KiB: put it in a file with writeFile, and run that"
+        );
+        let options: BashOptions = options::parse(given)?;
+        let mut key_fields = options::affecting_answer(Primitive::Bash, given);
+        key_fields.insert("command".into(), command.into());
+        Ok(Self {
+            cache: options.cache == Some(true),
+            is_watched: true,
+            launch: Launch {
+                program: "bash".into(),
+                arguments: vec!["-lc".into(), "--".into(), command.into()],
+                cwd: absolute(cwd, options.cwd.unwrap_or_default()),
+                ..Launch::default()
+            },
+            timeout: options::time_limit(options.timeout_ms).unwrap_or(timeout),
+            key_fields,
+        })
+    }
+
+    /// The arguments that affect the result.
+    pub fn key_fields(&self) -> Options {
+        self.key_fields.clone()
+    }
+
+    /// An error means that bash could not start. To stop it, cancel and await it.
+    pub async fn run(
+        &self,
+        supervisor: &Supervisor,
+        tree: &WorkingTree,
+        cancel: &CancellationToken,
+    ) -> Result<BashResult> {
+        let before = if self.is_watched { Some(tree.snapshot().await) } else { None };
+        let started = Instant::now();
+        let limits = TimeLimits { total: Some(self.timeout), idle: None };
+        let captured = supervisor.capture(&self.launch, limits, cancel).await;
+        tree.forget();
+        let captured = captured.context("cannot run bash")?;
+        let mut stderr = String::from_utf8_lossy(&captured.stderr).into_owned();
+        if captured.ended.stop == Some(Stop::Flooded) {
+            stderr += &format!("\n[killed: it wrote over {} MiB]", CAPTURE_LIMIT >> 20);
+        }
+        Ok(BashResult {
+            ok: captured.ended.code == 0 && captured.ended.stop.is_none(),
+            code: captured.ended.code,
+            killed: captured.ended.stop.is_some(),
+            elapsed_ms: started.elapsed().as_millis() as u64,
+            stdout: String::from_utf8_lossy(&captured.stdout).into_owned(),
+            stderr,
+            edited: match before {
+                Some(before) => tree.edited_since(before).await,
+                None => Edited::No,
+            },
+        })
+    }
+}

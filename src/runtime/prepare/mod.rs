@@ -1,0 +1,197 @@
+//! Works out what an attempt will run, with which limits and records. Nothing is spent or created.
+
+mod fork;
+pub mod limits;
+mod resume;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use moonflow_graphs::plan::Plan;
+use serde_json::Value;
+
+pub use self::fork::{Inheritance, fork};
+pub use self::resume::resume;
+use super::Audience;
+use crate::catalog::preflight::{self, Diagnostic};
+use crate::catalog::{self, Workflow};
+use crate::engine::key::hash;
+use crate::engine::replay::{Circumstances, Replay};
+use crate::model::{Launch, Limits, RunState, Totals};
+use crate::project::settings::LimitSettings;
+use crate::project::{Project, agent_settings, names, now_ms};
+use crate::store::Run;
+use crate::store::lock::RunLock;
+use crate::usage;
+
+const MAX_DEPTH_VARIABLE: &str = "PI_DYNAMIC_WORKFLOWS_MAX_DEPTH";
+const DEFAULT_MAX_DEPTH: u32 = 2;
+
+/// What the command line asks for.
+#[derive(Default)]
+pub struct Order {
+    pub limits: LimitSettings,
+    /// A model chose the limits.
+    pub is_from_model: bool,
+    pub agents: agent_settings::Settings,
+    pub skips_check: bool,
+    pub is_dry: bool,
+    pub is_background: bool,
+    pub keep_failures: bool,
+    pub audience: Audience,
+    pub owner: Option<String>,
+}
+
+pub struct Prepared {
+    pub project: Project,
+    pub order: Order,
+    pub run_id: String,
+    pub run_dir: PathBuf,
+    pub started_at: i64,
+    pub attempt: u32,
+    pub workflow: Workflow,
+    pub script: Compiled,
+    pub input: Value,
+    pub launch: Launch,
+    pub agents: agent_settings::Settings,
+    pub totals: Totals,
+    pub replay: Replay,
+    pub origin: Origin,
+    /// What a person should know before it starts.
+    pub notices: Vec<String>,
+}
+
+pub enum Origin {
+    New,
+    /// A dry resume takes no lock.
+    Resume(Option<RunLock>),
+    Fork(Box<Inheritance>),
+}
+
+pub struct Compiled {
+    pub source: String,
+    pub plan: Arc<Plan>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// The check found an error.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", preflight::render(.0, preflight::Style::Plain))]
+pub struct Rejected(pub Vec<Diagnostic>);
+
+pub fn new_run(project: Project, reference: &str, input: Value, order: Order) -> Result<Prepared> {
+    let workflow = catalog::resolve(&project, reference)?;
+    Prepared::new(project, workflow, input, order, None)
+}
+
+impl Prepared {
+    /// As a new run. The limits, back end and model of `earlier` hold unless `order` changes them.
+    fn new(
+        project: Project,
+        workflow: Workflow,
+        input: Value,
+        order: Order,
+        earlier: Option<&Launch>,
+    ) -> Result<Self> {
+        refuse_recursion()?;
+        let settings = project.settings()?;
+        let flags =
+            if order.is_from_model { limits::for_a_model(order.limits) } else { order.limits };
+        let limits = match earlier {
+            Some(earlier) => limits::over(flags, earlier.limits)?,
+            None => limits::over(
+                flags.or(limits::in_input(&input)).or(settings.limits),
+                Limits::default(),
+            )?,
+        };
+        let carried = earlier.map(carried_settings).unwrap_or_default();
+        let agents = order.agents.clone().over(carried.over(settings.agents));
+        let script = compile(&project, &workflow, &input, limits, &order)?;
+        let started_at = now_ms();
+        let run_id = names::run_id(&workflow.name, started_at);
+        let fresh = || Launch {
+            seed: fastrand::u64(..),
+            clock_start: started_at,
+            time_zone: jiff::tz::TimeZone::system().iana_name().map(String::from),
+            ..Launch::default()
+        };
+        let launch = Launch {
+            scope: workflow.scope.to_string(),
+            file: workflow.path().map(|path| path.to_string_lossy().into_owned()),
+            project_dir: Some(project.cwd.to_string_lossy().into_owned()),
+            code_hash: hash(&script.source),
+            background: order.is_background,
+            limits,
+            backend: agents.backend.map(|kind| kind.to_string()),
+            model: agents.model.clone(),
+            effort: agents.effort.clone(),
+            ..earlier.cloned().unwrap_or_else(fresh)
+        };
+        Ok(Self {
+            run_dir: project.runs_dir().join(&run_id),
+            project,
+            order,
+            run_id,
+            started_at,
+            attempt: 1,
+            workflow,
+            script,
+            input,
+            launch,
+            agents,
+            totals: Totals::default(),
+            replay: Replay::default(),
+            origin: Origin::New,
+            notices: Vec::new(),
+        })
+    }
+
+    fn circumstances(&self, run: &Run) -> Circumstances {
+        let failed_attempt = (run.state == RunState::Failed).then_some(run.attempt);
+        let can_ask = self.order.audience != Audience::Nobody;
+        Circumstances { keep_failures: self.order.keep_failures, can_ask, failed_attempt }
+    }
+}
+
+fn carried_settings(launch: &Launch) -> agent_settings::Settings {
+    agent_settings::Settings {
+        backend: launch.backend.as_ref().and_then(|name| name.parse().ok()),
+        model: launch.model.clone(),
+        effort: launch.effort.clone(),
+        ..agent_settings::Settings::default()
+    }
+}
+
+fn compile(
+    project: &Project,
+    workflow: &Workflow,
+    input: &Value,
+    limits: Limits,
+    order: &Order,
+) -> Result<Compiled> {
+    let source = workflow.source().map_err(|error| usage!("{error:#}"))?;
+    if order.skips_check {
+        let plan =
+            moonflow_compiler::compile(&workflow.file_label(project), &source).map_err(Rejected)?;
+        return Ok(Compiled { source, plan: plan.into(), warnings: Vec::new() });
+    }
+    let launch = preflight::Launch { input: Some(input), max_agents: Some(limits.max_agents) };
+    let checked = preflight::check_text(project, Some(workflow), &source, launch);
+    match checked.plan.clone().filter(|_| checked.is_ok()) {
+        Some(plan) => Ok(Compiled { source, plan, warnings: checked.diagnostics }),
+        None => Err(Rejected(checked.diagnostics).into()),
+    }
+}
+
+/// Agents can start workflows, whose agents can start workflows.
+fn refuse_recursion() -> Result<()> {
+    let given = std::env::var(MAX_DEPTH_VARIABLE).ok().and_then(|text| text.trim().parse().ok());
+    let (depth, most) = (crate::process::depth(), given.unwrap_or(DEFAULT_MAX_DEPTH));
+    if depth >= most {
+        return Err(usage!(
+            "recursion guard: this process is {depth} workflows deep, and {MAX_DEPTH_VARIABLE} allows {most}"
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! The VM on a thread of its own, so that cancelling and time limits work whatever a script does.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use moonflow_graphs::plan::Plan;
+use moonflow_vm::{Delivery, Failure, Interrupter, MEMORY_LIMIT, STACK_BYTES, Setup, Turn, Vm};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+
+use crate::model::format;
+
+/// How long an interrupted script has to stop.
+const GRACE: Duration = Duration::from_secs(1);
+/// The VM limits its own heap, but not what a built-in takes beside it. A stretch that makes the
+/// process this much larger has passed the limit, even allowing for the allocator's waste.
+const MAX_GROWTH: u64 = MEMORY_LIMIT as u64 * 3 / 2;
+
+pub struct Script {
+    deliveries: Sender<Delivery>,
+    interrupter: Arc<OnceLock<Interrupter>>,
+    stretch: Option<Stretch>,
+    limit: Duration,
+}
+
+/// A spell of synchronous work.
+#[derive(Default)]
+struct Stretch {
+    /// What the process had used when the stretch was first seen to last.
+    first_seen: Option<Usage>,
+    interrupted_at: Option<Instant>,
+}
+
+impl Script {
+    /// Starts it. `on_turn` is called whenever it has to wait, and when it ends.
+    pub fn start(
+        plan: Arc<Plan>,
+        setup: Setup,
+        limit: Duration,
+        on_turn: impl Fn(Turn) + Send + 'static,
+    ) -> Result<Self> {
+        let (deliveries, inbox) = channel();
+        let interrupter = Arc::new(OnceLock::new());
+        let shared = Arc::clone(&interrupter);
+        let run = move || {
+            let serve = || {
+                let mut vm = Vm::new(plan, setup)?;
+                shared.get_or_init(|| vm.interrupter());
+                on_turn(vm.start());
+                inbox.into_iter().for_each(|delivery| on_turn(vm.deliver(delivery)));
+                // The process is about to end, and freeing a large heap piece by piece is slow.
+                std::mem::forget(vm);
+                Ok(())
+            };
+            // A thread that died in silence would leave the run waiting for its turn to end.
+            let died =
+                |_| Err(Failure { message: "Internal error in moonflow".into(), stack: vec![] });
+            if let Err(failure) = catch_unwind(AssertUnwindSafe(serve)).unwrap_or_else(died) {
+                on_turn(Turn { events: Vec::new(), end: Some(Err(failure)) });
+            }
+        };
+        let thread = std::thread::Builder::new().name("script".into()).stack_size(STACK_BYTES);
+        thread.spawn(run).context("cannot start the script's thread")?;
+        Ok(Self { deliveries, interrupter, stretch: Some(Stretch::default()), limit })
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.stretch.is_some()
+    }
+
+    pub fn deliver(&mut self, delivery: Delivery) -> Result<()> {
+        self.stretch = Some(Stretch::default());
+        self.deliveries.send(delivery).ok().context("the script's thread has died")
+    }
+
+    pub fn turn_ended(&mut self) {
+        self.stretch = None;
+    }
+
+    pub fn interrupt(&self, reason: &str) {
+        if let Some(interrupter) = self.interrupter.get() {
+            interrupter.interrupt(reason);
+        }
+    }
+
+    /// Interrupts a stretch that has passed the limit, and fails if even that does not end it, or if
+    /// it takes too much memory.
+    pub fn watch(&mut self) -> Result<()> {
+        let Some(stretch) = &mut self.stretch else { return Ok(()) };
+        let now = Usage::of_process()?;
+        let before = *stretch.first_seen.get_or_insert(now);
+        anyhow::ensure!(
+            now.peak_bytes.saturating_sub(before.peak_bytes) < MAX_GROWTH,
+            "The script ran out of memory: the limit is {} MiB. The usual cause is a regular \
+             expression that repeats a group over a very long text, such as /(a|b)*/",
+            MEMORY_LIMIT >> 20
+        );
+        if now.time.saturating_sub(before.time) < self.limit {
+            return Ok(());
+        }
+        let limit = format::duration(self.limit.as_millis() as u64);
+        let reason = format!("The script ran for {limit} without waiting for anything");
+        anyhow::ensure!(
+            stretch.interrupted_at.get_or_insert_with(Instant::now).elapsed() < GRACE,
+            "{reason}, inside one built-in call. The usual cause is a regular expression that \
+             backtracks without end, such as /(a+)+$/"
+        );
+        self.interrupt(&format!("{reason}. Is this loop endless?"));
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Usage {
+    /// On the processor. Time on the wall would blame the script for a busy machine.
+    time: Duration,
+    peak_bytes: u64,
+}
+
+impl Usage {
+    fn of_process() -> Result<Self> {
+        let usage = getrusage(UsageWho::RUSAGE_SELF)?;
+        let micros = (usage.user_time() + usage.system_time()).num_microseconds();
+        let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+        let peak_bytes = usage.max_rss() as u64 * unit;
+        Ok(Self { time: Duration::from_micros(micros as u64), peak_bytes })
+    }
+}

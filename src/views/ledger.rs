@@ -1,0 +1,100 @@
+//! A run with its calls and logs, kept current by reading only what has changed.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::phases::{Phase, Tally, phases};
+use super::standing::{self, Standing};
+use crate::model::{Call, CallKind, LogEntry, LogKind};
+use crate::store::{Run, Store};
+
+pub struct Ledger {
+    pub run: Run,
+    /// `null` if the workflow has none.
+    pub meta: Value,
+    pub calls: BTreeMap<u32, Call>,
+    /// Of the latest attempt.
+    pub logs: Vec<LogEntry>,
+    pub tally: Tally,
+    pub phases: Vec<Phase>,
+    last_log: i64,
+}
+
+impl Ledger {
+    pub fn load(store: &Store, run: &Run) -> Result<Self> {
+        let mut ledger = Self {
+            run: run.clone(),
+            meta: store.meta(run)?.unwrap_or_default(),
+            calls: BTreeMap::new(),
+            logs: Vec::new(),
+            tally: Tally::default(),
+            phases: Vec::new(),
+            last_log: 0,
+        };
+        ledger.take_in(store, run, store.calls(run)?)?;
+        Ok(ledger)
+    }
+
+    /// Catches up with a later reading of its run.
+    pub fn update(&mut self, store: &Store, run: &Run) -> Result<()> {
+        if run.attempt != self.run.attempt {
+            *self = Self::load(store, run)?;
+        } else if (run.revision, run.state) != (self.run.revision, self.run.state) {
+            self.take_in(store, run, store.calls_since(run, self.run.revision)?)?;
+        }
+        Ok(())
+    }
+
+    fn take_in(&mut self, store: &Store, run: &Run, calls: Vec<Call>) -> Result<()> {
+        for log in store.last_logs(run, self.last_log, usize::MAX)? {
+            self.last_log = log.id;
+            self.logs.push(log.entry);
+        }
+        self.run = run.clone();
+        self.calls.extend(calls.into_iter().map(|call| (call.id, call)));
+        let mut tally = Tally::default();
+        let agents = self.agents().inspect(|(call, standing)| tally.add(call, *standing));
+        self.phases = phases(&self.meta, &self.logs, agents);
+        if run.is_live() {
+            let current = self
+                .phases
+                .iter_mut()
+                .find(|phase| Some(&phase.title) == run.totals.phase.as_ref());
+            for tally in current.map(|phase| &mut phase.tally).into_iter().chain([&mut tally]) {
+                tally.add_queued(run.totals.waiting_items);
+            }
+        }
+        self.tally = tally;
+        Ok(())
+    }
+
+    pub fn standing(&self, call: &Call) -> Standing {
+        Standing::of(call, self.run.attempt, self.run.is_live())
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = (&Call, Standing)> {
+        let agents = self.calls.values().filter(|call| call.kind == CallKind::Agent);
+        agents.map(|call| (call, self.standing(call)))
+    }
+
+    pub fn failed_branches(&self) -> impl DoubleEndedIterator<Item = &LogEntry> {
+        self.logs.iter().filter(|entry| entry.kind == LogKind::BranchFailed)
+    }
+
+    /// Unknown for a call that a crash cut short.
+    pub fn elapsed_ms(&self, call: &Call, now: i64) -> Option<u64> {
+        let is_measurable = call.ended_at.is_some() || self.standing(call).is_pending();
+        standing::elapsed_ms(call, now).filter(|_| is_measurable)
+    }
+
+    /// `meta.name`, or else the workflow's.
+    pub fn title(&self) -> &str {
+        self.meta["name"].as_str().unwrap_or(&self.run.workflow)
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        self.meta["description"].as_str()
+    }
+}

@@ -1,0 +1,145 @@
+//! The outline of a workflow or a run, and what the run did laid over it.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use moonflow_compiler::Reference;
+use moonflow_graphs::draw::Tone;
+use moonflow_graphs::outline::Outline;
+use moonflow_graphs::overlay::{Activity, Interval, Locator, Overlay, critical_path};
+use serde_json::Value;
+
+use super::ledger::Ledger;
+use super::standing::Standing;
+use crate::catalog::Workflow;
+use crate::catalog::preflight::{self, Style};
+use crate::model::{Call, CallKind, Spend, format};
+use crate::project::Project;
+use crate::store::{Run, Store};
+use crate::usage;
+
+/// Fails only if the workflow cannot be read or parsed.
+pub fn outline_of_workflow(
+    project: &Project,
+    workflow: &Workflow,
+    input: Option<&Value>,
+) -> Result<Outline> {
+    outline(project, &workflow.name, &workflow.file_label(project), &workflow.source()?, input)
+}
+
+/// From the source and input that the run was launched with. Its sub-workflows are as they are now.
+pub fn outline_of_run(project: &Project, store: &Store, run: &Run) -> Result<Outline> {
+    outline(
+        project,
+        &run.workflow,
+        &run.workflow,
+        &run.launched_source()?,
+        Some(&store.input(run)?),
+    )
+}
+
+fn outline(
+    project: &Project,
+    name: &str,
+    file: &str,
+    source: &str,
+    input: Option<&Value>,
+) -> Result<Outline> {
+    let plan = moonflow_compiler::compile(file, source).map_err(|errors| {
+        usage!("{name} cannot be drawn\n\n{}", preflight::render(&errors, Style::Plain))
+    })?;
+    let mut resolve = |name: &str, is_path| {
+        preflight::sub_workflow(
+            project,
+            if is_path { Reference::Path(name) } else { Reference::Name(name) },
+        )
+    };
+    Ok(Outline { name: name.to_owned(), ..Outline::of(&plan, input, &mut resolve) })
+}
+
+/// The calls of the run's latest attempt, by item. Those still running are measured to `now`.
+pub fn overlay(outline: &Outline, ledger: &Ledger, now: i64) -> Overlay {
+    let calls =
+        || ledger.calls.values().filter(|call| ledger.standing(call) != Standing::Superseded);
+    // What held a run up is known only once it has stopped.
+    let timed = calls().filter(|_| !ledger.run.is_live());
+    let path = critical_path(timed.filter_map(|call| interval(ledger, call, now)).collect());
+    let (locator, critical) = (Locator::new(outline), path.iter().copied().collect::<HashSet<_>>());
+    let (mut by_item, mut unplaced) = (BTreeMap::<_, Vec<&Call>>::new(), Vec::new());
+    for call in calls() {
+        match locator.find(call.workflow.as_deref(), call.node, &call.label) {
+            Some(item) => by_item.entry(item).or_default().push(call),
+            None => unplaced.push(call),
+        }
+    }
+    let mut rows = vec![("run", format!("{} · {}", ledger.run.id, ledger.run.status()))];
+    rows.push((
+        "took",
+        format!("{} · {}", format::duration(ledger.run.elapsed_ms()), ledger.run.totals.spend),
+    ));
+    if !unplaced.is_empty() {
+        let text = activity(ledger, &unplaced, &critical, now).text;
+        rows.push(("other", format!("calls that the picture does not show: {text}")));
+    }
+    Overlay {
+        rows,
+        items: by_item
+            .into_iter()
+            .map(|(item, calls)| (item, activity(ledger, &calls, &critical, now)))
+            .collect(),
+        critical_path: path,
+        unplaced: unplaced.iter().map(|call| call.id).collect(),
+    }
+}
+
+/// The run did not wait for a call that was reused or cancelled.
+fn interval(ledger: &Ledger, call: &Call, now: i64) -> Option<Interval> {
+    let counts = !matches!(ledger.standing(call), Standing::Cached | Standing::Cancelled);
+    let start = call.started_at.filter(|_| counts)?;
+    Some(Interval {
+        call: call.id,
+        start,
+        end: start.saturating_add_unsigned(ledger.elapsed_ms(call, now)?),
+    })
+}
+
+fn activity(ledger: &Ledger, calls: &[&Call], critical: &HashSet<u32>, now: i64) -> Activity {
+    let (mut counts, mut spend) = (BTreeMap::<Standing, u32>::new(), Spend::default());
+    // The call of a sub-workflow only loads it.
+    let timed = calls.iter().filter(|call| call.kind != CallKind::Workflow);
+    let elapsed_ms =
+        timed.filter_map(|call| ledger.elapsed_ms(call, now)).reduce(u64::saturating_add);
+    for call in calls {
+        *counts.entry(ledger.standing(call)).or_default() += 1;
+        spend += call.spend();
+    }
+    let states =
+        counts.iter().map(|(standing, count)| format!("{} {count} {standing}", standing.icon()));
+    let paid = (spend.tokens > 0).then(|| spend.to_string());
+    Activity {
+        calls: calls.iter().map(|call| call.id).collect(),
+        states: counts.iter().map(|(standing, count)| (standing.to_string(), *count)).collect(),
+        elapsed_ms: elapsed_ms.unwrap_or(0),
+        tokens: spend.tokens,
+        cost: spend.cost(),
+        is_critical: calls.iter().any(|call| critical.contains(&call.id)),
+        text: states
+            .chain(elapsed_ms.map(format::duration))
+            .chain(paid)
+            .collect::<Vec<_>>()
+            .join(" · "),
+        tone: tone(counts.keys().copied()),
+    }
+}
+
+fn tone(mut standings: impl Iterator<Item = Standing> + Clone) -> Tone {
+    if standings.clone().any(|it| it.is_failure() || it == Standing::Interrupted) {
+        Tone::Failed
+    } else if standings.clone().any(Standing::is_pending) {
+        Tone::Active
+    } else if standings.all(|it| it == Standing::Cancelled) {
+        Tone::Muted
+    } else {
+        Tone::Done
+    }
+}
