@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, api};
-use crate::model::BackendKind;
+use super::{Backend, Failure, all, api};
 use crate::process::{Launch, Supervisor, TimeLimits};
 use crate::project::agent_settings::Settings;
 use crate::project::variable;
@@ -23,53 +22,53 @@ const NONE_FOUND: &str = "no agent was found. Do one of these:
 
 #[derive(Debug, Clone)]
 pub struct Choice {
-    pub kind: BackendKind,
+    pub name: String,
     pub reason: String,
 }
 
 /// Fails, saying what to install or set, if there is no back end or the one asked for is missing.
 pub fn choose(settings: &Settings) -> Result<Choice, Failure> {
-    let programs = [BackendKind::Pi, BackendKind::Claude, BackendKind::Codex];
-    let (kind, reason) = if let Some(kind) = settings.backend {
-        (kind, "it was asked for".into())
+    let all = all();
+    let installed = || all.iter().find(|backend| matches!(backend.locate(settings), Ok(Some(_))));
+    let (name, reason) = if let Some(name) = &settings.backend {
+        (name.as_str(), "it was asked for".into())
     } else if variable(PI_COMMAND).is_some() {
-        (BackendKind::Pi, format!("{PI_COMMAND} is set"))
+        ("pi", format!("{PI_COMMAND} is set"))
     } else if variable("PI_CODING_AGENT").is_some() {
-        (BackendKind::Pi, "this is running inside Pi".into())
-    } else if let Some(kind) = programs.into_iter().find(|kind| program(*kind, settings).is_ok()) {
-        (kind, "it is the first found of pi, claude and codex".into())
+        ("pi", "this is running inside Pi".into())
+    } else if let Some(backend) = installed() {
+        (backend.name(), "it is the first agent program found".into())
     } else if api::is_configured(settings) {
-        (BackendKind::Api, "no agent program was found, and a provider is configured".into())
+        ("api", "no agent program was found, and a provider is configured".into())
     } else {
         return Err(Failure::not_started(NONE_FOUND));
     };
-    match kind {
-        BackendKind::Api => api::check(settings, settings.model.as_deref())?,
-        _ => _ = program(kind, settings)?,
-    }
-    Ok(Choice { kind, reason })
+    named(&all, name)?.locate(settings)?;
+    Ok(Choice { name: name.into(), reason })
 }
 
-/// The whole path of a back end's program.
-pub fn program(kind: BackendKind, settings: &Settings) -> Result<PathBuf, Failure> {
-    let programs = &settings.programs;
-    let (named, package) = match kind {
-        BackendKind::Pi => {
-            let command = variable(PI_COMMAND).map(PathBuf::from);
-            (command.or_else(|| programs.pi.clone()), "@earendil-works/pi-coding-agent")
-        }
-        BackendKind::Claude => (programs.claude.clone(), "@anthropic-ai/claude-code"),
-        BackendKind::Codex => (programs.codex.clone(), "@openai/codex"),
-        BackendKind::Api => return Err(Failure::not_started("the api back end has no program")),
-    };
-    let found = which::which(named.clone().unwrap_or_else(|| kind.to_string().into()));
-    let found = found.map_err(|_| {
-        Failure::not_started(match named {
-            Some(path) if kind == BackendKind::Pi && variable(PI_COMMAND).is_some() => format!(
-                "{PI_COMMAND} is {path:?}, which is not a program. It takes one path, with no arguments"
-            ),
-            Some(path) => format!("the settings give {path:?} for {kind}, which is not a program"),
-            None => format!("{kind} is not on PATH. Install it with: npm install -g {package}"),
+/// Accepts the name of a back end, whether or not it is installed.
+pub fn backend_name(name: &str) -> Result<String, String> {
+    named(&all(), name).map(|_| name.into()).map_err(|failure| failure.message)
+}
+
+pub(super) fn named<'a>(
+    all: &'a [Box<dyn Backend>],
+    name: &str,
+) -> Result<&'a dyn Backend, Failure> {
+    let found = all.iter().find(|backend| backend.name() == name);
+    found.map(Box::as_ref).ok_or_else(|| {
+        let names: Vec<_> = all.iter().map(|backend| backend.name()).collect();
+        Failure::not_started(format!("there is no back end {name:?}: use {}", names.join(", ")))
+    })
+}
+
+/// The whole path of a program: the one that the settings give, or else the one on `PATH`.
+pub fn program(name: &str, given: Option<&Path>, package: &str) -> Result<PathBuf, Failure> {
+    let found = which::which(given.unwrap_or(name.as_ref())).map_err(|_| {
+        Failure::not_started(match given {
+            Some(path) => format!("the settings give {path:?} for {name}, which is not a program"),
+            None => format!("{name} is not on PATH. Install it with: npm install -g {package}"),
         })
     })?;
     Ok(std::path::absolute(found)?)

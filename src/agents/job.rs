@@ -1,44 +1,54 @@
-//! An attempt in the hands of a back end.
+//! A request in the hands of a back end.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::recorder::Recorder;
-use super::{Attempt, Failure, Run};
-use crate::model::BackendKind;
+use super::{AgentRequest, Failure, Run};
 use crate::process::{Clock, Launch};
 
 pub struct Job<'a> {
     pub(super) run: &'a Run,
-    pub attempt: &'a Attempt,
+    pub request: &'a AgentRequest,
     pub clock: Clock<'a>,
     pub recorder: Recorder<'a>,
 }
 
 impl<'a> Job<'a> {
     pub fn effort(&self) -> Option<&'a str> {
-        self.attempt.effort.as_deref().or(self.run.options.settings.effort.as_deref())
+        self.request.effort.as_deref().or(self.run.options.settings.effort.as_deref())
     }
 
     /// Whether the agent may load the project's own settings and code.
     pub fn trusts_project(&self) -> bool {
-        self.attempt.approve.unwrap_or(self.run.options.trusted)
+        self.request.approve.unwrap_or(self.run.options.trusted)
+    }
+
+    /// The folder in which to keep the conversation, if the request has one. A back end that takes
+    /// it continues what it finds there, and has each turn in it before it reports the usage.
+    pub fn open_session(&mut self) -> Result<Option<&'a Path>, Failure> {
+        let Some(session) = &self.request.session else { return Ok(None) };
+        std::fs::create_dir_all(session.folder())?;
+        self.recorder.session = Some(session);
+        Ok(Some(session.folder()))
     }
 
     /// For a back end that serves only the models of these providers.
-    pub fn require_provider(&self, kind: BackendKind, served: &[&str]) -> Result<(), Failure> {
-        match self.attempt.provider.as_deref().filter(|name| !served.contains(name)) {
-            Some(name) => Err(Failure::not_started(format!("{kind} cannot use provider {name:?}"))),
+    pub fn require_provider(&self, backend: &str, served: &[&str]) -> Result<(), Failure> {
+        match self.request.provider.as_deref().filter(|name| !served.contains(name)) {
+            Some(name) => {
+                Err(Failure::not_started(format!("{backend} cannot use provider {name:?}")))
+            }
             None => Ok(()),
         }
     }
 
     /// For a back end other than Pi.
-    pub fn refuse_pi_resources(&self, kind: BackendKind) -> Result<(), Failure> {
-        let access = &self.attempt.access;
+    pub fn refuse_pi_resources(&self, backend: &str) -> Result<(), Failure> {
+        let access = &self.request.access;
         match access.skills.iter().chain(&access.extensions).next() {
             Some(path) => Err(Failure::not_started(format!(
-                "{kind} cannot load {path:?}: skills and extensions need backend: \"pi\""
+                "{backend} cannot load {path:?}: skills and extensions need backend: \"pi\""
             ))),
             None => Ok(()),
         }
@@ -48,8 +58,8 @@ impl<'a> Job<'a> {
         Launch {
             program,
             arguments: arguments.0,
-            cwd: self.attempt.cwd.clone(),
-            environment: self.attempt.environment.for_agent(),
+            cwd: self.request.cwd.clone(),
+            environment: self.request.environment.for_agent(),
             withheld: Vec::new(),
         }
     }

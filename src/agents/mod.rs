@@ -1,48 +1,69 @@
 //! The back ends that answer agent calls, and the supervisor of their processes.
 //!
-//! This module makes one attempt at a call. Retries, schema validation and the limits on a run
-//! are the engine's.
+//! This module makes one try at a call. Retries, schema validation and the limits on a run are
+//! the runtime's.
 
 mod api;
-mod attempt;
 mod choice;
 mod claude;
 mod codex;
 mod failure;
+mod inbox;
 mod job;
-mod outcome;
 mod pi;
 mod program;
 mod recorder;
+mod reply;
+mod request;
 mod scratch;
+mod session;
 mod streams;
 mod survey;
 mod tiers;
+mod transcript;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 use async_trait::async_trait;
+use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 pub use self::api::shown_address;
-pub use self::attempt::{Attempt, LogPaths, Observer, Progress};
-pub use self::choice::{Choice, choose};
+pub use self::choice::{Choice, backend_name, choose};
 pub use self::failure::{Cause, Class, Failure};
+pub use self::inbox::Inbox;
 use self::job::Job;
-pub use self::outcome::{Activity, Outcome};
 use self::recorder::Recorder;
+pub use self::reply::{Activity, AgentReply};
+pub use self::request::{AgentRequest, LogPaths, Observer, Progress};
 use self::scratch::Scratch;
+pub use self::session::Session;
 pub use self::survey::{Finding, survey};
 use self::tiers::Tiers;
-use crate::model::BackendKind;
 use crate::process::{Clock, Secrets, Supervisor};
 use crate::project::agent_settings::Settings;
 use crate::project::locked;
 
+/// Every back end, in the order of preference. Making one reads and starts nothing.
+fn all() -> Vec<Box<dyn Backend>> {
+    vec![
+        Box::new(pi::Pi::default()),
+        Box::new(claude::Claude),
+        Box::new(codex::Codex::default()),
+        Box::new(api::Api::default()),
+    ]
+}
+
 #[async_trait]
 trait Backend: Send + Sync {
+    /// What `--backend` calls it.
+    fn name(&self) -> &str;
+
+    /// Its program, if it has one. Fails, saying what to install or set, if it cannot be used.
+    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, Failure>;
+
     /// Works on the job until it is answered, fails, or its clock runs out.
     async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure>;
 
@@ -59,10 +80,11 @@ pub struct BackendOptions {
     pub concurrency: usize,
 }
 
-/// What all the attempts of a run share.
+/// What all the calls of a run share.
 struct Run {
     options: BackendOptions,
-    kind: BackendKind,
+    /// The back end of calls that name none.
+    backend: String,
     tiers: Tiers,
     supervisor: Supervisor,
     scratch: Scratch,
@@ -70,8 +92,8 @@ struct Run {
 
 impl Run {
     /// The run's model, which means nothing to a back end other than the run's.
-    fn model_on(&self, kind: BackendKind) -> Option<&str> {
-        self.options.settings.model.as_deref().filter(|_| kind == self.kind)
+    fn model_on(&self, backend: &str) -> Option<&str> {
+        self.options.settings.model.as_deref().filter(|_| backend == self.backend)
     }
 }
 
@@ -79,9 +101,7 @@ impl Run {
 pub struct Backends {
     run: Run,
     secrets: Secrets,
-    pi: pi::Pi,
-    codex: codex::Codex,
-    api: api::Api,
+    all: Vec<Box<dyn Backend>>,
     notes_given: Mutex<HashSet<String>>,
 }
 
@@ -92,84 +112,80 @@ impl Backends {
         supervisor: Supervisor,
         secrets: Secrets,
     ) -> Result<Self, Failure> {
-        let kind = choose(&options.settings)?.kind;
-        Ok(Self::on(kind, options, supervisor, secrets))
+        let backend = choose(&options.settings)?.name;
+        Ok(Self::on(backend, options, supervisor, secrets))
     }
 
     fn on(
-        kind: BackendKind,
+        backend: String,
         options: BackendOptions,
         supervisor: Supervisor,
         secrets: Secrets,
     ) -> Self {
         api::keys(&options.settings).for_each(|key| secrets.add(&key));
-        let pi = pi::Pi::new(&options);
         let tiers = Tiers::new(&options.settings);
-        let run = Run { options, kind, tiers, supervisor, scratch: Scratch::default() };
-        let (codex, api, notes_given) = Default::default();
-        Self { run, secrets, pi, codex, api, notes_given }
+        let run = Run { options, backend, tiers, supervisor, scratch: Scratch::default() };
+        Self { run, secrets, all: all(), notes_given: Mutex::default() }
     }
 
-    pub fn kind(&self) -> BackendKind {
-        self.run.kind
+    /// The back end of calls that name none.
+    pub fn name(&self) -> &str {
+        &self.run.backend
     }
 
     /// The model that the run was given.
     pub fn model(&self) -> Option<&str> {
-        self.run.model_on(self.run.kind)
+        self.run.model_on(self.name())
     }
 
     /// The back end and model, for a person to read before anything is spent.
     pub fn describe(&self) -> String {
-        let kind = self.run.kind;
-        match self.backend(kind).model_for(&self.run, None) {
-            Some(model) => format!("back end {kind}, model {model}"),
-            None => format!("back end {kind}, with its default model"),
+        let name = self.name();
+        match choice::named(&self.all, name).ok().and_then(|it| it.model_for(&self.run, None)) {
+            Some(model) => format!("back end {name}, model {model}"),
+            None => format!("back end {name}, with its default model"),
         }
     }
 
-    /// To stop an attempt, cancel it and await it: a dropped one gets no time to tidy up.
-    pub async fn attempt(
+    /// Makes one try. To stop it, cancel and await it: a dropped one gets no time to tidy up.
+    pub async fn ask(
         &self,
-        attempt: &Attempt,
+        request: &AgentRequest,
         observer: Observer<'_>,
         cancel: &CancellationToken,
-    ) -> Outcome {
+    ) -> AgentReply {
+        let name = request.backend.as_deref().unwrap_or(self.name());
+        let prices = &self.run.options.settings.prices;
         let mut job = Job {
             run: &self.run,
-            attempt,
-            clock: Clock::start(attempt.limits, cancel),
-            recorder: Recorder::new(
-                attempt,
-                observer,
-                &self.secrets,
-                &self.run.options.settings.prices,
-            ),
+            request,
+            clock: Clock::start(request.limits, cancel),
+            recorder: Recorder::new(request, name, observer, &self.secrets, prices),
         };
-        job.recorder.outcome.effort = job.effort().map(String::from);
-        job.recorder.outcome.notes.extend(self.run.tiers.complaint.clone());
-        let result = match attempt.prompt.trim() {
-            "" => Err(Failure::not_started("the prompt is empty")),
-            _ => self.backend(attempt.backend.unwrap_or(self.run.kind)).work(&mut job).await,
-        };
-        let mut outcome = job.recorder.finish(result);
-        outcome.notes.retain(|note| locked(&self.notes_given).insert(note.clone()));
-        outcome
+        job.recorder.reply.effort = job.effort().map(String::from);
+        job.recorder.reply.notes.extend(self.run.tiers.complaint.clone());
+        let result = self.work(name, &mut job).await;
+        let mut reply = job.recorder.finish(result);
+        reply.notes.retain(|note| locked(&self.notes_given).insert(note.clone()));
+        reply
+    }
+
+    async fn work(&self, name: &str, job: &mut Job<'_>) -> Result<(), Failure> {
+        if job.request.prompt.trim().is_empty() {
+            return Err(Failure::not_started("the prompt is empty"));
+        }
+        let begun_on = job.request.session.as_ref().and_then(Session::backend);
+        if let Some(other) = begun_on.filter(|other| other != name) {
+            let message = format!("its session was begun on {other}, and cannot move to {name}");
+            return Err(Failure::not_started(message));
+        }
+        choice::named(&self.all, name)?.work(job).await
     }
 
     /// Ends the warm workers, and then every other process of the run.
     pub async fn shutdown(&self) {
-        self.pi.shutdown().await;
+        join_all(self.all.iter().map(|backend| backend.shutdown())).await;
         self.run.supervisor.shutdown().await;
         self.run.scratch.remove();
-    }
-
-    fn backend(&self, kind: BackendKind) -> &dyn Backend {
-        match kind {
-            BackendKind::Pi => &self.pi,
-            BackendKind::Claude => &claude::Claude,
-            BackendKind::Codex => &self.codex,
-            BackendKind::Api => &self.api,
-        }
     }
 }

@@ -85,7 +85,7 @@ impl<D: Dialect> Reader<D> {
         for (stream, rest) in rests {
             self.take_lines(stream, &rest, recorder);
         }
-        recorder.outcome.code = code;
+        recorder.reply.code = code;
         let has_plain_text = !self.plain.trim().is_empty();
         if self.saw_event && has_plain_text {
             recorder.note("an agent printed lines that are not events; they are in its stdout log");
@@ -95,8 +95,7 @@ impl<D: Dialect> Reader<D> {
             Some(Ok(())) if code == 0 => Ok(()),
             None if code == 0 && D::MAY_BE_PLAIN && !self.saw_event && has_plain_text => {
                 recorder.said(&self.plain);
-                // It does not say what it did, so only the working tree can tell.
-                recorder.outcome.activity.used_shell = true;
+                recorder.tools_unknown();
                 Ok(())
             }
             Some(Ok(())) | None => Err(self.unexplained(code)),
@@ -143,6 +142,16 @@ pub fn count(value: &Value) -> u64 {
 
 pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The text of a message, which is a string or a list of parts.
+pub fn words(content: &Value) -> String {
+    match content {
+        Value::String(words) => words.clone(),
+        Value::Array(parts) => parts.iter().map(words).collect(),
+        part if matches!(text(&part["type"]), "text" | "") => text(&part["text"]).into(),
+        _ => String::new(),
+    }
 }
 
 #[cfg(test)]

@@ -1,37 +1,59 @@
-//! Turns what an agent does into live progress, stream logs and an outcome.
+//! Turns what an agent does into live progress, logs, a transcript and a reply.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::streams::Log;
-use super::{Attempt, Cause, Failure, Observer, Outcome, Progress};
+use super::transcript::Transcript;
+use super::{AgentReply, AgentRequest, Cause, Failure, Observer, Progress, Session};
 use crate::model::Usage;
 use crate::model::tools::Reach;
 use crate::process::Secrets;
 use crate::project::agent_settings::Price;
 
 pub struct Recorder<'a> {
-    pub outcome: Outcome,
+    pub reply: AgentReply,
     pub stdout: Log<'a>,
     pub stderr: Log<'a>,
+    /// One that the back end keeps, until it is marked as holding a turn.
+    pub(super) session: Option<&'a Session>,
+    transcript: Transcript<'a>,
+    request: &'a AgentRequest,
+    backend: &'a str,
+    running_tools: Vec<ToolCall>,
     observer: Observer<'a>,
     secrets: &'a Secrets,
     prices: &'a BTreeMap<String, Price>,
 }
 
+struct ToolCall {
+    id: String,
+    name: String,
+    arguments: Value,
+}
+
 impl<'a> Recorder<'a> {
     pub fn new(
-        attempt: &'a Attempt,
+        request: &'a AgentRequest,
+        backend: &'a str,
         observer: Observer<'a>,
         secrets: &'a Secrets,
         prices: &'a BTreeMap<String, Price>,
     ) -> Self {
-        let logs = attempt.logs.as_ref();
+        let logs = request.logs.as_ref();
+        let mut transcript = Transcript::new(logs.map(|logs| logs.transcript.as_path()), secrets);
+        transcript.excerpt("prompt", &request.prompt);
         Self {
-            outcome: Outcome { access: attempt.access.clone(), ..Outcome::default() },
+            reply: AgentReply { access: request.access.clone(), ..AgentReply::default() },
             stdout: Log::new(logs.map(|logs| logs.stdout.as_path()), secrets),
             stderr: Log::new(logs.map(|logs| logs.stderr.as_path()), secrets),
+            session: None,
+            transcript,
+            request,
+            backend,
+            running_tools: Vec::new(),
             observer,
             secrets,
             prices,
@@ -48,62 +70,130 @@ impl<'a> Recorder<'a> {
 
     /// A whole message. The last that is not blank is the answer.
     pub fn said(&mut self, text: &str) {
-        if !text.trim().is_empty() {
-            self.outcome.text = text.trim().into();
+        let text = text.trim();
+        if !text.is_empty() && text != self.reply.text {
+            self.transcript.whole("agent", text);
+            self.reply.text = text.into();
         }
     }
 
-    pub fn tool_started(&mut self, name: &str, arguments: &Value) {
-        self.outcome.usage.tool_calls += 1;
+    /// Text from the inbox has been passed on.
+    pub fn steered(&mut self, text: &str) {
+        self.transcript.whole("steering", text);
+    }
+
+    /// The agent loads files of these names from its directory, and from those above it in the
+    /// project. One that does not exist counts too, since adding it changes the instructions.
+    pub fn loads_context(&self, names: &[&str]) {
+        if self.request.skip_context_files {
+            return;
+        }
+        let folders = self.request.cwd.ancestors();
+        let is_root = |folder: &Path| folder.join(".git").exists();
+        let depth = folders.clone().position(is_root).unwrap_or(0);
+        for folder in folders.take(depth + 1) {
+            names.iter().for_each(|name| self.loads_file(&folder.join(name)));
+        }
+    }
+
+    pub fn loads_file(&self, path: &Path) {
+        (self.observer)(Progress::ContextFile(path));
+    }
+
+    /// The program does not say what it does, so only the files can tell.
+    pub fn tools_unknown(&mut self) {
+        self.reply.activity.used_shell = true;
+        (self.observer)(Progress::ToolsUnknown);
+    }
+
+    /// `id` pairs it with its end, since several may run at once.
+    pub fn tool_started(&mut self, id: &str, name: &str, arguments: &Value) {
+        self.reply.usage.tool_calls += 1;
         match Reach::of(name) {
             Reach::Looks => {}
-            Reach::Edits => self.outcome.activity.edited = true,
-            Reach::Anything => self.outcome.activity.used_shell = true,
+            Reach::Edits => self.reply.activity.edited = true,
+            Reach::Anything => self.reply.activity.used_shell = true,
         }
-        let telling = ["command", "pattern", "path", "file_path", "query", "url"];
-        let detail = telling.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
-        (self.observer)(Progress::ToolStarted { name, detail });
+        self.transcript.excerpt(&format!("tool {name}"), &arguments.to_string());
+        (self.observer)(Progress::ToolStarted { name, arguments, detail: detail(arguments) });
+        let call = ToolCall { id: id.into(), name: name.into(), arguments: arguments.clone() };
+        self.running_tools.push(call);
     }
 
-    pub fn tool_ended(&mut self, failed: bool) {
-        self.outcome.usage.tool_errors += u64::from(failed);
-        (self.observer)(Progress::ToolEnded);
+    pub fn is_running(&self, id: &str) -> bool {
+        self.running_tools.iter().any(|call| call.id == id)
     }
 
+    pub fn tool_ended(&mut self, id: &str, output: &str, failed: bool) {
+        let Some(index) = self.running_tools.iter().position(|call| call.id == id) else { return };
+        let ToolCall { name, arguments, .. } = &self.running_tools.remove(index);
+        self.reply.usage.tool_errors += u64::from(failed);
+        let heading = if failed { "error from" } else { "result of" };
+        self.transcript.excerpt(&format!("{heading} {name}"), output);
+        (self.observer)(Progress::ToolEnded { name, arguments, failed });
+    }
+
+    /// The agent was refused this use of a tool.
+    pub fn denied(&mut self, name: &str, arguments: &Value) {
+        let denial = match detail(arguments) {
+            "" => name.into(),
+            detail => format!("{name}: {}", self.secrets.mask(detail)),
+        };
+        self.transcript.excerpt("denied", &denial);
+        self.reply.denials.push(denial);
+    }
+
+    /// Call it once a turn, and after the turn is in the session's folder.
     pub fn spent(&mut self, usage: Usage) {
-        self.outcome.usage += usage;
-        // A configured price wins over the agent's own estimate.
-        if let Some(price) = self.outcome.model.as_ref().and_then(|model| self.prices.get(model)) {
-            self.outcome.usage.cost = Some(price.of(&self.outcome.usage));
+        if let Some(session) = self.session.take_if(|_| usage.turns > 0)
+            && let Err(error) = session.note_turn(self.backend)
+        {
+            self.note(format!("a session cannot be kept: {error}"));
         }
-        (self.observer)(Progress::Usage(&self.outcome.usage));
+        self.reply.usage += usage;
+        // A configured price wins over the agent's own estimate.
+        if let Some(price) = self.reply.model.as_ref().and_then(|model| self.prices.get(model)) {
+            self.reply.usage.cost = Some(price.of(&self.reply.usage));
+        }
+        (self.observer)(Progress::Usage(&self.reply.usage));
     }
 
     pub fn retrying(&mut self, failure: &Failure) {
-        self.outcome.usage.auto_retries += 1;
+        self.reply.usage.auto_retries += 1;
+        self.transcript.excerpt("trying again", &failure.to_string());
         let rate_limit = failure.cause == Cause::RateLimit;
         (self.observer)(Progress::Retrying { message: &failure.message, rate_limit });
     }
 
     pub fn note(&mut self, note: impl Into<String>) {
         let note = note.into();
-        if !self.outcome.notes.contains(&note) {
-            self.outcome.notes.push(note);
+        if !self.reply.notes.contains(&note) {
+            self.reply.notes.push(note);
         }
     }
 
-    pub fn finish(self, result: Result<(), Failure>) -> Outcome {
-        let mut outcome = self.outcome;
-        outcome.notes.extend([self.stdout.close(), self.stderr.close()].into_iter().flatten());
-        outcome.failure = result.err().map(|failure| Failure {
+    pub fn finish(mut self, result: Result<(), Failure>) -> AgentReply {
+        if let Err(failure) = &result {
+            self.transcript.excerpt("failed", &failure.to_string());
+        }
+        let mut reply = self.reply;
+        let troubles = [self.stdout.close(), self.stderr.close(), self.transcript.close()];
+        reply.notes.extend(troubles.into_iter().flatten());
+        reply.failure = result.err().map(|failure| Failure {
             message: self.secrets.mask(&failure.message).into(),
             ..failure
         });
-        if outcome.killed() {
-            outcome.code = crate::process::SIGNALLED;
-        } else if outcome.failure.is_some() && outcome.code == 0 {
-            outcome.code = 1;
+        if reply.killed() {
+            reply.code = crate::process::SIGNALLED;
+        } else if reply.failure.is_some() && reply.code == 0 {
+            reply.code = 1;
         }
-        outcome
+        reply
     }
+}
+
+/// The argument that best tells a person what a tool is doing.
+fn detail(arguments: &Value) -> &str {
+    let telling = ["command", "pattern", "path", "file_path", "query", "url"];
+    telling.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default()
 }

@@ -5,16 +5,15 @@ use std::path::PathBuf;
 use futures::future::join_all;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use strum::IntoEnumIterator;
 
 use super::tiers::TIERS;
-use super::{BackendOptions, Backends, Failure, api, choice};
-use crate::model::BackendKind;
+use super::{Backend, BackendOptions, Backends, Run, api, choice};
 use crate::process::{Secrets, Supervisor};
+use crate::project::agent_settings::Settings;
 
 #[derive(Debug, Serialize)]
 pub struct Finding {
-    pub backend: BackendKind,
+    pub backend: String,
     /// Why it cannot be used.
     pub problem: Option<String>,
     pub program: Option<PathBuf>,
@@ -27,34 +26,30 @@ pub struct Finding {
 
 /// Asks programs for their versions, and no model for anything.
 pub async fn survey(options: BackendOptions) -> Vec<Finding> {
-    let default = choice::choose(&options.settings).map(|choice| choice.kind);
-    let kind = default.ok().or(options.settings.backend).unwrap_or(BackendKind::Api);
-    let backends = Backends::on(kind, options, Supervisor::new(None), Secrets::default());
-    let findings = join_all(BackendKind::iter().map(|kind| examine(&backends, kind))).await;
+    let default = choice::choose(&options.settings).map(|choice| choice.name);
+    let name = default.ok().or(options.settings.backend.clone()).unwrap_or_else(|| "api".into());
+    let backends = Backends::on(name, options, Supervisor::new(None), Secrets::default());
+    let findings = join_all(backends.all.iter().map(|it| examine(&**it, &backends.run))).await;
     backends.shutdown().await;
     findings
 }
 
-async fn examine(backends: &Backends, kind: BackendKind) -> Finding {
-    let run = &backends.run;
-    let settings = &run.options.settings;
-    let (program, providers): (Result<_, Failure>, _) = if kind == BackendKind::Api {
-        (api::check(settings, run.model_on(kind)).map(|()| None), api::describe(settings))
-    } else {
-        (choice::program(kind, settings).map(Some), Vec::new())
-    };
+async fn examine(backend: &dyn Backend, run: &Run) -> Finding {
+    let model = run.model_on(backend.name()).map(String::from);
+    let settings = &Settings { model, ..run.options.settings.clone() };
+    let program = backend.locate(settings);
+    let providers = if backend.name() == "api" { api::describe(settings) } else { Vec::new() };
     let problem = program.as_ref().err().map(|failure| failure.message.clone());
     let program = program.ok().flatten();
     let version = match &program {
         Some(program) => choice::version(program, &run.supervisor).await,
         None => None,
     };
-    let model_for =
-        |name| backends.backend(kind).model_for(run, name).filter(|_| problem.is_none());
+    let model_for = |name| backend.model_for(run, name).filter(|_| problem.is_none());
     let tiers =
         TIERS.iter().filter_map(|tier| Some((tier.to_string(), model_for(Some(tier))?.into())));
     Finding {
-        backend: kind,
+        backend: backend.name().into(),
         model: model_for(None),
         tiers: tiers.collect(),
         problem,

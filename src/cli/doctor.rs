@@ -56,7 +56,7 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
         let files: Vec<_> =
             files.iter().map(|(path, found)| json!({ "path": path, "exists": found })).collect();
         terminal::print_json(&json!({
-            "default": choice.as_ref().ok().map(|choice| choice.kind),
+            "default": choice.as_ref().ok().map(|choice| &choice.name),
             "reason": choice.as_ref().map_or_else(|failure| &failure.message, |choice| &choice.reason),
             "backends": findings,
             "settingsFiles": files,
@@ -80,13 +80,13 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
 
 fn headline(choice: &Result<Choice, Failure>) -> String {
     match choice {
-        Ok(Choice { kind, reason }) => format!("A run would use {kind}: {reason}."),
+        Ok(Choice { name, reason }) => format!("A run would use {name}: {reason}."),
         Err(failure) => format!("A run could not start: {}", failure.message),
     }
 }
 
 fn finding_lines(finding: &Finding) -> Vec<String> {
-    let name = finding.backend.to_string();
+    let name = &finding.backend;
     if let Some(problem) = &finding.problem {
         return vec![format!("{name:8}{problem}")];
     }

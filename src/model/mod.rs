@@ -1,7 +1,6 @@
 //! The types that the other modules share. Many are stored as JSON, so a field is added with a
 //! default and never renamed without a migration.
 
-mod backend;
 mod call;
 mod error;
 pub mod files;
@@ -12,7 +11,6 @@ mod spend;
 pub mod tools;
 mod usage;
 
-pub use backend::*;
 pub use call::*;
 pub use error::*;
 pub use run::*;

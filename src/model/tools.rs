@@ -1,7 +1,7 @@
 //! Tools go by Pi's names on every back end. Claude Code's names are understood too.
 
 /// What an agent may use. Tools go by Pi's names on every back end.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Access {
     /// `None` is the back end's usual tools, and an empty list is no tools.
     pub tools: Option<Vec<String>>,

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::Stop;
 use crate::agents::{Cause, Failure};
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct TimeLimits {
     pub total: Option<Duration>,
     /// The longest silence.

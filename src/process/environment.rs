@@ -26,7 +26,7 @@ const BASICS: [&str; 13] = [
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 
 /// The default is this process's own environment.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Environment {
     /// Inherit only the basics, such as `PATH` and `HOME`.
     pub isolated: bool,

@@ -7,12 +7,12 @@ use anyhow::Context;
 use moonflow_graphs::primitives::EFFORTS;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{BackendKind, Usage};
+use crate::model::Usage;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    pub backend: Option<BackendKind>,
+    pub backend: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
     /// The most replies that one `api` agent may take.
@@ -80,13 +80,8 @@ impl Settings {
     /// The layer that `MOONFLOW_*` variables make.
     pub fn from_environment() -> anyhow::Result<Self> {
         use super::variable;
-        let backend = variable("MOONFLOW_BACKEND").map(|name| {
-            name.parse().map_err(|_| {
-                anyhow::anyhow!("MOONFLOW_BACKEND is {name:?}: use pi, claude, codex or api")
-            })
-        });
         let layer = Self {
-            backend: backend.transpose()?,
+            backend: variable("MOONFLOW_BACKEND"),
             model: variable("MOONFLOW_MODEL"),
             effort: variable("MOONFLOW_EFFORT"),
             programs: Programs {
@@ -109,7 +104,12 @@ impl Settings {
     /// These settings, with `lower` filling in what they leave out.
     pub fn over(self, mut lower: Self) -> Self {
         // A model chosen beside one back end means nothing to another.
-        if self.backend.zip(lower.backend).is_some_and(|(upper, lower)| upper != lower) {
+        if self
+            .backend
+            .as_ref()
+            .zip(lower.backend.as_ref())
+            .is_some_and(|(upper, lower)| upper != lower)
+        {
             lower.model = None;
         }
         lower.providers.extend(self.providers);

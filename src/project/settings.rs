@@ -56,13 +56,13 @@ impl Project {
 
 /// Inside Pi, agents are that session's Pi, model and effort, unless a file asks for another back end.
 fn with_pi_session(files: agent_settings::Settings) -> Result<agent_settings::Settings> {
-    let pi = crate::model::BackendKind::Pi;
-    let text =
-        std::env::var(PI_SESSION).ok().filter(|_| files.backend.is_none_or(|kind| kind == pi));
+    let text = std::env::var(PI_SESSION)
+        .ok()
+        .filter(|_| files.backend.as_ref().is_none_or(|name| name == "pi"));
     let Some(text) = text else { return Ok(files) };
     let mut session: agent_settings::Settings =
         serde_json::from_str(&text).map_err(|error| usage!("{PI_SESSION}: {error}"))?;
-    session.backend = Some(pi);
+    session.backend = Some("pi".into());
     session.programs.pi = files.programs.pi.clone().or(session.programs.pi);
     Ok(session.over(files))
 }

@@ -43,8 +43,9 @@ impl<'a> Conversation<'a> {
             // Without this, genai switches off OpenAI's automatic caching.
             .with_cache_control(CacheControl::Ephemeral);
         options.reasoning_effort = job.effort().map(effort).transpose()?;
-        let system = ChatMessage::system(instructions::system_prompt(job.attempt)?);
-        let messages = vec![system, ChatMessage::user(&job.attempt.prompt)];
+        job.recorder.loads_context(&["AGENTS.md", "CLAUDE.md"]);
+        let system = ChatMessage::system(instructions::system_prompt(job.request)?);
+        let messages = vec![system, ChatMessage::user(&job.request.prompt)];
         Ok(Self { client, target, options, toolbox, messages })
     }
 
@@ -81,7 +82,7 @@ impl<'a> Conversation<'a> {
                     "{} does not take that effort, so it uses its own",
                     self.target.name()
                 ));
-                job.recorder.outcome.effort = None;
+                job.recorder.reply.effort = None;
                 continue;
             }
             let (Class::Retry { after, .. }, true) = (failure.class(), tried < retries) else {
@@ -135,15 +136,16 @@ impl<'a> Conversation<'a> {
     }
 
     async fn use_tool(&self, job: &mut Job<'_>, call: &ToolCall) -> Result<ToolResponse, Failure> {
-        let before = job.recorder.outcome.activity;
-        job.recorder.tool_started(&call.fn_name, &call.fn_arguments);
+        let before = job.recorder.reply.activity;
+        job.recorder.tool_started(&call.call_id, &call.fn_name, &call.fn_arguments);
         if !self.toolbox.has(&call.fn_name) {
-            job.recorder.outcome.activity = before;
+            job.recorder.reply.activity = before;
         }
         let result = Box::pin(self.toolbox.call(job, &call.fn_name, &call.fn_arguments)).await?;
         job.clock.heard();
-        job.recorder.tool_ended(result.is_err());
+        let failed = result.is_err();
         let output = result.unwrap_or_else(|error| format!("Error: {error:#}"));
+        job.recorder.tool_ended(&call.call_id, &output, failed);
         log(
             job,
             &json!({ "type": "tool", "name": call.fn_name, "args": call.fn_arguments, "output": output }),

@@ -2,22 +2,22 @@
 
 use std::path::Path;
 
-use crate::agents::{Attempt, Failure};
+use crate::agents::{AgentRequest, Failure};
 use crate::project::read_text;
 
 const ROLE: &str = "You are one agent in an automated workflow. Do the task, using your tools where \
     they help. Nobody can answer questions. Your last message is passed on as the result, so make \
     it complete, and put nothing in it but the result.";
 
-pub fn system_prompt(attempt: &Attempt) -> Result<String, Failure> {
-    let mut parts = vec![attempt.system_prompt.as_deref().unwrap_or(ROLE).to_owned()];
-    parts.push(format!("Your working directory is {}.", attempt.cwd.display()));
-    if !attempt.skip_context_files {
-        for folder in context_folders(&attempt.cwd) {
+pub fn system_prompt(request: &AgentRequest) -> Result<String, Failure> {
+    let mut parts = vec![request.system_prompt.as_deref().unwrap_or(ROLE).to_owned()];
+    parts.push(format!("Your working directory is {}.", request.cwd.display()));
+    if !request.skip_context_files {
+        for folder in context_folders(&request.cwd) {
             parts.extend(context_in(folder)?);
         }
     }
-    parts.extend(attempt.append_system_prompt.clone());
+    parts.extend(request.append_system_prompt.clone());
     Ok(parts.join("\n\n"))
 }
 

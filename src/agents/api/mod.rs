@@ -6,6 +6,8 @@ mod providers;
 mod reply;
 mod tools;
 
+use std::path::PathBuf;
+
 use async_trait::async_trait;
 use tokio::sync::OnceCell;
 
@@ -15,10 +17,9 @@ pub use self::providers::{describe, is_configured, keys, shown_address};
 use super::job::Job;
 use super::tiers::Tiers;
 use super::{Backend, Failure, Run};
-use crate::model::BackendKind;
 use crate::project::agent_settings::Settings;
 
-const KIND: BackendKind = BackendKind::Api;
+const NAME: &str = "api";
 
 #[derive(Default)]
 pub struct Api {
@@ -27,19 +28,23 @@ pub struct Api {
     plain: OnceCell<genai::Client>,
 }
 
-/// Whether a run with these settings has a model to call.
-pub fn check(settings: &Settings, model: Option<&str>) -> Result<(), Failure> {
-    Target::choose(settings, &Tiers::new(settings), model, None, None).map(drop)
-}
-
 #[async_trait]
 impl Backend for Api {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, Failure> {
+        let model = settings.model.as_deref();
+        Target::choose(settings, &Tiers::new(settings), model, None, None).map(|_| None)
+    }
+
     async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure> {
-        job.refuse_pi_resources(KIND)?;
+        job.refuse_pi_resources(NAME)?;
         let mut target =
-            target(job.run, job.attempt.provider.as_deref(), job.attempt.model.as_deref())?;
-        job.recorder.outcome.model = Some(target.name());
-        job.recorder.outcome.notes.extend(target.note.take());
+            target(job.run, job.request.provider.as_deref(), job.request.model.as_deref())?;
+        job.recorder.reply.model = Some(target.name());
+        job.recorder.reply.notes.extend(target.note.take());
         let secure = target.endpoint.url.scheme() == "https";
         let cell = if secure { &self.secure } else { &self.plain };
         let client = cell.get_or_try_init(async || client(secure)).await?;
@@ -52,7 +57,7 @@ impl Backend for Api {
 }
 
 fn target(run: &Run, provider: Option<&str>, model: Option<&str>) -> Result<Target, Failure> {
-    Target::choose(&run.options.settings, &run.tiers, run.model_on(KIND), provider, model)
+    Target::choose(&run.options.settings, &run.tiers, run.model_on(NAME), provider, model)
 }
 
 fn client(secure: bool) -> Result<genai::Client, Failure> {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::agents::program::{Dialect, count, list, text};
+use crate::agents::program::{Dialect, count, list, text, words};
 use crate::agents::recorder::Recorder;
 use crate::agents::{Cause, Failure};
 use crate::model::Usage;
@@ -26,12 +26,17 @@ impl Dialect for Events {
             }
             ("assistant", _) => {
                 for call in blocks.filter(|block| block["type"] == "tool_use") {
-                    recorder.tool_started(common_name(text(&call["name"])), &call["input"]);
+                    recorder.tool_started(
+                        text(&call["id"]),
+                        common_name(text(&call["name"])),
+                        &call["input"],
+                    );
                 }
             }
             ("user", _) => {
                 for result in blocks.filter(|block| block["type"] == "tool_result") {
-                    recorder.tool_ended(result["is_error"] == true);
+                    let (id, output) = (text(&result["tool_use_id"]), words(&result["content"]));
+                    recorder.tool_ended(id, &output, result["is_error"] == true);
                 }
             }
             ("system", "api_retry") => {
@@ -54,7 +59,7 @@ impl Events {
         match text(&event["type"]) {
             "message_start" => {
                 let (model, usage) = (&event["message"]["model"], &event["message"]["usage"]);
-                recorder.outcome.model = Some(format!("anthropic/{}", text(model)));
+                recorder.reply.model = Some(format!("anthropic/{}", text(model)));
                 self.turn_text.clear();
                 self.turn = Usage {
                     input: count(&usage["input_tokens"]),
@@ -115,7 +120,7 @@ impl Events {
 fn count_all_models(result: &Value, recorder: &mut Recorder<'_>) {
     let models = || result["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
     let total = |key: &str| models().map(|model| count(&model[key])).fold(0, u64::saturating_add);
-    let usage = &mut recorder.outcome.usage;
+    let usage = &mut recorder.reply.usage;
     usage.input = usage.input.max(total("inputTokens"));
     usage.output = usage.output.max(total("outputTokens"));
     usage.cache_read = usage.cache_read.max(total("cacheReadInputTokens"));

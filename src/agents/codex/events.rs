@@ -27,7 +27,8 @@ impl Dialect for Events {
             }
             "item.completed" if self.tool_started(item, recorder) => {
                 self.running_tools.remove(text(&item["id"]));
-                recorder.tool_ended(matches!(text(&item["status"]), "failed" | "declined"));
+                let failed = matches!(text(&item["status"]), "failed" | "declined");
+                recorder.tool_ended(text(&item["id"]), text(&item["aggregated_output"]), failed);
             }
             "error" if message.starts_with("Reconnecting") => {
                 recorder.retrying(&Failure::of_provider(None, message));
@@ -61,7 +62,7 @@ impl Events {
             _ => return false,
         };
         if self.running_tools.insert(text(&item["id"]).into()) {
-            recorder.tool_started(name, arguments);
+            recorder.tool_started(text(&item["id"]), name, arguments);
         }
         true
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::agents::program::{Dialect, count, list, text};
+use crate::agents::program::{Dialect, count, list, text, words};
 use crate::agents::recorder::Recorder;
 use crate::agents::{Cause, Failure};
 use crate::model::Usage;
@@ -20,7 +20,7 @@ impl Dialect for Events {
     const MAY_BE_PLAIN: bool = true;
 
     fn event(&mut self, event: &Value, recorder: &mut Recorder<'_>) -> bool {
-        let message = &event["message"];
+        let (message, tool_id) = (&event["message"], text(&event["toolCallId"]));
         match text(&event["type"]) {
             "message_update" => {
                 self.verdict.take_if(|verdict| verdict.is_ok());
@@ -40,9 +40,12 @@ impl Dialect for Events {
             }
             "agent_end" => self.ended(list(&event["messages"]), recorder),
             "tool_execution_start" => {
-                recorder.tool_started(text(&event["toolName"]), &event["args"])
+                recorder.tool_started(tool_id, text(&event["toolName"]), &event["args"]);
             }
-            "tool_execution_end" => recorder.tool_ended(event["isError"] == true),
+            "tool_execution_end" => {
+                let output = words(&event["result"]["content"]);
+                recorder.tool_ended(tool_id, &output, event["isError"] == true);
+            }
             "auto_retry_start" => {
                 recorder.retrying(&Failure::of_provider(None, text(&event["errorMessage"])));
             }
@@ -64,7 +67,7 @@ impl Dialect for Events {
     fn verdict(&mut self, recorder: &mut Recorder<'_>) -> Option<Result<(), Failure>> {
         match self.verdict.take() {
             // The program died in mid-answer, and its exit says more than the stream does.
-            Some(Err(failure)) if failure == cut_short() && recorder.outcome.code != 0 => None,
+            Some(Err(failure)) if failure == cut_short() && recorder.reply.code != 0 => None,
             verdict => verdict,
         }
     }
@@ -81,11 +84,11 @@ impl Events {
         if let (Some(provider), Some(id)) =
             (message["provider"].as_str(), message["model"].as_str())
         {
-            recorder.outcome.model = Some(format!("{provider}/{id}"));
+            recorder.reply.model = Some(format!("{provider}/{id}"));
         }
         // The words of a failed try must not stand in for a later, blank answer.
         if matches!(&self.verdict, Some(Err(failure)) if *failure != cut_short()) {
-            recorder.outcome.text.clear();
+            recorder.reply.text.clear();
         }
         recorder.said(&words(&message["content"]));
         self.awaits_tools = message["stopReason"] == "toolUse";
@@ -117,15 +120,6 @@ fn cut_short() -> Failure {
 
 fn is_reply(message: &Value) -> bool {
     message["role"] == "assistant"
-}
-
-fn words(content: &Value) -> String {
-    match content {
-        Value::String(words) => words.clone(),
-        Value::Array(parts) => parts.iter().map(words).collect(),
-        part if matches!(text(&part["type"]), "text" | "") => text(&part["text"]).into(),
-        _ => String::new(),
-    }
 }
 
 fn usage(usage: &Value) -> Usage {

@@ -30,7 +30,7 @@ pub fn of(
     flags.option("--skill", &access.skills);
     flags.add(["--no-prompt-templates"]);
     flags.add([if job.trusts_project() { "--approve" } else { "--no-approve" }]);
-    flags.flag("--no-context-files", job.attempt.skip_context_files);
+    flags.flag("--no-context-files", job.request.skip_context_files);
     flags.option("--provider", &model.provider);
     flags.option("--model", &model.id);
     let effort =
@@ -39,8 +39,8 @@ pub fn of(
     flags.flag("--no-tools", access.tools.as_ref().is_some_and(Vec::is_empty));
     flags.option("--tools", access.tools.as_deref().and_then(joined));
     flags.option("--exclude-tools", joined(&access.exclude_tools));
-    flags.option("--system-prompt", instructions(job, &job.attempt.system_prompt)?);
-    flags.option("--append-system-prompt", instructions(job, &job.attempt.append_system_prompt)?);
+    flags.option("--system-prompt", instructions(job, &job.request.system_prompt)?);
+    flags.option("--append-system-prompt", instructions(job, &job.request.append_system_prompt)?);
     Ok(flags)
 }
 
@@ -52,6 +52,6 @@ fn joined(names: &[String]) -> Option<String> {
 fn instructions(job: &Job<'_>, text: &Option<String>) -> Result<Option<OsString>, Failure> {
     let Some(text) = text.as_deref().filter(|text| !text.is_empty()) else { return Ok(None) };
     let needs_file =
-        text.len() > LONGEST_ARGUMENT || text.contains('\0') || job.attempt.cwd.join(text).exists();
+        text.len() > LONGEST_ARGUMENT || text.contains('\0') || job.request.cwd.join(text).exists();
     Ok(Some(if needs_file { job.run.scratch.file(text)?.into() } else { text.into() }))
 }

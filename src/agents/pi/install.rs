@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::agents::choice::{self, PI_COMMAND};
 use crate::agents::{BackendOptions, Failure, Run};
-use crate::model::BackendKind;
+use crate::project::agent_settings::Settings;
 use crate::project::{agent_dir, variable};
 
 type Version = [u32; 3];
@@ -19,7 +19,7 @@ pub struct Install {
 
 impl Install {
     pub(super) async fn find(run: &Run) -> Result<Self, Failure> {
-        let program = choice::program(BackendKind::Pi, &run.options.settings)?;
+        let program = program(&run.options.settings)?;
         let version = match (variable(PI_COMMAND), packaged_version(&program)) {
             (Some(_), _) => None,
             (None, Some(version)) => Some(version),
@@ -43,6 +43,16 @@ impl Install {
     pub fn lacks_max_effort(&self) -> bool {
         self.version.is_some_and(|version| version < [0, 80, 6])
     }
+}
+
+pub fn program(settings: &Settings) -> Result<PathBuf, Failure> {
+    let find = |given| choice::program(super::NAME, given, "@earendil-works/pi-coding-agent");
+    let Some(command) = variable(PI_COMMAND) else { return find(settings.programs.pi.as_deref()) };
+    find(Some(command.as_ref())).map_err(|_| {
+        Failure::not_started(format!(
+            "{PI_COMMAND} is {command:?}, which is not a program. It takes one path, with no arguments"
+        ))
+    })
 }
 
 /// Saves starting Pi to ask.

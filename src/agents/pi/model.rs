@@ -3,7 +3,6 @@
 use super::install::Home;
 use crate::agents::Run;
 use crate::agents::tiers::{self, TIERS};
-use crate::model::BackendKind;
 
 pub struct Model {
     pub provider: Option<String>,
@@ -21,7 +20,7 @@ impl Model {
 }
 
 pub(super) fn choose(run: &Run, home: &Home, provider: Option<&str>, model: Option<&str>) -> Model {
-    let run_model = run.model_on(BackendKind::Pi);
+    let run_model = run.model_on(super::NAME);
     let inherited = run_model.or(home.default_model.as_deref());
     let id = model.or_else(|| match provider {
         None => run_model,

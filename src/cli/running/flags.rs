@@ -7,7 +7,6 @@ use std::time::Duration;
 use moonflow_graphs::primitives::EFFORTS;
 use nix::unistd::{getpgrp, tcgetpgrp};
 
-use crate::model::BackendKind;
 use crate::project::settings::LimitSettings;
 use crate::project::{agent_settings, terminal};
 use crate::runtime::Audience;
@@ -35,9 +34,9 @@ pub struct Flags {
     #[arg(long, requires = "dry_run", help_heading = "Dry run")]
     pub show_prompts: bool,
 
-    /// What runs the agents
-    #[arg(long, help_heading = "Agents")]
-    backend: Option<BackendKind>,
+    /// What runs the agents: pi, claude, codex or api
+    #[arg(long, value_parser = crate::agents::backend_name, help_heading = "Agents")]
+    backend: Option<String>,
     /// The model of calls that name none
     #[arg(long, help_heading = "Agents")]
     model: Option<String>,
@@ -95,7 +94,7 @@ impl Flags {
             },
             is_from_model: self.model_limits,
             agents: agent_settings::Settings {
-                backend: self.backend,
+                backend: self.backend.clone(),
                 model: self.model.clone(),
                 effort: self.effort.clone(),
                 ..agent_settings::Settings::default()

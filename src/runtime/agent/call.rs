@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use moonflow_graphs::primitives::{EFFORTS, Primitive, TIER_MODELS, TIERS};
 use moonflow_vm::Options;
 use serde::Deserialize;
@@ -13,10 +13,10 @@ use sha2::{Digest, Sha256};
 
 use super::result::Configuration;
 use super::schema::Schema;
-use crate::agents::Attempt;
+use crate::agents::{AgentRequest, Inbox, backend_name};
 use crate::catalog::agent_options::{Isolation, Settings, as_text};
 use crate::catalog::persona;
-use crate::model::{BackendKind, options};
+use crate::model::options;
 use crate::process::TimeLimits;
 use crate::project::paths::absolute;
 use crate::project::{Project, locked};
@@ -40,7 +40,7 @@ pub struct AgentCall {
     pub notes: Vec<String>,
     /// For display. It holds no secret.
     pub configuration: Configuration,
-    pub(super) attempt: Attempt,
+    pub(super) request: AgentRequest,
     pub(super) structure: Option<Structure>,
     pub(super) isolation: Option<Isolation>,
     /// The values of variables that must be masked.
@@ -64,7 +64,7 @@ struct CallOptions {
     label: Option<Value>,
     phase: Option<Value>,
     agent_type: Option<String>,
-    backend: Option<BackendKind>,
+    backend: Option<String>,
     effort: Option<String>,
     tier: Option<String>,
     schema_retries: Option<f64>,
@@ -107,9 +107,10 @@ impl AgentCall {
         }
         let (environment, missing_keys) = settings.environment()?;
         let instruction = schema.as_ref().map(|schema| schema.instruction());
-        let attempt = Attempt {
+        let backend = call.backend.as_deref().map(backend_name);
+        let request = AgentRequest {
             prompt,
-            backend: call.backend,
+            backend: backend.transpose().map_err(|why| anyhow!("`backend`: {why}"))?,
             provider: settings.provider.clone(),
             model: settings.model.clone(),
             effort: settings.thinking.clone(),
@@ -125,15 +126,15 @@ impl AgentCall {
                 total: options::time_limit(settings.timeout_ms).or(Some(context.agent_timeout)),
                 idle: options::time_limit(call.stall_ms),
             },
-            logs: None,
+            ..AgentRequest::default()
         };
         Ok(Self {
             phase: words(call.phase),
             cache: call.cache != Some(false),
             notes,
-            configuration: Configuration::of(&attempt, call.agent_type, missing_keys),
-            secrets: settings.secrets_in(&attempt.environment),
-            attempt,
+            configuration: Configuration::of(&request, call.agent_type, missing_keys),
+            secrets: settings.secrets_in(&request.environment),
+            request,
             structure: schema.map(|schema| Structure {
                 schema,
                 retries: call.schema_retries.map_or(SCHEMA_RETRIES, |retries| retries as u32),
@@ -149,14 +150,19 @@ impl AgentCall {
         self.label.clone().unwrap_or_else(|| format!("agent-{id}"))
     }
 
+    /// Where to send text that steers it.
+    pub fn inbox(&self) -> &Inbox {
+        &self.request.inbox
+    }
+
     pub fn prompt(&self) -> &str {
-        &self.attempt.prompt
+        &self.request.prompt
     }
 
     /// The prompt, and the options that affect the answer.
     pub fn key_fields(&self) -> Options {
         let mut fields = self.keyed_options.clone();
-        fields.extend(self.attempt.schema.as_deref().map(|json| ("schema".into(), json.clone())));
+        fields.extend(self.request.schema.as_deref().map(|json| ("schema".into(), json.clone())));
         fields.insert("prompt".into(), self.prompt().into());
         fields
     }

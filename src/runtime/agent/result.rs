@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::call::AgentCall;
-use crate::agents::{Attempt, Cause, Failure, Outcome};
+use crate::agents::{AgentReply, AgentRequest, Cause, Failure};
 use crate::files::Edited;
 use crate::files::worktree::KeptWorktree;
-use crate::model::{Access, BackendKind, Usage};
+use crate::model::{Access, Usage};
 
 #[derive(Debug, Clone)]
 pub struct Finished {
@@ -81,7 +81,7 @@ pub struct AgentResult {
 #[serde(rename_all = "camelCase", default)]
 pub struct Configuration {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub backend: Option<BackendKind>,
+    pub backend: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,19 +117,23 @@ impl Configuration {
         self.tools.as_ref().is_some_and(|tools| tools.iter().all(only_reads))
     }
 
-    pub(super) fn of(attempt: &Attempt, agent_type: Option<String>, missing: Vec<String>) -> Self {
+    pub(super) fn of(
+        request: &AgentRequest,
+        agent_type: Option<String>,
+        missing: Vec<String>,
+    ) -> Self {
         let configuration = Self {
-            backend: attempt.backend,
-            model: attempt.model.clone(),
-            thinking: attempt.effort.clone(),
+            backend: request.backend.clone(),
+            model: request.model.clone(),
+            thinking: request.effort.clone(),
             agent_type,
-            keys: attempt.environment.set.keys().chain(&missing).cloned().collect(),
+            keys: request.environment.set.keys().chain(&missing).cloned().collect(),
             missing_keys: missing,
-            isolated_env: attempt.environment.isolated,
-            schema: attempt.schema.is_some(),
+            isolated_env: request.environment.isolated,
+            schema: request.schema.is_some(),
             ..Self::default()
         };
-        configuration.with_access(attempt.access.clone())
+        configuration.with_access(request.access.clone())
     }
 
     fn with_access(self, access: Access) -> Self {
@@ -149,13 +153,13 @@ impl Configuration {
 
 /// An attempt, and what the schema made of its answer.
 pub(super) struct Judged {
-    pub outcome: Outcome,
+    pub outcome: AgentReply,
     /// `None` without a schema, or without an answer.
     pub data: Option<Result<Value, String>>,
 }
 
 impl Judged {
-    pub fn new(call: &AgentCall, outcome: Outcome) -> Self {
+    pub fn new(call: &AgentCall, outcome: AgentReply) -> Self {
         let structure = call.structure.as_ref().filter(|_| outcome.failure.is_none());
         Self { data: structure.map(|structure| structure.schema.extract(&outcome.text)), outcome }
     }

@@ -12,7 +12,7 @@ use super::gate::{Gate, Slot};
 use super::result::{AgentResult, Ending, Finished, Judged};
 use super::schema::retry_prompt;
 use super::transcript::{Transcript, file_stem};
-use crate::agents::{Attempt, Backends, Cause, Failure, Outcome, Progress};
+use crate::agents::{AgentReply, AgentRequest, Backends, Cause, Failure, Progress};
 use crate::files::worktree::{KeptWorktree, Worktree, Worktrees};
 use crate::files::{Edited, WorkingTree};
 use crate::model::Usage;
@@ -65,7 +65,7 @@ struct Flight<'a> {
     observer: &'a dyn Observer,
     id: u32,
     name: String,
-    attempt: Attempt,
+    request: AgentRequest,
     transcript: Transcript,
     worktree: Option<Worktree>,
     backoff: Backoff,
@@ -105,7 +105,7 @@ impl Runner {
             observer,
             id,
             name,
-            attempt: Attempt { logs: Some(transcript.logs()), ..call.attempt.clone() },
+            request: AgentRequest { logs: Some(transcript.logs()), ..call.request.clone() },
             transcript,
             worktree: None,
             backoff: Backoff::default(),
@@ -146,7 +146,7 @@ impl<'a> Flight<'a> {
             };
             retries -= 1;
             self.note(format!("asking again, as the answer does not meet the schema: {errors}"));
-            self.attempt.prompt = retry_prompt(self.call.prompt(), &judged.outcome.text, errors);
+            self.request.prompt = retry_prompt(self.call.prompt(), &judged.outcome.text, errors);
         }
     }
 
@@ -168,17 +168,17 @@ impl<'a> Flight<'a> {
             return Ok(());
         }
         let report = |kept| self.observer.note(format!("work from before the resume is on {kept}"));
-        self.runner.worktrees.sweep(&self.attempt.cwd, report).await;
+        self.runner.worktrees.sweep(&self.request.cwd, report).await;
         let name = file_stem(self.id, &self.name);
-        let worktree = self.runner.worktrees.create(&self.attempt.cwd, &name).await;
+        let worktree = self.runner.worktrees.create(&self.request.cwd, &name).await;
         let worktree =
             worktree.map_err(|error| self.thrown(&format!("has no worktree: {error:#}")))?;
-        self.attempt.cwd.clone_from(&worktree.cwd);
+        self.request.cwd.clone_from(&worktree.cwd);
         self.worktree = Some(worktree);
         Ok(())
     }
 
-    async fn attempt(&mut self, slot: &Slot<'_>) -> Outcome {
+    async fn attempt(&mut self, slot: &Slot<'_>) -> AgentReply {
         let RunnerSetup { backends, tree, .. } = &self.runner.setup;
         let is_watched = self.worktree.is_none() && !self.call.configuration.is_read_only();
         let before = if is_watched { Some(tree.snapshot().await) } else { None };
@@ -199,7 +199,7 @@ impl<'a> Flight<'a> {
             self.observer.progress(progress);
         };
         self.observer.attempt_started();
-        let mut outcome = backends.attempt(&self.attempt, &hear, self.cancel).await;
+        let mut outcome = backends.ask(&self.request, &hear, self.cancel).await;
         self.observer.attempt_ended(&outcome.usage);
         self.usage += outcome.usage;
         outcome.notes.drain(..).for_each(|note| self.observer.note(note));

@@ -27,7 +27,7 @@ pub fn page_path(run_dir: &Path, id: u32, name: &str) -> PathBuf {
     run_dir.join(layout::AGENTS).join(file_stem(id, name) + ".md")
 }
 
-/// The `stdout` or `stderr` of all the attempts of the call that has this `artifactPath`.
+/// The `stdout`, `stderr` or `transcript` of all the tries of the call that has this `artifactPath`.
 pub fn read_stream(artifact_path: &Path, stream: &str) -> String {
     // A stream on which nothing was written has no file.
     let bytes = fs::read(stream_path(artifact_path, stream)).unwrap_or_default();
@@ -47,6 +47,7 @@ impl Transcript {
         LogPaths {
             stdout: stream_path(&self.path, "stdout"),
             stderr: stream_path(&self.path, "stderr"),
+            transcript: stream_path(&self.path, "transcript"),
         }
     }
 
@@ -75,15 +76,15 @@ impl Transcript {
         if self.attempts == 0 {
             return Ok(());
         }
-        let attempt = &call.attempt;
+        let request = &call.request;
         let configuration = serde_json::to_string_pretty(&call.configuration)?;
         let page = [
             &format!("# {}\n", name.replace('\n', " ")),
             &section("## Configuration", &configuration),
-            &section("## System prompt", attempt.system_prompt.as_deref().unwrap_or_default()),
+            &section("## System prompt", request.system_prompt.as_deref().unwrap_or_default()),
             &section(
                 "## Instructions",
-                attempt.append_system_prompt.as_deref().unwrap_or_default(),
+                request.append_system_prompt.as_deref().unwrap_or_default(),
             ),
             &section("## Prompt", call.prompt()),
             &self.page,

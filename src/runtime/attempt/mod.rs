@@ -150,7 +150,7 @@ fn open(
     secrets: &Secrets,
 ) -> Result<(Real, Journal, RunLock)> {
     match agents::choose(&prepared.agents) {
-        Ok(choice) => prepared.launch.backend = Some(choice.kind.to_string()),
+        Ok(choice) => prepared.launch.backend = Some(choice.name),
         Err(missing) if calls_agents(&prepared.script.plan) => {
             return Err(usage!("{}", missing.message));
         }

@@ -117,7 +117,7 @@ impl Driver<'_> {
         let (asked, run) = (&call.configuration, self.parts.launch);
         Agent {
             id,
-            backend: asked.backend.map(|kind| kind.to_string()).or_else(|| run.backend.clone()),
+            backend: asked.backend.clone().or_else(|| run.backend.clone()),
             model: asked.model.clone().or_else(|| run.model.clone()),
             effort: asked.thinking.clone().or_else(|| run.effort.clone()),
             configuration: json!(asked),

@@ -123,7 +123,7 @@ impl Prepared {
             code_hash: hash(&script.source),
             background: order.is_background,
             limits,
-            backend: agents.backend.map(|kind| kind.to_string()),
+            backend: agents.backend.clone(),
             model: agents.model.clone(),
             effort: agents.effort.clone(),
             ..earlier.cloned().unwrap_or_else(fresh)
@@ -156,7 +156,7 @@ impl Prepared {
 
 fn carried_settings(launch: &Launch) -> agent_settings::Settings {
     agent_settings::Settings {
-        backend: launch.backend.as_ref().and_then(|name| name.parse().ok()),
+        backend: launch.backend.clone(),
         model: launch.model.clone(),
         effort: launch.effort.clone(),
         ..agent_settings::Settings::default()

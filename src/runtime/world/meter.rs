@@ -103,10 +103,11 @@ impl Observer for Meter<'_> {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Text(text) => self.tell(News::Text(text.into())),
-            Progress::ToolStarted { name, detail } => {
+            Progress::ToolStarted { name, detail, .. } => {
                 self.tell(News::Tool(Some(format!("{name} {detail}"))));
             }
-            Progress::ToolEnded => self.tell(News::Tool(None)),
+            Progress::ContextFile(_) | Progress::ToolsUnknown => {}
+            Progress::ToolEnded { .. } => self.tell(News::Tool(None)),
             Progress::Usage(usage) => drop(self.count(usage)),
             Progress::Retrying { message, .. } => {
                 self.tell(News::Tool(Some(format!("retrying: {message}"))));

@@ -31,9 +31,9 @@ pub struct Toolbox {
 
 impl Toolbox {
     pub fn new(job: &mut Job<'_>) -> Result<Self, Failure> {
-        let access = &job.attempt.access;
+        let access = &job.request.access;
         let names = DEFINITIONS.iter().map(|tool| tool.name).filter(|name| access.allows(name));
-        let toolbox = Self { names: names.collect(), root: Root::new(&job.attempt.cwd)? };
+        let toolbox = Self { names: names.collect(), root: Root::new(&job.request.cwd)? };
         for name in access.tools.iter().flatten().map(|name| common_name(name)) {
             if !toolbox.has(name) && !access.excludes(name) && !name.contains('*') {
                 job.recorder.note(format!("the api back end has no tool named {name}"));

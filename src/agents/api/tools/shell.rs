@@ -31,7 +31,7 @@ pub async fn run(
     let keys = key_variables(&job.run.options.settings).map(String::from);
     let others = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     let others = others.filter(|name| name.ends_with("_API_KEY") || name == "ANTHROPIC_AUTH_TOKEN");
-    let unasked = |name: &String| !job.attempt.environment.set.contains_key(name);
+    let unasked = |name: &String| !job.request.environment.set.contains_key(name);
     launch.withheld = keys.chain(others).filter(unasked).collect();
 
     let total =

@@ -29,8 +29,8 @@ impl Fixture {
         AgentCall::resolve("hi".into(), options.as_object().unwrap(), &context)
     }
 
-    fn attempt(&self, options: Value) -> Attempt {
-        self.resolve(options).unwrap().attempt
+    fn request(&self, options: Value) -> AgentRequest {
+        self.resolve(options).unwrap().request
     }
 
     fn error(&self, options: Value) -> String {
@@ -59,9 +59,9 @@ fn each_option_wins_over_its_alias() {
 #[test]
 fn an_unknown_tier_or_effort_is_noted() {
     let call = resolve(json!({"tier": "huge"}));
-    assert!(call.attempt.model.is_none() && call.notes[0].contains("huge"));
+    assert!(call.request.model.is_none() && call.notes[0].contains("huge"));
     let call = resolve(json!({"effort": "odd"}));
-    assert!(call.attempt.effort.unwrap() == "odd" && call.notes[0].contains("odd"));
+    assert!(call.request.effort.unwrap() == "odd" && call.notes[0].contains("odd"));
 }
 
 #[test]
@@ -87,10 +87,10 @@ fn selecting_variables_isolates_the_child() {
         (json!({"inheritEnv": false}), true),
         (json!({"keys": ["PATH"], "inheritEnv": true}), false),
     ] {
-        assert_eq!(resolve(options.clone()).attempt.environment.isolated, isolated, "{options}");
+        assert_eq!(resolve(options.clone()).request.environment.isolated, isolated, "{options}");
     }
     let call = resolve(json!({"keys": ["PATH", "NOT_SET_ANYWHERE"], "env": {"PATH": 12}}));
-    assert_eq!(json!(call.attempt.environment.set), json!({"PATH": "12"}));
+    assert_eq!(json!(call.request.environment.set), json!({"PATH": "12"}));
     assert_eq!(call.configuration.missing_keys, ["NOT_SET_ANYWHERE"]);
 }
 
@@ -123,16 +123,16 @@ fn a_call_replaces_its_personas_options_but_null_does_not() {
     let persona = "\u{feff}{\r\n\"tools\": [\"read\"], \"model\": \"a\", \"thinking\": \"low\", \
                    \"effort\": 1, \"appendSystemPrompt\": \"first\", \"timeoutMs\": 1500}";
     let fixture = Fixture::with(&[(".pi/personas/p.json", persona)]);
-    let attempt = fixture.attempt(json!({
+    let request = fixture.request(json!({
         "agentType": " p ", "tools": null, "tier": "deep", "effort": "high",
         "appendSystemPrompt": "second", "schema": {"type": "null"},
     }));
-    assert_eq!(attempt.access.tools.unwrap(), ["read"]);
-    assert_eq!((attempt.model.unwrap(), attempt.effort.unwrap()), ("opus".into(), "high".into()));
-    assert_eq!(attempt.limits.total, Some(Duration::from_millis(1500)));
-    let appended = attempt.append_system_prompt.unwrap();
+    assert_eq!(request.access.tools.unwrap(), ["read"]);
+    assert_eq!((request.model.unwrap(), request.effort.unwrap()), ("opus".into(), "high".into()));
+    assert_eq!(request.limits.total, Some(Duration::from_millis(1500)));
+    let appended = request.append_system_prompt.unwrap();
     assert!(appended.starts_with("first\n\nsecond\n\n") && appended.ends_with("\"null\"\n}"));
-    assert_eq!(fixture.attempt(json!({"agentType": "p", "tools": []})).access.tools, Some(vec![]));
+    assert_eq!(fixture.request(json!({"agentType": "p", "tools": []})).access.tools, Some(vec![]));
 }
 
 #[test]

@@ -14,7 +14,7 @@ use self::script::{Reply, Script};
 use super::call::AgentCall;
 use super::result::{AgentResult, Ending, Finished, Judged};
 use super::transcript::page_path;
-use crate::agents::{Cause, Failure, Outcome};
+use crate::agents::{AgentReply, Cause, Failure};
 use crate::catalog::agent_options::as_text;
 use crate::files::Edited;
 use crate::model::Usage;
@@ -57,7 +57,7 @@ impl Answers {
         let name = call.name(id);
         let ending = match self.reply(call, &name) {
             Some(mut outcome) => {
-                outcome.access = call.attempt.access.clone();
+                outcome.access = call.request.access.clone();
                 let artifact_path = page_path(run_dir, id, &name).display().to_string();
                 let result = Judged::new(call, outcome).into_result(call, id);
                 Ending::of(call, AgentResult { artifact_path, ..result })
@@ -73,10 +73,10 @@ impl Answers {
         Finished { ending, usage: Usage::default(), edited: Edited::No, worktree: None }
     }
 
-    fn reply(&mut self, call: &AgentCall, name: &str) -> Option<Outcome> {
+    fn reply(&mut self, call: &AgentCall, name: &str) -> Option<AgentReply> {
         let text = match (self.agents.next(name), &call.structure) {
             (Some(Reply::Fail(why)), _) => {
-                return Some(Outcome::failed(Failure::new(Cause::Program, why)));
+                return Some(AgentReply::failed(Failure::new(Cause::Program, why)));
             }
             (Some(Reply::Give(value)), Some(wanted)) if wanted.schema.accepts(value) => {
                 value.to_string()
@@ -85,7 +85,7 @@ impl Answers {
             (None, Some(wanted)) => sample::sample(&wanted.schema)?.to_string(),
             (None, None) => format!("[dry run: a made-up answer from {name}]"),
         };
-        Some(Outcome { text, ..Outcome::default() })
+        Some(AgentReply { text, ..AgentReply::default() })
     }
 
     /// A scripted result is its stdout, or `{code, stdout, stderr}`. Others are empty successes.

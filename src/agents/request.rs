@@ -1,18 +1,22 @@
 //! What one try at an agent call asks for, and what it reports while it runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Access, BackendKind, Usage};
+use super::{Inbox, Session};
+use crate::model::{Access, Usage};
 use crate::process::{Environment, TimeLimits};
 
 /// One try at an agent call. What is `None` is inherited from the run.
-#[derive(Debug, Clone, Default)]
-pub struct Attempt {
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AgentRequest {
+    /// The next message of the conversation.
     pub prompt: String,
-    pub backend: Option<BackendKind>,
+    pub backend: Option<String>,
     pub provider: Option<String>,
     /// `provider/id`, a bare id, or a tier such as `haiku`.
     pub model: Option<String>,
@@ -31,28 +35,43 @@ pub struct Attempt {
     pub schema: Option<Arc<Value>>,
     pub limits: TimeLimits,
     pub logs: Option<LogPaths>,
+    /// Without one, nothing of the conversation is kept.
+    pub session: Option<Session>,
+    #[serde(skip)]
+    pub inbox: Inbox,
 }
 
-/// Files that the raw streams are appended to, with secrets masked. Each is created at its first
-/// byte, in a directory that exists.
-#[derive(Debug, Clone)]
+/// Files that are appended to, with secrets masked. Each is created at its first byte, in a
+/// directory that exists.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LogPaths {
     pub stdout: PathBuf,
     pub stderr: PathBuf,
+    pub transcript: PathBuf,
 }
 
-/// News from a running attempt. Its text is the agent's own: neither masked nor escaped.
+/// News from a running try. Its text is the agent's own: neither masked nor escaped.
 #[derive(Debug, Clone, Copy)]
 pub enum Progress<'a> {
     /// More of the answer.
     Text(&'a str),
-    /// `detail` is the command, path or pattern.
+    /// A file of instructions that the agent loads, or would if it existed. The path is absolute.
+    ContextFile(&'a Path),
+    /// The program does not report its tools, so it may have read or changed anything.
+    ToolsUnknown,
+    /// `name` is the common one of `model::tools`, and `arguments` are as the model gave them.
+    /// `detail` is the command, path or pattern among them.
     ToolStarted {
         name: &'a str,
+        arguments: &'a Value,
         detail: &'a str,
     },
-    ToolEnded,
-    /// This attempt's totals so far.
+    ToolEnded {
+        name: &'a str,
+        arguments: &'a Value,
+        failed: bool,
+    },
+    /// This try's totals so far.
     Usage(&'a Usage),
     /// The agent met an error and is trying again by itself.
     Retrying {
@@ -61,5 +80,5 @@ pub enum Progress<'a> {
     },
 }
 
-/// Called on the attempt's own task, often: it must be quick.
+/// Called on the try's own task, often: it must be quick.
 pub type Observer<'a> = &'a (dyn Fn(Progress<'_>) + Send + Sync);

@@ -1,12 +1,13 @@
-//! How an attempt ended, and what it used.
+//! How a try at an agent call ended, and what it used.
 
 use serde::{Deserialize, Serialize};
 
 use super::Failure;
 use crate::model::{Access, Usage};
 
-#[derive(Debug, Clone, Default)]
-pub struct Outcome {
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AgentReply {
     /// The whole answer, trimmed. After a failure, whatever had been said.
     pub text: String,
     pub failure: Option<Failure>,
@@ -19,11 +20,13 @@ pub struct Outcome {
     pub access: Access,
     pub activity: Activity,
     pub usage: Usage,
+    /// The uses of tools that the agent was refused, as `bash: npm test`.
+    pub denials: Vec<String>,
     /// For the run's log. A run is told each of them once.
     pub notes: Vec<String>,
 }
 
-impl Outcome {
+impl AgentReply {
     pub fn failed(failure: Failure) -> Self {
         Self { failure: Some(failure), code: 1, ..Self::default() }
     }
