@@ -4,8 +4,7 @@ mod check;
 mod doctor;
 mod graph;
 mod hosts;
-pub mod progress;
-mod running;
+pub mod running;
 pub mod runs;
 mod watching;
 pub mod workflows;
@@ -14,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::model::UsageError;
+use crate::ops::{Problem, ProblemKind};
 use crate::project::{Project, Trust, terminal};
 
 const AFTER_HELP: &str = "\
@@ -109,9 +108,9 @@ pub fn main() -> ExitCode {
         Command::Completions { shell } => completions(shell),
     };
     let exit = result.unwrap_or_else(|error| {
-        terminal::note(format_args!("error: {error:#}"));
-        let is_usage = error.chain().any(|cause| cause.is::<UsageError>());
-        if is_usage { Exit::Usage } else { Exit::Failed }
+        let problem = Problem::of(&error);
+        terminal::note(format_args!("error: {problem}"));
+        if problem.kind == ProblemKind::Usage { Exit::Usage } else { Exit::Failed }
     });
     ExitCode::from(exit as u8)
 }

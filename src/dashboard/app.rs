@@ -74,7 +74,7 @@ impl App {
             notice: None,
             pending: None,
             ending: None,
-            has_colour: !crate::cli::progress::is_colour_refused(),
+            has_colour: !crate::views::progress::is_colour_refused(),
         };
         app.show_tab(app.tab)?;
         // The first screen is worth a moment's wait to be a full one.

@@ -1,6 +1,6 @@
 //! What a settled dialog leads to.
 
-use std::ffi::OsString;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
@@ -13,9 +13,10 @@ use super::viewer::Subject;
 use super::{Ending, Tab};
 use crate::catalog::{self, Scope, Stage, Workflow, edit};
 use crate::model::format;
-use crate::ops::cleanup;
-use crate::ops::launch::detach;
+use crate::ops::launch::{Order, Request, Source};
+use crate::ops::{child, cleanup};
 use crate::project::Project;
+use crate::project::settings::LimitSettings;
 use crate::store::Run;
 use crate::usage;
 
@@ -43,42 +44,49 @@ pub enum Purpose {
 pub struct Start {
     pub name: String,
     /// What `run` is to be given to find exactly this workflow.
-    reference: OsString,
-    flags: Vec<String>,
+    reference: String,
+    order: Order,
+    /// The model and limits that it takes over, in words.
+    terms: String,
 }
 
 impl Start {
     pub fn of(workflow: &Workflow, project: &Project) -> Result<Self> {
         let reference = match (workflow.path(), edit::shadow_warning(project, workflow)) {
-            (Some(path), _) => path.into(),
-            (None, None) => workflow.name.clone().into(),
+            (Some(path), _) => path.to_string_lossy().into_owned(),
+            (None, None) => workflow.name.clone(),
             (None, Some(shadowed)) => return Err(usage!("{shadowed}")),
         };
-        Ok(Self { name: workflow.name.clone(), reference, flags: Vec::new() })
+        Ok(Self {
+            name: workflow.name.clone(),
+            reference,
+            order: Order::default(),
+            terms: String::new(),
+        })
     }
 
     /// With the same model and limits, so that a rerun cannot cost more than the first was allowed.
     pub fn like(run: &Run, project: &Project) -> Result<Self> {
         let (launch, limits) = (&run.launch, &run.launch.limits);
-        let flags = [
-            ("backend", launch.backend.clone()),
-            ("model", launch.model.clone()),
-            ("effort", launch.effort.clone()),
-            ("concurrency", Some(limits.concurrency.to_string())),
-            ("max-agents", Some(limits.max_agents.to_string())),
-            ("max-tokens", limits.max_tokens.map(|most| most.to_string())),
-            ("max-cost", limits.max_cost.map(|most| most.to_string())),
-            ("timeout", Some(format!("{}ms", limits.timeout_ms))),
-            ("agent-timeout", Some(format!("{}ms", limits.agent_timeout_ms))),
-        ];
-        let flags =
-            flags.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
-        Ok(Self { flags: flags.collect(), ..Self::of(&run.current_workflow(project)?, project)? })
-    }
-
-    fn arguments(self) -> Vec<OsString> {
-        let start = ["run".into(), self.reference, "--input-file=-".into()];
-        start.into_iter().chain(self.flags.into_iter().map(OsString::from)).collect()
+        let order = Order {
+            backend: launch.backend.clone(),
+            model: launch.model.clone(),
+            effort: launch.effort.clone(),
+            limits: LimitSettings {
+                concurrency: Some(limits.concurrency),
+                max_agents: Some(limits.max_agents),
+                max_tokens: limits.max_tokens,
+                max_cost: limits.max_cost,
+                timeout: Some(Duration::from_millis(limits.timeout_ms)),
+                agent_timeout: Some(Duration::from_millis(limits.agent_timeout_ms)),
+                ..LimitSettings::default()
+            },
+            ..Order::default()
+        };
+        let terms = [launch.backend.clone(), launch.model.clone(), launch.effort.clone()];
+        let terms = terms.into_iter().flatten().chain([crate::views::text::limits(limits)]);
+        let terms = terms.collect::<Vec<_>>().join(", ");
+        Ok(Self { order, terms, ..Self::of(&run.current_workflow(project)?, project)? })
     }
 }
 
@@ -127,7 +135,7 @@ impl App {
     pub(super) fn confirm_start(&mut self, start: Start, input: Value) {
         let body = format!(
             "This starts a new run, which reuses nothing.\n{}\n\nInput: {input:#}",
-            start.flags.join(" ")
+            start.terms
         );
         let body = body.replacen("\n\n\n", "\n\n", 1);
         self.confirm(&format!("Run {}?", start.name), body, Deed::Start(start, input));
@@ -146,10 +154,12 @@ impl App {
         let (project, store) = (&self.feed.project, &self.feed.store);
         Ok(Some(match deed {
             Deed::Start(start, input) => {
-                format!("Started {}", self.launch(start.arguments(), Some(&input.to_string()))?)
+                let source = Source::New { workflow: start.reference, input };
+                format!("Started {}", self.launch(source, start.order)?)
             }
             Deed::Resume(run) => {
-                format!("Resumed {}", self.launch(vec!["resume".into(), run.id.into()], None)?)
+                let source = Source::Resume { run: Some(run.id), force: false };
+                format!("Resumed {}", self.launch(source, Order::default())?)
             }
             // Agents get a grace period, which the Monitor shows better than a frozen screen would.
             Deed::Cancel(run) if run.request_cancel()? => format!("Cancelling {}", run.id),
@@ -185,12 +195,11 @@ impl App {
     }
 
     /// Starts a run in the background, shows it, and returns its id.
-    fn launch(&mut self, mut arguments: Vec<OsString>, input: Option<&str>) -> Result<String> {
+    fn launch(&mut self, source: Source, order: Order) -> Result<String> {
+        let order = Order { owner: self.options.session.clone(), ..order };
         // Whoever starts a run here is here to answer it.
-        arguments.push("--wait-for-answers".into());
-        arguments
-            .extend(self.options.session.iter().map(|session| format!("--owner={session}").into()));
-        let run = detach(&self.feed.project, &arguments, input)?;
+        let request = Request { source, order }.attended();
+        let run = child::start_in_background(&self.feed.project, request)?.run_id;
         self.layers.clear();
         self.tab = Tab::Monitor;
         self.feed.forget_version();

@@ -1,8 +1,8 @@
-//! Starts and follows runs. Each is a process of its own, made by the same command line as ever.
+//! Starts and follows runs. Each is a process of its own.
 
 use std::fs::File;
 use std::io::{self, Seek};
-use std::process::{Child, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -13,7 +13,8 @@ use super::dialogs::Dialogs;
 use super::link::{Event, Message};
 use super::progress::Look;
 use super::{Host, Kind};
-use crate::ops::launch::{Detached, detach_with_notes};
+use crate::ops::child::{self, Started};
+use crate::ops::launch::Request;
 use crate::project::program;
 use crate::store::Run;
 use crate::usage;
@@ -21,13 +22,6 @@ use crate::usage;
 /// How often a run is looked at.
 pub const TICK: Duration = Duration::from_millis(200);
 const SHOWN_LOGS: usize = 8;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Placement {
-    /// Wherever this host usually puts a run.
-    Usual,
-    Background,
-}
 
 pub enum Launched {
     Started { run: Run, notice: String },
@@ -47,43 +41,31 @@ impl Captured {
 }
 
 impl Host {
-    /// `arguments` start with `run`, `resume` or `fork`.
-    pub fn launch(&self, mut arguments: Vec<String>, placement: Placement) -> Result<Launched> {
-        let mut add = |flags: &[&str]| {
-            arguments.splice(1..1, flags.iter().map(|flag| (*flag).to_owned()));
-        };
-        if self.can_ask() {
-            add(&["--wait-for-answers"]);
-        }
-        match (&self.kind, placement) {
-            (Kind::OneShot, Placement::Background) => {
+    pub fn launch(&self, request: Request) -> Result<Launched> {
+        let mut request = if self.can_ask() { request.attended() } else { request };
+        match (&self.kind, request.order.is_background) {
+            (Kind::OneShot, true) => {
                 return Err(usage!("print and JSON modes have no background; use run"));
             }
-            (Kind::OneShot | Kind::Client { .. }, Placement::Usual) => {
-                // A name of its own finds the run in the store once the child has made it.
-                let owner = format!("front-{:016x}", fastrand::u64(..));
-                add(&["--owner", &owner]);
-                return self.run_in_front(&arguments, &owner).map(Launched::Ended);
+            (Kind::OneShot | Kind::Client { .. }, false) => {
+                return self.run_in_front(&request).map(Launched::Ended);
             }
-            (Kind::Session { id, .. }, _) => add(&["--owner", id]),
-            (Kind::Client { .. }, Placement::Background) => {}
+            (Kind::Session { id, .. }, _) => request.order.owner = Some(id.clone()),
+            (Kind::Client { .. }, true) => {}
         }
-        let Detached { run_id, notes } = detach_with_notes(&self.project, &arguments, None)?;
+        let Started { run_id, notes } = child::start_in_background(&self.project, request)?;
         let run = self.store.find(Some(&run_id))?;
         let notice = self.start_notice(&run, &notes);
         Ok(Launched::Started { run, notice })
     }
 
-    fn run_in_front(&self, arguments: &[String], owner: &str) -> Result<Run> {
+    fn run_in_front(&self, request: &Request) -> Result<Run> {
+        let (started, process) = child::start(&self.project, request)?;
         let mut follower = Follower::new(self);
-        let captured = self.capture_while(arguments, |event| {
-            follower.step(self.store.unannounced(owner)?.first(), event)
-        })?;
+        let run = || self.store.find(Some(&started.run_id));
+        self.wait_for(process, |event| follower.step(Some(&run()?), event))?;
         follower.step(None, None)?;
-        match self.store.unannounced(owner)?.pop() {
-            Some(run) => Ok(run),
-            None => bail!("{}", captured.text().trim_start_matches("error: ")),
-        }
+        run()
     }
 
     /// Waits for a run that is already going. Giving up leaves it going.
@@ -101,15 +83,6 @@ impl Host {
 
     /// Runs a command of this program, and collects what it prints.
     pub fn capture(&self, arguments: &[String]) -> Result<Captured> {
-        self.capture_while(arguments, |_| Ok(()))
-    }
-
-    /// Calls `attend` at each event and tick. If the host goes away, the command is cancelled.
-    fn capture_while(
-        &self,
-        arguments: &[String],
-        mut attend: impl FnMut(Option<Event>) -> Result<()>,
-    ) -> Result<Captured> {
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let child = program::command()?
             .args((!self.project.is_trusted()).then_some("--untrusted"))
@@ -119,12 +92,22 @@ impl Host {
             .stdout(stdout.try_clone()?)
             .stderr(stderr.try_clone()?)
             .spawn();
-        let mut child = Cancelling(child.context("cannot start moonflow")?);
+        let status = self.wait_for(child.context("cannot start moonflow")?, |_| Ok(()))?;
+        Ok(Captured { succeeded: status.success(), stdout: read(stdout)?, stderr: read(stderr)? })
+    }
+
+    /// Calls `attend` at each event and tick. If the host goes away, the process is cancelled.
+    fn wait_for(
+        &self,
+        child: Child,
+        mut attend: impl FnMut(Option<Event>) -> Result<()>,
+    ) -> Result<ExitStatus> {
+        let mut child = Cancelling(child);
         let start = Instant::now();
         let mut attended = start;
-        let status = loop {
+        loop {
             if let Some(status) = child.0.try_wait()? {
-                break status;
+                return Ok(status);
             }
             // Its end is noticed within a small part of the time that it took.
             match self.link.wait((start.elapsed() / 50).clamp(Duration::from_millis(1), TICK)) {
@@ -135,8 +118,7 @@ impl Host {
                     attended = Instant::now();
                 }
             }
-        };
-        Ok(Captured { succeeded: status.success(), stdout: read(stdout)?, stderr: read(stderr)? })
+        }
     }
 }
 

@@ -4,11 +4,11 @@ use anstyle::Style;
 use anyhow::Result;
 
 use super::Host;
-use crate::cli::progress::{self, BOLD, CYAN, DIM, Palette, Row, YELLOW};
 use crate::model::LogKind;
 use crate::model::format::{clip, count};
 use crate::project::terminal::safe_line;
 use crate::store::Run;
+use crate::views::progress::{self, BOLD, CYAN, DIM, Palette, Row, YELLOW};
 
 const LONGEST_LOG: usize = 160;
 const LONGEST_NAME: usize = 30;

@@ -1,86 +1,120 @@
-//! Runs in the background. The new process checks the workflow and creates the run itself, says
-//! its id, and only then lets go of whoever started it.
+//! Starts, resumes and forks runs. [`super::child`] does the same in another process.
 
-use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{Read, Write};
-use std::path::Path;
-use std::process::Stdio;
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use anyhow::{Context, Result, anyhow};
-use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout, setsid};
+use super::child::Parent;
+use crate::model::{Call, LogEntry, Totals};
+use crate::project::{Project, terminal};
+use crate::runtime::attempt::{self, Finished};
+use crate::runtime::prepare::{self, Prepared};
+pub use crate::runtime::prepare::{Order, ResumeOptions};
+use crate::runtime::{Audience, Watcher};
+use crate::store::Store;
+use crate::views;
+use crate::views::progress::Progress;
 
-use crate::cli::Exit;
-use crate::process::OWNER_VARIABLE;
-use crate::project::{Project, layout, program, terminal};
-use crate::usage;
-
-pub struct Detached {
-    pub run_id: String,
-    /// What it said before it started: warnings, and its back end.
-    pub notes: String,
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub source: Source,
+    pub order: Order,
 }
 
-/// Gives the run's id. `arguments` start with `run`, `resume` or `fork`; `input` is their stdin.
-pub fn detach(
-    project: &Project,
-    arguments: &[impl AsRef<OsStr>],
-    input: Option<&str>,
-) -> Result<String> {
-    Ok(detach_with_notes(project, arguments, input)?.run_id)
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Source {
+    New {
+        /// A name, or the path of a file.
+        workflow: String,
+        input: Value,
+    },
+    Resume {
+        run: Option<String>,
+        force: bool,
+    },
+    Fork {
+        run: String,
+        before: Option<String>,
+        /// `None` keeps the original's, and `null` is an input like any other.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(with = "serde_with::rust::unwrap_or_skip")]
+        input: Option<Value>,
+    },
 }
 
-pub fn detach_with_notes(
-    project: &Project,
-    arguments: &[impl AsRef<OsStr>],
-    input: Option<&str>,
-) -> Result<Detached> {
-    let mut arguments: Vec<OsString> = arguments.iter().map(OsString::from).collect();
-    add_flag(&mut arguments, "--detached");
-    if !project.is_trusted() {
-        add_flag(&mut arguments, "--untrusted");
-    }
-    let (mut said, output) = std::io::pipe()?;
-    let mut child = program::command()?
-        .args(arguments)
-        .current_dir(&project.cwd)
-        // A run that an agent starts is not that agent's to end.
-        .env_remove(OWNER_VARIABLE)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(output)
-        .spawn()
-        .context("cannot start the run's process")?;
-    // If it has failed before reading, what it said is the better error.
-    child.stdin.take().map(|mut stdin| stdin.write_all(input.unwrap_or_default().as_bytes()));
-    let (mut notes, mut run_id) = (String::new(), String::new());
-    said.read_to_string(&mut notes)?;
-    child.stdout.take().context("the run's process has no output")?.read_to_string(&mut run_id)?;
-    let (run_id, notes) = (run_id.trim().to_owned(), notes.trim_end().to_owned());
-    if run_id.is_empty() {
-        let cause = notes.strip_prefix("error: ").unwrap_or(&notes);
-        let is_usage = child.wait()?.code() == Some(Exit::Usage as i32);
-        return Err(if is_usage { usage!("{cause}") } else { anyhow!("{cause}") });
-    }
-    // A caller that lives on, such as the dashboard, would otherwise collect zombies.
-    std::thread::spawn(move || child.wait());
-    Ok(Detached { run_id, notes })
-}
-
-pub fn add_flag(arguments: &mut Vec<OsString>, flag: &str) {
-    let end_of_flags = arguments.iter().position(|it| it == "--").unwrap_or(arguments.len());
-    if !arguments[..end_of_flags].contains(&flag.into()) {
-        arguments.insert(end_of_flags, flag.into());
+impl Source {
+    pub fn new(workflow: String, input: Option<Value>) -> Self {
+        Self::New { workflow, input: input.unwrap_or_else(|| json!({})) }
     }
 }
 
-/// The other end of [`detach`], once the run exists.
-pub fn let_go(run_id: &str, run_dir: &Path) -> Result<()> {
-    setsid().context("cannot leave the terminal")?;
-    let log = File::options().append(true).create(true).open(run_dir.join(layout::PROCESS_LOG))?;
-    terminal::print(run_id)?;
-    let nothing = File::options().read(true).write(true).open("/dev/null")?;
-    dup2_stdin(&nothing)?;
-    dup2_stdout(&nothing)?;
-    Ok(dup2_stderr(&log)?)
+impl Request {
+    /// Checks the workflow and works out the attempt. Nothing is spent or created.
+    pub fn prepare(self, project: Project) -> Result<Prepared> {
+        let Self { source, order } = self;
+        match source {
+            Source::New { workflow, input } => prepare::new_run(project, &workflow, input, order),
+            Source::Resume { run, force } => prepare::resume(project, run.as_deref(), force, order),
+            Source::Fork { run, before, input } => {
+                prepare::fork(project, &run, before.as_deref(), input, order)
+            }
+        }
+    }
+
+    /// For a caller that will pass the run's questions on to a person.
+    pub fn attended(mut self) -> Self {
+        self.order.audience = Audience::Remote;
+        self
+    }
+}
+
+/// Carries out an attempt in this process, with its progress on stderr.
+pub fn run(prepared: Prepared, parent: Option<&mut Parent>) -> Result<Finished> {
+    let project = prepared.project.clone();
+    let mut watcher = LiveWatcher { progress: Progress::on_stderr(), parent };
+    let finished = attempt::run(prepared, None, &mut watcher);
+    watcher.progress.finish();
+    let mut finished = finished?;
+    if finished.is_stored
+        && let Err(error) = write_files(&project, &finished.run.id)
+    {
+        terminal::note(format_args!("warning: {error:#}"));
+    }
+    finished.lock = None;
+    Ok(finished)
+}
+
+fn write_files(project: &Project, run_id: &str) -> Result<()> {
+    let store = Store::new(project);
+    let run = store.get(run_id)?.context("the run is gone from the store")?;
+    views::write_at_end(project, &store, &run)
+}
+
+struct LiveWatcher<'a> {
+    progress: Progress,
+    parent: Option<&'a mut Parent>,
+}
+
+impl Watcher for LiveWatcher<'_> {
+    fn started(&mut self, prepared: &Prepared, backend: &str) -> Result<()> {
+        terminal::note(format_args!("Run {}: {backend}", prepared.run_id));
+        self.parent.take().map_or(Ok(()), |parent| parent.leave(prepared))
+    }
+
+    fn call(&mut self, call: &Call) {
+        self.progress.call(call);
+    }
+
+    fn log(&mut self, entry: &LogEntry) {
+        self.progress.log(entry);
+    }
+
+    fn tick(&mut self, totals: &Totals) {
+        self.progress.totals(totals);
+        self.progress.tick();
+    }
+
+    fn hold(&mut self, is_held: bool) {
+        if is_held { self.progress.suspend() } else { self.progress.resume() }
+    }
 }

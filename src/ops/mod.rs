@@ -1,5 +1,9 @@
 //! What the interfaces can ask for.
 
+pub mod child;
 pub mod cleanup;
 pub mod control;
 pub mod launch;
+mod problem;
+
+pub use problem::{Problem, ProblemKind};

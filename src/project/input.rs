@@ -17,9 +17,6 @@ pub struct InputArgs {
     /// Read the input from a file, or from stdin with -
     #[arg(long, value_name = "PATH", conflicts_with = "input")]
     pub input_file: Option<PathBuf>,
-    /// The process that started this one has read the input, perhaps from a pipe, and passes it on
-    #[arg(long, hide = true)]
-    pub input_piped: bool,
 }
 
 impl InputArgs {
@@ -32,7 +29,7 @@ impl InputArgs {
         let Some(path) = &self.input_file else {
             return (!self.input.is_empty()).then(|| parse(&self.input.join(" "))).transpose();
         };
-        if path.as_os_str() != "-" && !self.input_piped {
+        if path.as_os_str() != "-" {
             let text = read_text(path).map_err(|error| usage!("{error:#}"))?;
             let origin = path.display().to_string();
             if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {

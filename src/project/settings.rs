@@ -1,10 +1,12 @@
 //! Defaults from the environment, `.pi/moonflow.toml` and the user's file, in that order.
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Serialize};
+use serde_with::{DisplayFromStr, PickFirst, serde_as, skip_serializing_none};
 use toml::de::{DeTable, ValueDeserializer};
 
 use super::{Project, agent_settings, env_path, home_dir, read_optional_text};
@@ -24,18 +26,46 @@ pub struct Settings {
     pub limits: LimitSettings,
 }
 
-/// The limits that a settings file gives. The engine checks their ranges, as it does a flag's.
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+// The limits that flags or a settings file give. Their ranges are checked when a run is prepared.
+#[serde_as]
+#[skip_serializing_none]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, clap::Args)]
 #[serde(deny_unknown_fields, rename_all = "snake_case", default)]
 pub struct LimitSettings {
+    /// Agents at once, up to 1024 [default: 4]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
     pub concurrency: Option<u32>,
+    /// Agents launched in one attempt, up to 100000 [default: 64]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_agents: Option<u32>,
+    /// Start no agent once the run has used this many tokens; `none` lifts the limit
+    #[arg(long, value_name = "N", value_parser = limit_or(u64::MAX), help_heading = "Limits")]
     pub max_tokens: Option<u64>,
+    /// Start no agent once the run has cost this much; `none` lifts the limit
+    #[arg(long, value_name = "USD", value_parser = limit_or(f64::INFINITY), help_heading = "Limits")]
+    // Written as text, since JSON has no number for infinity.
+    #[serde_as(as = "Option<PickFirst<(DisplayFromStr, _)>>")]
     pub max_cost: Option<f64>,
-    #[serde(deserialize_with = "duration")]
+    /// For one attempt at the run [default: 60m]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Limits")]
+    #[serde_as(as = "Option<Time>")]
     pub timeout: Option<Duration>,
-    #[serde(deserialize_with = "duration")]
+    /// For each agent and command [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Limits")]
+    #[serde_as(as = "Option<Time>")]
     pub agent_timeout: Option<Duration>,
+}
+
+serde_with::serde_conv!(
+    Time,
+    Duration,
+    |time: &Duration| humantime::format_duration(*time).to_string(),
+    |text: String| humantime::parse_duration(&text)
+);
+
+/// Reads a number, or `none` as the one that nothing reaches.
+fn limit_or<T: FromStr + Copy>(endless: T) -> impl Fn(&str) -> Result<T, T::Err> + Clone {
+    move |text| if text == "none" { Ok(endless) } else { text.parse() }
 }
 
 impl Project {
@@ -121,9 +151,4 @@ fn read(path: &Path, author: Author) -> Result<Settings> {
         return Err(error_at(place_of(key), &message));
     }
     Ok(Settings { agents, limits: limits.unwrap_or_default() })
-}
-
-fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    humantime::parse_duration(&text).map(Some).map_err(serde::de::Error::custom)
 }

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::prepare::Prepared;
 use crate::model::{Call, LogEntry, Totals};
 use crate::project::now_ms;
 use crate::store::Part;
@@ -10,6 +11,10 @@ use crate::store::journal::{Batch, Closing, Journal};
 
 /// Follows a run from inside its process.
 pub trait Watcher {
+    /// The run exists, and nothing has been spent. A dry run does not say so.
+    fn started(&mut self, _prepared: &Prepared, _backend: &str) -> Result<()> {
+        Ok(())
+    }
     /// Once for each call, reused or live, with the arguments that affect its answer.
     fn asked(&mut self, _call: &Call, _fields: &Value) {}
     fn call(&mut self, call: &Call);

@@ -7,6 +7,7 @@ pub mod ledger;
 mod metrics;
 pub mod phases;
 pub mod picture;
+pub mod progress;
 pub mod record;
 pub mod standing;
 pub mod text;
@@ -16,12 +17,26 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use ledger::Ledger;
-pub use metrics::write_metrics;
+use metrics::write_metrics;
+use serde_json::Value;
 
 use crate::project::{Project, layout, now_ms, write_atomically};
 use crate::store::{Run, Store};
 
 pub const WATCH_INTERVAL: Duration = Duration::from_secs(2);
+
+/// The files in an ended run's directory that people and their scripts open.
+pub fn write_at_end(project: &Project, store: &Store, run: &Run) -> Result<()> {
+    let agents = store.agents(run)?;
+    let record = Value::from(store.record_with(run, &agents)?);
+    write_atomically(&run.dir.join(layout::RESULT), format!("{record:#}\n"))?;
+    write_atomically(&run.dir.join(layout::SUMMARY), store.summary(run)?)?;
+    write_metrics(&run.dir, agents.iter(), &run.totals)?;
+    if run.launch.background {
+        write(project, store, run, None)?;
+    }
+    Ok(())
+}
 
 /// Writes a run's report, into its directory unless `out` is given, and returns the path.
 pub fn write(project: &Project, store: &Store, run: &Run, out: Option<&Path>) -> Result<PathBuf> {

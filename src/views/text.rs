@@ -208,3 +208,17 @@ pub fn markdown_table<const N: usize>(
     let all = head.into_iter().chain(rows.map(|row| row.map(escape)));
     all.map(|row| format!("| {} |\n", row.join(" | "))).collect()
 }
+
+/// `4 at once, 64 agents, $5.00, 1h for the run, 10m for each agent`.
+pub fn limits(limits: &crate::model::Limits) -> String {
+    use crate::model::format;
+    let parts = [
+        Some(format!("{} at once", limits.concurrency)),
+        Some(format::count(limits.max_agents, "agent")),
+        limits.max_tokens.map(|most| format!("{} tokens", format::tokens(most))),
+        limits.max_cost.map(|most| format::cost(Some(most))),
+        Some(format!("{} for the run", format::duration(limits.timeout_ms))),
+        Some(format!("{} for each agent", format::duration(limits.agent_timeout_ms))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

@@ -6,10 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::flags::Flags;
-use super::{exit_of, print_output, tell_ending};
+use super::{Flags, exit_of, print_output, tell_ending};
 use crate::cli::Exit;
-use crate::cli::progress::Progress;
 use crate::model::format::count;
 use crate::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals};
 use crate::project::terminal::{self, note, safe_line};
@@ -17,6 +15,7 @@ use crate::runtime::agent::Answers;
 use crate::runtime::attempt::Finished;
 use crate::runtime::prepare::{Origin, Prepared};
 use crate::runtime::{Watcher, attempt};
+use crate::views::progress::Progress;
 use crate::views::record::{Failure, brief};
 
 #[derive(Serialize)]

@@ -1,24 +1,24 @@
 //! `run`, `start`, `resume` and `fork`.
 
 mod dry;
-mod flags;
 
-use std::ffi::OsString;
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use nix::unistd::{getpgrp, tcgetpgrp};
 use serde_json::{Value, json};
 
-use self::flags::Flags;
 use super::check::print_diagnostics;
-use super::progress::Progress;
 use super::{Exit, Global};
-use crate::model::{Call, LogEntry, RunState, Totals, format};
-use crate::ops::launch;
+use crate::model::{RunState, format};
+use crate::ops::Problem;
+use crate::ops::child::{self, Parent, Reply};
+use crate::ops::launch::{self, Order, Request, ResumeOptions, Source};
 use crate::project::input::InputArgs;
 use crate::project::{Project, terminal};
+use crate::runtime::Audience;
 use crate::runtime::attempt::Finished;
-use crate::runtime::prepare::{Order, Prepared, Rejected};
-use crate::runtime::{Watcher, attempt, prepare};
+use crate::runtime::prepare::{Prepared, Rejected};
 use crate::store::{Run, Store};
 use crate::views::record::{Failure, brief};
 use crate::views::text;
@@ -52,6 +52,9 @@ pub enum Command {
         #[command(flatten)]
         again: Again,
     },
+    /// Carry out the request of another moonflow process
+    #[command(name = child::COMMAND, hide = true)]
+    Child,
 }
 
 #[derive(clap::Args)]
@@ -66,9 +69,8 @@ pub struct New {
 
 #[derive(clap::Args)]
 pub struct Again {
-    /// Hand the script its failed calls again, and do not retry them
-    #[arg(long)]
-    keep_failures: bool,
+    #[command(flatten)]
+    options: ResumeOptions,
     /// Run in the background
     #[arg(long)]
     background: bool,
@@ -76,60 +78,104 @@ pub struct Again {
     flags: Flags,
 }
 
+#[derive(Clone, Default, clap::Args)]
+pub struct Flags {
+    /// Print the run's record as JSON
+    #[arg(long)]
+    json: bool,
+    /// Let questions wait for `moonflow answer`
+    #[arg(long)]
+    wait_for_answers: bool,
+    #[command(flatten)]
+    order: Order,
+    /// Script the answers and failures by label
+    #[arg(long, value_name = "FILE", requires = "dry_run", help_heading = "Dry run")]
+    answers: Option<PathBuf>,
+    /// Show each prompt
+    #[arg(long, requires = "dry_run", help_heading = "Dry run")]
+    show_prompts: bool,
+}
+
 impl Command {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let project = global.project()?;
-        let (flags, input, again) = match &self {
-            Self::Run(new) | Self::Start(new) => (&new.flags, new.input.read_if_given()?, None),
-            Self::Resume { again, .. } => (&again.flags, None, Some(again)),
-            Self::Fork { input, again, .. } => (&again.flags, input.read_if_given()?, Some(again)),
-        };
-        let wants_background =
-            matches!(self, Self::Start(_)) || again.is_some_and(|it| it.background);
-        if wants_background && !flags.detached && !flags.dry_run {
-            return start(&project, input, flags);
+        if matches!(self, Self::Child) {
+            return serve(global);
         }
-        let order =
-            Order { keep_failures: again.is_some_and(|it| it.keep_failures), ..flags.order() };
-        let prepared = match &self {
-            Self::Run(new) | Self::Start(new) => {
-                prepare::new_run(project, &new.workflow, input.unwrap_or_else(|| json!({})), order)
-            }
-            Self::Resume { run, force, .. } => {
-                prepare::resume(project, run.as_deref(), *force, order)
-            }
-            Self::Fork { run, before, .. } => {
-                prepare::fork(project, run, before.as_deref(), input, order)
-            }
-        };
-        let prepared = match prepared.map_err(anyhow::Error::downcast::<Rejected>) {
+        let project = global.project()?;
+        let (mut request, flags) = self.request()?;
+        if request.order.is_background {
+            return start(&project, request, &flags);
+        }
+        // A shell's background job would be stopped for reading its terminal.
+        if terminal::is_interactive() && tcgetpgrp(std::io::stdin()) == Ok(getpgrp()) {
+            request.order.audience = Audience::Terminal;
+        }
+        let prepared = match request.prepare(project).map_err(anyhow::Error::downcast::<Rejected>) {
             Ok(prepared) => prepared,
-            Err(rejected) => return reject(&rejected?, flags),
+            Err(rejected) => return reject(&rejected?, &flags),
         };
         print_diagnostics(&prepared.script.warnings);
-        if flags.dry_run { dry::run(prepared, flags) } else { run(prepared, flags) }
+        if prepared.order.is_dry { dry::run(prepared, &flags) } else { run(prepared, &flags, None) }
+    }
+
+    /// What is asked for, and the flags that say how to show it.
+    pub fn request(self) -> Result<(Request, Flags)> {
+        let first = |new: New, background| -> Result<_> {
+            let again = Again { options: ResumeOptions::default(), background, flags: new.flags };
+            Ok((Source::new(new.workflow, new.input.read_if_given()?), again))
+        };
+        let (source, Again { options, background, flags }) = match self {
+            Self::Run(new) => first(new, false)?,
+            Self::Start(new) => first(new, true)?,
+            Self::Resume { run, force, again } => (Source::Resume { run, force }, again),
+            Self::Fork { run, input, before, again } => {
+                (Source::Fork { run, before, input: input.read_if_given()? }, again)
+            }
+            Self::Child => bail!("this command reads its request from stdin"),
+        };
+        let order = Order {
+            resume: options,
+            is_background: background && !flags.order.is_dry,
+            audience: if flags.wait_for_answers { Audience::Remote } else { Audience::Nobody },
+            ..flags.order.clone()
+        };
+        Ok((Request { source, order }, flags))
+    }
+}
+
+/// The other end of [`child`].
+fn serve(global: &Global) -> Result<Exit> {
+    let mut parent = Parent::attach()?;
+    let result = serve_request(global, &mut parent);
+    // A run that has started has replied already.
+    parent.reply(&match &result {
+        Ok(exit) => Reply::Rehearsed { is_ok: *exit == Exit::Success },
+        Err(error) => Reply::Refused(Problem::of(error)),
+    })?;
+    result
+}
+
+fn serve_request(global: &Global, parent: &mut Parent) -> Result<Exit> {
+    let (prepared, flags) = (parent.request()?.prepare(global.project()?)?, &Flags::default());
+    print_diagnostics(&prepared.script.warnings);
+    if prepared.order.is_dry {
+        dry::run(prepared, flags)
+    } else {
+        run(prepared, flags, Some(parent))
     }
 }
 
 fn reject(Rejected(diagnostics): &Rejected, flags: &Flags) -> Result<Exit> {
     print_diagnostics(diagnostics);
-    if flags.json && !flags.detached {
+    if flags.json {
         terminal::print_json(&json!({"ok": false, "diagnostics": diagnostics}))?;
     }
     Ok(Exit::Usage)
 }
 
-/// Runs this same command line again, detached.
-fn start(project: &Project, input: Option<Value>, flags: &Flags) -> Result<Exit> {
-    let mut arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    if terminal::is_interactive() {
-        launch::add_flag(&mut arguments, "--wait-for-answers");
-    }
-    if input.is_some() {
-        launch::add_flag(&mut arguments, "--input-piped");
-    }
-    let started =
-        launch::detach_with_notes(project, &arguments, input.map(|it| it.to_string()).as_deref())?;
+fn start(project: &Project, request: Request, flags: &Flags) -> Result<Exit> {
+    let request = if terminal::is_interactive() { request.attended() } else { request };
+    let started = child::start_in_background(project, request)?;
     let run = Store::new(project).find(Some(&started.run_id))?;
     let [dashboard, view, cancel] = ["dashboard", "view", "cancel"].map(|name| run.command(name));
     terminal::note(format_args!(
@@ -141,12 +187,9 @@ fn start(project: &Project, input: Option<Value>, flags: &Flags) -> Result<Exit>
     Ok(Exit::Success)
 }
 
-fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
+fn run(prepared: Prepared, flags: &Flags, parent: Option<&mut Parent>) -> Result<Exit> {
     let store = Store::new(&prepared.project);
-    let mut progress = Progress::on_stderr();
-    let finished = attempt::run(prepared, None, &mut progress);
-    progress.finish();
-    let Finished { run, output, is_stored, .. } = finished?;
+    let Finished { run, output, is_stored, .. } = launch::run(prepared, parent)?;
     let stored = is_stored.then(|| store.refresh(&run)).transpose()?;
     let failures = stored.as_ref().map(|run| store.failures(run)).transpose()?.unwrap_or_default();
     let (time, spend) = (format::duration(run.totals.elapsed_ms), run.totals.spend);
@@ -188,24 +231,5 @@ fn exit_of(run: &Run) -> Exit {
         RunState::Paused => Exit::Paused,
         RunState::Cancelled => Exit::Cancelled,
         RunState::Failed | RunState::Running | RunState::Stale => Exit::Failed,
-    }
-}
-
-impl Watcher for Progress {
-    fn call(&mut self, call: &Call) {
-        Progress::call(self, call);
-    }
-
-    fn log(&mut self, entry: &LogEntry) {
-        Progress::log(self, entry);
-    }
-
-    fn tick(&mut self, totals: &Totals) {
-        self.totals(totals);
-        Progress::tick(self);
-    }
-
-    fn hold(&mut self, is_held: bool) {
-        if is_held { self.suspend() } else { self.resume() }
     }
 }

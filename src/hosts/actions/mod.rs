@@ -11,7 +11,6 @@ use table::{Action, Parameters};
 pub use table::{TOOL, description, schema};
 
 use super::Host;
-use super::launch::Placement;
 use crate::project::terminal::safe;
 
 #[derive(Serialize)]
@@ -38,8 +37,7 @@ pub fn perform(host: &Host, arguments: Value) -> Result<Outcome> {
         Action::Check => workflows::check(host, given),
         Action::Graph => workflows::graph(host, given),
         Action::Delete => workflows::delete(host, given),
-        Action::Run => runs::run(host, given, Placement::Usual),
-        Action::Start => runs::run(host, given, Placement::Background),
+        Action::Run | Action::Start => runs::run(host, given),
         Action::Resume => runs::resume(host, given),
         Action::Cancel => runs::cancel(host, given),
         Action::Runs => runs::list(host),

@@ -6,51 +6,40 @@ use serde_json::{Value, json};
 use super::{Outcome, Parameters, workflows};
 use crate::catalog::{Scope, describe};
 use crate::cli::runs::LISTED_RUNS;
-use crate::hosts::launch::{Launched, Placement};
+use crate::hosts::launch::Launched;
 use crate::hosts::link::Event;
 use crate::hosts::{Host, Kind};
+use crate::ops::child;
+use crate::ops::launch::{Request, Source};
 use crate::views::{Report, WATCH_INTERVAL, record, text};
 
 /// It judges a request before anything else runs, so a project must not be able to stand in for it.
 const CONTRACT_GATE: &str = "contract-gate";
 
-pub fn run(host: &Host, given: &Parameters, placement: Placement) -> Result<Outcome> {
+pub fn run(host: &Host, given: &Parameters) -> Result<Outcome> {
     let mut workflow = workflows::named(host, given)?;
     if workflow.name == CONTRACT_GATE && given.scope != Some(Scope::Project) {
         workflow = describe::scaffold(CONTRACT_GATE)?;
     }
-    // An argument could not hold a large input.
-    let input = tempfile::NamedTempFile::new()?;
-    std::fs::write(&input, given.input()?.unwrap_or_else(|| json!({})).to_string())?;
-    let input_flag = format!("--input-file={}", input.path().display());
-    let mut outcome =
-        launch(host, given, vec!["run".into(), workflow.reference(), input_flag], placement)?;
+    let mut outcome = launch(host, given, Source::new(workflow.reference(), given.input()?))?;
     outcome.details["workflow"] = workflow.record();
     Ok(outcome)
 }
 
 pub fn resume(host: &Host, given: &Parameters) -> Result<Outcome> {
-    let mut arguments = vec!["resume".to_owned(), host.store.find(given.name())?.id];
-    arguments.extend((given.force == Some(true)).then(|| "--force".to_owned()));
-    launch(host, given, arguments, Placement::Usual)
+    let run = Some(host.store.find(given.name())?.id);
+    launch(host, given, Source::Resume { run, force: given.force == Some(true) })
 }
 
-fn launch(
-    host: &Host,
-    given: &Parameters,
-    mut arguments: Vec<String>,
-    placement: Placement,
-) -> Result<Outcome> {
-    arguments.extend(given.limit_flags()?);
-    if given.dry_run == Some(true) {
-        arguments.push("--dry-run".to_owned());
-        let rehearsal = host.capture(&arguments)?;
-        let text =
-            crate::model::format::clip(&rehearsal.text(), text::MAX_OUTPUT_CHARS).into_owned();
-        ensure!(rehearsal.succeeded, text);
+fn launch(host: &Host, given: &Parameters, source: Source) -> Result<Outcome> {
+    let request = Request { source, order: given.order()? };
+    if request.order.is_dry {
+        let rehearsal = child::rehearse(&host.project, request)?;
+        let text = crate::model::format::clip(&rehearsal.text, text::MAX_OUTPUT_CHARS).into_owned();
+        ensure!(rehearsal.is_ok, text);
         return Ok(Outcome::new(text, json!({ "dryRun": true })));
     }
-    match host.launch(arguments, placement)? {
+    match host.launch(request)? {
         Launched::Started { run, notice } => {
             let next = match host.kind {
                 Kind::Client { .. } => "To wait for its end, use the view action with watch: true.",

@@ -1,6 +1,7 @@
 //! The `dynamic_workflow` tool: its actions and parameters, for Pi and MCP alike.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,8 @@ use serde_json::{Value, json};
 use strum::{EnumMessage, IntoEnumIterator};
 
 use crate::catalog::Scope;
+use crate::ops::launch::Order;
+use crate::project::settings::LimitSettings;
 use crate::usage;
 
 pub const TOOL: &str = "dynamic_workflow";
@@ -77,7 +80,7 @@ pub struct Parameters {
     /// Accepted, since prompts written for the Pi extension pass it.
     #[serde(rename = "background")]
     _background: Option<bool>,
-    concurrency: Option<u64>,
+    concurrency: Option<u32>,
     pub max_agents: Option<u32>,
     timeout_ms: Option<u64>,
     agent_timeout_ms: Option<u64>,
@@ -148,18 +151,27 @@ impl Parameters {
         }
     }
 
-    /// The limits, as the command line's flags.
-    pub fn limit_flags(&self) -> Result<Vec<String>> {
+    pub fn order(&self) -> Result<Order> {
+        let is_dry = self.dry_run == Some(true);
+        Ok(Order {
+            limits: self.limits()?,
+            is_from_model: true,
+            is_dry,
+            is_background: self.action == Action::Start && !is_dry,
+            ..Order::default()
+        })
+    }
+
+    pub fn limits(&self) -> Result<LimitSettings> {
         let timeouts = LEAST_TIMEOUT_MS..=u64::MAX;
-        let limits = [
-            ("concurrency", self.concurrency, CONCURRENCY, "--concurrency", ""),
-            ("maxAgents", self.max_agents.map(u64::from), MAX_AGENTS, "--max-agents", ""),
-            ("timeoutMs", self.timeout_ms, timeouts.clone(), "--timeout", "ms"),
-            ("agentTimeoutMs", self.agent_timeout_ms, timeouts, "--agent-timeout", "ms"),
-            ("maxTokens", self.max_tokens, 1..=u64::MAX, "--max-tokens", ""),
+        let ranges = [
+            ("concurrency", self.concurrency.map(u64::from), CONCURRENCY),
+            ("maxAgents", self.max_agents.map(u64::from), MAX_AGENTS),
+            ("timeoutMs", self.timeout_ms, timeouts.clone()),
+            ("agentTimeoutMs", self.agent_timeout_ms, timeouts),
+            ("maxTokens", self.max_tokens, 1..=u64::MAX),
         ];
-        let mut flags = vec!["--model-limits".to_owned()];
-        for (name, value, range, flag, unit) in limits {
+        for (name, value, range) in ranges {
             match value {
                 Some(low) if low < *range.start() => {
                     return Err(usage!("{name} must be at least {}", range.start()));
@@ -167,12 +179,18 @@ impl Parameters {
                 Some(high) if high > *range.end() => {
                     return Err(usage!("{name} must be at most {}", range.end()));
                 }
-                Some(value) => flags.push(format!("{flag}={value}{unit}")),
-                None => {}
+                _ => {}
             }
         }
-        flags.extend(self.max_cost.map(|dollars| format!("--max-cost={dollars}")));
-        Ok(flags)
+        Ok(LimitSettings {
+            concurrency: self.concurrency,
+            max_agents: self.max_agents,
+            max_tokens: self.max_tokens,
+            max_cost: self.max_cost,
+            timeout: self.timeout_ms.map(Duration::from_millis),
+            agent_timeout: self.agent_timeout_ms.map(Duration::from_millis),
+            ..LimitSettings::default()
+        })
     }
 }
 
@@ -187,5 +205,5 @@ fn every_parameter_of_the_schema_is_accepted() {
         };
         (name.clone(), sample)
     });
-    assert_eq!(Parameters::parse(samples.collect()).unwrap().limit_flags().unwrap().len(), 7);
+    Parameters::parse(samples.collect()).unwrap().order().unwrap();
 }

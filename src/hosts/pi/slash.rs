@@ -8,7 +8,7 @@ use clap::Parser;
 use super::{Sequel, words};
 use crate::cli::{self, runs, workflows};
 use crate::hosts::Host;
-use crate::hosts::launch::{Launched, Placement};
+use crate::hosts::launch::Launched;
 use crate::hosts::link::{Level, Message};
 use crate::model::format::count;
 use crate::project::console::Console;
@@ -72,9 +72,8 @@ pub fn perform(host: &Host, text: &str) -> Result<Option<Sequel>> {
             return perform(host, &format!("dashboard --tab {name}"));
         }
         SWITCH_SESSION => return switch_session(host, rest).map(Some),
-        "resume" => launch(host, line(&name, words::plain(rest)), Placement::Usual)?,
-        "run" | "fork" => launch(host, words::with_input(&name, rest), Placement::Usual)?,
-        "start" => launch(host, words::with_input("run", rest), Placement::Background)?,
+        "resume" => launch(host, line(&name, words::plain(rest)))?,
+        "run" | "start" | "fork" => launch(host, words::with_input(&name, rest))?,
         "graph" => relay(host, &fitted(host, words::with_input(&name, rest)))?,
         "check" => relay(host, &words::with_input(&name, rest))?,
         "report" => report(host, line(&name, words::plain(rest)))?,
@@ -103,11 +102,19 @@ fn fitted(host: &Host, mut arguments: Vec<String>) -> Vec<String> {
     arguments
 }
 
-fn launch(host: &Host, arguments: Vec<String>, placement: Placement) -> Result<()> {
+fn launch(host: &Host, arguments: Vec<String>) -> Result<()> {
     if arguments.iter().any(|word| matches!(word.as_str(), "--dry-run" | "--help" | "-h")) {
         return relay(host, &arguments);
     }
-    let text = match host.launch(arguments, placement)? {
+    #[derive(Parser)]
+    #[command(name = "/workflow", no_binary_name = true)]
+    struct Running {
+        #[command(subcommand)]
+        command: cli::running::Command,
+    }
+    let parsed = Running::try_parse_from(arguments)
+        .map_err(|error| usage!("{}", error.to_string().trim_start_matches("error: ")))?;
+    let text = match host.launch(parsed.command.request()?.0)? {
         Launched::Started { notice, .. } => notice,
         Launched::Ended(run) if run.is_ok() => host.store.summary(&run)?,
         Launched::Ended(run) => bail!(host.store.summary(&run)?),

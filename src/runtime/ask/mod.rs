@@ -17,7 +17,7 @@ use super::ended::Ended;
 use crate::model::Question;
 
 /// Who can answer.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Audience {
     #[default]
     Nobody,

@@ -29,9 +29,7 @@ use crate::agents::{BackendOptions, Backends};
 use crate::engine::key::Keys;
 use crate::files::Files;
 use crate::model::{LogKind, RunState};
-use crate::ops::launch;
 use crate::process::{Secrets, Supervisor};
-use crate::project::terminal;
 use crate::store::journal::{Batch, Closing, Journal, NewRun, Opening};
 use crate::store::lock::RunLock;
 use crate::store::{Run, database};
@@ -44,6 +42,8 @@ pub struct Finished {
     pub is_stored: bool,
     /// A dry run's holds what it wrote.
     pub files: Arc<Files>,
+    /// Still held, so that the caller can write the run's last files before anyone looks.
+    pub lock: Option<RunLock>,
 }
 
 /// With `answers` it is a dry run.
@@ -84,7 +84,9 @@ async fn drive(
                         std::fs::remove_dir_all(&run_dir).ok();
                     }
                 })?;
-            announce(&prepared, &real)?;
+            let backend = (real.agents.as_ref())
+                .map_or_else(|_| "no back end".into(), |(_, backends)| backends.describe());
+            watcher.started(&prepared, &backend)?;
             (Reality::Real(real.into()), Some(journal), Some(lock))
         }
     };
@@ -137,10 +139,7 @@ async fn drive(
         &closing,
     );
     let is_stored = closed.is_ok() && lock.is_some();
-    if is_stored && let Err(error) = files::write_at_end(&prepared) {
-        terminal::note(format_args!("warning: {error:#}"));
-    }
-    Ok(Finished { run, output: closing.output, is_stored, files })
+    Ok(Finished { run, output: closing.output, is_stored, files, lock })
 }
 
 /// Finds the back end, then creates or reopens the run.
@@ -178,19 +177,6 @@ fn open(
         None => Journal::reopen(connection, &prepared.run_id, &opening(prepared)),
     };
     Ok((real, journal.context("cannot write the journal")?, lock))
-}
-
-/// Names the run and its back end before anything is spent.
-fn announce(prepared: &Prepared, real: &Real) -> Result<()> {
-    let backend = real
-        .agents
-        .as_ref()
-        .map_or_else(|_| "no back end".into(), |(_, backends)| backends.describe());
-    terminal::note(format_args!("Run {}: {backend}", prepared.run_id));
-    if prepared.order.is_background {
-        launch::let_go(&prepared.run_id, &prepared.run_dir)?;
-    }
-    Ok(())
 }
 
 fn real_world(

@@ -2,6 +2,7 @@
 
 mod fork;
 pub mod limits;
+mod order;
 mod resume;
 
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use moonflow_graphs::plan::Plan;
 use serde_json::Value;
 
 pub use self::fork::{Inheritance, fork};
+pub use self::order::{Order, ResumeOptions};
 pub use self::resume::resume;
 use super::Audience;
 use crate::catalog::preflight::{self, Diagnostic};
@@ -19,7 +21,6 @@ use crate::catalog::{self, Workflow};
 use crate::engine::key::hash;
 use crate::engine::replay::{Circumstances, Replay};
 use crate::model::{Launch, Limits, RunState, Totals};
-use crate::project::settings::LimitSettings;
 use crate::project::{Project, agent_settings, names, now_ms};
 use crate::store::Run;
 use crate::store::lock::RunLock;
@@ -27,21 +28,6 @@ use crate::usage;
 
 const MAX_DEPTH_VARIABLE: &str = "PI_DYNAMIC_WORKFLOWS_MAX_DEPTH";
 const DEFAULT_MAX_DEPTH: u32 = 2;
-
-/// What the command line asks for.
-#[derive(Default)]
-pub struct Order {
-    pub limits: LimitSettings,
-    /// A model chose the limits.
-    pub is_from_model: bool,
-    pub agents: agent_settings::Settings,
-    pub skips_check: bool,
-    pub is_dry: bool,
-    pub is_background: bool,
-    pub keep_failures: bool,
-    pub audience: Audience,
-    pub owner: Option<String>,
-}
 
 pub struct Prepared {
     pub project: Project,
@@ -106,7 +92,7 @@ impl Prepared {
             )?,
         };
         let carried = earlier.map(carried_settings).unwrap_or_default();
-        let agents = order.agents.clone().over(carried.over(settings.agents));
+        let agents = order.agents().over(carried.over(settings.agents));
         let script = compile(&project, &workflow, &input, limits, &order)?;
         let started_at = now_ms();
         let run_id = names::run_id(&workflow.name, started_at);
@@ -150,7 +136,7 @@ impl Prepared {
     fn circumstances(&self, run: &Run) -> Circumstances {
         let failed_attempt = (run.state == RunState::Failed).then_some(run.attempt);
         let can_ask = self.order.audience != Audience::Nobody;
-        Circumstances { keep_failures: self.order.keep_failures, can_ask, failed_attempt }
+        Circumstances { keep_failures: self.order.resume.keep_failures, can_ask, failed_attempt }
     }
 }
 

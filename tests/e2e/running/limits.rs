@@ -19,7 +19,6 @@ fn limits_come_from_flags_then_input_then_defaults() {
         limits(&[input, "--concurrency", "1024", "--timeout", "90m"]),
         json!([1024, 1000, 5_400_000, 1000])
     );
-    assert_eq!(limits(&["--max-agents", "5000", "--model-limits"])[1], 1000);
     for bad in [
         ["--concurrency", "0"],
         ["--max-agents", "100001"],

@@ -1,0 +1,65 @@
+//! The options of an attempt. A field here is at once a flag of the command line and a part of
+//! the request that reaches a run's own process.
+
+use moonflow_graphs::primitives::EFFORTS;
+use serde::{Deserialize, Serialize};
+
+use crate::project::agent_settings;
+use crate::project::settings::LimitSettings;
+use crate::runtime::Audience;
+
+#[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
+pub struct Order {
+    /// Skip every check but syntax
+    #[arg(long = "no-check")]
+    pub skips_check: bool,
+    /// Run the script on made-up answers: launch, fetch and write nothing
+    #[arg(id = "dry_run", long = "dry-run", help_heading = "Dry run")]
+    pub is_dry: bool,
+
+    /// What runs the agents: pi, claude, codex or api
+    #[arg(long, value_parser = crate::agents::backend_name, help_heading = "Agents")]
+    pub backend: Option<String>,
+    /// The model of calls that name none
+    #[arg(long, help_heading = "Agents")]
+    pub model: Option<String>,
+    /// The effort of calls that name none
+    #[arg(long, value_parser = EFFORTS.to_vec(), help_heading = "Agents")]
+    pub effort: Option<String>,
+
+    #[command(flatten)]
+    pub limits: LimitSettings,
+
+    #[arg(skip)]
+    pub resume: ResumeOptions,
+    /// A model chose the limits.
+    #[arg(skip)]
+    pub is_from_model: bool,
+    #[arg(skip)]
+    pub is_background: bool,
+    #[arg(skip)]
+    pub audience: Audience,
+    /// The host session that is told when it ends.
+    #[arg(skip)]
+    pub owner: Option<String>,
+}
+
+// The flags that only `resume` and `fork` have.
+#[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
+pub struct ResumeOptions {
+    /// Hand the script its failed calls again, and do not retry them
+    #[arg(long)]
+    pub keep_failures: bool,
+}
+
+impl Order {
+    /// The topmost layer of the agents' settings.
+    pub fn agents(&self) -> agent_settings::Settings {
+        agent_settings::Settings {
+            backend: self.backend.clone(),
+            model: self.model.clone(),
+            effort: self.effort.clone(),
+            ..agent_settings::Settings::default()
+        }
+    }
+}
