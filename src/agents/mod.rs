@@ -3,6 +3,7 @@
 //! This module makes one try at a call. Retries, schema validation and the limits on a run are
 //! the runtime's.
 
+mod answer;
 mod api;
 mod choice;
 mod claude;

@@ -23,6 +23,7 @@ pub struct Recorder<'a> {
     request: &'a AgentRequest,
     backend: &'a str,
     running_tools: Vec<ToolCall>,
+    has_answer: bool,
     observer: Observer<'a>,
     secrets: &'a Secrets,
     prices: &'a BTreeMap<String, Price>,
@@ -54,6 +55,7 @@ impl<'a> Recorder<'a> {
             request,
             backend,
             running_tools: Vec::new(),
+            has_answer: false,
             observer,
             secrets,
             prices,
@@ -68,12 +70,13 @@ impl<'a> Recorder<'a> {
         (self.observer)(Progress::Text(text));
     }
 
-    /// A whole message. The last that is not blank is the answer.
-    pub fn said(&mut self, text: &str) {
-        let text = text.trim();
-        if !text.is_empty() && text != self.reply.text {
-            self.transcript.whole("agent", text);
-            self.reply.text = text.into();
+    /// A whole message, even a blank one. It is the answer unless another, or a tool call, follows.
+    pub fn said(&mut self, message: &str) {
+        let text = super::answer::without_reasoning(message);
+        self.has_answer = !text.is_empty();
+        if self.has_answer && text != self.reply.text {
+            self.transcript.whole("agent", &text);
+            self.reply.text = text;
         }
     }
 
@@ -108,6 +111,7 @@ impl<'a> Recorder<'a> {
 
     /// `id` pairs it with its end, since several may run at once.
     pub fn tool_started(&mut self, id: &str, name: &str, arguments: &Value) {
+        self.has_answer = false;
         self.reply.usage.tool_calls += 1;
         match Reach::of(name) {
             Reach::Looks => {}
@@ -177,6 +181,9 @@ impl<'a> Recorder<'a> {
             self.transcript.excerpt("failed", &failure.to_string());
         }
         let mut reply = self.reply;
+        if result.is_ok() && !self.has_answer {
+            reply.text.clear();
+        }
         let troubles = [self.stdout.close(), self.stderr.close(), self.transcript.close()];
         reply.notes.extend(troubles.into_iter().flatten());
         reply.failure = result.err().map(|failure| Failure {

@@ -45,7 +45,7 @@ impl Tiers {
 /// A tier's model at a provider's own endpoint.
 pub fn built_in(provider: &str, tier: &str) -> Option<&'static str> {
     let models = match provider {
-        "openai" | "openai-codex" => "gpt-5.6-luna gpt-5.6-terra gpt-5.6-sol gpt-5.6-sol",
+        "openai" | "openai-codex" => "gpt-6-luna gpt-6.1-terra gpt-6.2-sol gpt-6.2-sol",
         "anthropic" => "claude-haiku-5-5 claude-sonnet-5-6 claude-opus-5-6 claude-fable-5-2",
         "google" => {
             "gemini-flash-lite-latest gemini-flash-latest gemini-pro-latest gemini-pro-latest"

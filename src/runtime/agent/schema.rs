@@ -1,13 +1,17 @@
 //! Structured output: asking for it, finding it in an answer, and saying what is wrong with it.
 
+mod candidates;
+
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
+use self::candidates::{Candidate, candidates};
+
 const MOST_ERRORS: usize = 8;
-/// How many times over an answer may be read in search of JSON, which keeps the search linear.
-const MOST_PASSES: usize = 32;
+const NO_VALUE: &str = "(root): the answer holds no complete JSON value";
+const UNCLEAR: &str = "(root): it is not clear which JSON value, if any, is the answer";
 
 pub struct Schema {
     json: Arc<Value>,
@@ -43,21 +47,28 @@ impl Schema {
         )
     }
 
-    /// The first JSON value in `answer` that fits, or the errors of the longest that does not.
+    /// The JSON value that `answer` gives, or why it must be asked for again.
     pub fn extract(&self, answer: &str) -> Result<Value, String> {
-        let mut longest: Option<(usize, Value)> = None;
-        for (length, value) in candidates(answer.trim()) {
-            if self.accepts(&value) {
-                return Ok(value);
-            }
-            if longest.as_ref().is_none_or(|(most, _)| length > *most) {
-                longest = Some((length, value));
-            }
+        let answer = answer.trim();
+        if let Ok(value) = serde_json::from_str(answer) {
+            return if self.accepts(&value) { Ok(value) } else { Err(self.errors(&value)) };
         }
-        Err(match longest {
-            Some((_, value)) => self.errors(&value),
-            None => "(root): the answer holds no complete JSON value".into(),
-        })
+        let found = candidates(answer);
+        let fits = |it: &&Candidate| it.value.as_ref().is_some_and(|value| self.accepts(value));
+        let fitting: Vec<_> = found.iter().filter(fits).collect();
+        let Some((last, earlier)) = fitting.split_last() else {
+            let whole = found.iter().filter(|it| it.value.is_some());
+            let longest = whole.max_by_key(|it| it.text().len()).and_then(|it| it.value.as_ref());
+            return Err(longest.map_or(NO_VALUE.into(), |value| self.errors(value)));
+        };
+        // What fits may be a draft of a later value that does not.
+        if let Some(later) = found.iter().rfind(|it| it.may_replace(last)) {
+            return Err(later.value.as_ref().map_or(NO_VALUE.into(), |value| self.errors(value)));
+        }
+        match &last.value {
+            Some(value) if last.is_the_answer(earlier) => Ok(value.clone()),
+            _ => Err(UNCLEAR.into()),
+        }
     }
 
     fn errors(&self, value: &Value) -> String {
@@ -83,59 +94,6 @@ pub fn retry_prompt(prompt: &str, answer: &str, errors: &str) -> String {
     )
 }
 
-/// JSON values with the lengths of their text: the whole answer, its code blocks, then the objects
-/// and arrays in its prose.
-fn candidates(answer: &str) -> impl Iterator<Item = (usize, Value)> {
-    let blocks = answer.split("```").skip(1).step_by(2).map(|block| {
-        let is_tagged = block.get(..4).is_some_and(|tag| tag.eq_ignore_ascii_case("json"));
-        if is_tagged { &block[4..] } else { block }
-    });
-    let parse = |text: &str| Some((text.len(), serde_json::from_str(text).ok()?));
-    std::iter::once(answer).chain(blocks).filter_map(parse).chain(embedded(answer))
-}
-
-/// Only outermost values count. A piece of a larger answer, such as an empty list in one of its
-/// fields, might fit the schema and yet say something else.
-fn embedded(mut rest: &str) -> impl Iterator<Item = (usize, Value)> {
-    let mut allowance = rest.len().saturating_mul(MOST_PASSES);
-    std::iter::from_fn(move || {
-        loop {
-            rest = &rest[rest.find(['{', '['])?..];
-            let span = balanced(rest);
-            allowance = allowance.checked_sub(span.unwrap_or(rest).len())?;
-            let value = span.and_then(|text| serde_json::from_str(text).ok());
-            let length = span.map_or(rest.len(), str::len);
-            let is_meant_as_json = value.is_some() || starts_like_json(rest);
-            rest = &rest[if is_meant_as_json { length } else { 1 }..];
-            if let Some(value) = value {
-                return Some((length, value));
-            }
-        }
-    })
-}
-
-fn starts_like_json(text: &str) -> bool {
-    let inside = text.trim_start_matches(|c: char| c == '[' || c.is_whitespace());
-    inside.strip_prefix('{').is_some_and(|members| members.trim_start().starts_with('"'))
-}
-
-/// The start of `text`, up to the bracket that closes its first.
-fn balanced(text: &str) -> Option<&str> {
-    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
-    for (index, byte) in text.bytes().enumerate() {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = in_string,
-            b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string => depth += 1,
-            b'}' | b']' if !in_string && depth == 1 => return Some(&text[..=index]),
-            b'}' | b']' if !in_string => depth -= 1,
-            _ => {}
-        }
-    }
-    None
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -156,6 +114,28 @@ mod tests {
             "```js\nlet a = [\n```\nThe 5\" result {really}: {\"n\": 1, \"s\": \"}\\\"```\"} done",
         ] {
             assert_eq!(counted().extract(answer).unwrap()["n"], 1, "{answer}");
+        }
+    }
+
+    #[test]
+    fn of_several_values_only_a_plainly_final_one_is_taken() {
+        for answer in [
+            r#"Draft: {"n": 2}. Final answer: {"n": 1}"#,
+            "I first thought {\"n\": 2}, but no.\n\n```json\n{\"n\": 1}\n```",
+            r#"It is {"n": 1}, yes, {"n": 1}, as [3] says."#,
+        ] {
+            assert_eq!(counted().extract(answer), Ok(json!({"n": 1})), "{answer}");
+        }
+        for answer in [
+            r#"Either {"n": 1} or {"n": 2}"#,
+            "{\"n\": 1}\n{\"n\": 2}",
+            "Answer: {\"n\": 1}\nWith one more the answer would be:\n{\"n\": 2}",
+            "```json\n{\"n\": 1}\n```\nThe old result: {\"n\": 2}",
+            r#"I cannot tell. A reply looks like {"n": 0}"#,
+            r#"Draft: {"n": 1}. Final: {"n": "2"}"#,
+            r#"Draft: {"n": 1}. Final: {"n": 2"#,
+        ] {
+            assert!(counted().extract(answer).is_err(), "{answer}");
         }
     }
 

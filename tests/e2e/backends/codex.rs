@@ -18,7 +18,7 @@ fn tiers_effort_and_a_closed_schema() {
     let request = &mock.requests()[0];
     assert_eq!(
         (request.model(), &request.body["reasoning"]["effort"]),
-        ("gpt-5.6-luna", &"high".into())
+        ("gpt-6-luna", &"high".into())
     );
     assert_eq!(request.body["text"]["format"]["schema"]["required"][0], "n");
 }

@@ -28,7 +28,7 @@ fn models_providers_and_tiers() {
         ("provider: 'xai'", Some("xai"), None),
         ("model: 'xai/grok'", None, Some("xai/grok")),
         ("model: 'other'", Some("openai-codex"), Some("other")),
-        ("model: 'sonnet'", Some("openai-codex"), Some("gpt-5.6-terra")),
+        ("model: 'sonnet'", Some("openai-codex"), Some("gpt-6.1-terra")),
         ("model: 'opus'", Some("openai-codex"), Some("deep")),
         ("model: 'haiku', provider: 'anthropic'", Some("anthropic"), Some("haiku")),
     ];
