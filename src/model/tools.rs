@@ -1,4 +1,7 @@
-//! Tools go by Pi's names on every back end. Claude Code's names are understood too.
+//! What an agent may use. The table of tools is shared with the checker and the outline.
+
+use moonflow_graphs::primitives::tools::ToolChoice;
+pub use moonflow_graphs::primitives::tools::{EDITING, READING, Reach, claude_names, common_name};
 
 /// What an agent may use. Tools go by Pi's names on every back end.
 #[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -12,69 +15,24 @@ pub struct Access {
     pub include_extensions: Option<bool>,
 }
 
-/// Pi's name, then Claude Code's. A name may stand for several.
-const NAMES: [(&str, &str); 10] = [
-    ("read", "Read"),
-    ("grep", "Grep"),
-    ("find", "Glob"),
-    ("ls", "Glob"),
-    ("bash", "Bash"),
-    ("edit", "Edit"),
-    ("edit", "NotebookEdit"),
-    ("write", "Write"),
-    ("web_search", "WebSearch"),
-    ("web_fetch", "WebFetch"),
-];
-
-pub const READING: [&str; 4] = ["read", "grep", "find", "ls"];
-pub const EDITING: [&str; 2] = ["edit", "write"];
-
-pub fn common_name(tool: &str) -> &str {
-    NAMES.iter().find(|(_, claude)| *claude == tool).map_or(tool, |(common, _)| common)
-}
-
-pub fn claude_names(tool: &str) -> Vec<&str> {
-    let known: Vec<_> = NAMES.iter().filter(|(name, _)| *name == tool).map(|(_, it)| *it).collect();
-    if known.is_empty() { vec![tool] } else { known }
-}
-
-/// What a tool may do to files.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    Looks,
-    Edits,
-    Anything,
-}
-
-impl Reach {
-    pub fn of(tool: &str) -> Self {
-        match common_name(tool) {
-            "web_search" | "web_fetch" | "ToolSearch" | "TodoWrite" => Self::Looks,
-            tool if READING.contains(&tool) => Self::Looks,
-            tool if EDITING.contains(&tool) => Self::Edits,
-            _ => Self::Anything,
-        }
-    }
-}
-
 impl Access {
     pub fn allows(&self, tool: &str) -> bool {
-        !self.excludes(tool) && self.tools.as_ref().is_none_or(|tools| names(tools, tool))
+        self.choice().allows(tool)
     }
 
     pub fn excludes(&self, tool: &str) -> bool {
-        names(&self.exclude_tools, tool)
+        self.choice().excludes(tool)
     }
 
     pub fn is_read_only(&self) -> bool {
-        !self.allows("bash") && !EDITING.iter().any(|tool| self.allows(tool))
+        self.choice().is_read_only()
     }
-}
 
-/// As in Pi, an entry may be a pattern with `*`.
-fn names(list: &[String], tool: &str) -> bool {
-    let matches = |pattern: &str| {
-        globset::Glob::new(pattern).is_ok_and(|it| it.compile_matcher().is_match(tool))
-    };
-    list.iter().any(|entry| common_name(entry) == tool || entry.contains('*') && matches(entry))
+    fn choice(&self) -> ToolChoice<'_> {
+        ToolChoice {
+            listed: self.tools.as_deref(),
+            excluded: &self.exclude_tools,
+            has_extensions: !self.extensions.is_empty() || self.include_extensions == Some(true),
+        }
+    }
 }

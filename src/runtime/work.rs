@@ -116,7 +116,7 @@ impl Resolver {
                 let fields = json!({"source": source});
                 Intent::new(Kind::CheckWorkflow, "", fields, Ok(Work::CheckWorkflow(source)))
             }
-            Call::Fetch { url, method, headers, body } => {
+            Call::Fetch { url, method, headers, body, .. } => {
                 fetch(Fetch { url, method, headers, body })
             }
             Call::Timer { ms } => {

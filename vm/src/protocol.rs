@@ -167,6 +167,7 @@ pub enum Call {
         method: String,
         headers: Vec<(String, String)>,
         body: Option<Data>,
+        once: Option<bool>,
     },
     /// `sleep` and the timers.
     Timer {

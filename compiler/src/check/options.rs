@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use moonflow_graphs::plan::{Expr, ExprKind, Property, Span};
 use moonflow_graphs::primitives::{
-    EFFORTS, GENERAL_PERSONA, OptionSpec, OptionType, Primitive, READ_ONLY_PERSONAS, TOOLS,
+    EFFORTS, GENERAL_PERSONA, OptionSpec, OptionType, Primitive, READ_ONLY_PERSONAS, tools,
 };
 use rustc_hash::FxHashSet;
 
@@ -19,8 +19,6 @@ use crate::literal::Field;
 const ELSEWHERE: &[(&str, &str)] = &[
     ("allowedTools", "tools"),
     ("disallowedTools", "excludeTools"),
-    ("readOnly", "tools"),
-    ("sandbox", "tools"),
     ("worktree", "isolation"),
     ("persona", "agentType"),
     ("thinkingLevel", "effort"),
@@ -30,12 +28,20 @@ const ELSEWHERE: &[(&str, &str)] = &[
     ("timeout", "timeoutMs"),
 ];
 
+/// The standard options of `fetch`.
+#[rustfmt::skip]
+const REQUEST_INIT: &[&str] = &[
+    "body", "cache", "credentials", "duplex", "headers", "integrity", "keepalive", "method", "mode",
+    "priority", "redirect", "referrer", "referrerPolicy", "signal",
+];
+
 pub fn check(facts: &Facts, surroundings: &dyn Surroundings, findings: &mut Vec<Finding>) {
     let (personas, seen) = Default::default();
     let mut options = Options { facts, surroundings, personas, seen, findings };
     for (_, primitive, call) in facts.effects() {
         if let Some(object) = facts.options(primitive, call) {
-            options.object(primitive, object, &[]);
+            let others = if primitive == Primitive::Fetch { REQUEST_INIT } else { &[] };
+            options.object(primitive, object, others);
         }
         if let (Primitive::Agents, Some(items)) = (primitive, call.argument(0)) {
             for item in facts.items(items) {
@@ -184,7 +190,8 @@ fn choice(option: &str, choices: &[&str], value: &Expr) -> Option<Finding> {
 }
 
 fn tool(value: &Expr) -> Option<Finding> {
-    let name = value.as_str().filter(|name| !TOOLS.contains(name) && !name.starts_with("mcp__"))?;
+    let name =
+        value.as_str().filter(|name| !tools::is_built_in(name) && !name.starts_with("mcp__"))?;
     let message = format!("`{name}` is not a built-in tool");
-    Some(Code::UnknownTool.at(value.span, message, suggest(name, TOOLS.iter().copied())))
+    Some(Code::UnknownTool.at(value.span, message, suggest(name, tools::names())))
 }

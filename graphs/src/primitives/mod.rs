@@ -6,6 +6,7 @@ mod globals;
 mod options;
 mod reference;
 mod signatures;
+pub mod tools;
 
 pub use declarations::type_declarations;
 pub use globals::*;

@@ -5,13 +5,10 @@ use OptionType::{Boolean, Number, OneOf, Other, Schema, Signal, Strings, Variabl
 
 pub const EFFORTS: &[&str] = &["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 const BACKENDS: &[&str] = &["pi", "claude", "codex", "api"];
+pub const SANDBOXES: &[&str] = &["workspace", "read-only", "off"];
 pub const TIERS: &[&str] = &["cheap", "balanced", "deep"];
 /// The model alias that each of [`TIERS`] stands for.
 pub const TIER_MODELS: &[&str] = &["haiku", "sonnet", "opus"];
-/// The tools of an agent, under Pi's names.
-pub const TOOLS: &[&str] = &["read", "grep", "find", "ls", "bash", "edit", "write", "web_search"];
-/// Those of [`TOOLS`] that change nothing.
-pub const READ_ONLY_TOOLS: &[&str] = &["read", "grep", "find", "ls", "web_search"];
 /// The built-in personas that only read. Their names are matched without regard to case.
 pub const READ_ONLY_PERSONAS: &[&str] =
     &["explore", "implementer", "reviewer", "planner", "architect", "researcher", "plan"];
@@ -87,6 +84,7 @@ impl Primitive {
             Self::Race => RACE,
             Self::Ask => ASK,
             Self::Bash => BASH,
+            Self::Fetch => FETCH,
             Self::ListFiles => LIST_FILES,
             _ => &[],
         }
@@ -95,6 +93,12 @@ impl Primitive {
 
 const TEXT: OptionType = OptionType::String;
 const SIGNAL: OptionSpec = option("signal", Signal, "Cancels the call when it aborts.");
+#[rustfmt::skip]
+const READS: OptionSpec = option("reads", Strings, "Globs of the files that its commands read. A resume reuses the call until one of those changes.").or("every file");
+#[rustfmt::skip]
+const ONCE: OptionSpec = option("once", Boolean, "With `true`, a resume never makes the call a second time. With `false`, it always may.").or("a resume asks before it repeats an effect");
+#[rustfmt::skip]
+const NETWORK: OptionSpec = option("network", Boolean, "Whether its commands may use the network.").or("true").restricts();
 
 const fn option(name: &'static str, kind: OptionType, doc: &'static str) -> OptionSpec {
     OptionSpec { name, kind, default: "", restricts_access: false, affects_answer: false, doc }
@@ -130,6 +134,12 @@ const AGENT: &[OptionSpec] = &[
     option("useContextFiles", Boolean, "Whether it reads context files such as AGENTS.md.").or("true").keyed(),
     option("cwd", TEXT, "The directory that it works in.").or("the run's").keyed(),
     option("isolation", OneOf(&["worktree"]), "Gives it a git worktree of its own, which is kept if it changes anything.").restricts(),
+    option("sandbox", OneOf(SANDBOXES), "Where its tools and commands may write: in its directory, nowhere, or anywhere.").or("the run's").restricts(),
+    option("readOnly", Boolean, "`true` is the same as `sandbox: \"read-only\"`.").restricts(),
+    NETWORK,
+    option("session", TEXT, "Calls with the same name continue one conversation.").keyed(),
+    READS,
+    ONCE,
     option("timeoutMs", Number, "The longest that one try may take.").or("`limits.agentTimeoutMs`"),
     option("stallMs", Number, "The longest that it may stay silent."),
     option("cache", Boolean, "Whether a resume may reuse its answer.").or("true"),
@@ -170,8 +180,16 @@ const BASH: &[OptionSpec] = &[
     option("timeoutMs", Number, "When to kill it.").or("`limits.agentTimeoutMs`"),
     option("throwOnError", Boolean, "Throws unless the command succeeds.").or("false"),
     option("cache", Boolean, "Lets a resume reuse its result even after new work was done.").or("false"),
+    option("sandbox", OneOf(SANDBOXES), "Where it may write: in its directory, nowhere, or anywhere.").or("`\"off\"`").restricts(),
+    NETWORK,
+    READS,
+    ONCE,
+    option("remote", Boolean, "Runs it on a worker when the run has `--remote`.").or("false"),
     SIGNAL,
 ];
+
+/// Beside those of the standard `RequestInit`.
+const FETCH: &[OptionSpec] = &[ONCE];
 
 #[rustfmt::skip]
 const LIST_FILES: &[OptionSpec] = &[

@@ -68,19 +68,3 @@ fn code(names: &[&str]) -> String {
 fn row(cells: &[&str]) -> String {
     cells.iter().map(|cell| format!("| {} ", cell.replace('|', "\\|"))).collect::<String>() + "|\n"
 }
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_reference_page_is_current() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/primitives.md");
-        if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
-            std::fs::write(path, super::reference_page()).unwrap();
-        }
-        let page = std::fs::read_to_string(path).unwrap();
-        assert!(
-            page == super::reference_page(),
-            "docs/primitives.md is stale; its head says how to renew it"
-        );
-    }
-}

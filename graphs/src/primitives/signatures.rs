@@ -90,7 +90,7 @@ impl Primitive {
                 "Checks the source of a workflow as `moonflow check` does, without running it.",
             ),
             Self::Fetch => (
-                &["(url: string | URL, init?: RequestInit): Promise<Response>"],
+                &["(url: string | URL, init?: RequestInit & FetchOptions): Promise<Response>"],
                 "Makes an HTTP request. Its response is journaled.",
             ),
             Self::Sleep => (&["(ms: number): Promise<void>"], "Waits."),

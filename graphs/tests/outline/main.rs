@@ -4,6 +4,7 @@
 mod bounds;
 mod drawings;
 mod flow;
+mod reference;
 mod scale;
 mod summary;
 

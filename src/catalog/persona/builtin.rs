@@ -3,8 +3,7 @@
 use moonflow_graphs::primitives::GENERAL_PERSONA;
 
 use crate::catalog::agent_options::Settings;
-
-const TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
+use crate::model::tools::READING;
 
 const GROUND_RULES: &str = "You can read and search files, but not change them or run commands. \
     Nobody can answer your questions, so state any assumption and go on. Cite file:line for what \
@@ -60,7 +59,7 @@ pub fn find(name: &str) -> Option<Settings> {
     let (_, effort, brief) =
         PERSONAS.iter().find(|(known, ..)| name.eq_ignore_ascii_case(known))?;
     Some(Settings {
-        tools: Some(TOOLS.map(String::from).into()),
+        tools: Some(READING.map(String::from).into()),
         thinking: Some((*effort).into()),
         system_prompt: Some(format!("{brief}\n\n{GROUND_RULES}")),
         ..Settings::default()

@@ -200,6 +200,9 @@ fn merge(
             _ => lay(name, value.clone()),
         }
     }
+    if merged.remove("readOnly").is_some_and(|it| it != false) {
+        merged.insert("sandbox".into(), "read-only".into());
+    }
     Ok(merged)
 }
 

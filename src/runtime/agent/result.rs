@@ -2,7 +2,6 @@
 
 use std::ops::Not;
 
-use moonflow_graphs::primitives::READ_ONLY_TOOLS;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -113,8 +112,14 @@ pub struct Configuration {
 
 impl Configuration {
     pub fn is_read_only(&self) -> bool {
-        let only_reads = |tool: &String| READ_ONLY_TOOLS.contains(&tool.as_str());
-        self.tools.as_ref().is_some_and(|tools| tools.iter().all(only_reads))
+        let access = Access {
+            tools: self.tools.clone(),
+            exclude_tools: self.exclude_tools.clone(),
+            extensions: self.extensions.clone(),
+            include_extensions: self.include_extensions,
+            ..Access::default()
+        };
+        access.is_read_only()
     }
 
     pub(super) fn of(

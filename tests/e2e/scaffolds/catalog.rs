@@ -1,6 +1,6 @@
 //! What holds for every scaffold.
 
-use moonflow_graphs::primitives::READ_ONLY_TOOLS;
+use moonflow_graphs::primitives::tools::Reach;
 
 use super::*;
 
@@ -56,7 +56,7 @@ fn assert_well_made(call: &Value) {
     let (label, prompt) = (call["label"].as_str().unwrap(), call["prompt"].as_str().unwrap());
     assert!(prompt.contains("<untrusted-…>"), "{label} does not explain its fences");
     assert!(!prompt.contains("undefined") && !prompt.contains("[object"), "{label}: {prompt}");
-    let only_reads = |tool: &Value| READ_ONLY_TOOLS.contains(&tool.as_str().unwrap());
+    let only_reads = |tool: &Value| Reach::of(tool.as_str().unwrap()) == Reach::Looks;
     let is_read_only = call["tools"].as_array().is_some_and(|tools| tools.iter().all(only_reads));
     let may_edit = label.starts_with("repro:") || label.starts_with("migrate:");
     assert_eq!(is_read_only, !may_edit, "{label}");

@@ -31,9 +31,12 @@ local function to_call(input, options)
   if options.redirect ~= nil and options.redirect ~= "follow" then
     support.unsupported("The fetch option redirect: " .. js.describe(options.redirect))
   end
+  local once
+  if not js.is_nullish(options.once) then once = js.truthy(options.once) end
   local _, list = headers.for_body(options.headers, content_type)
   return {
     kind = "fetch", url = url.href, method = method, headers = list[1] and list or js.EMPTY_LIST, body = to_data(raw),
+    once = once,
   }
 end
 

@@ -6,7 +6,7 @@ use super::number::Number;
 use super::value::{Callable, Object, Part, Shape, Value};
 use crate::outline::{Amount, Kind, Symbol};
 use crate::plan::{Argument, Expr, Span};
-use crate::primitives::{Global, Primitive, READ_ONLY_TOOLS, global};
+use crate::primitives::{Global, Primitive, global, tools};
 
 impl Walker<'_, '_> {
     pub(super) fn global(&mut self, name: &str) -> Value {
@@ -212,8 +212,7 @@ impl Walker<'_, '_> {
         options.set("label".into(), name.clone());
         if !hides_fields && defaults.field("canEdit").is_none_or(|it| it.is_truthy() == Some(false))
         {
-            let tools =
-                READ_ONLY_TOOLS.iter().map(|tool| Part::one(Value::string(*tool))).collect();
+            let tools = tools::READING.iter().map(|tool| Part::one(Value::string(*tool))).collect();
             options.set("tools".into(), self.list(tools));
         }
         for (key, value) in defaults.as_object().iter().flat_map(|it| it.at_most(64)) {

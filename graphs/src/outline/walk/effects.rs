@@ -8,7 +8,8 @@ use super::value::{Object, Shape, Value};
 use super::{Child, STEPS_PER_BYTE, Walker};
 use crate::outline::{Agent, Amount, Effect, Kind, Lane, meta_text};
 use crate::plan::{NodeId, Span, Step};
-use crate::primitives::{Primitive, READ_ONLY_PERSONAS, READ_ONLY_TOOLS, TIER_MODELS, TIERS};
+use crate::primitives::tools::Reach;
+use crate::primitives::{Primitive, READ_ONLY_PERSONAS, TIER_MODELS, TIERS};
 use crate::words::{excerpt, head};
 
 const SUBJECT_COLUMNS: usize = 160;
@@ -201,7 +202,7 @@ fn describe_agent(options: &Value) -> Agent {
         Some(tools) => tools.as_list().is_some_and(|list| {
             list.parts
                 .iter()
-                .all(|tool| tool.value.as_str().is_some_and(|it| READ_ONLY_TOOLS.contains(&it)))
+                .all(|tool| tool.value.as_str().is_some_and(|it| Reach::of(it) == Reach::Looks))
         }),
         None if options.hides_fields() => false,
         None => persona
