@@ -10,6 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::{Instant, sleep_until};
 
+use super::sandbox::Sandbox;
 use super::{Clock, Stop, Stream, Supervisor};
 
 pub const SIGNALLED: i32 = 143;
@@ -27,6 +28,7 @@ pub struct Child {
     stdout: Pipe<ChildStdout>,
     stderr: Pipe<ChildStderr>,
     exit: Option<Exit>,
+    pub(super) sandbox: Option<Sandbox>,
 }
 
 struct Exit {
@@ -70,6 +72,7 @@ impl Child {
     pub(super) fn new(
         mut process: tokio::process::Child,
         mark: String,
+        sandbox: Option<Sandbox>,
         supervisor: Supervisor,
     ) -> io::Result<Self> {
         let id = process.id().ok_or_else(|| io::Error::other("the child has no process id"))?;
@@ -77,7 +80,7 @@ impl Child {
         supervisor.adopt(group);
         let stdin = process.stdin.take();
         let (stdout, stderr) = (Pipe::new(process.stdout.take()), Pipe::new(process.stderr.take()));
-        Ok(Self { process, group, mark, supervisor, stdin, stdout, stderr, exit: None })
+        Ok(Self { process, group, mark, supervisor, stdin, stdout, stderr, exit: None, sandbox })
     }
 
     pub fn close_input(&mut self) {

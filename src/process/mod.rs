@@ -3,32 +3,40 @@
 mod census;
 mod child;
 mod clock;
+mod credentials;
 mod ending;
 mod environment;
 pub mod guardian;
+pub mod sandbox;
 mod secrets;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io;
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::Pid;
+use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 pub use self::census::OWNER_VARIABLE;
 pub use self::child::{Child, Heard, SIGNALLED};
 pub use self::clock::{Clock, TimeLimits};
+pub use self::credentials::{is_credential, names_a_credential};
 use self::ending::Undertaker;
 pub use self::environment::{DEPTH_VARIABLE, Environment, depth};
 use self::guardian::Guardian;
 pub use self::guardian::stand_guard;
-pub use self::secrets::{Secrets, names_a_credential};
+use self::sandbox::{Denial, Rules, Sandbox, Site};
+pub use self::secrets::Secrets;
+use crate::model::{Blocked, Confinement, SandboxLevel};
+use crate::project::locked;
 
 /// The most output that `capture` keeps of one stream.
 pub const CAPTURE_LIMIT: usize = 256 << 20;
@@ -44,6 +52,7 @@ pub struct Launch {
     pub environment: Environment,
     /// Variables that are not inherited.
     pub withheld: Vec<String>,
+    pub sandbox: Confinement,
 }
 
 /// Why the supervisor ended a child.
@@ -56,11 +65,21 @@ pub enum Stop {
     Flooded,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ended {
     /// 143 if a signal ended it.
     pub code: i32,
     pub stop: Option<Stop>,
+    pub blocked: Blocked,
+    /// What the sandbox is known to have denied.
+    pub denial: Option<Denial>,
+}
+
+impl Ended {
+    fn new(code: i32, stop: Option<Stop>, sandbox: Option<Sandbox>) -> Self {
+        let (blocked, denial) = sandbox.map(Sandbox::finish).unwrap_or_default();
+        Self { code, stop, blocked, denial }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -86,6 +105,9 @@ struct Shared {
     started: AtomicU64,
     children: Mutex<Children>,
     undertaker: Undertaker,
+    site: OnceLock<Site>,
+    /// Where confined processes keep their temporary files. Made when first needed.
+    scratch: Mutex<Option<TempDir>>,
 }
 
 struct Children {
@@ -108,7 +130,37 @@ impl Supervisor {
             started: AtomicU64::new(0),
             children: Mutex::new(children),
             undertaker: Undertaker::default(),
+            site: OnceLock::new(),
+            scratch: Mutex::default(),
         }))
+    }
+
+    /// Without a site, a confined process takes its own directory for the project.
+    pub fn at(self, site: Site) -> Self {
+        self.0.site.get_or_init(|| site);
+        self
+    }
+
+    pub fn site(&self) -> &Site {
+        self.0.site.get_or_init(Site::default)
+    }
+
+    /// What a process that is so confined may read and write.
+    pub fn rules(&self, confinement: Confinement, cwd: &Path) -> io::Result<Rules> {
+        Ok(Rules::new(confinement, cwd, self.site(), &self.scratch()?))
+    }
+
+    fn scratch(&self) -> io::Result<PathBuf> {
+        let mut slot = locked(&self.0.scratch);
+        let folder = match &*slot {
+            Some(folder) => folder,
+            None => {
+                let mut builder = tempfile::Builder::new();
+                builder.prefix("moonflow-").permissions(Permissions::from_mode(0o700));
+                slot.insert(builder.tempdir()?)
+            }
+        };
+        Ok(folder.path().into())
     }
 
     /// Runs a program to its end with no input, keeping up to `CAPTURE_LIMIT` of each stream.
@@ -138,20 +190,29 @@ impl Supervisor {
         mut read: impl FnMut(Stream, &[u8]) -> bool + Send,
     ) -> io::Result<Ended> {
         if let Some(stop) = clock.expired() {
-            return Ok(Ended { code: SIGNALLED, stop: Some(stop) });
+            return Ok(Ended::new(SIGNALLED, Some(stop), None));
         }
         let mut child = self.spawn(launch)?;
+        let mut sandbox = child.sandbox.take();
         loop {
             if input.is_empty() {
                 child.close_input();
             }
             let stop = match child.listen(&mut input, clock).await {
-                Heard::Output(stream, bytes) if !read(stream, bytes) => Stop::Flooded,
-                Heard::Output(..) | Heard::InputTaken => continue,
-                Heard::Exit(code) => return Ok(Ended { code, stop: None }),
+                Heard::Output(stream, bytes) => {
+                    if let Some(sandbox) = &mut sandbox {
+                        sandbox.hear(bytes);
+                    }
+                    if read(stream, bytes) {
+                        continue;
+                    }
+                    Stop::Flooded
+                }
+                Heard::InputTaken => continue,
+                Heard::Exit(code) => return Ok(Ended::new(code, None, sandbox)),
                 Heard::Stop(stop) => stop,
             };
-            return Ok(Ended { code: child.end().await, stop: Some(stop) });
+            return Ok(Ended::new(child.end().await, Some(stop), sandbox));
         }
     }
 
@@ -168,21 +229,44 @@ impl Supervisor {
         self.children().guardian.post(&self.0.run_mark)?;
         let mark =
             format!("{}{}/", self.0.run_mark, self.0.started.fetch_add(1, Ordering::Relaxed));
-        let mut command = tokio::process::Command::new(&program);
+        let sandbox = match launch.sandbox {
+            Confinement::NONE => None,
+            confinement => Some(Sandbox::new(self.rules(confinement, &launch.cwd)?)?),
+        };
+        let mut command = match &sandbox {
+            Some(sandbox) => sandbox.command(&program),
+            None => tokio::process::Command::new(&program),
+        };
         command.args(&launch.arguments).current_dir(&launch.cwd).process_group(0);
-        command.env_clear().envs(launch.environment.variables()).env(OWNER_VARIABLE, &mark);
-        for name in &launch.withheld {
-            command.env_remove(name);
-        }
+        command.env_clear().envs(self.variables(launch)).env(OWNER_VARIABLE, &mark);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let process = command.spawn().map_err(|error| {
+        let process = match &sandbox {
+            Some(sandbox) => sandbox.spawn(&mut command),
+            None => command.spawn(),
+        };
+        let process = process.map_err(|error| {
             let message = match launch.cwd.is_dir() {
                 true => format!("{}: {error}", program.display()),
                 false => format!("there is no directory {}", launch.cwd.display()),
             };
             io::Error::new(error.kind(), message)
         })?;
-        Child::new(process, mark, self.clone())
+        Child::new(process, mark, sandbox, self.clone())
+    }
+
+    /// A process in the sandbox gets only the credentials that its call or the person names.
+    fn variables(&self, launch: &Launch) -> Vec<(OsString, OsString)> {
+        let keys = &self.site().settings.keys;
+        let mut variables = launch.environment.variables();
+        variables.retain(|(name, value)| {
+            let name = name.to_string_lossy().into_owned();
+            let is_named = launch.environment.set.contains_key(&name) || keys.contains(&name);
+            let is_confined = launch.sandbox.level != SandboxLevel::Off;
+            let is_withheld = launch.withheld.contains(&name)
+                || is_confined && is_credential(&name, &value.to_string_lossy());
+            is_named || !is_withheld
+        });
+        variables
     }
 
     /// From now on nothing is given time to stop by itself: for a second Ctrl-C.
@@ -197,6 +281,7 @@ impl Supervisor {
             let groups = self.children().groups.clone();
             self.0.undertaker.end(&self.0.run_mark, groups).await;
         }
+        locked(&self.0.scratch).take();
         self.children().guardian.dismiss();
     }
 
@@ -214,6 +299,6 @@ impl Supervisor {
     }
 
     fn children(&self) -> MutexGuard<'_, Children> {
-        crate::project::locked(&self.0.children)
+        locked(&self.0.children)
     }
 }

@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
+use super::names_a_credential;
+
 /// Masking `1` or `true` everywhere would ruin a log, and protect nothing.
 const SHORTEST: usize = 4;
 /// The same, for a value that is only guessed to be secret.
@@ -78,11 +80,6 @@ impl Secrets {
     fn known(&self) -> MutexGuard<'_, Known> {
         crate::project::locked(&self.0)
     }
-}
-
-pub fn names_a_credential(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|ending| name.ends_with(ending))
 }
 
 fn as_in_json(text: &str) -> String {

@@ -7,6 +7,7 @@ use anyhow::Context;
 use moonflow_graphs::primitives::EFFORTS;
 use serde::{Deserialize, Serialize};
 
+use super::sandbox_settings::SandboxSettings;
 use crate::model::Usage;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +19,7 @@ pub struct Settings {
     /// The most replies that one `api` agent may take.
     pub max_turns: Option<u32>,
     pub programs: Programs,
+    pub sandbox: SandboxSettings,
     /// The endpoints of `api`, by the name that stands before the `/` of a model.
     pub providers: BTreeMap<String, Provider>,
     /// Provider, then tier, to model id.
@@ -127,14 +129,17 @@ impl Settings {
                 claude: self.programs.claude.or(lower.programs.claude),
                 codex: self.programs.codex.or(lower.programs.codex),
             },
+            sandbox: self.sandbox.over(lower.sandbox),
             ..lower
         }
     }
 
-    /// A table here that a project's file may not have, as it names a program, endpoint or key.
+    /// A table here that a project's file may not have, as only the person may choose it.
     pub fn forbidden_in_project(&self) -> Option<&'static str> {
         if self.programs != Programs::default() {
             Some("programs")
+        } else if self.sandbox.can_widen() {
+            Some("sandbox")
         } else {
             (!self.providers.is_empty()).then_some("providers")
         }

@@ -25,7 +25,12 @@ const PLUMBING: [&str; 4] = [PID, LOCK, ANSWERS_PIPE, SNAPSHOTS];
 
 /// Whether an artifact may not start with this name. Some file systems ignore case.
 pub fn is_reserved(top_level_name: &str) -> bool {
-    FOR_PEOPLE.iter().chain(&PLUMBING).any(|name| name.eq_ignore_ascii_case(top_level_name))
+    reserved().any(|name| name.eq_ignore_ascii_case(top_level_name))
+}
+
+/// The names of moonflow's own files.
+pub fn reserved() -> impl Iterator<Item = &'static str> {
+    FOR_PEOPLE.into_iter().chain(PLUMBING)
 }
 
 #[derive(Debug, Clone, serde::Serialize)]

@@ -7,6 +7,8 @@ pub mod layout;
 pub mod names;
 pub mod paths;
 pub mod program;
+pub mod repository;
+pub mod sandbox_settings;
 pub mod settings;
 pub mod terminal;
 

@@ -145,7 +145,7 @@ fn read(path: &Path, author: Author) -> Result<Settings> {
     agents.check_effort().map_err(|error| error_at(place_of("effort"), &error.to_string()))?;
     if let (Some(key), Author::Project) = (agents.forbidden_in_project(), author) {
         let message = format!(
-            "a project may not name a program, an endpoint or a key; move `{key}` to {}",
+            "a project may not name a program, an endpoint or a key, or widen the sandbox; move `{key}` to {}",
             user_file()?.display()
         );
         return Err(error_at(place_of(key), &message));

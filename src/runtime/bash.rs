@@ -1,6 +1,6 @@
 //! `bash`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -10,18 +10,26 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::files::{Edited, WorkingTree};
-use crate::model::options;
+use crate::model::{Blocked, Confinement, Repeat, SandboxLevel, options};
 use crate::process::{CAPTURE_LIMIT, Launch, Stop, Supervisor, TimeLimits};
 use crate::project::paths::absolute;
 
 /// Linux takes no longer argument.
 const LONGEST_COMMAND: usize = 128 * 1024 - 1;
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct BashCall {
     pub cache: bool,
     /// Whether to find out if it edits files, which takes a walk over the whole project.
     pub is_watched: bool,
-    launch: Launch,
+    pub command: String,
+    /// Absolute.
+    pub cwd: PathBuf,
+    /// Running it with this set needs [`crate::process::sandbox::can_confine_repeats`].
+    pub repeat: Option<Repeat>,
+    sandbox: SandboxLevel,
+    network: bool,
     timeout: Duration,
     key_fields: Options,
 }
@@ -37,6 +45,9 @@ pub struct BashResult {
     pub stderr: String,
     #[serde(skip)]
     pub edited: Edited,
+    /// For the runtime, not the script.
+    #[serde(skip)]
+    pub blocked: Blocked,
 }
 
 #[derive(Deserialize)]
@@ -45,6 +56,8 @@ struct BashOptions {
     cwd: Option<String>,
     timeout_ms: Option<f64>,
     cache: Option<bool>,
+    sandbox: Option<SandboxLevel>,
+    network: Option<bool>,
 }
 
 impl BashCall {
@@ -60,12 +73,11 @@ impl BashCall {
         Ok(Self {
             cache: options.cache == Some(true),
             is_watched: true,
-            launch: Launch {
-                program: "bash".into(),
-                arguments: vec!["-lc".into(), "--".into(), command.into()],
-                cwd: absolute(cwd, options.cwd.unwrap_or_default()),
-                ..Launch::default()
-            },
+            command: command.into(),
+            cwd: absolute(cwd, options.cwd.unwrap_or_default()),
+            repeat: None,
+            sandbox: options.sandbox.unwrap_or(SandboxLevel::Off),
+            network: options.network.unwrap_or(true),
             timeout: options::time_limit(options.timeout_ms).unwrap_or(timeout),
             key_fields,
         })
@@ -86,14 +98,25 @@ impl BashCall {
         let before = if self.is_watched { Some(tree.snapshot().await) } else { None };
         let started = Instant::now();
         let limits = TimeLimits { total: Some(self.timeout), idle: None };
-        let captured = supervisor.capture(&self.launch, limits, cancel).await;
+        let launch = Launch {
+            program: "bash".into(),
+            arguments: vec!["-c".into(), "--".into(), (&self.command).into()],
+            cwd: self.cwd.clone(),
+            sandbox: Confinement { level: self.sandbox, network: self.network, repeat: self.repeat },
+            ..Launch::default()
+        };
+        let captured = supervisor.capture(&launch, limits, cancel).await;
         tree.forget();
         let captured = captured.context("cannot run bash")?;
         let mut stderr = String::from_utf8_lossy(&captured.stderr).into_owned();
         if captured.ended.stop == Some(Stop::Flooded) {
             stderr += &format!("\n[killed: it wrote over {} MiB]", CAPTURE_LIMIT >> 20);
         }
+        if let (Some(denial), None) = (&captured.ended.denial, self.repeat) {
+            stderr += &format!("[{}]\n", denial.explain(launch.sandbox));
+        }
         Ok(BashResult {
+            blocked: captured.ended.blocked,
             ok: captured.ended.code == 0 && captured.ended.stop.is_none(),
             code: captured.ended.code,
             killed: captured.ended.stop.is_some(),

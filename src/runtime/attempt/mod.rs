@@ -29,6 +29,7 @@ use crate::agents::{BackendOptions, Backends};
 use crate::engine::key::Keys;
 use crate::files::Files;
 use crate::model::{LogKind, RunState};
+use crate::process::sandbox::Site;
 use crate::process::{Secrets, Supervisor};
 use crate::store::journal::{Batch, Closing, Journal, NewRun, Opening};
 use crate::store::lock::RunLock;
@@ -186,7 +187,11 @@ fn real_world(
     secrets: &Secrets,
 ) -> Result<Real> {
     let Prepared { project, launch, .. } = prepared;
-    let supervisor = Supervisor::new(Some(lock.for_guardian()?));
+    let supervisor = Supervisor::new(Some(lock.for_guardian()?)).at(Site {
+        project: Some(project.cwd.clone()),
+        run_dir: Some(prepared.run_dir.clone()),
+        settings: prepared.agents.sandbox.clone(),
+    });
     let concurrency = launch.limits.concurrency as usize;
     let settings = prepared.agents.clone();
     let options = BackendOptions {

@@ -1,0 +1,155 @@
+//! The one sandbox: bubblewrap where it works, else Landlock, and Seatbelt on macOS.
+
+mod bubblewrap;
+mod denials;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod places;
+mod restore;
+mod rules;
+mod seatbelt;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use tokio::process::{Child, Command};
+
+pub use self::denials::Denial;
+use self::denials::Listener;
+use self::restore::Originals;
+pub use self::rules::{Right, Rules, Site};
+use crate::model::{Blocked, Confinement};
+use crate::project::variable;
+
+/// Names the only mechanism to try, or `none`.
+const CHOICE_VARIABLE: &str = "MOONFLOW_SANDBOX_WITH";
+
+#[derive(Debug, Clone, PartialEq, Eq, strum::Display)]
+pub enum Mechanism {
+    #[strum(to_string = "bubblewrap")]
+    Bubblewrap(PathBuf),
+    /// Before Linux 6.7 it has no say over the network.
+    #[strum(to_string = "Landlock")]
+    Landlock {
+        covers_network: bool,
+    },
+    Seatbelt,
+}
+
+/// What confines processes on this machine. It is looked for once, in a few milliseconds.
+pub fn mechanism() -> Option<&'static Mechanism> {
+    static FOUND: LazyLock<Option<Mechanism>> = LazyLock::new(|| {
+        let choice = variable(CHOICE_VARIABLE);
+        let probes: &[(&str, fn() -> Option<Mechanism>)] = &[
+            ("seatbelt", seatbelt::probe),
+            ("bubblewrap", bubblewrap::probe),
+            #[cfg(target_os = "linux")]
+            ("landlock", landlock::probe),
+        ];
+        let is_wanted = |name| choice.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(name));
+        probes.iter().filter(|(name, _)| is_wanted(name)).find_map(|(_, probe)| probe())
+    });
+    FOUND.as_ref()
+}
+
+/// Whether this machine can run a possible repeat.
+pub fn can_confine_repeats() -> bool {
+    mechanism().is_some_and(Mechanism::covers_network)
+}
+
+impl Mechanism {
+    fn covers_network(&self) -> bool {
+        *self != Self::Landlock { covers_network: false }
+    }
+}
+
+/// The sandbox of one process, from before its start until after its end.
+pub(super) struct Sandbox {
+    mechanism: &'static Mechanism,
+    rules: Rules,
+    originals: Originals,
+    listener: Listener,
+    /// Where a process without a network leaves the counters of its namespace.
+    counters: Option<tempfile::TempPath>,
+    /// The state of the branches, where the mechanism cannot keep a repeat from changing them.
+    branches: Option<restore::Files>,
+}
+
+impl Sandbox {
+    pub fn new(rules: Rules) -> io::Result<Self> {
+        let Confinement { repeat, .. } = rules.confinement;
+        let is_offline = !rules.confinement.has_network();
+        let mechanism = mechanism().filter(|found| !is_offline || found.covers_network());
+        let mechanism = mechanism.ok_or_else(|| {
+            io::Error::other("this machine has no sandbox that can confine it: install bubblewrap")
+        })?;
+        let mut counters = None;
+        let mut branches = None;
+        let unprotected = match mechanism {
+            Mechanism::Bubblewrap(_) => {
+                if is_offline {
+                    let file = tempfile::NamedTempFile::new_in(&rules.scratch)?;
+                    counters = Some(file.into_temp_path());
+                }
+                rules.guarded.iter().filter(|path| !rules.is_mountable(path)).cloned().collect()
+            }
+            Mechanism::Landlock { .. } => {
+                if repeat.is_some_and(|repeat| !repeat.may_commit) {
+                    branches = Some(restore::Files::read(&rules.branches));
+                }
+                rules.guarded.clone()
+            }
+            Mechanism::Seatbelt => Vec::new(),
+        };
+        let (originals, listener) = (Originals::keep(unprotected), Listener::default());
+        Ok(Self { mechanism, rules, originals, listener, counters, branches })
+    }
+
+    /// The command that runs `program` inside. It is to be started by [`Self::spawn`].
+    pub fn command(&self, program: &Path) -> Command {
+        match self.mechanism {
+            Mechanism::Bubblewrap(bwrap) => {
+                bubblewrap::command(bwrap, &self.rules, self.counters.as_deref(), program)
+            }
+            Mechanism::Landlock { .. } => Command::new(program),
+            Mechanism::Seatbelt => seatbelt::command(&self.rules, program),
+        }
+    }
+
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        command.envs(self.rules.variables.iter().cloned());
+        match self.mechanism {
+            #[cfg(target_os = "linux")]
+            Mechanism::Landlock { .. } => landlock::spawn(&self.rules, command),
+            _ => command.spawn(),
+        }
+    }
+
+    pub fn hear(&mut self, output: &[u8]) {
+        self.listener.hear(output, self.mechanism, &self.rules);
+    }
+
+    /// Once the process has ended: puts back what it should not have changed, and says what the
+    /// sandbox stopped.
+    pub fn finish(mut self) -> (Blocked, Option<Denial>) {
+        self.hear(b"\n");
+        let restored = self.originals.restore();
+        let moved_branches =
+            self.branches.is_some_and(|old| old != restore::Files::read(&self.rules.branches));
+        let traffic = self.counters.as_deref().and_then(bubblewrap::Traffic::read);
+        let denial = if !restored.is_empty() {
+            Some(Denial::Restored(restored))
+        } else if moved_branches {
+            Some(Denial::Commit)
+        } else {
+            self.listener.denial(traffic)
+        };
+        let blocked = match (&denial, traffic) {
+            (Some(denial), _) => Blocked::Something(denial.to_string()),
+            (None, Some(traffic)) if !traffic.has_failures() => Blocked::Nothing,
+            (None, _) => Blocked::CannotTell,
+        };
+        (blocked, denial)
+    }
+}
