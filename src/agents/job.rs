@@ -60,7 +60,7 @@ impl<'a> Job<'a> {
             arguments: arguments.0,
             cwd: self.request.cwd.clone(),
             environment: self.request.environment.for_agent(),
-            withheld: Vec::new(),
+            ..Launch::default()
         }
     }
 }

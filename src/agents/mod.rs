@@ -8,6 +8,7 @@ mod api;
 mod choice;
 mod claude;
 mod codex;
+mod confinement;
 mod failure;
 mod inbox;
 mod job;

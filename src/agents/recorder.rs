@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
+use super::confinement::SandboxReport;
 use super::streams::Log;
 use super::transcript::Transcript;
 use super::{AgentReply, AgentRequest, Cause, Failure, Observer, Progress, Session};
@@ -25,7 +27,8 @@ pub struct Recorder<'a> {
     running_tools: Vec<ToolCall>,
     has_answer: bool,
     observer: Observer<'a>,
-    secrets: &'a Secrets,
+    pub(super) secrets: &'a Secrets,
+    pub(super) sandbox_report: Arc<Mutex<SandboxReport>>,
     prices: &'a BTreeMap<String, Price>,
 }
 
@@ -58,6 +61,7 @@ impl<'a> Recorder<'a> {
             has_answer: false,
             observer,
             secrets,
+            sandbox_report: Arc::default(),
             prices,
         }
     }
@@ -181,6 +185,7 @@ impl<'a> Recorder<'a> {
             self.transcript.excerpt("failed", &failure.to_string());
         }
         let mut reply = self.reply;
+        crate::project::locked(&self.sandbox_report).add_to(&mut reply);
         if result.is_ok() && !self.has_answer {
             reply.text.clear();
         }

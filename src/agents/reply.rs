@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Failure;
-use crate::model::{Access, Usage};
+use crate::model::{Access, Blocked, Usage};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -22,6 +22,8 @@ pub struct AgentReply {
     pub usage: Usage,
     /// The uses of tools that the agent was refused, as `bash: npm test`.
     pub denials: Vec<String>,
+    /// The worst of its commands. It says something only of a possible repeat.
+    pub blocked: Blocked,
     /// For the run's log. A run is told each of them once.
     pub notes: Vec<String>,
 }

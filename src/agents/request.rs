@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Inbox, Session};
-use crate::model::{Access, Usage};
+use crate::model::{Access, Repeat, SandboxLevel, Usage};
 use crate::process::{Environment, TimeLimits};
 
 /// One try at an agent call. What is `None` is inherited from the run.
@@ -22,6 +22,10 @@ pub struct AgentRequest {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub access: Access,
+    pub sandbox: Option<SandboxLevel>,
+    /// Whether its tools may use the network.
+    pub network: Option<bool>,
+    pub repeat: Option<Repeat>,
     pub system_prompt: Option<String>,
     /// With a schema, this already holds the instruction to answer in JSON.
     pub append_system_prompt: Option<String>,

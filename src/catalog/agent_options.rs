@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::Access;
+use crate::model::{Access, SandboxLevel};
 use crate::process::{Environment, names_a_credential};
 
 /// Shorter values of `env`, such as `production`, are settings, and masking them would ruin the logs.
@@ -33,6 +33,8 @@ pub struct Settings {
     pub env: Option<BTreeMap<String, Value>>,
     pub inherit_env: Option<bool>,
     pub isolation: Option<Isolation>,
+    pub sandbox: Option<SandboxLevel>,
+    pub network: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -35,6 +35,9 @@ pub struct Launch {
     pub backend: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// What `--sandbox` said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<super::SandboxLevel>,
     pub seed: u64,
     /// Where the script's `Date` starts. A fork keeps its original's.
     pub clock_start: i64,

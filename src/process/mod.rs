@@ -5,6 +5,7 @@ mod child;
 mod clock;
 mod credentials;
 mod ending;
+mod env_files;
 mod environment;
 pub mod guardian;
 pub mod sandbox;

@@ -18,6 +18,10 @@ pub struct SandboxSettings {
 }
 
 impl SandboxSettings {
+    pub fn at(level: Option<SandboxLevel>) -> Self {
+        Self { level, ..Self::default() }
+    }
+
     pub fn over(self, lower: Self) -> Self {
         Self {
             level: self.level.or(lower.level),
@@ -29,7 +33,6 @@ impl SandboxSettings {
 
     /// Whether these could allow anything, which a project's settings may not.
     pub fn can_widen(&self) -> bool {
-        let strictest = Self { level: Some(SandboxLevel::ReadOnly), ..Self::default() };
-        *self != Self::default() && *self != strictest
+        *self != Self::default() && *self != Self::at(Some(SandboxLevel::ReadOnly))
     }
 }

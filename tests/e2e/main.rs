@@ -11,6 +11,7 @@ mod effects;
 mod hosts;
 mod manual;
 mod running;
+mod safety;
 mod scaffolds;
 mod support;
 mod watching;

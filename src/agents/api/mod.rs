@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 
 use self::conversation::Conversation;
 use self::providers::Target;
-pub use self::providers::{describe, is_configured, keys, shown_address};
+pub use self::providers::{describe, is_configured, key_variables, keys, shown_address};
 use super::job::Job;
 use super::tiers::Tiers;
 use super::{Backend, Failure, Run};

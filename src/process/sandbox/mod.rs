@@ -19,7 +19,7 @@ pub use self::denials::Denial;
 use self::denials::Listener;
 use self::restore::Originals;
 pub use self::rules::{Right, Rules, Site};
-use crate::model::{Blocked, Confinement};
+use crate::model::{Blocked, Confinement, Repeat};
 use crate::project::variable;
 
 /// Names the only mechanism to try, or `none`.
@@ -53,15 +53,20 @@ pub fn mechanism() -> Option<&'static Mechanism> {
     FOUND.as_ref()
 }
 
-/// Whether this machine can run a possible repeat.
-pub fn can_confine_repeats() -> bool {
-    mechanism().is_some_and(Mechanism::covers_network)
+fn mechanism_for(confinement: Confinement) -> Option<&'static Mechanism> {
+    match mechanism()? {
+        Mechanism::Landlock { covers_network: false } if !confinement.has_network() => None,
+        mechanism => Some(mechanism),
+    }
 }
 
-impl Mechanism {
-    fn covers_network(&self) -> bool {
-        *self != Self::Landlock { covers_network: false }
-    }
+pub fn can_enforce(confinement: Confinement) -> bool {
+    confinement == Confinement::NONE || mechanism_for(confinement).is_some()
+}
+
+/// Whether this machine can run a possible repeat.
+pub fn can_confine_repeats() -> bool {
+    can_enforce(Confinement { repeat: Some(Repeat::default()), ..Confinement::NONE })
 }
 
 /// The sandbox of one process, from before its start until after its end.
@@ -80,8 +85,7 @@ impl Sandbox {
     pub fn new(rules: Rules) -> io::Result<Self> {
         let Confinement { repeat, .. } = rules.confinement;
         let is_offline = !rules.confinement.has_network();
-        let mechanism = mechanism().filter(|found| !is_offline || found.covers_network());
-        let mechanism = mechanism.ok_or_else(|| {
+        let mechanism = mechanism_for(rules.confinement).ok_or_else(|| {
             io::Error::other("this machine has no sandbox that can confine it: install bubblewrap")
         })?;
         let mut counters = None;

@@ -39,20 +39,22 @@ pub fn under<'a>(base: &'a Path, names: &'a str) -> impl Iterator<Item = PathBuf
     names.split_whitespace().map(|name| base.join(name))
 }
 
-pub fn credentials(home: &Path) -> Vec<PathBuf> {
+pub fn credentials(home: &Path, project: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = under(home, CREDENTIALS).collect();
     for config in [Some(home.join(".config")), env_path("XDG_CONFIG_HOME")].iter().flatten() {
         paths.extend(under(config, CONFIGURED_CREDENTIALS));
     }
     paths.extend(under(&cargo_home(home), "credentials credentials.toml"));
     paths.extend(under(home, REGISTRY_SETTINGS).filter(|path| holds_a_login(path)));
+    let state = env_path("XDG_STATE_HOME").unwrap_or_else(|| home.join(".local/state"));
+    paths.push(state.join("moonflow"));
     if let Ok(pi) = crate::project::agent_dir(home) {
         paths.extend(under(&pi, "auth.json models.json"));
     }
     paths.extend(env_path("CODEX_HOME").map(|dir| dir.join("auth.json")));
     paths.extend(env_path("CLAUDE_CONFIG_DIR").map(|dir| dir.join(".credentials.json")));
     let named = "GOOGLE_APPLICATION_CREDENTIALS AWS_SHARED_CREDENTIALS_FILE KUBECONFIG NETRC";
-    paths.extend(named.split(' ').filter_map(env_path));
+    paths.extend(named.split(' ').filter_map(env_path).filter(|it| !it.starts_with(project)));
     paths
 }
 

@@ -62,7 +62,7 @@ impl Rules {
         }
         if level != SandboxLevel::Off {
             rules.protect_controls(cwd, project, site.run_dir.as_deref());
-            rules.hide(home_dir().iter().flat_map(|home| places::credentials(home)));
+            rules.hide(home_dir().iter().flat_map(|home| places::credentials(home, project)));
             rules.hide(places::powerful_sockets());
             rules.allow_settings(&site.settings, project);
         }

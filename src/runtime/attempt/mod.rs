@@ -67,7 +67,7 @@ async fn drive(
 ) -> Result<Finished> {
     let (outbox, mut inbox) = Outbox::open();
     forward_signals(&outbox)?;
-    let secrets = Secrets::from_environment();
+    let secrets = Secrets::of_project(&prepared.project.cwd);
     let (cwd, run_dir) = (&prepared.project.cwd, prepared.run_dir.clone());
     let files = Arc::new(if answers.is_some() {
         Files::dry(cwd, &run_dir)

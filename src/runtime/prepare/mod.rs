@@ -21,6 +21,7 @@ use crate::catalog::{self, Workflow};
 use crate::engine::key::hash;
 use crate::engine::replay::{Circumstances, Replay};
 use crate::model::{Launch, Limits, RunState, Totals};
+use crate::project::sandbox_settings::SandboxSettings;
 use crate::project::{Project, agent_settings, names, now_ms};
 use crate::store::Run;
 use crate::store::lock::RunLock;
@@ -112,6 +113,7 @@ impl Prepared {
             backend: agents.backend.clone(),
             model: agents.model.clone(),
             effort: agents.effort.clone(),
+            sandbox: order.sandbox.or(earlier.and_then(|it| it.sandbox)),
             ..earlier.cloned().unwrap_or_else(fresh)
         };
         Ok(Self {
@@ -145,6 +147,7 @@ fn carried_settings(launch: &Launch) -> agent_settings::Settings {
         backend: launch.backend.clone(),
         model: launch.model.clone(),
         effort: launch.effort.clone(),
+        sandbox: SandboxSettings::at(launch.sandbox),
         ..agent_settings::Settings::default()
     }
 }

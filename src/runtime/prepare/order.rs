@@ -4,7 +4,9 @@
 use moonflow_graphs::primitives::EFFORTS;
 use serde::{Deserialize, Serialize};
 
+use crate::model::SandboxLevel;
 use crate::project::agent_settings;
+use crate::project::sandbox_settings::SandboxSettings;
 use crate::project::settings::LimitSettings;
 use crate::runtime::Audience;
 
@@ -26,6 +28,9 @@ pub struct Order {
     /// The effort of calls that name none
     #[arg(long, value_parser = EFFORTS.to_vec(), help_heading = "Agents")]
     pub effort: Option<String>,
+    /// Where agents may write [default: workspace]
+    #[arg(long, value_name = "LEVEL", help_heading = "Agents")]
+    pub sandbox: Option<SandboxLevel>,
 
     #[command(flatten)]
     pub limits: LimitSettings,
@@ -59,6 +64,7 @@ impl Order {
             backend: self.backend.clone(),
             model: self.model.clone(),
             effort: self.effort.clone(),
+            sandbox: SandboxSettings::at(self.sandbox),
             ..agent_settings::Settings::default()
         }
     }

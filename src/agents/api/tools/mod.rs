@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use self::definitions::DEFINITIONS;
 use self::root::Root;
 use crate::agents::Failure;
+use crate::agents::confinement::ToolGuard;
 use crate::agents::job::Job;
 use crate::model::tools::common_name;
 
@@ -27,13 +28,15 @@ type Output = anyhow::Result<String>;
 pub struct Toolbox {
     names: Vec<&'static str>,
     root: Root,
+    guard: ToolGuard,
 }
 
 impl Toolbox {
     pub fn new(job: &mut Job<'_>) -> Result<Self, Failure> {
-        let access = &job.request.access;
+        let (access, has_shell) = (&job.request.access, job.has_shell()?);
         let names = DEFINITIONS.iter().map(|tool| tool.name).filter(|name| access.allows(name));
-        let toolbox = Self { names: names.collect(), root: Root::new(&job.request.cwd)? };
+        let names = names.filter(|name| has_shell || *name != "bash").collect();
+        let toolbox = Self { names, root: Root::new(&job.request.cwd)?, guard: job.tool_guard() };
         for name in access.tools.iter().flatten().map(|name| common_name(name)) {
             if !toolbox.has(name) && !access.excludes(name) && !name.contains('*') {
                 job.recorder.note(format!("the api back end has no tool named {name}"));
@@ -58,16 +61,18 @@ impl Toolbox {
         arguments: &Value,
     ) -> Result<Output, Failure> {
         let stop = CancellationToken::new();
-        job.clock.watch(&stop, self.run(job, name, arguments, &stop)).await
+        let output = job.clock.watch(&stop, self.run(name, arguments, &stop)).await?;
+        let mask = |text: String| self.guard.secrets.mask(&text).into_owned();
+        Ok(output.map(mask).map_err(|error| anyhow!(mask(format!("{error:#}")))))
     }
 
     async fn run(
         &self,
-        job: &Job<'_>,
         name: &str,
         arguments: &Value,
         stop: &CancellationToken,
     ) -> Output {
+        self.guard.check(name, arguments)?;
         let root = self.root.clone().until(stop);
         match name {
             _ if !self.has(name) => Err(anyhow!("you have no tool named {name}")),
@@ -77,7 +82,7 @@ impl Toolbox {
             "grep" => off_thread(search::grep, root, arguments).await,
             "find" => off_thread(search::find, root, arguments).await,
             "ls" => off_thread(search::list, root, arguments).await,
-            _ => shell::run(job, parse(arguments)?, stop).await,
+            _ => shell::run(&self.guard, parse(arguments)?, stop).await,
         }
     }
 }
