@@ -131,7 +131,9 @@ impl ToolGuard {
         if writes && right != Right::Write {
             let denial = Denial::Write(path.display().to_string());
             self.blocked(Blocked::Something(denial.to_string()));
-            bail!(self.deny(&denial));
+            let is_inside = path.starts_with(real_path(self.cwd())?);
+            let reason = if is_inside { "" } else { "That is outside your working directory. " };
+            bail!("{reason}{}", self.deny(&denial));
         }
         let searched = |hidden: &&Path| tool == "grep" && hidden.starts_with(path);
         let hidden: Option<PathBuf> = match right {

@@ -44,9 +44,8 @@ pub fn names_a_credential(name: &str) -> bool {
 
 /// The parts of a value that look like credentials, whatever it is called.
 pub fn shaped_like_credentials(value: &str) -> Vec<&str> {
-    static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        [TOKENS, EMBEDDED].iter().flat_map(|shape| Regex::new(shape)).collect()
-    });
+    static SHAPES: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| [TOKENS, EMBEDDED].iter().flat_map(|shape| Regex::new(shape)).collect());
     // Most environments have no such value, and are spared the compiling.
     let is_path = value.starts_with('/') && !value.contains("://");
     if value.len() < 12 || is_path {

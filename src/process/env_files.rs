@@ -28,7 +28,8 @@ pub fn find(root: &Path) -> Vec<PathBuf> {
             let name = entry.file_name();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 found.extend(is_env_file(name.as_ref()).then(|| entry.path()));
-            } else if !name.as_bytes().starts_with(b".") && !GENERATED.iter().any(|it| name == *it) {
+            } else if !name.as_bytes().starts_with(b".") && !GENERATED.iter().any(|it| name == *it)
+            {
                 folders.push_back(entry.path());
             }
         }

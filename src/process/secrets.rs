@@ -68,7 +68,8 @@ impl Secrets {
     fn learn(&self, dir: &Path, mut files: Vec<PathBuf>) {
         let changed_at = |file: &Path| file.metadata().and_then(|it| it.modified()).ok();
         files.retain(|file| changed_at(file) != self.known().files_read.get(file).copied());
-        let read: Vec<_> = files.iter().flat_map(|it| Some((it.clone(), changed_at(it)?))).collect();
+        let read: Vec<_> =
+            files.iter().flat_map(|it| Some((it.clone(), changed_at(it)?))).collect();
         for file in env_files::untracked(dir, files) {
             for [name, separator, value] in env_files::read(&file) {
                 self.add_variable(&name, &separator, &value);
@@ -98,7 +99,10 @@ impl Secrets {
         if value.len() >= SHORTEST_GUESSED && !is_word {
             self.add(value);
         } else if value.len() >= SHORTEST {
-            self.insert(format!("{before}{value}{after}"), format!("{before}{}{after}", Self::MASK));
+            self.insert(
+                format!("{before}{value}{after}"),
+                format!("{before}{}{after}", Self::MASK),
+            );
         }
     }
 
@@ -180,7 +184,9 @@ fn as_in_json(text: &str) -> String {
 /// As `encodeURIComponent` writes it.
 fn in_url(text: &str) -> String {
     let spell = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"-_.!~*'()".contains(&byte) => char::from(byte).into(),
+        _ if byte.is_ascii_alphanumeric() || b"-_.!~*'()".contains(&byte) => {
+            char::from(byte).into()
+        }
         _ => format!("%{byte:02X}"),
     };
     text.bytes().map(spell).collect()

@@ -102,7 +102,11 @@ impl BashCall {
             program: "bash".into(),
             arguments: vec!["-c".into(), "--".into(), (&self.command).into()],
             cwd: self.cwd.clone(),
-            sandbox: Confinement { level: self.sandbox, network: self.network, repeat: self.repeat },
+            sandbox: Confinement {
+                level: self.sandbox,
+                network: self.network,
+                repeat: self.repeat,
+            },
             ..Launch::default()
         };
         let captured = supervisor.capture(&launch, limits, cancel).await;

@@ -75,7 +75,8 @@ impl Denial {
     /// A sentence that names what would allow it.
     pub fn explain(&self, confinement: Confinement) -> String {
         let file = user_file().unwrap_or_else(|_| "your settings".into());
-        let setting = |key| format!("add the path to `{key}` under [sandbox] in {}", file.display());
+        let setting =
+            |key| format!("add the path to `{key}` under [sandbox] in {}", file.display());
         let remedy = match self {
             _ if confinement.repeat.is_some() => "resume with `--commands again`".into(),
             Self::Network => "take `network: false` off the call".into(),

@@ -158,8 +158,8 @@ impl Rules {
     }
 
     fn allow_settings(&mut self, settings: &SandboxSettings, project: &Path) {
-        let writes = self.confinement.level == SandboxLevel::Workspace
-            && self.confinement.repeat.is_none();
+        let writes =
+            self.confinement.level == SandboxLevel::Workspace && self.confinement.repeat.is_none();
         let reads = settings.read.iter().map(|path| (path, Right::Read));
         let writable = settings.write.iter();
         let writable = writable.map(|path| (path, if writes { Right::Write } else { Right::Read }));

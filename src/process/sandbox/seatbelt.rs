@@ -10,7 +10,8 @@ use super::{Mechanism, Right, Rules};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 const OPEN: &str = "(version 1)(allow default)";
-const DEVICES: &str = r#"(allow file-write* (regex #"^/dev/(null|zero|ptmx|ttys[0-9]+|fd/.*|dtracehelper)$"))"#;
+const DEVICES: &str =
+    r#"(allow file-write* (regex #"^/dev/(null|zero|ptmx|ttys[0-9]+|fd/.*|dtracehelper)$"))"#;
 
 /// It fails inside another sandbox.
 pub fn probe() -> Option<Mechanism> {

@@ -35,8 +35,11 @@ fn a_command_is_confined_on_request() {
             return [results.map((row) => row.map((it) => it.ok)), results[1][1].stderr, results[2][3].stderr];"#
         );
         let output = output(&sandbox, &source, &[]);
-        let allowed =
-            json!([[false, false, true, true], [true, false, true, true], [true, true, true, false]]);
+        let allowed = json!([
+            [false, false, true, true],
+            [true, false, true, true],
+            [true, true, true, false]
+        ]);
         assert_eq!(output[0], allowed);
         assert_has(output[1].as_str().unwrap(), "`write` under [sandbox]");
         assert_has(output[2].as_str().unwrap(), "`network: false`");

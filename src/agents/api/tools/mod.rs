@@ -66,12 +66,7 @@ impl Toolbox {
         Ok(output.map(mask).map_err(|error| anyhow!(mask(format!("{error:#}")))))
     }
 
-    async fn run(
-        &self,
-        name: &str,
-        arguments: &Value,
-        stop: &CancellationToken,
-    ) -> Output {
+    async fn run(&self, name: &str, arguments: &Value, stop: &CancellationToken) -> Output {
         self.guard.check(name, arguments)?;
         let root = self.root.clone().until(stop);
         match name {
