@@ -1,174 +1,176 @@
 //! The agent's loop: ask the model, run the tools that it calls, and ask again.
 
-use std::time::Duration;
+use serde_json::json;
+use sha2::{Digest, Sha256};
 
-use genai::adapter::AdapterKind;
-use genai::chat::{
-    CacheControl, ChatMessage, ChatOptions, ChatRequest, ReasoningEffort, StreamEnd, ToolCall,
-    ToolResponse,
-};
-use genai::resolver::{AuthData, Endpoint};
-use genai::{Client, ModelIden, ServiceTarget};
-use serde_json::{Value, json};
-
+use super::compaction::{self, Compaction};
+use super::history::{History, Message, ToolCall, ToolResult, Turn};
+use super::instructions;
+use super::model::{Context, Model};
 use super::providers::Target;
 use super::tools::Toolbox;
-use super::{instructions, reply};
+use super::wire::Tool;
 use crate::agents::job::Job;
-use crate::agents::{Cause, Class, Failure};
-use crate::project::agent_settings::Protocol;
+use crate::agents::{Cause, Failure, Session};
+use crate::model::Usage;
 
 const MAX_TURNS: u32 = 100;
-/// How often a turn is tried again in place, to save the turns already paid for.
-const RETRIES: u32 = 5;
-/// What to do about a longer wait is for the engine to say.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// How often the context is compacted for one turn, before it is plain that the turn cannot fit.
+const MOST_COMPACTIONS: u32 = 3;
+const CUT_OFF: &str = "you were interrupted while this ran, so it may or may not have taken effect. \
+    Check before you repeat it";
+const NOT_RUN: &str = "you were interrupted, and this was not run";
 
 pub struct Conversation<'a> {
-    client: &'a Client,
-    target: Target,
-    options: ChatOptions,
+    model: Model<'a>,
+    system: String,
     toolbox: Toolbox,
-    messages: Vec<ChatMessage>,
+    tools: Vec<Tool>,
+    /// A digest of the model's name, the instructions and the tools.
+    setup: String,
+    history: History,
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(client: &'a Client, target: Target, job: &mut Job<'_>) -> Result<Self, Failure> {
+    pub fn new(
+        client: &'a reqwest::Client,
+        target: Target,
+        job: &mut Job<'_>,
+    ) -> Result<Self, Failure> {
         let toolbox = Toolbox::new(job)?;
-        let mut options = ChatOptions::default()
-            .with_capture_usage(true)
-            .with_capture_content(true)
-            .with_capture_reasoning_content(true)
-            .with_capture_tool_calls(true)
-            // Without this, genai switches off OpenAI's automatic caching.
-            .with_cache_control(CacheControl::Ephemeral);
-        options.reasoning_effort = job.effort().map(effort).transpose()?;
-        job.recorder.loads_context(&["AGENTS.md", "CLAUDE.md"]);
-        let system = ChatMessage::system(instructions::system_prompt(job.request)?);
-        let messages = vec![system, ChatMessage::user(&job.request.prompt)];
-        Ok(Self { client, target, options, toolbox, messages })
+        let tools = toolbox.definitions();
+        job.recorder.loads_context(&instructions::CONTEXT_FILES);
+        let system = instructions::system_prompt(job.request)?;
+        let names: Vec<_> = tools.iter().map(|tool| tool.name).collect();
+        let setup = format!("{} {:?} {names:?} {system}", target.name(), target.endpoint.protocol);
+        let setup = hex::encode(&Sha256::digest(setup)[..8]);
+        let history = match job.open_session()? {
+            Some(folder) => History::open(folder, &setup)?,
+            None => History::default(),
+        };
+        let model = Model::new(client, target, job.effort())?;
+        Ok(Self { model, system, toolbox, tools, setup, history })
     }
 
     pub async fn run(mut self, job: &mut Job<'_>) -> Result<(), Failure> {
+        self.finish_interrupted_turn(job).await?;
+        self.history.push(Message::User(job.request.prompt.clone()));
         let max_turns = job.run.options.settings.max_turns.unwrap_or(MAX_TURNS);
-        for turn in 1..=max_turns {
-            // The engine retries a first turn itself, and frees its slot meanwhile.
-            let reply = self.ask_patiently(job, if turn == 1 { 0 } else { RETRIES }).await?;
-            let Some(message) = reply.into_assistant_message_for_tool_use() else { return Ok(()) };
-            let mut responses = Vec::new();
-            for call in message.content.tool_calls() {
-                responses.push(self.use_tool(job, call).await?);
+        for _ in 0..max_turns {
+            let (turn, usage) = self.next_turn(job).await?;
+            job.recorder.said(&turn.text);
+            let calls = turn.calls.clone();
+            self.keep(Message::Model(Turn { setup: self.setup.clone(), ..turn }), job);
+            job.recorder.spent(usage);
+            if calls.is_empty() {
+                return Ok(());
             }
-            self.messages.extend([message, responses.into()]);
+            for call in calls {
+                self.use_tool(call, job).await?;
+            }
+            if let Some(text) = job.request.inbox.take() {
+                job.recorder.steered(&text);
+                self.keep(Message::User(text), job);
+            }
         }
         let message =
             format!("no answer after {max_turns} turns; max_turns in the settings allows more");
         Err(Failure::new(Cause::TurnLimit, message))
     }
 
-    async fn ask_patiently(
-        &mut self,
-        job: &mut Job<'_>,
-        retries: u32,
-    ) -> Result<StreamEnd, Failure> {
-        let mut tried = 0;
+    /// The session's last turn is paid for, so its tools are run if it is this call's own.
+    async fn finish_interrupted_turn(&mut self, job: &mut Job<'_>) -> Result<(), Failure> {
+        for call in self.history.waiting_calls() {
+            if std::mem::take(&mut self.history.tool_was_cut_off) {
+                self.keep_result(call, Err(anyhow::anyhow!(CUT_OFF)), job);
+            } else if job.request.session.as_ref().is_some_and(Session::is_under_way) {
+                self.use_tool(call, job).await?;
+            } else {
+                self.keep_result(call, Err(anyhow::anyhow!(NOT_RUN)), job);
+            }
+        }
+        Ok(())
+    }
+
+    async fn next_turn(&mut self, job: &mut Job<'_>) -> Result<(Turn, Usage), Failure> {
+        let mut compactions = 0;
         loop {
-            let failure = match Box::pin(self.ask(job)).await {
-                Ok(reply) => return Ok(reply),
+            let messages = self.history.messages();
+            let context = Context { system: &self.system, tools: &self.tools, messages };
+            let failure = match self.model.ask(context, job).await {
+                Ok(answered) => return Ok(answered),
                 Err(failure) => failure,
             };
-            if rejects_effort(&failure) && self.options.reasoning_effort.take().is_some() {
-                job.recorder.note(format!(
-                    "{} does not take that effort, so it uses its own",
-                    self.target.name()
-                ));
-                job.recorder.reply.effort = None;
-                continue;
-            }
-            let (Class::Retry { after, .. }, true) = (failure.class(), tried < retries) else {
-                return Err(failure);
+            let is_mended = match failure.cause {
+                Cause::ContextOverflow if compactions < MOST_COMPACTIONS => {
+                    compactions += 1;
+                    self.compact(job).await?
+                }
+                // Reasoning that was kept in a session is no use under another key.
+                Cause::Provider
+                    if ["signature", "encrypted"].iter().any(|it| failure.message.contains(it)) =>
+                {
+                    self.history.retell()
+                }
+                _ => false,
             };
-            if after.is_some_and(|wait| wait > LONGEST_WAIT) {
+            if !is_mended {
                 return Err(failure);
             }
-            job.recorder.retrying(&failure);
-            let backoff = Duration::from_secs(1 << tried).mul_f64(0.5 + fastrand::f64());
-            job.clock.race(tokio::time::sleep(after.unwrap_or(backoff))).await?;
-            job.clock.heard();
-            tried += 1;
         }
     }
 
-    async fn ask(&self, job: &mut Job<'_>) -> Result<StreamEnd, Failure> {
-        let started =
-            self.client.exec_chat_stream(self.service(), self.request(), Some(&self.options));
-        let response = job.clock.race(started).await?.map_err(|error| reply::failure(&error))?;
-        reply::receive(response.stream, job).await
-    }
-
-    fn request(&self) -> ChatRequest {
-        let mut request = ChatRequest::new(self.messages.clone());
-        request.tools = Some(self.toolbox.definitions()).filter(|tools| !tools.is_empty());
-        // Anthropic caches only up to a mark. The others find the common start by themselves.
-        if let (Protocol::Anthropic, [system, .., latest]) =
-            (self.target.endpoint.protocol, &mut request.messages[..])
-        {
-            system.options = Some(CacheControl::Ephemeral.into());
-            latest.options = request.tools.is_some().then(|| CacheControl::Ephemeral.into());
-        }
-        request
-    }
-
-    fn service(&self) -> ServiceTarget {
-        let endpoint = &self.target.endpoint;
-        let adapter = match endpoint.protocol {
-            Protocol::OpenAi => AdapterKind::OpenAI,
-            Protocol::Responses => AdapterKind::OpenAIResp,
-            Protocol::Anthropic => AdapterKind::Anthropic,
-            Protocol::Gemini => AdapterKind::Gemini,
+    /// Says whether there was anything to compact.
+    async fn compact(&mut self, job: &mut Job<'_>) -> Result<bool, Failure> {
+        let Some(mut compaction) = Compaction::of(self.history.messages()) else {
+            return Ok(false);
         };
-        ServiceTarget {
-            endpoint: Endpoint::from_owned(endpoint.url.as_str()),
-            // genai insists on a key, which a local server ignores.
-            auth: AuthData::from_single(endpoint.key.as_deref().unwrap_or("none")),
-            model: ModelIden::new(adapter, self.target.id.clone()),
-        }
+        let (turn, usage) = loop {
+            let messages = &[compaction.request()];
+            match self
+                .model
+                .ask(Context { system: compaction::SYSTEM, tools: &[], messages }, job)
+                .await
+            {
+                Err(failure) if failure.cause == Cause::ContextOverflow && compaction.shrink() => {}
+                answered => break answered?,
+            }
+        };
+        self.keep(compaction.finish(&turn.text), job);
+        job.recorder.spent(usage);
+        job.recorder.note("an agent's context filled up, so its earlier turns were summarised");
+        Ok(true)
     }
 
-    async fn use_tool(&self, job: &mut Job<'_>, call: &ToolCall) -> Result<ToolResponse, Failure> {
+    async fn use_tool(&mut self, call: ToolCall, job: &mut Job<'_>) -> Result<(), Failure> {
+        if let Some(stop) = job.clock.expired() {
+            return Err(job.clock.failure(stop));
+        }
+        self.history.note_tool_start(&mut job.recorder);
         let before = job.recorder.reply.activity;
-        job.recorder.tool_started(&call.call_id, &call.fn_name, &call.fn_arguments);
-        if !self.toolbox.has(&call.fn_name) {
+        job.recorder.tool_started(&call.id, &call.name, &call.arguments);
+        if !self.toolbox.has(&call.name) {
             job.recorder.reply.activity = before;
         }
-        let result = Box::pin(self.toolbox.call(job, &call.fn_name, &call.fn_arguments)).await?;
+        let result = Box::pin(self.toolbox.call(job, &call.name, &call.arguments)).await?;
         job.clock.heard();
+        self.keep_result(call, result, job);
+        Ok(())
+    }
+
+    fn keep_result(&mut self, call: ToolCall, result: anyhow::Result<String>, job: &mut Job<'_>) {
         let failed = result.is_err();
         let output = result.unwrap_or_else(|error| format!("Error: {error:#}"));
-        job.recorder.tool_ended(&call.call_id, &output, failed);
-        log(
+        job.recorder.tool_ended(&call.id, &output, failed);
+        super::log(
             job,
-            &json!({ "type": "tool", "name": call.fn_name, "args": call.fn_arguments, "output": output }),
+            &json!({ "type": "tool", "name": call.name, "args": call.arguments, "output": output }),
         );
-        Ok(ToolResponse::from_tool_call(call, output))
+        self.keep(Message::Result(ToolResult { call, output, failed }), job);
     }
-}
 
-pub fn log(job: &mut Job<'_>, event: &Value) {
-    job.recorder.stdout.append(format!("{event}\n").as_bytes());
-}
-
-fn effort(name: &str) -> Result<ReasoningEffort, Failure> {
-    ReasoningEffort::from_keyword(if name == "off" { "none" } else { name }).ok_or_else(|| {
-        Failure::not_started(format!(
-            "effort {name:?} is not off, minimal, low, medium, high, xhigh or max"
-        ))
-    })
-}
-
-/// Which models reason, and at which levels, only the provider knows.
-fn rejects_effort(failure: &Failure) -> bool {
-    let message = failure.message.to_lowercase();
-    failure.cause == Cause::Provider
-        && ["effort", "think", "reasoning"].iter().any(|it| message.contains(it))
+    fn keep(&mut self, message: Message, job: &mut Job<'_>) {
+        self.history.push(message);
+        self.history.save(&mut job.recorder);
+    }
 }

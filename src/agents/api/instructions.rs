@@ -5,6 +5,8 @@ use std::path::Path;
 use crate::agents::{AgentRequest, Failure};
 use crate::project::read_text;
 
+/// Of each folder, the first that exists is read.
+pub const CONTEXT_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const ROLE: &str = "You are one agent in an automated workflow. Do the task, using your tools where \
     they help. Nobody can answer questions. Your last message is passed on as the result, so make \
     it complete, and put nothing in it but the result.";
@@ -28,8 +30,7 @@ fn context_folders(cwd: &Path) -> impl Iterator<Item = &Path> {
 }
 
 fn context_in(folder: &Path) -> Result<Option<String>, Failure> {
-    let found =
-        ["AGENTS.md", "CLAUDE.md"].iter().find_map(|it| folder.join(it).canonicalize().ok());
+    let found = CONTEXT_FILES.iter().find_map(|it| folder.join(it).canonicalize().ok());
     // A link must not send the provider a file from elsewhere.
     let is_inside =
         |path: &Path| folder.canonicalize().is_ok_and(|folder| path.starts_with(folder));

@@ -1,15 +1,19 @@
 //! The `api` back end: an agent in this process, for those who have only a key or a local model.
 
+mod compaction;
 mod conversation;
+mod events;
+mod history;
+mod http;
 mod instructions;
+mod model;
 mod providers;
-mod reply;
 mod tools;
+mod wire;
 
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use tokio::sync::OnceCell;
 
 use self::conversation::Conversation;
 use self::providers::Target;
@@ -23,9 +27,7 @@ const NAME: &str = "api";
 
 #[derive(Default)]
 pub struct Api {
-    secure: OnceCell<genai::Client>,
-    /// A local model needs no root certificates, which are slow to load and may be missing.
-    plain: OnceCell<genai::Client>,
+    clients: http::Clients,
 }
 
 #[async_trait]
@@ -45,9 +47,7 @@ impl Backend for Api {
             target(job.run, job.request.provider.as_deref(), job.request.model.as_deref())?;
         job.recorder.reply.model = Some(target.name());
         job.recorder.reply.notes.extend(target.note.take());
-        let secure = target.endpoint.url.scheme() == "https";
-        let cell = if secure { &self.secure } else { &self.plain };
-        let client = cell.get_or_try_init(async || client(secure)).await?;
+        let client = self.clients.to(&target.endpoint.url).await?;
         Conversation::new(client, target, job)?.run(job).await
     }
 
@@ -60,11 +60,7 @@ fn target(run: &Run, provider: Option<&str>, model: Option<&str>) -> Result<Targ
     Target::choose(&run.options.settings, &run.tiers, run.model_on(NAME), provider, model)
 }
 
-fn client(secure: bool) -> Result<genai::Client, Failure> {
-    // A redirect would carry the key to another host.
-    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    let builder = builder.connect_timeout(std::time::Duration::from_secs(30));
-    let builder = if secure { builder } else { builder.tls_certs_only([]) };
-    let built = || anyhow::Ok(genai::Client::builder().with_reqwest(builder.build()?).build()?);
-    built().map_err(|error| Failure::not_started(format!("no HTTP client: {error:#}")))
+/// Adds to the agent's raw stream.
+fn log(job: &mut Job<'_>, event: &serde_json::Value) {
+    job.recorder.stdout.append(format!("{event}\n").as_bytes());
 }

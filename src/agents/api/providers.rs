@@ -108,6 +108,16 @@ impl Endpoint {
         })
     }
 
+    /// Whether it is this service, by the provider's name or by its host.
+    pub fn is(&self, service: &str) -> bool {
+        let host = format!(".{}.", self.url.host_str().unwrap_or_default());
+        self.provider == service || host.contains(&format!(".{service}."))
+    }
+
+    pub fn is_ollama(&self) -> bool {
+        self.provider == "ollama" || self.url.port() == Some(11434)
+    }
+
     /// Those that the user has set up, in order of preference.
     fn configured(settings: &Settings) -> impl Iterator<Item = Self> {
         let unlisted =

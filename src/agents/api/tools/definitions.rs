@@ -1,7 +1,8 @@
 //! The tools, as the model is told of them.
 
-use genai::chat::Tool;
 use serde_json::{Map, Value, json};
+
+use crate::agents::api::wire::Tool;
 
 pub struct Definition {
     pub name: &'static str,
@@ -58,6 +59,6 @@ impl Definition {
             .map(|(name, kind)| (name.trim_end_matches('?').into(), json!({ "type": kind })))
             .collect();
         let schema = json!({ "type": "object", "properties": properties, "required": required });
-        Tool::new(self.name).with_description(self.description).with_schema(schema)
+        Tool { name: self.name, description: self.description, parameters: schema }
     }
 }

@@ -7,13 +7,13 @@ mod search;
 mod shell;
 
 use anyhow::{Context, anyhow};
-use genai::chat::Tool;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::definitions::DEFINITIONS;
 use self::root::Root;
+use super::wire::Tool;
 use crate::agents::Failure;
 use crate::agents::confinement::ToolGuard;
 use crate::agents::job::Job;

@@ -1,0 +1,118 @@
+//! The model that an agent talks to: asking it for a turn, until it gives one or cannot.
+
+use std::time::Duration;
+
+use reqwest::Client;
+use serde_json::json;
+
+use super::history::{Message, Turn};
+use super::http::{self, Reply};
+use super::providers::Target;
+use super::wire::{Extras, Question, Tool};
+use crate::agents::job::Job;
+use crate::agents::{Cause, Class, Failure};
+use crate::model::Usage;
+
+/// How often a later turn is tried again in place.
+const RETRIES: u32 = 5;
+/// What to do about a longer wait is for the engine to say.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+pub struct Model<'a> {
+    client: &'a Client,
+    target: Target,
+    extras: Extras,
+    has_answered: bool,
+}
+
+/// What the model is asked to go on from.
+pub struct Context<'a> {
+    pub system: &'a str,
+    pub tools: &'a [Tool],
+    pub messages: &'a [Message],
+}
+
+impl<'a> Model<'a> {
+    pub fn new(client: &'a Client, target: Target, effort: Option<&str>) -> Result<Self, Failure> {
+        Ok(Self { client, extras: Extras::new(&target, effort)?, target, has_answered: false })
+    }
+
+    /// The caller reports the turn's usage, once it has saved the turn.
+    pub async fn ask(
+        &mut self,
+        context: Context<'_>,
+        job: &mut Job<'_>,
+    ) -> Result<(Turn, Usage), Failure> {
+        let mut retries = 0;
+        loop {
+            let Reply { turn, usage, failure } = Box::pin(self.ask_once(&context, job)).await;
+            let Some(failure) = failure else {
+                self.has_answered = true;
+                return Ok((Turn { tokens: usage.tokens(), ..turn }, usage.as_one_turn()));
+            };
+            if usage.tokens() > 0 {
+                // It is paid for, but is no turn that a session could go on from.
+                job.recorder.spent(Usage { turns: 0, ..usage.as_one_turn() });
+            }
+            if failure.cause == Cause::TokenLimit {
+                job.recorder.said(&turn.text);
+            }
+            if self.give_way(&failure, job) {
+                continue;
+            }
+            // The engine retries a first turn itself, and frees its slot meanwhile.
+            let may_retry = self.has_answered && retries < RETRIES;
+            let wait = match failure.class() {
+                Class::Retry { after, .. } if may_retry && after <= Some(LONGEST_WAIT) => after,
+                _ => return Err(failure),
+            };
+            job.recorder.retrying(&failure);
+            let backoff = Duration::from_secs(1 << retries).mul_f64(0.5 + fastrand::f64());
+            job.clock.race(tokio::time::sleep(wait.unwrap_or(backoff))).await?;
+            job.clock.heard();
+            retries += 1;
+        }
+    }
+
+    async fn ask_once(&self, context: &Context<'_>, job: &mut Job<'_>) -> Reply {
+        let Context { system, tools, messages } = *context;
+        let question =
+            Question { target: &self.target, extras: &self.extras, system, tools, messages };
+        let mut reply = http::ask(self.client, &question, job).await;
+        if reply.failure.is_none() && self.target.endpoint.is_ollama() {
+            reply.failure = silent_cut(context, &reply.usage);
+        }
+        let error = reply.failure.as_ref().map(Failure::to_string);
+        super::log(job, &json!({ "type": "reply", "text": reply.turn.text, "error": error }));
+        reply
+    }
+
+    fn give_way(&mut self, failure: &Failure, job: &mut Job<'_>) -> bool {
+        let had_effort = self.extras.effort.is_some();
+        let gave_way = self.extras.give_way(failure);
+        if had_effort && self.extras.effort.is_none() {
+            let name = self.target.name();
+            job.recorder.note(format!("{name} does not take that effort, so it uses its own"));
+            job.recorder.reply.effort = None;
+        }
+        gave_way
+    }
+}
+
+/// Ollama drops what does not fit its context without a word. Only its count of tokens shows it.
+fn silent_cut(context: &Context<'_>, usage: &Usage) -> Option<Failure> {
+    /// Its smallest context is twice this, so a lower count means something else.
+    const FEWEST_AFTER_A_CUT: u64 = 1024;
+    // Hardly any text has fewer tokens than this.
+    let fewest_in =
+        |text: &str| text.split_whitespace().map(|word| word.len().div_ceil(8) as u64).sum::<u64>();
+    let messages = context.messages.iter().map(|message| fewest_in(&message.as_text()));
+    let (sent, read) =
+        (fewest_in(context.system) + messages.sum::<u64>(), usage.as_one_turn().peak_input);
+    let message = format!(
+        "Ollama read only {read} tokens of at least {sent}: start it with a larger OLLAMA_CONTEXT_LENGTH"
+    );
+    (FEWEST_AFTER_A_CUT..sent)
+        .contains(&read)
+        .then(|| Failure::new(Cause::ContextOverflow, message))
+}
