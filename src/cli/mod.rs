@@ -91,6 +91,8 @@ pub enum Exit {
     /// Completed, but with failed calls or branches.
     Partial = 3,
     Paused = 4,
+    /// Completed, with the verdict no.
+    Rejected = 5,
     Cancelled = 130,
 }
 

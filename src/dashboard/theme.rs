@@ -33,6 +33,7 @@ pub fn of_run(run: &Run) -> Style {
     match run.state {
         RunState::Running if run.totals.waiting_questions == 0 => ACCENT,
         RunState::Completed if run.is_ok() => GOOD,
+        RunState::Completed if run.is_rejected() => BAD,
         RunState::Failed => BAD,
         RunState::Cancelled => PLAIN,
         RunState::Running | RunState::Completed | RunState::Paused | RunState::Stale => WARNING,

@@ -26,6 +26,7 @@ pub struct Listing {
 struct ListOptions {
     max_files: Option<f64>,
     gitignore: Option<bool>,
+    ranked: Option<bool>,
 }
 
 pub(super) struct Query<'a> {
@@ -52,7 +53,11 @@ impl Query<'_> {
             format!("listFiles stopped at {most} files, and there are more: raise maxFiles")
         });
         let relative = found.iter().take(most).filter_map(|path| path.strip_prefix(self.cwd).ok());
-        Ok(Listing { files: relative.map(|path| path.display().to_string()).collect(), cap_notice })
+        let mut files: Vec<_> = relative.map(|path| path.display().to_string()).collect();
+        if options.ranked == Some(true) {
+            super::ranking::rank(self.cwd, &mut files);
+        }
+        Ok(Listing { files, cap_notice })
     }
 
     fn walk(&self, gitignore: bool) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> {

@@ -2,6 +2,7 @@
 
 mod disk;
 mod listing;
+mod ranking;
 mod script_files;
 #[cfg(test)]
 mod tests;

@@ -11,6 +11,7 @@ mod sandbox;
 mod spend;
 pub mod tools;
 mod usage;
+mod verdict;
 
 pub use call::*;
 pub use error::*;
@@ -18,3 +19,4 @@ pub use run::*;
 pub use sandbox::*;
 pub use tools::Access;
 pub use usage::*;
+pub use verdict::Verdict;

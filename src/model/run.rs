@@ -106,6 +106,8 @@ pub struct Totals {
     pub waiting_questions: u32,
     pub integrity: Integrity,
     pub phase: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<super::Verdict>,
 }
 
 /// What went wrong. A failure that the script retried with success is not counted.

@@ -119,6 +119,9 @@ impl Resolver {
             Call::Fetch { url, method, headers, body, .. } => {
                 fetch(Fetch { url, method, headers, body })
             }
+            Call::Worktree { name, .. } | Call::Checkpoint { name, .. } => {
+                Intent::new(Kind::WriteFile, &name, json!({}), Err(anyhow!("it is not available")))
+            }
             Call::Timer { ms } => {
                 let work = Work::Timer(Duration::from_millis(ms as u64));
                 Intent::new(Kind::Timer, &format!("{ms} ms"), json!({"ms": ms}), Ok(work))

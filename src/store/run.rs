@@ -46,14 +46,20 @@ impl Run {
         self.state == RunState::Completed && !self.totals.integrity.is_whole()
     }
 
-    /// Completed, with nothing failed.
+    /// Completed, with the verdict no.
+    pub fn is_rejected(&self) -> bool {
+        self.state == RunState::Completed
+            && self.totals.verdict.as_ref().is_some_and(|verdict| !verdict.passed)
+    }
+
+    /// Completed, with nothing failed and no verdict against it.
     pub fn is_ok(&self) -> bool {
-        self.state == RunState::Completed && !self.is_partial()
+        self.state == RunState::Completed && !self.is_partial() && !self.is_rejected()
     }
 
     /// Without `--force`.
     pub fn is_resumable(&self) -> bool {
-        !self.is_live() && !self.is_ok()
+        self.is_partial() || !matches!(self.state, RunState::Running | RunState::Completed)
     }
 
     /// Over all attempts, up to now if it is live.
@@ -70,6 +76,7 @@ impl Run {
     pub fn icon(&self) -> &'static str {
         match self.state {
             RunState::Running => "▶",
+            RunState::Completed if self.is_rejected() => "✗",
             RunState::Completed if self.is_partial() => "!",
             RunState::Completed => "✓",
             RunState::Failed => "✗",
@@ -85,6 +92,7 @@ impl Run {
             RunState::Running if self.totals.waiting_questions > 0 => {
                 "waiting for an answer".into()
             }
+            RunState::Completed if self.is_rejected() => "did not pass".into(),
             RunState::Completed if self.is_partial() => "completed with failures".into(),
             state => state.to_string(),
         }

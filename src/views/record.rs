@@ -49,6 +49,7 @@ pub fn brief(run: &Run) -> Map<String, Value> {
         ("cachedCalls", json!(totals.cached_calls)),
         ("waitingQuestions", json!(totals.waiting_questions)),
         ("integrity", json!(totals.integrity)),
+        ("verdict", json!(totals.verdict)),
         ("codeHash", json!(launch.code_hash)),
     ];
     let is_resumed = run.attempt > 1 && launch.forked_from.is_none();

@@ -40,6 +40,10 @@ fn clipped_output(run: &Run, output: &Value) -> String {
     )
 }
 
+pub fn verdict_text(run: &Run) -> Option<String> {
+    run.totals.verdict.as_ref().map(|verdict| safe_line(&verdict.to_string()))
+}
+
 /// The counts that are not zero.
 pub fn integrity_text(integrity: &Integrity) -> Option<String> {
     let counts = [
@@ -169,6 +173,7 @@ impl Store {
             format!("- Spent: {} · {}", format::duration(run.elapsed_ms()), totals.spend),
             format!("- Directory: {}", run.dir.display()),
         ];
+        lines.extend(verdict_text(run).map(|text| format!("- Verdict: {text}")));
         lines.extend(integrity_text(&totals.integrity).map(|text| format!("- Integrity: {text}")));
         lines.extend(failure_lines(&self.failures(run)?).iter().map(|line| format!("  - {line}")));
         for (id, question) in self.questions(run)? {

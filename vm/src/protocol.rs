@@ -72,6 +72,11 @@ pub enum Event {
         site: Site,
         label: String,
     },
+    Verdict {
+        site: Site,
+        passed: bool,
+        reason: String,
+    },
     /// An item of a combinator threw, and its slot became `null`. `cause` is the request whose
     /// error it was, if any.
     BranchFailed {
@@ -161,6 +166,15 @@ pub enum Call {
     CheckWorkflow {
         source: String,
     },
+    /// `name` is unique in the run, and the same in every attempt.
+    Worktree {
+        name: String,
+        action: WorktreeAction,
+    },
+    Checkpoint {
+        name: String,
+        action: CheckpointAction,
+    },
     /// Gives `{status, statusText, url, redirected, headers: [[name, value]], body: Data}`.
     Fetch {
         url: String,
@@ -173,6 +187,30 @@ pub enum Call {
     Timer {
         ms: f64,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "camelCase")]
+pub enum WorktreeAction {
+    /// Gives `{path, branch}`, where `path` is the copy of `dir`, or else of the project's folder.
+    Open { dir: Option<String>, setup: Option<String> },
+    /// Gives text.
+    Diff,
+    /// Gives a MergeResult.
+    Merge { keep: bool },
+    Discard,
+    /// Discards it unless it has edits. Gives whether it is kept.
+    Release,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "camelCase")]
+pub enum CheckpointAction {
+    Mark,
+    /// Gives text.
+    Diff,
+    /// Gives `{files}`.
+    Restore { files: Option<Vec<String>> },
 }
 
 /// An agent's place in an `agents()` call.

@@ -27,7 +27,8 @@ pub struct Vm {
 pub const STACK_BYTES: usize = 16 << 20;
 
 impl Vm {
-    pub fn new(plan: Arc<Plan>, setup: Setup) -> Result<Self, Failure> {
+    pub fn new(plan: Arc<Plan>, mut setup: Setup) -> Result<Self, Failure> {
+        plan.drop_null_options(&mut setup.context.args);
         let vm = Self::boot(setup)?;
         vm.launch.raw_set("script", vm.load(plan, None)?)?;
         Ok(vm)

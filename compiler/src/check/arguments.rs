@@ -34,6 +34,9 @@ fn mistake(primitive: Primitive, position: usize, value: &Expr) -> Option<(&str,
         (Pipeline, 1, ExprKind::Array(_)) => {
             ("takes each stage as an argument of its own", "put `...` before the list")
         }
+        (Verdict, 0, ExprKind::String(_) | ExprKind::Object(_)) => {
+            ("takes true or false first", "write `verdict(passed, reason)`")
+        }
         _ => return None,
     })
 }

@@ -45,7 +45,34 @@ fn check_input<'p>(
         let message = input_problem(&error, schema.pointer(pointer).unwrap_or(&Value::Null));
         Code::InvalidInput.at(rule.span, message, input_help(schema))
     };
-    validator.iter_errors(input).take(MOST_REPORTED).map(explain).collect()
+    let errors: Vec<_> = validator.iter_errors(input).take(MOST_REPORTED).map(explain).collect();
+    if errors.is_empty() { unknown_keys(facts, written, schema, input) } else { errors }
+}
+
+/// The keys that `role` reads in any workflow's input.
+const HELPERS_KEYS: &str = "model models effort efforts tools toolsByRole skills skillsByRole \
+    excludeTools excludeByRole";
+
+/// Keys of the input that neither the schema nor the script names.
+fn unknown_keys(facts: &Facts, written: &Expr, schema: &Value, input: &Value) -> Vec<Finding> {
+    let (Some(listed), Some(given)) = (schema["properties"].as_object(), input.as_object()) else {
+        return Vec::new();
+    };
+    if schema.get("additionalProperties").or(schema.get("patternProperties")).is_some() {
+        return Vec::new();
+    }
+    let known = || listed.keys().map(String::as_str).chain(HELPERS_KEYS.split(' '));
+    let is_in_script = |key: &str| {
+        let forms = [format!("\"{key}\""), format!("'{key}'"), format!("args.{key}")];
+        forms.iter().any(|form| facts.plan.source.text.contains(form))
+    };
+    let unknown = given.keys().filter(|key| known().all(|it| it != *key) && !is_in_script(key));
+    let explain = |key: &String| {
+        let help = nearest(key, known()).map_or_else(|| input_help(schema), did_you_mean);
+        let message = format!("the input has `{key}`, which `meta.input` does not list");
+        Code::UnknownInput.at(written.span, message, help)
+    };
+    unknown.take(MOST_REPORTED).map(explain).collect()
 }
 
 fn input_problem(error: &ValidationError, rule: &Value) -> String {

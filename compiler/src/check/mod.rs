@@ -92,6 +92,9 @@ pub fn check(name: &str, text: &str, launch: Launch, surroundings: &dyn Surround
         Err(diagnostics) => return Checked::refused(diagnostics),
     };
     let compiles = findings.is_empty();
+    let mut input = launch.input.cloned();
+    input.iter_mut().for_each(|input| plan.drop_null_options(input));
+    let launch = Launch { input: input.as_ref(), ..launch };
     let mut children = workflows::Children::new(surroundings);
     let facts = Facts::of(&plan);
     names::check(&facts, &mut findings);

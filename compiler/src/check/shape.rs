@@ -46,7 +46,10 @@ impl<'p> Facts<'p> {
     fn known_shape(&self, expr: &'p Expr) -> Option<Shape<'p>> {
         Some(match &expr.kind {
             ExprKind::Effect(node) => match &self.plan.node(*node).step {
-                Step::Effect { primitive: Primitive::Log | Primitive::Phase, .. } => return None,
+                Step::Effect {
+                    primitive: Primitive::Log | Primitive::Phase | Primitive::Verdict,
+                    ..
+                } => return None,
                 Step::Effect { primitive, call } => {
                     self.effect_result(*primitive, call).unwrap_or(Shape::Unknown).promised()
                 }

@@ -46,6 +46,7 @@ pub enum Code {
     MaybeUndeclared,
     UsedTooEarly,
     UnknownOption,
+    UnknownInput,
     UnknownValue,
     UnknownTool,
     UnknownPersona,
@@ -70,7 +71,7 @@ impl Code {
             | MissingWorkflow | BrokenWorkflow | RecursiveWorkflow | NestedWorkflow
             | InvalidArgument | InvalidSchema | InvalidEffort | MisspeltRestriction
             | InvalidInput => Severity::Error,
-            MaybeUndeclared | UsedTooEarly | UnknownOption | UnknownValue | UnknownTool
+            MaybeUndeclared | UsedTooEarly | UnknownOption | UnknownInput | UnknownValue | UnknownTool
             | UnknownPersona | NotAwaited | PromiseForFunction | UnknownField | ResultAsText
             | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => Severity::Warning,
             MayNestWorkflow => Severity::Note,

@@ -9,7 +9,7 @@ use crate::{check, rendered};
 #[rustfmt::skip]
 fn examples(code: Code) -> &'static [&'static str] {
     match code {
-        Code::Unreadable | Code::TooLarge | Code::TooDeep => &[],
+        Code::Unreadable | Code::TooLarge | Code::TooDeep | Code::UnknownInput => &[],
         Code::Syntax => &[
             "const topic: string = args.topic;\nreturn topic;",
             "function ask(question: string): Promise<string> {}\nreturn 1;",

@@ -260,6 +260,7 @@ fn effect_card(effect: &Effect) -> Card {
     let glyph = match effect.primitive {
         Primitive::Bash => "$",
         Primitive::Ask => "?",
+        Primitive::Verdict => "!",
         Primitive::Workflow => "▣",
         Primitive::WriteArtifact
         | Primitive::AppendArtifact

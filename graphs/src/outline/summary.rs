@@ -31,6 +31,10 @@ pub enum Touch {
     Shell,
     #[strum(to_string = "writes project files")]
     Writes,
+    #[strum(to_string = "makes worktrees, and may merge them into the project")]
+    Worktrees,
+    #[strum(to_string = "may take back its own edits")]
+    Checkpoints,
     #[strum(to_string = "lets agents edit and run commands")]
     AgentTools,
     #[strum(to_string = "uses the network")]
@@ -115,6 +119,8 @@ fn touch(item: &Item) -> Option<Touch> {
         _ if agent.as_ref().is_some_and(|agent| !agent.is_read_only) => Some(Touch::AgentTools),
         Primitive::Bash => Some(Touch::Shell),
         Primitive::WriteFile | Primitive::AppendFile => Some(Touch::Writes),
+        Primitive::Worktree => Some(Touch::Worktrees),
+        Primitive::Checkpoint => Some(Touch::Checkpoints),
         Primitive::Fetch => Some(Touch::Network),
         Primitive::Ask => Some(Touch::Questions),
         Primitive::Agent | Primitive::Agents | Primitive::ReadFile | Primitive::ListFiles => {

@@ -8,6 +8,7 @@
 mod deep;
 mod expr;
 mod function;
+mod input;
 mod source;
 mod step;
 mod text;

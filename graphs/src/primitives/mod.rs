@@ -53,10 +53,13 @@ pub enum Primitive {
     AppendArtifact,
     ListWorkflows,
     CheckWorkflow,
+    Worktree,
+    Checkpoint,
     Fetch,
     Sleep,
     Log,
     Phase,
+    Verdict,
 }
 
 impl Primitive {

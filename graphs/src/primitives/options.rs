@@ -72,7 +72,11 @@ impl Primitive {
     /// Which of `count` arguments holds the options. For `pipeline` that is the last one, unless
     /// it is a function.
     pub fn options_position(self, count: usize) -> Option<usize> {
-        let position = if self == Self::Pipeline { count.saturating_sub(1).max(1) } else { 1 };
+        let position = match self {
+            Self::Pipeline => count.saturating_sub(1).max(1),
+            Self::Worktree => 0,
+            _ => 1,
+        };
         (position < count && !self.own_options().is_empty()).then_some(position)
     }
 
@@ -86,6 +90,7 @@ impl Primitive {
             Self::Bash => BASH,
             Self::Fetch => FETCH,
             Self::ListFiles => LIST_FILES,
+            Self::Worktree => WORKTREE,
             _ => &[],
         }
     }
@@ -133,7 +138,7 @@ const AGENT: &[OptionSpec] = &[
     option("approve", Boolean, "Whether it trusts the project's own settings.").or("the run's trust").restricts(),
     option("useContextFiles", Boolean, "Whether it reads context files such as AGENTS.md.").or("true").keyed(),
     option("cwd", TEXT, "The directory that it works in.").or("the run's").keyed(),
-    option("isolation", OneOf(&["worktree"]), "Gives it a git worktree of its own, which is kept if it changes anything.").restricts(),
+    option("isolation", OneOf(&["worktree"]), "Gives it a `worktree()` of its own, which is kept if it changes anything.").restricts(),
     option("sandbox", OneOf(SANDBOXES), "Where its tools and commands may write: in its directory, nowhere, or anywhere.").or("the run's").restricts(),
     option("readOnly", Boolean, "`true` is the same as `sandbox: \"read-only\"`.").restricts(),
     NETWORK,
@@ -195,4 +200,11 @@ const FETCH: &[OptionSpec] = &[ONCE];
 const LIST_FILES: &[OptionSpec] = &[
     option("maxFiles", Number, "Where to stop. Reaching it is logged.").or("10000").keyed(),
     option("gitignore", Boolean, "Leaves out what git ignores.").or("false").keyed(),
+    option("ranked", Boolean, "Puts the files most worth reading first: large and often changed ones, before tests and generated code.").or("false").keyed(),
+];
+
+#[rustfmt::skip]
+const WORKTREE: &[OptionSpec] = &[
+    option("name", TEXT, "Names its folder and branch, and lets a resume recognise it after the script or its list of items has changed.").or("its place in the script"),
+    option("setup", TEXT, "A command that prepares it, such as `npm ci`. What this changes is not merged.").keyed(),
 ];

@@ -27,7 +27,7 @@ interface AgentResult {
   /** Tokens over all its tries, and the cost in US dollars, which is null if it is unknown. */
   usage: { input: number; output: number; cacheRead: number; cacheWrite: number; cost: number | null };
   /** With `isolation: "worktree"`, if it changed anything. */
-  worktree?: { branch: string; path: string };
+  worktree?: Worktree;
   /** The file that holds its prompt and answer. */
   artifactPath: string;
   /** These three are not enumerable, so `compact` leaves them out. */
@@ -51,6 +51,36 @@ interface BashResult {
   elapsedMs: number;
   stdout: string;
   stderr: string;
+}
+
+interface Worktree {
+  /** The project's folder in the copy. */
+  path: string;
+  /** A git branch that holds its edits. */
+  branch: string;
+  /** Its edits, as a patch. It is empty if there are none. */
+  diff(): Promise<string>;
+  /** Lands its edits in the project, all or none. It is then removed, unless `keep` is set. */
+  merge(options?: { keep?: boolean }): Promise<MergeResult>;
+  /** Removes it, with its edits. */
+  discard(): Promise<void>;
+}
+
+interface MergeResult {
+  ok: boolean;
+  /** The files that the project has changed in the same places. The worktree now has them with conflict markers. */
+  conflicts: string[];
+  /** The files that the merge changed in the project. */
+  files: string[];
+  /** Ignored files that it changed and the project has too. These are saved as artifacts under `worktrees/`, and not merged. */
+  setAside: string[];
+}
+
+interface Checkpoint {
+  /** What the run has changed in the project since then, as a patch. */
+  diff(): Promise<string>;
+  /** Takes that back, or only in these files. It leaves ignored files alone. */
+  restore(files?: readonly string[]): Promise<{ files: string[] }>;
 }
 
 interface WorkflowEntry {
@@ -99,8 +129,16 @@ interface Kit {
   take<T>(items: readonly T[], max: number, what: string): T[];
   /** As `compact`. A cut is logged. */
   clip(value: unknown, maxChars: number, what: string): string;
-  /** The paths that match a regular expression, or a preset such as "code" or "docs". */
+  /** The paths that match a glob, a regular expression, or a preset such as "code" or "docs". */
   matching(paths: readonly string[], pattern?: string): string[];
+  /** The input's `files` that exist, or else those that match its `pattern`. Of more than `max`, it takes those most worth reading. */
+  files(max: number): Promise<{ files: string[]; leftOut: number; missing: string[] }>;
+  /** A glob that matches only this path, for `reads`. */
+  asGlob(path: string): string;
+  /** Gives the verdict no, and gives back the reason, to be returned. */
+  giveUp(reason: string): string;
+  /** Whether another workflow has called this one. */
+  readonly isNested: boolean;
   /** What a review looks for: a preset such as "security", or the text itself. */
   lens(nameOrText?: string): string;
   /** Sorts a panel's answers into completed, failed, empty and truncated, for a synthesis. */
@@ -119,6 +157,8 @@ interface Kit {
 
 interface Panel {
   completed: number;
+  /** Those of the completed that do not start with INSUFFICIENT_EVIDENCE. */
+  examined: number;
   failed: string[];
   empty: string[];
   truncated: string[];

@@ -89,6 +89,14 @@ impl Primitive {
                 &["(source: string): Promise<CheckResult>"],
                 "Checks the source of a workflow as `moonflow check` does, without running it.",
             ),
+            Self::Worktree => (
+                &["(options?: WorktreeOptions): Promise<Worktree>"],
+                "Makes a copy of the project as it is now, in which agents and commands work when given its `path` as their `cwd`. Their edits reach the project only through `merge`.",
+            ),
+            Self::Checkpoint => (
+                &["(): Promise<Checkpoint>"],
+                "Marks this point in the run, so that what the run changes in the project from here on can be shown or taken back.",
+            ),
             Self::Fetch => (
                 &["(url: string | URL, init?: RequestInit & FetchOptions): Promise<Response>"],
                 "Makes an HTTP request. Its response is journaled.",
@@ -101,6 +109,10 @@ impl Primitive {
             Self::Phase => (
                 &["(label: string): void"],
                 "Starts a phase. Progress, costs and drawings are grouped by phase.",
+            ),
+            Self::Verdict => (
+                &["(passed: boolean, reason?: string): void"],
+                "Says whether the run passed. It goes on and prints its result, but after a no it exits with 5. A later yes does not undo a no. A sub-workflow's verdict counts only if the run's own script gives none.",
             ),
         };
         Signature { forms, doc }

@@ -215,6 +215,9 @@ fn tell_ending(run: &Run, figures: &str, failures: &[Failure]) {
     for line in integrity.into_iter().chain(text::failure_lines(failures)) {
         terminal::note(format_args!("  {line}"));
     }
+    if let Some(verdict) = text::verdict_text(run) {
+        terminal::note(format_args!("  Verdict: {verdict}"));
+    }
     if let Some(error) = &run.error {
         terminal::note(format_args!("error: {}", error.strip_prefix("Error: ").unwrap_or(error)));
     }
@@ -226,6 +229,7 @@ fn print_output(output: Option<&Value>) -> Result<()> {
 
 fn exit_of(run: &Run) -> Exit {
     match run.state {
+        RunState::Completed if run.is_rejected() => Exit::Rejected,
         RunState::Completed if run.is_partial() => Exit::Partial,
         RunState::Completed => Exit::Success,
         RunState::Paused => Exit::Paused,

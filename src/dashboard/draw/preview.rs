@@ -155,6 +155,7 @@ fn run(sheet: &mut Sheet, feed: &Feed, run: &Run) -> String {
     sheet.fields(
         "",
         &present([
+            ("Verdict", crate::views::text::verdict_text(run)),
             ("Integrity", integrity),
             ("Directory", Some(feed.project.display_path(&run.dir))),
             ("Resume", resume),

@@ -49,6 +49,10 @@ impl Driver<'_> {
                 self.parts.ledger.totals.phase = Some(self.mask(&label));
                 self.log_at(site, LogKind::Phase, &label, None);
             }
+            Event::Verdict { site, passed, reason } => {
+                let (reason, workflow) = (self.mask(&reason), self.plan_at(site).0);
+                self.parts.ledger.totals.give_verdict(passed, &reason, workflow);
+            }
             Event::BranchFailed { site, index, failure, cause } => {
                 self.on_branch_failed(site, index, &failure, cause);
             }

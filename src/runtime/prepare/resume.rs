@@ -27,7 +27,7 @@ pub fn resume(
     let lock = (!order.is_dry).then(|| RunLock::acquire(&found.dir)).transpose()?;
     // Another process may have finished it before the lock was ours.
     let run = store.refresh(&found)?;
-    if run.is_ok() && !force && !order.is_dry {
+    if !run.is_resumable() && !run.is_live() && !force && !order.is_dry {
         return Err(usage!("run {} completed with nothing failed; --force runs it again", run.id));
     }
     let workflow = run.current_workflow(&project)?;

@@ -16,7 +16,11 @@ use crate::views::text::{integrity_text, output_text};
 impl Page<'_> {
     pub(super) fn header(&self) -> Markup {
         let run = &self.ledger.run;
-        let tone = if run.is_partial() { "warning".to_owned() } else { run.state.to_string() };
+        let tone = match run.state {
+            _ if run.is_rejected() => RunState::Failed.to_string(),
+            _ if run.is_partial() => "warning".to_owned(),
+            state => state.to_string(),
+        };
         html! {
             header {
                 h1 { (self.ledger.title()) span.badge.(tone) { (run.icon()) " " (run.status()) } }
@@ -52,6 +56,7 @@ impl Page<'_> {
                 (run.state == RunState::Stale)
                     .then(|| "Its process ended before the run did.".to_owned()),
             ),
+            (if run.is_rejected() { "failed" } else { "note" }, "Verdict", crate::views::text::verdict_text(run)),
             ("warning", "Integrity", integrity_text(&run.totals.integrity)),
             ("warning", "Source", run.source_warning(self.project).map(str::to_owned)),
             ("warning", "Missing files", (!missing.is_empty()).then(|| missing.join(", "))),

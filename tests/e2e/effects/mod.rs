@@ -6,6 +6,7 @@ mod files;
 mod providers;
 mod schemas;
 mod shell;
+mod verdicts;
 mod worktrees;
 
 use serde_json::{Value, json};

@@ -64,3 +64,53 @@ fn the_manuals_example_runs() {
     let example = MANUAL.split("```js\n").nth(1).unwrap().split("```").next().unwrap();
     assert!(evaluate(json!({}), example).text().starts_with("1 of 1 completed"));
 }
+
+#[test]
+fn a_pattern_is_a_glob_or_a_regular_expression() {
+    let paths = json!(["a.ts", "src/b.ts", "src/x/c.tsx", "src/[id].ts", "test_d.py", "é/f.ts"]);
+    let source = "return args.patterns.map((it) => kit.matching(args.paths, it).join(' '))";
+    let cases = [
+        ("src/**/*.ts", "src/b.ts src/[id].ts"),
+        ("./src/*.{ts,tsx}", "src/b.ts src/[id].ts"),
+        ("src/**", "src/b.ts src/x/c.tsx src/[id].ts"),
+        ("*.tsx", "src/x/c.tsx"),
+        ("**/[ab].*", "a.ts src/b.ts"),
+        ("**/[id].ts", "src/[id].ts"),
+        ("test_*.py", "test_d.py"),
+        ("é/?.ts", "é/f.ts"),
+        ("!**/*.ts", "src/x/c.tsx test_d.py"),
+        ("src/.*x$", "src/x/c.tsx"),
+        (r"\.(py|tsx)$", "src/x/c.tsx test_d.py"),
+        (r"^\w{1,2}\.ts", "a.ts"),
+        ("src/x", "src/x/c.tsx"),
+    ];
+    let run = evaluate(json!({"paths": paths, "patterns": cases.map(|case| case.0)}), source);
+    assert_eq!(*run.output(), json!(cases.map(|case| case.1)));
+}
+
+#[test]
+fn files_are_those_that_exist_or_those_most_worth_reading() {
+    let sandbox = project();
+    sandbox.workflow("w", "return kit.files(2)");
+    for file in ["a/tests/big.js", "a/vendor/big.js", "a/big.min.js", "z/big.js"] {
+        sandbox.write(file, "code\n".repeat(500));
+    }
+    sandbox.write("y/small.js", "code\n".repeat(50));
+    let chosen = |input| rehearse_in(&sandbox, "w", input, json!({})).output().clone();
+    assert_eq!(pick(&chosen(json!({})), "files leftOut"), json!([["y/small.js", "z/big.js"], 6]));
+    assert_eq!(
+        chosen(json!({"files": ["gone.js", "dist/built.js", "./src/", "src/c.rs"]})),
+        json!({"files": ["dist/built.js", "src/c.rs"], "leftOut": 0, "missing": ["gone.js"]})
+    );
+}
+
+#[test]
+fn a_null_option_is_absent_and_a_misspelt_one_is_warned_of() {
+    let sandbox = project();
+    let meta = "export const meta = { input: { properties: { lens: { type: 'string' } } } };";
+    sandbox.workflow("w", &format!("{meta} const {{ lens = 'usual' }} = args; return lens;"));
+    let run = |input| sandbox.moonflow(&["run", "w", input]).exits(0);
+    let quiet = run(r#"{"lens": null, "model": "haiku"}"#);
+    assert!(quiet.stdout == "usual\n" && !quiet.stderr.contains("warning"), "{quiet:?}");
+    run(r#"{"lense": "x"}"#).says("the input has `lense`").says("`lens`");
+}

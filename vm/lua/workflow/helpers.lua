@@ -2,7 +2,7 @@
 
 local js = require("core.js")
 
-return function(global, args)
+return function(global, args, is_nested)
   -- A parent workflow may pass its input as JSON text.
   local function input()
     if type(args) == "string" then
@@ -17,7 +17,7 @@ return function(global, args)
 
   for _, name in ipairs({ "fence", "role", "kit" }) do
     js.define_lazy(global, name, function()
-      return require("workflow.helpers." .. name).make(input, global)
+      return require("workflow.helpers." .. name).make(input, global, is_nested)
     end)
   end
 end

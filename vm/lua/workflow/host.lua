@@ -62,6 +62,7 @@ function host.start(context)
     { "race", primitive("race", 1, combinators.race) },
     { "sleep", primitive("sleep", 1, timers.sleep) },
     { "log", primitive("log", 1, text.log) },
+    { "verdict", js.fn("verdict", 2, text.verdict) },
     { "compact", compact },
     { "json", compact },
   }
@@ -70,6 +71,11 @@ function host.start(context)
     "writeArtifact", "appendArtifact", "listWorkflows", "checkWorkflow",
   }) do
     shared[#shared + 1] = { name, primitive(name, 1, effects[name]) }
+  end
+  for _, name in ipairs({ "worktree", "checkpoint" }) do
+    shared[#shared + 1] = { name, primitive(name, 0, function(options)
+      return require("workflow.worktrees")[name](options)
+    end) }
   end
   global_only = {
     { "agent", primitive("agent", 1, agents.agent) },
@@ -99,7 +105,7 @@ function host.install(global, args, workflow)
     { "exports", exports },
     { "module", js.object_of("exports", exports) },
   })
-  require("workflow.helpers")(global, args)
+  require("workflow.helpers")(global, args, workflow ~= nil)
   return function()
     return define_all(js.new_object(), js.create_property, shared, {
       nested,

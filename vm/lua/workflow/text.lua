@@ -1,4 +1,4 @@
--- Values as text: compact, log and phase.
+-- Values as text: compact, log, phase and verdict.
 
 local branches = require("workflow.branches")
 local js = require("core.js")
@@ -72,6 +72,17 @@ end
 function text.log(message, details)
   js.emit({ event = "log", site = js.site(), message = shown(message), details = as_details(details) })
   return js.promise_resolve(nil)
+end
+
+-- Text and promises are truthy whatever they hold, so only `true` passes.
+function text.verdict(_, passed, reason)
+  if js.truthy(passed) and passed ~= true then
+    js.throw_type("verdict() takes true or false first, not " .. js.describe(passed))
+  end
+  if not branches.is_cancelled(branches.current()) then
+    reason = js.is_nullish(reason) and "" or shown(reason)
+    js.emit({ event = "verdict", site = js.site(), passed = passed == true, reason = reason })
+  end
 end
 
 function text.phase(_, label)

@@ -86,6 +86,12 @@ impl Walker<'_, '_> {
             "kit.snapshotCommand" => command("snapshot the working tree"),
             "kit.compareCommand" => command("compare the working tree"),
             "kit.restoreCommand" => command("restore the working tree"),
+            "kit.files" => self.input_files(&first, first_span, span),
+            "kit.giveUp" => {
+                let no = Arguments::given(&[Value::string("false")], span);
+                self.primitive(Primitive::Verdict, &no, span, false);
+                first
+            }
             "kit.matching" => self.some_of(&first, first_span, Amount::or_fewer),
             _ => self.invoke_unknown(&Value::default(), arguments, span),
         }
@@ -228,6 +234,18 @@ impl Walker<'_, '_> {
         }
         let options = self.object(Object { is_stale: true, ..options });
         self.absorb(options, defaults)
+    }
+
+    /// `kit.files(max)`.
+    fn input_files(&mut self, max: &Value, max_span: Span, span: Span) -> Value {
+        let root = Arguments::given(&[Value::string(".")], span);
+        let listing = self.primitive(Primitive::ListFiles, &root, span, false);
+        let listed = self.wait_for(&listing);
+        let cap = self.amount(max, max_span, f64::floor);
+        let mut chosen = Object { is_open: true, ..Object::default() };
+        chosen.set("files".into(), self.list_of(cap.or_fewer(), listed));
+        let chosen = self.object(chosen);
+        self.promise(chosen, None)
     }
 
     /// `kit.text(...names)`.

@@ -44,6 +44,14 @@ impl Walker<'_, '_> {
         match primitive {
             Primitive::Log => return Value::default(),
             Primitive::Phase => return self.phase(effect.subject, span),
+            Primitive::Verdict => return self.verdict(effect, &given, span),
+            Primitive::Worktree => {
+                let name = first.field("name").and_then(Value::wording);
+                effect.subject = name.map(|it| excerpt(&it, SUBJECT_COLUMNS)).unwrap_or_default();
+                if first.hides_fields() || first.field("setup").is_some() {
+                    self.set_up_worktree(&first, span);
+                }
+            }
             Primitive::Parallel => return self.parallel(&first, first_span, span),
             Primitive::Pipeline => return self.pipeline(arguments, span),
             Primitive::Race => return self.race(arguments, span),
@@ -67,7 +75,7 @@ impl Walker<'_, '_> {
     }
 
     /// Adds an effect, and gives the promise of its result.
-    fn leaf(&mut self, effect: Effect, given: &Value, span: Span) -> Value {
+    pub(super) fn leaf(&mut self, effect: Effect, given: &Value, span: Span) -> Value {
         self.shared.effects += 1;
         self.shared.launches +=
             u32::from(effect.agent.is_some() || effect.primitive == Primitive::Workflow);

@@ -17,6 +17,7 @@ mod effects;
 mod escape;
 mod expressions;
 mod facts;
+mod handles;
 mod lists;
 mod loops;
 mod number;

@@ -1,6 +1,8 @@
 -- Reading the input, and caps that say when they bite.
 
 local arguments = require("workflow.arguments")
+local globs = require("workflow.helpers.globs")
+local input_files = require("workflow.helpers.input_files")
 local js = require("core.js")
 local panel = require("workflow.helpers.panel")
 local presets = require("workflow.helpers.presets")
@@ -59,7 +61,7 @@ local function warn_of_limit(count, limit)
   end
 end
 
-function kit.make(input, global)
+function kit.make(input, global, is_nested)
   local made, limits, cwd, run_dir = js.new_object(), global.limits, global.cwd, global.runDir
   local function define(name, body, first)
     js.method(made, name, 1, function(_, ...)
@@ -86,6 +88,15 @@ function kit.make(input, global)
   define("clip", panel.clip)
   define("panel", panel.sum_up)
   define("matching", presets.matching)
+  js.hidden(made, "files", arguments.primitive("files", 1, function(most)
+    return input_files.choose(input(), most)
+  end))
+  define("asGlob", globs.escape)
+  define("giveUp", function(reason)
+    text.verdict(nil, false, reason)
+    return reason
+  end)
+  js.constant(made, "isNested", is_nested)
   define("lens", presets.lens)
   define("outcome", shell.outcome)
   define("snapshotCommand", shell.snapshot_command, places)

@@ -42,6 +42,7 @@ end
 function panel.sum_up(given_names, answers, room)
   local names, count = arguments.list(given_names, "kit.panel()'s names")
   local reports, failed, empty, truncated, evidence = {}, {}, {}, {}, {}
+  local examined = 0
   for at = 1, count do
     local name, answer = js.to_string(names[at]), answers[at - 1]
     local whole = not js.is_nullish(answer) and text.compact(answer, math.huge)
@@ -51,6 +52,7 @@ function panel.sum_up(given_names, answers, room)
       empty[#empty + 1] = name
     else
       reports[#reports + 1] = js.object_of("name", name, "text", whole)
+      examined = examined + (string.find(whole, "^[%s%p]*INSUFFICIENT_EVIDENCE") and 0 or 1)
     end
   end
 
@@ -72,6 +74,7 @@ function panel.sum_up(given_names, answers, room)
   text.log("Coverage: " .. coverage)
   return js.object_of(
     "completed", #reports,
+    "examined", examined,
     "failed", js.array_from_list(failed),
     "empty", js.array_from_list(empty),
     "truncated", js.array_from_list(truncated),

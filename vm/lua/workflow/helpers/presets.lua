@@ -1,12 +1,13 @@
 -- Named kinds of file, and named things to review them for.
 
+local globs = require("workflow.helpers.globs")
 local js = require("core.js")
 local regexp = require("builtins.regexp")
 
 local presets = {}
 
 local EXTENSIONS = {
-  code = "ts|tsx|js|jsx|py|go|rs",
+  code = "ts|tsx|mts|cts|js|jsx|mjs|cjs|py|go|rs|java|kt|scala|cs|c|h|cc|cpp|hpp|swift|rb|php|lua|ex|dart|zig",
   docs = "md|mdx|txt|rst|adoc",
   web = "html|css|scss|vue|svelte",
   config = "json|yaml|yml|toml|ini",
@@ -19,11 +20,15 @@ local LENSES = {
   prose = "unclear or inaccurate statements, inconsistencies, broken links and poor structure",
 }
 
--- A preset leaves out .pi, whose workflows would otherwise sort first and use up the limit.
+-- A preset leaves out .pi, whose workflows are not the project's code.
 function presets.matching(paths, pattern)
   pattern = js.is_nullish(pattern) and "code" or js.to_string(pattern)
-  local extensions = EXTENSIONS[pattern]
-  local wanted = regexp.literal(extensions and "^(?!\\.pi/)[^]*\\.(?:" .. extensions .. ")$" or pattern, "")
+  if EXTENSIONS[pattern] then
+    pattern = "^(?!\\.pi/)[^]*\\.(?:" .. EXTENSIONS[pattern] .. ")$"
+  elseif globs.is_glob(pattern) then
+    pattern = globs.to_regexp(pattern)
+  end
+  local wanted = regexp.literal(pattern, "")
   return paths:filter(function(_, path)
     return wanted:test(path)
   end)
