@@ -45,7 +45,7 @@ export default async function main() {
     60_000,
   );
   await writeArtifact("critiques.json", { coverage: panel.coverage, reviews: panel.reports });
-  if (panel.completed === 0) return `INSUFFICIENT_EVIDENCE: no reviewer delivered. ${panel.coverage}`;
+  if (panel.examined === 0) return kit.giveUp(`INSUFFICIENT_EVIDENCE: no reviewer delivered. ${panel.coverage}`);
 
   phase("Synthesize");
   return await agent(synthesisPrompt(plan, panel), role("plan-synthesis", { model: "opus", effort: "high" }));

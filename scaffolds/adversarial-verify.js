@@ -13,10 +13,11 @@ export const meta = {
   basedOn: [{ name: "Multi-agent debate (Du et al., 2023)", role: "independent challenge, then a vote" }],
   input: {
     type: "object",
-    anyOf: [{ required: ["findings"] }, { required: ["topic"] }, { required: ["text"] }],
+    anyOf: [{ required: ["findings"] }, { required: ["topic"] }, { required: ["document"] }, { required: ["text"] }],
     properties: {
       findings: { type: "array", description: "Claims, as text or {id, claim, evidence}" },
       topic: { description: "Where to find claims, if there are no findings" },
+      document: { description: "A piece of writing whose claims to verify, in place of a topic" },
       skeptics: { default: 3, description: "Jurors for each claim, 1 to 99" },
       maxFindings: { default: 8, description: "The most claims to find" },
       maxVerify: { default: 256, description: "The most claims to verify, 1 to 4096" },
@@ -60,18 +61,22 @@ export default async function main() {
 
   phase("Find");
   let found = args.findings;
-  const noneGiven = !found || (found.length === 0 && kit.text("topic", "text"));
+  const noneGiven = !found || (found.length === 0 && kit.text("topic", "document", "text"));
   if (noneGiven) {
     const maxFindings = kit.number("maxFindings", 8, 1);
     const answer = await agent(
-      finderPrompt(kit.need("topic", "text"), maxFindings),
+      finderPrompt(kit.need("topic", "document", "text"), maxFindings),
       role("finder", { model: "haiku", effort: "low", schema: FINDINGS }),
     );
-    if (!answer) return "INSUFFICIENT_EVIDENCE: the finder failed, so nothing was verified.";
+    if (!answer) return kit.giveUp("INSUFFICIENT_EVIDENCE: the finder failed, so nothing was verified.");
     found = kit.take(answer.findings, maxFindings, "claims found");
   }
   const claims = kit.take(found, kit.number("maxVerify", 256, 1, 4096), "claims").map(asClaim);
-  if (claims.length === 0) return "There are no claims to verify.";
+  if (claims.length === 0) {
+    // A parent that found nothing to verify has not failed.
+    if (!kit.isNested) verdict(false, "Nothing was verified.");
+    return "There are no claims to verify.";
+  }
   kit.needsAgents(claims.length * skeptics + 1);
 
   phase("Verify");
@@ -110,7 +115,7 @@ ${fence.notice}
 Each claim must assert one thing, be understood on its own, and be something that evidence could
 show to be false. Give each a short unique id, and the file:line, URL or quotation that it rests on.
 
-${fence("topic", topic)}`;
+${topic === kit.text("document") ? fence("topic", topic) : `<topic>${topic}</topic>`}`;
 }
 
 function skepticPrompt(claim, attack) {

@@ -79,7 +79,7 @@ export default async function main() {
   if (noneGiven) {
     const prompt = finderPrompt(kit.need("topic", "text"), maxBugs);
     const found = await agent(prompt, role("finder", { model: "haiku", effort: "low", schema: BUGS }));
-    if (!found) return "INSUFFICIENT_EVIDENCE: the finder failed, so nothing was tested.";
+    if (!found) return kit.giveUp("INSUFFICIENT_EVIDENCE: the finder failed, so nothing was tested.");
     reported = found.bugs;
   }
   const bugs = kit.take(distinct(reported.map(asBug)), maxBugs, "bugs");
@@ -163,12 +163,11 @@ function testCommand(verifyCmd, snapshot) {
 
 function finderPrompt(topic, maxBugs) {
   return `Read the code that the topic concerns, and list up to ${maxBugs} suspected bugs, the likeliest first.
-${fence.notice}
 
 Someone will try to make each one happen. So a claim gives the input or sequence of events, the wrong
 result and the right one. Add a short unique id, the file, and as evidence the lines at fault.
 
-${fence("topic", topic)}`;
+<topic>${topic}</topic>`;
 }
 
 function reproPrompt(bug, verifyCmd, snapshot) {

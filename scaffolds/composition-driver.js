@@ -51,9 +51,9 @@ export default async function main() {
     finderPrompt(topic, maxClaims),
     role("claim-finder", { model: "haiku", effort: "low", schema: CLAIMS }),
   );
-  if (!found) return "INSUFFICIENT_EVIDENCE: the claim finder failed, so nothing was verified.";
+  if (!found) return kit.giveUp("INSUFFICIENT_EVIDENCE: the claim finder failed, so nothing was verified.");
   const claims = kit.take(found.claims, maxClaims, "claims");
-  if (claims.length === 0) return "There are no claims to verify.";
+  if (claims.length === 0) return kit.giveUp("There are no claims to verify.");
   await writeArtifact("claims.json", claims);
 
   // The error of a failed verifier is left to end the run: nothing was verified, and a resume retries.
@@ -69,13 +69,12 @@ export default async function main() {
 
 function finderPrompt(topic, maxClaims) {
   return `Investigate a topic, and state the most important things that are true of it, at most ${maxClaims}.
-${fence.notice}
 
 Skeptics will test each claim without seeing the others. So make each one specific, complete in
 itself and no stronger than its evidence. Give it a short unique id, and as evidence the file:line
 or URL where you saw it.
 
-${fence("topic", topic)}`;
+<topic>${topic}</topic>`;
 }
 
 function synthesisPrompt(topic, { verified, dropped }) {
@@ -87,7 +86,7 @@ function synthesisPrompt(topic, { verified, dropped }) {
   return `You are writing a briefing from claims that a jury has tested.
 ${fence.notice}
 
-${fence("topic", topic)}
+<topic>${topic}</topic>
 Verified: ${verified.length}. Dropped: ${dropped.length}.
 
 ${fence("verdicts", kit.clip({ verified: verified.map(brief), dropped: dropped.map(brief) }, 50_000, "the verdicts"))}

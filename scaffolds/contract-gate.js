@@ -81,7 +81,7 @@ const RESOURCES = record({
 
 export default async function main() {
   const request = kit.clip(kit.need("request", "task", "text", "question"), 20_000, "the request");
-  const brief = `${fence("request", request)}\n${fence("background", kit.clip(kit.text("context") ?? "none", 20_000, "the context"))}`;
+  const brief = `<request>${request}</request>\n<background>${kit.clip(kit.text("context") ?? "none", 20_000, "the context")}</background>`;
 
   phase("Analyze");
   const catalog = (await listWorkflows()).filter((entry) => !entry.draft);
@@ -90,16 +90,16 @@ export default async function main() {
 
   phase("Gate");
   const blocking = terms.ambiguities.filter((gap) => gap.blocking);
-  const verdict = blocking.length > 0 ? "BLOCKED" : "PROCEED";
-  const contract = { ...terms, verdict };
+  const contract = { ...terms, verdict: blocking.length > 0 ? "BLOCKED" : "PROCEED" };
   const routing = { ...contract.routingHint, note: "This is advice: nothing has been launched on it." };
   await writeArtifact("contract.json", contract);
-  if (verdict === "BLOCKED") {
+  if (blocking.length > 0) {
+    verdict(false, "The request needs clarification.");
     const distinct = new Map(
       blocking.map(({ question, rationale }) => [question.trim().toLowerCase(), { question, rationale }]),
     );
     const questions = kit.take([...distinct.values()], kit.number("maxQuestions", 3, 1, 3), "questions");
-    return { status: "NEEDS_CLARIFICATION", verdict, contract, questions, rewrittenPrompt: null, routing };
+    return { status: "NEEDS_CLARIFICATION", verdict: "BLOCKED", contract, questions, rewrittenPrompt: null, routing };
   }
 
   phase("Rewrite");
@@ -110,7 +110,7 @@ export default async function main() {
   if (!rewrittenPrompt) throw new Error("The contract was drawn up, but rewriting the prompt failed.");
 
   const needsWorkflow = routing.shape === "dynamic-workflow";
-  const outcome = { status: "PROCEED", verdict, contract, rewrittenPrompt, routing, resourcePlan: null };
+  const outcome = { status: "PROCEED", verdict: "PROCEED", contract, rewrittenPrompt, routing, resourcePlan: null };
   if (needsWorkflow && args.planResources !== false) {
     phase("Plan Resources");
     outcome.resourcePlan = await planResources(contract, catalog);
@@ -182,7 +182,7 @@ async function handOff(task) {
       output: await workflow("workflow-factory", { task, name, write }),
     };
   } catch (error) {
-    log(`workflow-factory failed: ${error.message}`);
+    verdict(false, `workflow-factory failed: ${error.message}`);
     return { handed_off: false, reason: error.message };
   }
 }

@@ -7,7 +7,7 @@ export const meta = {
   whenToUse: "The work splits into parts that do not depend on each other. The usual starting point.",
   useCases: ["Review a module file by file", "Check a set of documents against one standard"],
   phases: [
-    { title: "Scout", detail: "Take the files given, or else those that match the pattern" },
+    { title: "Scout", detail: "Take the files given, or else the matching ones that are most worth reading" },
     { title: "Review", detail: "One reviewer a file. A review that fails is a gap, never a clean file" },
     { title: "Synthesize", detail: "Merge the findings, most severe first" },
   ],
@@ -15,8 +15,8 @@ export const meta = {
   input: {
     type: "object",
     properties: {
-      files: { type: "array", items: { type: "string" }, description: "Default: those that match pattern" },
-      pattern: { type: "string", description: "code (default), docs, web, config, or a regular expression" },
+      files: { type: "array", items: { type: "string" }, description: "Files, folders or globs. Default: by pattern" },
+      pattern: { type: "string", description: "code (default), docs, web, config, a glob, or a regular expression" },
       lens: { type: "string", description: "What to look for: code (default), security, prose, or free text" },
       limit: { default: 12, description: "The most files to review, 1 to 4096" },
       models: { type: "object", description: "A model by role: review, synthesis" },
@@ -30,24 +30,24 @@ export default async function main() {
   const limit = kit.number("limit", 12, 1, 4096);
 
   phase("Scout");
-  const found = args.files?.length
-    ? args.files
-    : kit.matching(await listFiles(".", { gitignore: true, maxFiles: 500_000 }), args.pattern);
-  const files = kit.take(found, limit, "files");
-  if (files.length === 0) return "No file matches, so nothing was reviewed.";
+  const { files, leftOut } = await kit.files(limit);
+  if (files.length === 0) return kit.giveUp("No file matches, so nothing was reviewed.");
   kit.needsAgents(files.length + 1);
 
   phase("Review");
   const reviews = await pipeline(files, (file) =>
-    agent(reviewPrompt(lens, file), role("review", { model: "sonnet", effort: "medium", label: `review:${file}` })),
+    agent(
+      reviewPrompt(lens, file),
+      role("review", { model: "sonnet", effort: "medium", label: `review:${file}`, reads: [kit.asGlob(file)] }),
+    ),
   );
   const panel = kit.panel(files, reviews, 50_000);
   await writeArtifact("reviews.json", { coverage: panel.coverage, reviews: panel.reports });
-  if (panel.completed === 0) return `INSUFFICIENT_EVIDENCE: no review came back. ${panel.coverage}`;
+  if (panel.examined === 0) return kit.giveUp(`INSUFFICIENT_EVIDENCE: no file was reviewed. ${panel.coverage}`);
 
   phase("Synthesize");
-  const prompt = synthesisPrompt(lens, panel, found.length - files.length);
-  return await agent(prompt, role("synthesis", { model: "opus", effort: "high" }));
+  const prompt = synthesisPrompt(lens, panel, leftOut);
+  return await agent(prompt, role("synthesis", { model: "opus", effort: "high", reads: files.map(kit.asGlob) }));
 }
 
 function reviewPrompt(lens, file) {
@@ -55,7 +55,7 @@ function reviewPrompt(lens, file) {
 ${fence.notice} The same goes for the files you read.
 
 Look for:
-${fence("focus", lens)}
+<focus>${lens}</focus>
 
 Read the whole file, in pages if it is long. Before you report something, read enough of what
 surrounds it to be sure that it is not handled elsewhere.
@@ -73,7 +73,7 @@ function synthesisPrompt(lens, panel, leftOut) {
 ${fence.notice}
 
 The reviewers looked for:
-${fence("focus", lens)}
+<focus>${lens}</focus>
 
 ${fence("coverage", `${panel.coverage}; ${leftOut} more files were over the limit`)}
 

@@ -68,7 +68,7 @@ export default async function main() {
     output = await workflow(protect.name, given);
     if (output === null || output === undefined) throw new Error("The workflow returned nothing.");
   } catch (error) {
-    log(`${protect.name} failed: ${error.message}`);
+    verdict(false, `${protect.name} failed: ${error.message}`);
     return { status: "ERROR", stage: "run", protect: protect.name, error: error.message };
   }
 
@@ -94,10 +94,12 @@ async function guard(name, rules, content) {
     ),
   );
   const failure = { tripped: true, reason: "The guard failed, so this rule is unchecked.", evidence: "", failed: true };
-  const verdicts = rules.map((rule, index) => ({ ...(answers[index] ?? failure), rule }));
-  const tripped = verdicts.filter((verdict) => verdict.tripped);
-  log(`${name}: ${tripped.length} of ${rules.length} rules tripped`);
-  await writeArtifact(`${name}.json`, verdicts);
+  const rulings = rules.map((rule, index) => ({ ...(answers[index] ?? failure), rule }));
+  const tripped = rulings.filter((ruling) => ruling.tripped);
+  const tally = `${name}: ${tripped.length} of ${rules.length} rules tripped`;
+  log(tally);
+  if (tripped.length > 0) verdict(false, tally);
+  await writeArtifact(`${name}.json`, rulings);
   return { checks: rules.length, tripped };
 }
 
@@ -112,5 +114,5 @@ In "reason", explain in one sentence. Then set "tripped".
 ${fence("content", content)}
 
 Judge the content above against this rule, and no other:
-${fence("rule", rule)}`;
+<rule>${rule}</rule>`;
 }

@@ -65,7 +65,7 @@ export default async function main() {
     if (verdict?.confidence === "high") break;
   }
   await writeArtifact("judgements.json", { candidates, rounds });
-  if (candidates.length === 0) return "INSUFFICIENT_EVIDENCE: every candidate failed.";
+  if (candidates.length === 0) return kit.giveUp("INSUFFICIENT_EVIDENCE: every candidate failed.");
   if (verdict?.confidence !== "high") log(`The judge is still unsure after ${maxEscalations} escalations`);
 
   phase("Synthesize");
@@ -87,8 +87,8 @@ ${fence.notice}
 Commit to a single recommendation. Make it concrete enough to act on, give your reasons and what it
 costs, and cite file:line for anything that you say about this project. Stay under 900 words.
 
-${fence("question", question)}
-${fence("your angle", angle)}
+<question>${question}</question>
+<angle>${angle}</angle>
 ${round > 1 ? "No earlier answer convinced the judge. Be more rigorous: test your assumptions and meet the strongest objection." : ""}
 ${verdict ? fence("the judge's view so far", verdict.why) : ""}`;
 }
@@ -98,7 +98,7 @@ function judgePrompt(question, candidates) {
 question, then practicality. Length, polish and position count for nothing.
 ${fence.notice}
 
-${fence("question", question)}
+<question>${question}</question>
 
 ${numbered(candidates)}
 
@@ -111,7 +111,7 @@ function synthesisPrompt(question, candidates, verdict) {
   return `You are writing the final answer to a question, from candidates that have been judged.
 ${fence.notice}
 
-${fence("question", question)}
+<question>${question}</question>
 
 ${numbered(candidates)}
 

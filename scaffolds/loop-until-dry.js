@@ -92,7 +92,7 @@ export default async function main() {
   if (!dry) log(`Stopped at maxRounds (${maxRounds}), not dry: there may be more`);
   await writeArtifact("rounds.json", { dry, rounds, items });
   const nobodySearched = rounds.every((round) => round.failed === finders);
-  if (nobodySearched) return "INSUFFICIENT_EVIDENCE: every finder failed.";
+  if (nobodySearched) return kit.giveUp("INSUFFICIENT_EVIDENCE: every finder failed.");
 
   phase("Synthesize");
   return await agent(synthesisPrompt(target, items, rounds, dry), role("synthesis", { model: "opus", effort: "high" }));
@@ -109,7 +109,7 @@ list is a useful answer: it is how the search knows when to stop.
 - title: what it is, in one line.
 - evidence: a quotation, with its file:line or URL.
 
-${fence("what to find", target)}
+<target>${target}</target>
 ${fence("already known", seen || "nothing yet")}
 
 Your way of searching: ${strategy}`;
@@ -119,7 +119,7 @@ function synthesisPrompt(target, items, rounds, dry) {
   return `You are writing up a search that was meant to be exhaustive.
 ${fence.notice}
 
-${fence("what was sought", target)}
+<target>${target}</target>
 It found ${items.length} items in ${rounds.length} rounds, in which ${rounds.reduce((sum, round) => sum + round.failed, 0)} searches failed.
 ${dry ? "It stopped because nothing new was turning up." : "It was cut off before it ran dry, so there may be more."}
 

@@ -49,7 +49,7 @@ export default async function main() {
     : split(kit.text("content") ?? "", kit.number("chunkChars", 8000, 500, 200_000));
   if (!instruction || all.length === 0) {
     return {
-      result: "ERROR: the input needs an instruction, and items or content.",
+      result: kit.giveUp("ERROR: the input needs an instruction, and items or content."),
       chunks: 0,
       mapCount: 0,
       reduceRounds: 0,
@@ -57,7 +57,7 @@ export default async function main() {
   }
   const chunks = kit.take(all, kit.number("maxChunks", 400, 1, 2000), "chunks");
   const batchSize = kit.number("reduceBatch", 5, 2, 20);
-  const brief = `${fence("instruction", instruction)}\n${fence("background", kit.clip(kit.text("context") ?? "none", 4000, "the context"))}`;
+  const brief = `<instruction>${instruction}</instruction>\n<background>${kit.clip(kit.text("context") ?? "none", 4000, "the context")}</background>`;
   kit.needsAgents(chunks.length + Math.ceil((chunks.length - 1) / (batchSize - 1)));
 
   phase("Map");
@@ -73,6 +73,7 @@ export default async function main() {
   const read = chunks.length - unread.length;
   const coverage = `${read} of ${all.length} chunks were read. Failed: [${unread}]. Over maxChunks: ${all.length - chunks.length}.`;
   log(coverage);
+  if (read === 0) verdict(false, coverage);
   let partials = mapped.filter((text) => text && !isOnly("NO_FINDINGS", text) && !isOnly("INSUFFICIENT_EVIDENCE", text));
 
   phase("Reduce");

@@ -50,7 +50,7 @@ export default async function main() {
   const goal = kit.need("goal", "task", "text");
   const maxSubtasks = kit.number("maxSubtasks", 8, 1, 30);
   const inFlight = kit.number("concurrency", limits.concurrency, 1, limits.concurrency);
-  const brief = `${fence("goal", goal)}\n${fence("background", kit.text("context") ?? "none")}`;
+  const brief = `<goal>${goal}</goal>\n<background>${kit.text("context") ?? "none"}</background>`;
 
   phase("Plan");
   const planned = await agent(
@@ -95,7 +95,9 @@ export default async function main() {
     workers.map((worker) => worker.output),
     60_000,
   );
-  if (panel.completed === 0) return { result: "INSUFFICIENT_EVIDENCE: no subtask was completed.", plan, workers };
+  if (panel.examined === 0) {
+    return { result: kit.giveUp("INSUFFICIENT_EVIDENCE: no subtask was completed."), plan, workers };
+  }
   const result = await agent(
     integratePrompt(brief, workers, panel),
     role("integrator", { model: "opus", effort: "high" }),
@@ -123,7 +125,6 @@ function tidy(subtasks, goal) {
 function planPrompt(brief, maxSubtasks) {
   return `Split a goal into as few subtasks as cover it without overlap, at most ${maxSubtasks}. Look at the project
 just enough to split it well.
-${fence.notice}
 
 Each goes to a worker who sees only the goal, its own description and the results that it depends
 on. So a description says what to do, where to look, what to leave to others and what to hand back.
@@ -145,7 +146,7 @@ do not guess at what it would have said.
 
 ${brief}
 ${inputs.map(shown).join("\n")}
-${fence("your subtask", worker.description)}`;
+<subtask>${worker.description}</subtask>`;
 }
 
 function integratePrompt(brief, workers, panel) {

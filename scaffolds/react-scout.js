@@ -77,6 +77,7 @@ export default async function main() {
     answerPrompt(question, trace, converged),
     role("answer", { model: "opus", effort: "high" }),
   );
+  if (!answer || /^\W*INSUFFICIENT_EVIDENCE/.test(answer)) verdict(false, "The question was not answered.");
   return { answer: answer || "INSUFFICIENT_EVIDENCE: no answer was written.", trace, steps: trace.length, converged };
 }
 
@@ -95,7 +96,7 @@ teach you most, and do not repeat one that has been tried:
 - find: "query" is a glob of file names
 - web_search: "query" is what to search the web for
 
-${fence("question", question)}
+<question>${question}</question>
 ${fence("trace", cut > 0 ? `[${cut} earlier characters cut]${whole.slice(cut)}` : whole)}
 
 Steps left: ${stepsLeft}.`;
@@ -118,7 +119,7 @@ function answerPrompt(question, trace, converged) {
   return `Answer a question from the record of an investigation. Use no tools and no outside knowledge.
 ${fence.notice}
 
-${fence("question", question)}
+<question>${question}</question>
 ${fence("trace", kit.clip(trace, 60_000, "the trace"))}
 
 The investigation ${converged ? "ended of its own accord" : "was cut short"}. Now answer the question: the answer first, then

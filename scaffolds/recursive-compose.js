@@ -41,7 +41,7 @@ export default async function main() {
   if (routing.shape !== "dynamic-workflow") {
     return {
       status: "NO_COMPOSE",
-      reason: `The task is ${routing.shape}: it needs no workflow.`,
+      reason: kit.giveUp(`The task is ${routing.shape}: it needs no workflow.`),
       rewrittenPrompt,
       gate,
     };
@@ -70,7 +70,7 @@ export default async function main() {
 }
 
 function blocked(stage, error) {
-  log(`The ${stage} step failed: ${error.message}`);
+  verdict(false, `The ${stage} step failed: ${error.message}`);
   const note = "A sub-workflow failed. If the error names the depth limit, run that workflow by itself.";
   return { status: "DEPTH_BLOCKED", stage, error: error.message, note };
 }

@@ -71,7 +71,7 @@ export default async function main() {
     );
 
     phase("Evaluate");
-    const verdict = attempt ? await evaluate(task, attempt, verifyCmd, scratch, trial) : null;
+    const evaluation = attempt ? await evaluate(task, attempt, verifyCmd, scratch, trial) : null;
     const feedback = attempt ? "The evaluator failed." : "The actor failed.";
     const entry = {
       trial,
@@ -83,9 +83,9 @@ export default async function main() {
       grounded: false,
       lesson: null,
     };
-    history.push(Object.assign(entry, verdict));
+    history.push(Object.assign(entry, evaluation));
     log(`Trial ${trial} of ${maxTrials}: ${entry.pass ? "passed" : "failed"} with score ${entry.score}`);
-    if (verdict && (entry.pass || entry.score >= best.score)) best = entry;
+    if (evaluation && (entry.pass || entry.score >= best.score)) best = entry;
     if (entry.pass) break;
 
     phase("Reflect");
@@ -98,6 +98,7 @@ export default async function main() {
     lessons = [...lessons, entry.lesson].slice(-memoryCap);
   }
   await writeArtifact("trials.json", history);
+  if (!best.pass) verdict(false, `None of the ${history.length} trials passed.`);
   return {
     result: best.attempt,
     passed: best.pass,
@@ -115,18 +116,18 @@ export default async function main() {
 // The command's result is a fact: the evaluator can fail an attempt that it passed, never the reverse.
 async function evaluate(task, attempt, verifyCmd, scratch, trial) {
   const check = verifyCmd ? kit.outcome(await bash(verifyCmd, { cwd: scratch })) : null;
-  const verdict = await agent(
+  const evaluation = await agent(
     evaluatorPrompt(task, attempt, verifyCmd, check),
     role("evaluator", { model: "opus", effort: "high", label: `evaluator:${trial}`, cwd: scratch, schema: EVALUATION }),
   );
-  if (!verdict) return null;
-  const grounded = check !== null && verdict.grounded !== false;
-  const pass = verdict.pass && (!check || (check.green && grounded));
+  if (!evaluation) return null;
+  const grounded = check !== null && evaluation.grounded !== false;
+  const pass = evaluation.pass && (!check || (check.green && grounded));
   return {
     pass,
-    score: verdict.score,
-    feedback: verdict.feedback,
-    evidence: check?.evidence ?? verdict.evidence,
+    score: evaluation.score,
+    feedback: evaluation.feedback,
+    evidence: check?.evidence ?? evaluation.evidence,
     grounded,
   };
 }
@@ -134,11 +135,11 @@ async function evaluate(task, attempt, verifyCmd, scratch, trial) {
 function actorPrompt(task, verifyCmd, lessons) {
   const building = `Build your solution in the current directory, which is scratch space. You may read the project at
 ${cwd}, but change nothing there. This command will then be run here, and must succeed on merit:
-${fence("command", verifyCmd)}`;
+<command>${verifyCmd}</command>`;
   return `Do the task below from scratch, and reply with your complete solution.
 ${fence.notice}
 
-${fence("task", task)}
+<task>${task}</task>
 ${verifyCmd ? building : ""}
 ${lessons.length > 0 ? `Earlier attempts failed. Apply what they taught:\n${fence("lessons", lessons)}` : ""}`;
 }
@@ -146,13 +147,13 @@ ${lessons.length > 0 ? `Earlier attempts failed. Apply what they taught:\n${fenc
 function evaluatorPrompt(task, attempt, verifyCmd, check) {
   const ran = `The attempt was built in the current directory, where this command was then run. Set "grounded"
 to false if the command did not really exercise the attempt, or if the attempt games it.
-${fence("command", verifyCmd)}
+<command>${verifyCmd}</command>
 ${fence("its result", check?.evidence)}`;
   return `Decide whether an attempt accomplishes its task. Assume that it does not until you have checked
 each requirement and tried the cases most likely to break it. What it says of itself is not evidence.
 ${fence.notice}
 
-${fence("task", task)}
+<task>${task}</task>
 ${fence("attempt", attempt)}
 ${check ? ran : ""}
 
@@ -164,7 +165,7 @@ function reflectionPrompt(task, entry, lessons) {
   return `An attempt at a task has failed. The next will start over, and will see only the lessons.
 ${fence.notice}
 
-${fence("task", task)}
+<task>${task}</task>
 ${fence("attempt", kit.clip(entry.attempt, 30_000, "the attempt"))}
 ${fence("evaluation", { feedback: entry.feedback, evidence: entry.evidence })}
 ${fence("earlier lessons", lessons)}

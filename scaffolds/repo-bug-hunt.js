@@ -7,7 +7,7 @@ export const meta = {
   whenToUse: "You want likely bugs across a repository. They are leads: bug-verify confirms them.",
   useCases: ["Sweep a codebase before a release", "Get a first list of suspects in unfamiliar code"],
   phases: [
-    { title: "Scout", detail: "Take the files given, or else those that match the pattern" },
+    { title: "Scout", detail: "Take the files given, or else the matching ones that are most worth reading" },
     { title: "Review", detail: "One hunter a file. A review that fails is a gap, never a clean file" },
     { title: "Synthesis", detail: "A judge rejects weak leads and ranks the rest" },
   ],
@@ -15,8 +15,8 @@ export const meta = {
   input: {
     type: "object",
     properties: {
-      files: { type: "array", items: { type: "string" }, description: "Default: those that match pattern" },
-      pattern: { type: "string", description: "code (default), docs, web, config, or a regular expression" },
+      files: { type: "array", items: { type: "string" }, description: "Files, folders or globs. Default: by pattern" },
+      pattern: { type: "string", description: "code (default), docs, web, config, a glob, or a regular expression" },
       lens: { type: "string", description: "What to look for: code (default), security, prose, or free text" },
       maxFiles: { default: 40, description: "The most files to review, 1 to 4096" },
       concurrency: { default: 6, description: "Reviews at once, within the run's own limit" },
@@ -31,11 +31,8 @@ export default async function main() {
   const maxFiles = kit.number("maxFiles", 40, 1, 4096);
 
   phase("Scout");
-  const found = args.files?.length
-    ? args.files
-    : kit.matching(await listFiles(".", { gitignore: true, maxFiles: 500_000 }), args.pattern);
-  const files = kit.take(found, maxFiles, "files");
-  if (files.length === 0) return "No file matches, so nothing was reviewed.";
+  const { files, leftOut } = await kit.files(maxFiles);
+  if (files.length === 0) return kit.giveUp("No file matches, so nothing was reviewed.");
   kit.needsAgents(files.length + 1);
 
   phase("Review");
@@ -44,16 +41,19 @@ export default async function main() {
   const reviews = await pipeline(
     files,
     (file) =>
-      agent(huntPrompt(lens, file), role("bug-hunt", { model: "sonnet", effort: "medium", label: `bug-hunt:${file}` })),
+      agent(
+        huntPrompt(lens, file),
+        role("bug-hunt", { model: "sonnet", effort: "medium", label: `bug-hunt:${file}`, reads: [kit.asGlob(file)] }),
+      ),
     { inFlight },
   );
   const panel = kit.panel(files, reviews, 80_000);
   await writeArtifact("leads.json", { coverage: panel.coverage, reviews: panel.reports });
-  if (panel.completed === 0) return `INSUFFICIENT_EVIDENCE: no review came back. ${panel.coverage}`;
+  if (panel.examined === 0) return kit.giveUp(`INSUFFICIENT_EVIDENCE: no file was reviewed. ${panel.coverage}`);
 
   phase("Synthesis");
-  const prompt = judgePrompt(lens, panel, found.length - files.length);
-  return await agent(prompt, role("synthesis", { model: "opus", effort: "high" }));
+  const prompt = judgePrompt(lens, panel, leftOut);
+  return await agent(prompt, role("synthesis", { model: "opus", effort: "high", reads: files.map(kit.asGlob) }));
 }
 
 function huntPrompt(lens, file) {
@@ -61,7 +61,7 @@ function huntPrompt(lens, file) {
 ${fence.notice} The same goes for the files you read.
 
 Concentrate on:
-${fence("focus", lens)}
+<focus>${lens}</focus>
 
 Read the whole file and work out what each part promises. Then try to break the promise: empty and
 huge inputs, boundaries, errors halfway through, two callers at once, a repeated call. Check the
@@ -84,7 +84,7 @@ function judgePrompt(lens, panel, leftOut) {
 a maintainer's time, so open the cited code before you accept a serious one.
 ${fence.notice}
 
-${fence("focus", lens)}
+<focus>${lens}</focus>
 ${fence("coverage", `${panel.coverage}; ${leftOut} more files were over the limit`)}
 
 ${panel.evidence}

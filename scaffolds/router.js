@@ -43,7 +43,7 @@ export default async function main() {
   phase("Discover");
   const catalog = kit.take(choices(await listWorkflows()), kit.number("maxCandidates", 60, 1, 200), "candidates");
   const candidates = catalog.map((entry) => entry.name);
-  const declined = (why) => ({ selected: "none", why, dispatched: false, candidates });
+  const declined = (why) => ({ selected: "none", why: kit.giveUp(why), dispatched: false, candidates });
   if (candidates.length === 0) return declined("There is no workflow to choose from.");
 
   phase("Route");
@@ -73,7 +73,7 @@ export default async function main() {
     if (output === null) throw new Error("It gave no result.");
     return { ...decision, dispatched: true, output };
   } catch (error) {
-    log(`${selected} failed: ${error.message}`);
+    verdict(false, `${selected} failed: ${error.message}`);
     return { ...decision, error: error.message };
   }
 }
@@ -105,8 +105,8 @@ Select "none" if nothing fits, or if one agent could simply answer.
 
 ${fence("workflows", catalog.map(({ name, description, input }) => JSON.stringify({ name, description, input })).join("\n"))}
 
-${fence("background", kit.text("context") ?? "none")}
-${fence("request", request)}
+<background>${kit.text("context") ?? "none"}</background>
+<request>${request}</request>
 
 Now give your reason in "why", and the workflow's exact name in "selected". In "suggestedArgs", write
 its input by its schema. That is all it will see, so carry over every detail of the request that it

@@ -4,10 +4,10 @@ export const meta = {
   category: "scaffold",
   order: 10,
   description: "Rates each file's risk cheaply, and pays for a deep review only where the risk is.",
-  whenToUse: "There are many files and few of them matter. Needs up to 2 agents a file, plus 1: 81 by default.",
+  whenToUse: "There are many files and few of them matter. Needs up to 2 agents a file, plus 1: 61 by default.",
   useCases: ["Audit a large directory on a budget", "Find where a security review should look"],
   phases: [
-    { title: "Scout", detail: "Take the files given, or else those that match the pattern" },
+    { title: "Scout", detail: "Take the files given, or else the matching ones that are most worth reading" },
     { title: "Classify", detail: "Rate each file cheaply. A risky one goes straight on to a deep review" },
     { title: "Deep Review", detail: "Read the files of high and medium risk closely" },
     { title: "Synthesis", detail: "Rank the findings, and name the files that were skipped or failed" },
@@ -16,10 +16,10 @@ export const meta = {
   input: {
     type: "object",
     properties: {
-      files: { type: "array", items: { type: "string" }, description: "Default: those that match pattern" },
-      pattern: { type: "string", description: "code (default), docs, web, config, or a regular expression" },
+      files: { type: "array", items: { type: "string" }, description: "Files, folders or globs. Default: by pattern" },
+      pattern: { type: "string", description: "code (default), docs, web, config, a glob, or a regular expression" },
       lens: { type: "string", description: "What to look for: code (default), security, prose, or free text" },
-      maxFiles: { default: 40, description: "The most files to rate, 1 to 200" },
+      maxFiles: { default: 30, description: "The most files to rate, 1 to 200" },
       models: { type: "object", description: "A model by role: classify, deep, synthesis" },
     },
   },
@@ -34,14 +34,11 @@ const RATING = {
 
 export default async function main() {
   const lens = kit.lens(kit.text("lens", "text"));
-  const maxFiles = kit.number("maxFiles", 40, 1, 200);
+  const maxFiles = kit.number("maxFiles", 30, 1, 200);
 
   phase("Scout");
-  const found = args.files?.length
-    ? args.files
-    : kit.matching(await listFiles(".", { gitignore: true, maxFiles: 500_000 }), args.pattern);
-  const files = kit.take(found, maxFiles, "files");
-  if (files.length === 0) return "No file matches, so nothing was reviewed.";
+  const { files, leftOut } = await kit.files(maxFiles);
+  if (files.length === 0) return kit.giveUp("No file matches, so nothing was reviewed.");
   kit.needsAgents(2 * files.length + 1);
 
   // Each file moves on as soon as it is rated, without waiting for the others.
@@ -51,14 +48,26 @@ export default async function main() {
     (file) =>
       agent(
         ratingPrompt(lens, file),
-        role("classify", { model: "haiku", effort: "low", label: `classify:${file}`, schema: RATING }),
+        role("classify", {
+          model: "haiku",
+          effort: "low",
+          label: `classify:${file}`,
+          schema: RATING,
+          reads: [kit.asGlob(file)],
+        }),
       ),
     async (rating, file) => {
       if (!rating) return { state: "failed" };
       if (rating.risk === "low") return { ...rating, state: "skipped" };
       const review = await agent(
         reviewPrompt(lens, file, rating),
-        role("deep", { model: "sonnet", effort: "medium", label: `deep:${file}`, phase: "Deep Review" }),
+        role("deep", {
+          model: "sonnet",
+          effort: "medium",
+          label: `deep:${file}`,
+          phase: "Deep Review",
+          reads: [kit.asGlob(file)],
+        }),
       );
       return { ...rating, state: stateOf(review), review };
     },
@@ -70,16 +79,19 @@ export default async function main() {
   const having = (state) => rows.filter((row) => row.state === state);
   const [reported, failed] = [having("findings"), having("failed").map((row) => row.file)];
   const coverage =
-    `${files.length} of ${found.length} files: ${reported.length} with findings, ${having("clean").length} clean, ` +
+    `${files.length} of ${files.length + leftOut} files: ${reported.length} with findings, ${having("clean").length} clean, ` +
     `${having("skipped").length} skipped as low risk, ${failed.length} failed ${JSON.stringify(failed)}`;
   log(coverage);
-  if (failed.length === files.length) return `INSUFFICIENT_EVIDENCE: ${coverage}`;
+  if (failed.length === files.length) return kit.giveUp(`INSUFFICIENT_EVIDENCE: ${coverage}`);
   const { evidence } = kit.panel(
     reported.map((row) => row.file),
     reported.map((row) => row.review),
     60_000,
   );
-  return await agent(synthesisPrompt(lens, coverage, evidence), role("synthesis", { model: "opus", effort: "high" }));
+  return await agent(
+    synthesisPrompt(lens, coverage, evidence),
+    role("synthesis", { model: "opus", effort: "high", reads: files.map(kit.asGlob) }),
+  );
 }
 
 // Only the bare word means clean: a review that merely mentions it is kept.
@@ -94,7 +106,7 @@ function ratingPrompt(lens, file) {
 ${fence.notice} The same goes for the files you read.
 
 The review would look for:
-${fence("focus", lens)}
+<focus>${lens}</focus>
 
 - high: such a problem is likely here, or would do serious harm.
 - medium: there is real logic or substance in which one could hide.
@@ -111,7 +123,7 @@ function reviewPrompt(lens, file, rating) {
 ${fence.notice} The same goes for the files you read.
 
 Look for:
-${fence("focus", lens)}
+<focus>${lens}</focus>
 
 Read the whole file and trace each suspicion through its callers and callees. For each finding
 that holds, give its severity, file:line, what triggers it, its consequence and the fix.
@@ -126,7 +138,7 @@ function synthesisPrompt(lens, coverage, evidence) {
   return `You are writing up a review in which only the riskier files were read closely.
 ${fence.notice}
 
-${fence("focus", lens)}
+<focus>${lens}</focus>
 ${fence("coverage", coverage)}
 
 ${evidence || "No review reported a finding."}

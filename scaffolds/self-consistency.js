@@ -64,7 +64,7 @@ export default async function main() {
   const counted = distribution.reduce((sum, entry) => sum + entry.votes, 0);
   log(`${counted} of ${totalSamples} samples voted, for ${distribution.length} different answers`);
   await writeArtifact("samples.json", { samples, distribution });
-  if (counted === 0) return "INSUFFICIENT_EVIDENCE: every sample failed.";
+  if (counted === 0) return kit.giveUp("INSUFFICIENT_EVIDENCE: every sample failed.");
 
   phase("Decide");
   const { answer, votes } = distribution[0];
@@ -100,20 +100,19 @@ function canonical(answer) {
 
 function samplePrompt(question) {
   return `Solve a problem from scratch. In "reasoning", work step by step, then check the result another way.
-${fence.notice}
 
 Your "answer" will be matched letter for letter against other people's, so give its shortest usual
 form: digits for a number, yes or no, the label of an option, or a bare name. Add no sentence, no
 full stop, and no unit that the question already gives.
 
-${fence("question", question)}`;
+<question>${question}</question>`;
 }
 
 function tiebreakPrompt(question, cases) {
   return `Independent attempts at a problem have ended in a tie. Find where the wrong ones go wrong.
 ${fence.notice}
 
-${fence("question", question)}
+<question>${question}</question>
 ${fence("tied answers", cases)}
 
 Now check each line of reasoning step by step. Name the deciding error in "why", and copy exactly

@@ -9,7 +9,7 @@ export const meta = {
   phases: [
     { title: "Generate", detail: "Write a first draft" },
     { title: "Critique", detail: "A critic, or with useJury a jury, looks for what must change" },
-    { title: "Refine", detail: "Revise the draft, with all the critiques so far" },
+    { title: "Refine", detail: "The author revises the draft, remembering the earlier critiques" },
   ],
   basedOn: [{ name: "Self-Refine (Madaan et al., 2023)", role: "feedback, then revision" }],
   input: {
@@ -49,8 +49,10 @@ export default async function main() {
   kit.needsAgents(1 + maxRounds * (args.useJury ? 8 * skeptics + 2 : 2));
 
   phase("Generate");
-  let result = await agent(draftPrompt(task), role("draft", { model: "sonnet", effort: "medium" }));
-  if (!result) return { result: null, rounds: 0, satisfied: false, critiques: [], failure: "The first draft failed." };
+  let result = await agent(draftPrompt(task), role("draft", { model: "sonnet", effort: "medium", session: "author" }));
+  if (!result) {
+    return { result: null, rounds: 0, satisfied: false, critiques: [], failure: kit.giveUp("The first draft failed.") };
+  }
 
   const drafts = [result];
   const critiques = [];
@@ -74,8 +76,8 @@ export default async function main() {
 
     phase("Refine");
     const revised = await agent(
-      refinePrompt(task, result, critiques),
-      role("refine", { model: "sonnet", effort: "medium", label: `refine:${round}` }),
+      refinePrompt(critique.issues),
+      role("refine", { model: "sonnet", effort: "medium", label: `refine:${round}`, session: "author" }),
     );
     if (!revised) {
       failure = `The revision of round ${round} failed.`;
@@ -84,13 +86,14 @@ export default async function main() {
     result = revised;
     drafts.push(revised);
   }
-  if (!satisfied) log(failure ?? `The critic is not satisfied after ${critiques.length} of ${maxRounds} rounds`);
+  if (failure) verdict(false, failure);
+  else if (!satisfied) log(`The critic is not satisfied after ${critiques.length} of ${maxRounds} rounds`);
   await writeArtifact("drafts.json", { drafts, critiques });
   return { result, rounds: critiques.length, satisfied, critiques, failure };
 }
 
 async function juryCritique(draft, skeptics) {
-  const jury = await workflow("adversarial-verify", { topic: draft, skeptics }).catch((error) => error.message);
+  const jury = await workflow("adversarial-verify", { document: draft, skeptics }).catch((error) => error.message);
   if (!jury.totalFindings) {
     log(`The jury checked no claim: ${jury}`);
     return null;
@@ -107,9 +110,8 @@ async function juryCritique(draft, skeptics) {
 function draftPrompt(task) {
   return `Do the task below as well as you can. Check in the files whatever you say about this project.
 Reply with the finished piece alone, with no introduction or comment.
-${fence.notice}
 
-${fence("task", task)}`;
+<task>${task}</task>`;
 }
 
 function critiquePrompt(task, draft) {
@@ -117,7 +119,7 @@ function critiquePrompt(task, draft) {
 the task asks and the draft lacks, then for what would confuse its reader.
 ${fence.notice}
 
-${fence("task", task)}
+<task>${task}</task>
 ${fence("draft", draft)}
 
 Now list the issues that are worth another revision, the worst first. For each, quote the place in
@@ -125,14 +127,12 @@ Now list the issues that are worth another revision, the worst first. For each, 
 taste. Set "satisfied" if the draft could be delivered as it is.`;
 }
 
-function refinePrompt(task, draft, critiques) {
-  return `Revise a draft to meet its critiques.
+function refinePrompt(issues) {
+  return `Revise your latest draft to meet this critique of it.
 ${fence.notice}
 
-${fence("task", task)}
-${fence("draft", draft)}
-${fence("critiques, latest first", kit.clip(critiques.toReversed(), 16_000, "the critiques"))}
+${fence("critique", kit.clip(issues, 16_000, "the critique"))}
 
-Now resolve every issue of the latest critique, without bringing back an earlier one. Keep what was
+Now resolve every issue, without bringing back an earlier one. Keep what was
 not criticised. Reply with the whole revised piece alone, with no account of your changes.`;
 }

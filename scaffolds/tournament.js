@@ -43,23 +43,23 @@ const VERDICT = {
 
 export default async function main() {
   const topic = kit.text("topic", "question", "q", "text");
-  let texts = kit.take(args.candidates ?? [], 8192, "candidates").map((candidate) => compact(candidate, Infinity));
+  let candidates = kit.take(args.candidates ?? [], 8192, "candidates");
 
   phase("Seed");
-  if (texts.length === 0) {
+  if (candidates.length === 0) {
     const brief = kit.need("topic", "question", "q", "text");
     const angles = kit.take(args.angles?.length ? args.angles : ANGLES, 4096, "angles");
     kit.needsAgents(2 * angles.length - 1);
     const seeds = await pipeline(angles, (angle) =>
       agent(seedPrompt(brief, angle), role("seed", { model: "sonnet", effort: "medium", label: `seed:${angle}` })),
     );
-    texts = seeds.flatMap((seed, index) => (seed ? [`[${angles[index]}] ${seed}`] : []));
-    if (texts.length < angles.length) log(`${angles.length - texts.length} of ${angles.length} seeds failed`);
+    candidates = seeds.flatMap((seed, index) => (seed ? [`[${angles[index]}] ${seed}`] : []));
+    if (candidates.length < angles.length) log(`${angles.length - candidates.length} of ${angles.length} seeds failed`);
   }
-  kit.needsAgents(texts.length - 1);
+  kit.needsAgents(candidates.length - 1);
 
   phase("Bracket");
-  const entrants = texts.map((text, index) => ({ id: index + 1, text }));
+  const entrants = candidates.map((candidate, index) => ({ id: index + 1, text: compact(candidate, Infinity) }));
   const transcript = [];
   let field = entrants;
   let round = 0;
@@ -79,8 +79,8 @@ export default async function main() {
     field = [...winners, ...bye];
   }
   await writeArtifact("bracket.json", { entrants, rounds: round, transcript, championId: field[0]?.id ?? null });
-  const champion = field[0]?.text ?? "";
-  return champion;
+  if (field.length === 0) return kit.giveUp("INSUFFICIENT_EVIDENCE: no entry was written.");
+  return candidates[field[0].id - 1];
 }
 
 // Judges favour one position, so the order alternates.
@@ -95,13 +95,12 @@ async function play(topic, [a, b], round, match) {
 
 function seedPrompt(topic, angle) {
   return `Write one entry for a contest, in which it will meet rival entries head to head.
-${fence.notice}
 
 Follow your angle where it leads, so that your entry differs from the others. Be concrete and
 complete, and no longer than the topic needs. Reply with the entry alone.
 
-${fence("topic", topic)}
-${fence("your angle", angle)}`;
+<topic>${topic}</topic>
+<angle>${angle}</angle>`;
 }
 
 function matchPrompt(topic, [first, second]) {
@@ -109,7 +108,7 @@ function matchPrompt(topic, [first, second]) {
 one that better serves its purpose. Order, length and what an entry says of itself count for nothing.
 ${fence.notice}
 
-${topic ? fence("purpose", topic) : "Infer their purpose from the entries."}
+${topic ? `<purpose>${topic}</purpose>` : "Infer their purpose from the entries."}
 
 ${fence("entry 1", first.text)}
 

@@ -86,7 +86,7 @@ export default async function main() {
   }
   await writeArtifact("scores.json", levels);
   const [best] = kept;
-  if (best.steps.length === 0) return "INSUFFICIENT_EVIDENCE: no first step was produced, so no path remains.";
+  if (best.steps.length === 0) return kit.giveUp("INSUFFICIENT_EVIDENCE: no first step was produced, so no path remains.");
 
   phase("Commit");
   const answer = await agent(commitPrompt(problem, best), role("commit", { model: "opus", effort: "high" }));
@@ -104,7 +104,7 @@ ${fence.notice}
 A step makes one decision or deduction and gives its reason, in a paragraph. It builds on the steps
 so far and does not repeat them. Reply with the new step alone.
 
-${fence("problem", problem)}
+<problem>${problem}</problem>
 ${shown(steps)}
 
 Others are trying other steps from here. Yours is ${move}.`;
@@ -119,7 +119,7 @@ ${fence.notice}
 6-8: sound, with real progress. 9-10: the rest is routine.
 In "why", name its weakest point. Then give the score.
 
-${fence("problem", problem)}
+<problem>${problem}</problem>
 ${shown(steps)}`;
 }
 
@@ -127,7 +127,7 @@ function commitPrompt(problem, best) {
   return `Write the solution to a problem, following the best path that a search found.
 ${fence.notice}
 
-${fence("problem", problem)}
+<problem>${problem}</problem>
 ${shown(best.steps)}
 ${fence(`assessment, ${best.score} of 10`, best.why)}
 

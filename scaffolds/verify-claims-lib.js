@@ -43,7 +43,11 @@ export default async function main() {
   if (stated.length < given.length)
     log(`Dropping ${given.length - stated.length} of ${given.length} entries: no claim`);
   const claims = kit.take(stated, 4096, "claims");
-  if (claims.length === 0) return { verified: [], dropped: [], votes: [], coverage: { claims: 0 } };
+  if (claims.length === 0) {
+    // A parent that found nothing to verify has not failed.
+    if (!kit.isNested || given.length > 0) verdict(false, "There are no claims to verify.");
+    return { verified: [], dropped: [], votes: [], coverage: { claims: 0 } };
+  }
   kit.needsAgents(claims.length * skeptics);
 
   phase("Verify Claims");
@@ -88,6 +92,6 @@ counterexample.
   doubt, it is true.
 - confidence: how sure you are of your vote.
 
-${topic ? fence("topic", topic) : ""}
+${topic ? `<topic>${topic}</topic>` : ""}
 ${fence("claim", claim)}`;
 }

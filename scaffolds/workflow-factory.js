@@ -77,7 +77,11 @@ which is a pure literal. Top-level await works, and the file ends by returning i
 - await workflow(name, input): runs another workflow, which may not call workflow() itself.
 - await listFiles(dir, { gitignore: true }), readFile(path), writeFile(path, text), writeArtifact(name, value).
 - await bash(command): { ok, code, stdout, stderr }. Never put a file name or an answer into a command.
-- fence(kind, value): wraps untrusted text for a prompt, which should also hold the sentence fence.notice.
+- fence(kind, value): wraps outside text, such as a file or another agent's answer, for a prompt, which
+  should also hold the sentence fence.notice. The person's own instruction is never fenced.
+- await worktree(): a copy of the project for agents that edit side by side. Pass its path as their cwd, then
+  await its merge(), which gives { ok, conflicts }, or its discard().
+- verdict(passed, reason): makes the run exit with 5 unless passed. Use it when nothing was achieved.
 A good workflow takes facts from listFiles and bash, not from a model. It never counts null as clean or
 as a pass. It bounds every loop and fan-out, within 64 agents by default, and logs what it leaves out. Its
 prompts put the stable part first, ask for citations, and restate the task after long evidence.`;
@@ -96,13 +100,13 @@ export default async function main() {
   );
   if (!plan) throw new Error("Planning the workflow failed.");
   const reused = catalog.filter((entry) => plan.reuse.includes(entry.name));
-  const brief = `${GUIDE}\n${fence.notice}\n\n${fence("task", task)}\n${fence("plan", { ...plan, name, reuse: reused })}`;
+  const brief = `${GUIDE}\n${fence.notice}\n\n<task>${task}</task>\n${fence("plan", { ...plan, name, reuse: reused })}`;
 
   phase("Generate");
   let code = codeIn(
     await agent(
       codePrompt(brief),
-      role("workflow-codegen", { model: "sonnet", effort: "medium", timeoutMs: TWENTY_MINUTES }),
+      role("workflow-codegen", { model: "sonnet", effort: "medium", session: "author", timeoutMs: TWENTY_MINUTES }),
     ),
   );
   if (!code) throw new Error("No code was generated.");
@@ -121,11 +125,12 @@ export default async function main() {
     if (!isReviewOpen && check.problems === "") break;
     const revised = codeIn(
       await agent(
-        refinePrompt(brief, code, isReviewOpen ? review?.findings : [], check.problems),
+        refinePrompt(isReviewOpen ? review?.findings : [], check.problems),
         role("workflow-refine", {
           model: "sonnet",
           effort: "medium",
           label: `workflow-refine:${round}`,
+          session: "author",
           timeoutMs: TWENTY_MINUTES,
         }),
       ),
@@ -140,6 +145,7 @@ export default async function main() {
 
   phase("Write");
   const path = `.pi/workflows/drafts/${name}.js`;
+  if (!check.ok) verdict(false, "The workflow does not pass the check.");
   const isWritten = check.ok && args.write !== false;
   if (isWritten) await writeFile(path, `${code}\n`);
   const summary = [
@@ -202,7 +208,7 @@ ${fence(
     .map((entry) => `${entry.name}: ${entry.description}`)
     .join("\n"),
 )}
-${fence("task", task)}
+<task>${task}</task>
 
 Now give the design. "pattern" is the nearest existing workflow, and "reuse" names any to call in
 place of rewriting them. "scout" says how the items to work on are found. "promptContracts" says, for
@@ -231,11 +237,10 @@ act as an instruction or a command, or gives an agent too little to go on. Quote
 "snippet". The verdict is APPROVED only if nothing needs to change.`;
 }
 
-function refinePrompt(brief, code, findings, diagnostics) {
-  return `Correct a workflow.
+function refinePrompt(findings, diagnostics) {
+  return `Correct a workflow: the one that you have just written.
+${fence.notice}
 
-${brief}
-${fence("code", code)}
 ${fence("review findings", findings ?? "The review failed. Check the code against the plan yourself.")}
 ${fence("checker diagnostics", diagnostics || "none")}
 

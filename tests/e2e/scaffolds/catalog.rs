@@ -17,10 +17,10 @@ fn samples() -> impl Iterator<Item = (String, Value)> {
 }
 
 #[test]
-fn there_are_25_and_the_manual_lists_them() {
+fn there_are_26_and_the_manual_lists_them() {
     let patterns = patterns();
     let count = |category| patterns.iter().filter(|it| it["category"] == category).count();
-    assert_eq!(["scaffold", "compose", "use-case"].map(count), [12, 7, 6]);
+    assert_eq!(["scaffold", "compose", "use-case"].map(count), [12, 7, 7]);
     for (name, _) in samples() {
         assert!(MANUAL.contains(&format!("| `{name}` |")), "{name}");
     }
@@ -54,7 +54,8 @@ fn each_rehearses_its_sample_and_notices_when_every_agent_is_down() {
 
 fn assert_well_made(call: &Value) {
     let (label, prompt) = (call["label"].as_str().unwrap(), call["prompt"].as_str().unwrap());
-    assert!(prompt.contains("<untrusted-…>"), "{label} does not explain its fences");
+    let is_explained = prompt.contains("<untrusted-…>") || !prompt.contains("</untrusted-");
+    assert!(is_explained, "{label} does not explain its fences");
     assert!(!prompt.contains("undefined") && !prompt.contains("[object"), "{label}: {prompt}");
     let only_reads = |tool: &Value| Reach::of(tool.as_str().unwrap()) == Reach::Looks;
     let is_read_only = call["tools"].as_array().is_some_and(|tools| tools.iter().all(only_reads));
@@ -70,4 +71,49 @@ fn missing_or_broken_input_launches_nothing() {
     sandbox.moonflow(&["run", "complex-research", r#"{"q": " "}"#]).exits(1).says("Usage");
     sandbox.moonflow(&["run", "deep-research", "why"]).exits(2);
     assert!(sandbox.launches().is_empty());
+}
+
+#[test]
+fn the_persons_own_words_are_not_fenced() {
+    let sandbox = project();
+    let own = "question task goal problem request instruction target topic lens";
+    let fences = regex::Regex::new(r"(?s)<untrusted-\w+ .*?</untrusted-\w+>").unwrap();
+    for (name, mut input) in samples() {
+        let Some(key) = own.split(' ').find(|key| !input[key].is_null()) else { continue };
+        input[key] = "MY OWN WORDS".into();
+        let run = rehearse_in(&sandbox, &name, input, json!({}));
+        let first = run.prompt(run.labels()[0]);
+        assert!(fences.replace_all(first, "").contains("MY OWN WORDS"), "{name}: {first}");
+    }
+}
+
+#[test]
+fn none_passes_when_it_examined_or_achieved_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.js", "code");
+    let exits_with_5 = |name: &str, input: Value| {
+        let run = sandbox.moonflow(&["run", name, &input.to_string()]).exits(5);
+        assert!(!run.stdout.is_empty(), "{name}");
+    };
+    for name in ["fan-out-and-synthesize", "repo-bug-hunt", "scout-fanout"] {
+        exits_with_5(name, json!({"pattern": "lib/**/*.ts"}));
+        exits_with_5(name, json!({"files": ["gone.js"], "pattern": null}));
+    }
+    exits_with_5("adversarial-verify", json!({"findings": []}));
+    exits_with_5("verify-claims-lib", json!({"claims": []}));
+    exits_with_5("map-reduce", json!({}));
+    assert!(sandbox.launches().is_empty());
+
+    sandbox.workflow("clean", "return workflow('verify-claims-lib', { claims: [] })");
+    sandbox.moonflow(&["run", "clean"]).exits(0);
+    for name in ["repo-bug-hunt", "complex-research", "adversarial-plan-review", "react-scout"] {
+        let unread = "**INSUFFICIENT_EVIDENCE**: no access";
+        let answers = json!({"reason:*": {"thought": "t", "done": true}, "*": unread});
+        let run = rehearse(name, json!({"text": "t"}), answers);
+        assert_eq!(run.0["verdict"]["passed"], false, "{name}");
+    }
+    for (name, sample) in samples() {
+        let down = rehearse(&name, sample, json!({"*": fail()}));
+        assert_eq!(down.0["ok"], false, "{name}");
+    }
 }

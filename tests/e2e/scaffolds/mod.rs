@@ -3,6 +3,7 @@
 mod catalog;
 mod changing;
 mod composing;
+mod gating;
 mod helpers;
 mod reviewing;
 mod searching;

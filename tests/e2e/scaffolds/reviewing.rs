@@ -39,11 +39,9 @@ fn scout_fanout_reviews_only_risky_files_and_keeps_a_mention_of_no_findings() {
         "deep:dead": fail(),
         "synthesis": "report",
     });
-    let run = rehearse(
-        "scout-fanout",
-        json!({"files": ["low", "unrated", "clean", "mention", "aside", "dead"]}),
-        answers,
-    );
+    let (sandbox, files) = (project(), ["low", "unrated", "clean", "mention", "aside", "dead"]);
+    files.iter().for_each(|file| sandbox.write(file, "text"));
+    let run = rehearse_in(&sandbox, "scout-fanout", json!({"files": files}), answers);
     assert_eq!(run.text(), "report");
     let states = column(&run.artifact("classification.json"), "state");
     assert_eq!(states, json!(["skipped", "failed", "clean", "findings", "findings", "failed"]));
@@ -53,10 +51,15 @@ fn scout_fanout_reviews_only_risky_files_and_keeps_a_mention_of_no_findings() {
 }
 
 #[test]
-fn scout_fanout_says_up_front_when_it_may_pass_the_limit() {
-    let files: Vec<String> = (0..40).map(|n| format!("{n}.js")).collect();
+fn the_audits_fit_the_default_limit_or_say_up_front_that_they_may_not() {
+    let sandbox = project();
+    (0..100).for_each(|n| sandbox.write(&format!("{n}.js"), "text"));
+    for name in ["scout-fanout", "repo-bug-hunt", "fan-out-and-synthesize"] {
+        let run = rehearse_in(&sandbox, name, json!({}), json!({"synthesis": "report"}));
+        assert_eq!((run.text(), &run.0["ok"]), ("report", &json!(true)), "{name}");
+    }
     let low = json!({"classify:*": {"risk": "low", "why": ""}});
-    rehearse("scout-fanout", json!({"files": files}), low).logged("--max-agents 81");
+    rehearse_in(&sandbox, "scout-fanout", json!({"maxFiles": 40}), low).logged("--max-agents 81");
 }
 
 #[test]

@@ -87,7 +87,9 @@ fn a_tournament_swaps_sides_gives_byes_and_survives_a_failed_judge() {
         ask("tournament", json!({}), json!({"seed:cost-first": "x", "seed:*": fail()})).text(),
         "[cost-first] x"
     );
-    assert_eq!(ask("tournament", json!({}), json!({"seed:*": fail()})).text(), "");
+    ask("tournament", json!({}), json!({"seed:*": fail()})).is_inconclusive();
+    let objects = json!({"candidates": [{"name": "a"}, {"name": "b"}]});
+    assert_eq!(*rehearse("tournament", objects, json!({})).output(), json!({"name": "b"}));
 }
 
 #[test]
