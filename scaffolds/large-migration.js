@@ -194,7 +194,7 @@ Say what you did in "notes", and set "status":
 - skipped: ${args.triage === false ? "do not use this. Every file was chosen because it needs the change." : "the file needs no change, and you made none."}
 - failed: it cannot be done safely within this file.
 
-${fence("migration", instruction)}
+<migration>${instruction}</migration>
 ${fence("file", file)}
 
 ${step}`;

@@ -45,12 +45,12 @@ fn listing_is_recursive_and_skips_what_is_no_workflow() {
 }
 
 #[test]
-fn the_catalog_has_25_patterns_and_no_aliases() {
+fn the_catalog_has_26_patterns_and_no_aliases() {
     let sandbox = Sandbox::bare();
     let patterns = sandbox.json_of(&["patterns"]);
     let count =
         |category| column(&patterns, "category").iter().filter(|it| **it == category).count();
-    assert_eq!(["scaffold", "compose", "use-case"].map(count), [12, 7, 6]);
+    assert_eq!(["scaffold", "compose", "use-case"].map(count), [12, 7, 7]);
     assert_eq!(column(&patterns, "key")[..3], ["contract-gate", "guardrails", "router"]);
     for field in ["title", "blurb", "useWhen", "inputHint"] {
         assert!(!column(&patterns, field).contains(&""), "a pattern has no {field}");

@@ -17,6 +17,6 @@ fn scaffolds() -> Vec<(String, String)> {
         .iter()
         .map(|it| (text(&it["key"]), text(&it["inputHint"])))
         .collect();
-    assert_eq!(all.len(), 25);
+    assert_eq!(all.len(), 26);
     all
 }
