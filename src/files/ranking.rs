@@ -52,8 +52,10 @@ fn score(file: &str, size: u64, changes: u32) -> f64 {
 
 /// Without a repository, no file has any.
 fn recent_changes(root: &Path) -> HashMap<String, u32> {
-    let log = ["log", RECENT_COMMITS, "--format=", "--name-only", "--no-renames", "--relative", "-z"];
-    let listed = Command::new("git").args(log).arg("--no-show-signature").current_dir(root).output();
+    let log =
+        ["log", RECENT_COMMITS, "--format=", "--name-only", "--no-renames", "--relative", "-z"];
+    let listed =
+        Command::new("git").args(log).arg("--no-show-signature").current_dir(root).output();
     let listed = listed.map(|output| output.stdout).unwrap_or_default();
     let mut changes = HashMap::new();
     for file in String::from_utf8_lossy(&listed).split('\0') {

@@ -34,7 +34,8 @@ impl Store {
         }
         let describe = |draft: &Workflow| {
             let runs = by_name.get(&draft.name).map_or(&[][..], Vec::as_slice);
-            let has_failed = |run: &&Run| run.state == RunState::Failed || run.is_partial() || run.is_rejected();
+            let has_failed =
+                |run: &&Run| run.state == RunState::Failed || run.is_partial() || run.is_rejected();
             DraftUse {
                 draft: draft.name.clone(),
                 runs: runs.len(),

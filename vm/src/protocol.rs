@@ -193,11 +193,16 @@ pub enum Call {
 #[serde(tag = "do", rename_all = "camelCase")]
 pub enum WorktreeAction {
     /// Gives `{path, branch}`, where `path` is the copy of `dir`, or else of the project's folder.
-    Open { dir: Option<String>, setup: Option<String> },
+    Open {
+        dir: Option<String>,
+        setup: Option<String>,
+    },
     /// Gives text.
     Diff,
     /// Gives a MergeResult.
-    Merge { keep: bool },
+    Merge {
+        keep: bool,
+    },
     Discard,
     /// Discards it unless it has edits. Gives whether it is kept.
     Release,
@@ -210,7 +215,9 @@ pub enum CheckpointAction {
     /// Gives text.
     Diff,
     /// Gives `{files}`.
-    Restore { files: Option<Vec<String>> },
+    Restore {
+        files: Option<Vec<String>>,
+    },
 }
 
 /// An agent's place in an `agents()` call.

@@ -71,9 +71,11 @@ impl Code {
             | MissingWorkflow | BrokenWorkflow | RecursiveWorkflow | NestedWorkflow
             | InvalidArgument | InvalidSchema | InvalidEffort | MisspeltRestriction
             | InvalidInput => Severity::Error,
-            MaybeUndeclared | UsedTooEarly | UnknownOption | UnknownInput | UnknownValue | UnknownTool
-            | UnknownPersona | NotAwaited | PromiseForFunction | UnknownField | ResultAsText
-            | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => Severity::Warning,
+            MaybeUndeclared | UsedTooEarly | UnknownOption | UnknownInput | UnknownValue
+            | UnknownTool | UnknownPersona | NotAwaited | PromiseForFunction | UnknownField
+            | ResultAsText | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => {
+                Severity::Warning
+            }
             MayNestWorkflow => Severity::Note,
         }
     }

@@ -72,7 +72,7 @@ pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
     };
     let finished = attempt::run(prepared, Some(answers), &mut seen);
     seen.progress.finish();
-    let Finished { run, output, files, .. } = finished?;
+    let Finished { mut run, output, files, .. } = finished?;
     seen.tell_calls(has_records, flags.show_prompts);
     let failures = seen.failures();
     tell_ending(&run, "dry run, nothing spent", &failures);
@@ -89,6 +89,10 @@ pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
         })?;
     } else {
         print_output(output.as_ref())?;
+    }
+    let is_made_up = run.totals.agent_count > 0 && flags.answers.is_none();
+    if is_made_up && run.totals.verdict.take().is_some_and(|verdict| !verdict.passed) {
+        note("The verdict rests on made-up answers, so it does not set the exit code.");
     }
     Ok(exit_of(&run))
 }

@@ -167,7 +167,11 @@ fn remarks(ledger: &Ledger) -> Vec<Line<'static>> {
     let remarks = [
         ("Log", ledger.logs.last().map(log_span)),
         ("Branches", branch.map(|text| span(&text, BAD))),
-        ("Verdict", crate::views::text::verdict_text(run).map(|text| span(&text, crate::dashboard::theme::of_run(run)))),
+        (
+            "Verdict",
+            crate::views::text::verdict_text(run)
+                .map(|text| span(&text, crate::dashboard::theme::of_run(run))),
+        ),
         ("Error", run.error.as_deref().map(|error| span(error, BAD))),
         ("Stale", stale.map(|text| span(text, WARNING))),
     ];

@@ -56,7 +56,11 @@ impl Page<'_> {
                 (run.state == RunState::Stale)
                     .then(|| "Its process ended before the run did.".to_owned()),
             ),
-            (if run.is_rejected() { "failed" } else { "note" }, "Verdict", crate::views::text::verdict_text(run)),
+            (
+                if run.is_rejected() { "failed" } else { "note" },
+                "Verdict",
+                crate::views::text::verdict_text(run),
+            ),
             ("warning", "Integrity", integrity_text(&run.totals.integrity)),
             ("warning", "Source", run.source_warning(self.project).map(str::to_owned)),
             ("warning", "Missing files", (!missing.is_empty()).then(|| missing.join(", "))),

@@ -46,7 +46,7 @@ fn compare(sandbox: &Sandbox, workflow: &str, input: &str) -> (Vec<String>, bool
         "--max-agents",
         "100000",
     ]);
-    assert!([0, 3].contains(&run.code), "{workflow}: {}", run.stderr);
+    assert!([0, 3, 5].contains(&run.code), "{workflow}: {}", run.stderr);
     let record = run.json();
     let calls = record["calls"].as_array().unwrap();
     let agents = calls.iter().filter(|call| call["kind"] == "agent").count() as u64;

@@ -5,7 +5,10 @@ use super::*;
 #[test]
 fn a_no_exits_with_5_and_shows_in_every_view() {
     let sandbox = Sandbox::new();
-    sandbox.workflow("w", "verdict(false, 'two bugs'); verdict(true); return agent('[[say report]]');");
+    sandbox.workflow(
+        "w",
+        "verdict(false, 'two bugs'); verdict(true); return agent('[[say report]]');",
+    );
     let run = sandbox.moonflow(&["run", "w"]).exits(5).says("Verdict: not passed: two bugs");
     assert!(!run.stdout.is_empty() && !run.stderr.contains("Continue it"), "{run:?}");
 
@@ -40,4 +43,13 @@ fn a_sub_workflows_verdict_stands_unless_its_parent_gives_one() {
     sandbox.workflow("child", "verdict(false, 'red'); return 1;");
     run(&sandbox, "return workflow('child');", &[]).exits(5).says("says child: red");
     run(&sandbox, "verdict(true); return workflow('child');", &[]).exits(0);
+}
+
+#[test]
+fn made_up_answers_do_not_fail_a_dry_run() {
+    let sandbox = Sandbox::bare();
+    let source = "verdict(await agent('x', { label: 'judge' }) === 'yes'); return 1;";
+    run(&sandbox, source, &["--dry-run"]).exits(0).says("not passed");
+    sandbox.write("answers.json", r#"{"judge": "no"}"#);
+    run(&sandbox, source, &["--dry-run", "--answers", "answers.json"]).exits(5);
 }

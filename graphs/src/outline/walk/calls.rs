@@ -114,7 +114,8 @@ impl Walker<'_, '_> {
             self.fill(target, &given);
         }
         let callee = self.member(&receiver, key.as_str(), call.callee.span);
-        if let Some(result) = key.as_str().and_then(|name| self.handle_method(&callee, name, span)) {
+        if let Some(result) = key.as_str().and_then(|name| self.handle_method(&callee, name, span))
+        {
             return result;
         }
         let uses_this = |this: &Self, closure: usize| {

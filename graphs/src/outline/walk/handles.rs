@@ -16,7 +16,12 @@ const METHODS: &[(Primitive, &[&str])] = &[
 impl Walker<'_, '_> {
     /// A handle is usually passed around in ways that the walk does not follow. So in a script
     /// that makes one, its methods are known by their names.
-    pub(super) fn handle_method(&mut self, callee: &Value, name: &str, span: Span) -> Option<Value> {
+    pub(super) fn handle_method(
+        &mut self,
+        callee: &Value,
+        name: &str,
+        span: Span,
+    ) -> Option<Value> {
         if !matches!(callee.shape, Shape::Unknown) || callee.carries.is_some() {
             return None;
         }
