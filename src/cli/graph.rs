@@ -13,7 +13,7 @@ use crate::catalog;
 use crate::project::input::InputArgs;
 use crate::project::{Project, now_ms, terminal};
 use crate::store::Store;
-use crate::views::ledger::Ledger;
+use crate::views::Reading;
 use crate::views::picture;
 
 /// The width of a text picture that does not go to a terminal.
@@ -86,7 +86,7 @@ impl Graph {
         let store = Store::new(project);
         let run = store.find(self.run.as_deref())?;
         let outline = picture::outline_of_run(project, &store, &run)?;
-        let overlay = picture::overlay(&outline, &Ledger::load(&store, &run)?, now_ms());
+        let overlay = picture::overlay(&outline, &Reading::load(&store, &run)?, now_ms());
         Ok((outline, Some(overlay)))
     }
 }

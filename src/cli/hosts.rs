@@ -1,8 +1,12 @@
 //! The commands that put moonflow inside other agents.
 
-use super::{Exit, Global};
+use clap::{CommandFactory, Parser};
+
+use super::{Exit, Global, misuse};
+use crate::hosts::pi::{CommandLine, Performed};
 use crate::hosts::setup::Setup;
 use crate::hosts::{mcp, pi};
+use crate::project::console::Console;
 use crate::project::terminal;
 
 #[derive(clap::Subcommand)]
@@ -22,8 +26,38 @@ impl Command {
         match self {
             Self::Setup(setup) => terminal::print(setup.perform(&project)?.join("\n"))?,
             Self::Mcp => mcp::serve(project)?,
-            Self::PiRequest => pi::serve(project)?,
+            Self::PiRequest => pi::serve(project, global)?,
         }
         Ok(Exit::Success)
+    }
+}
+
+// It has no global flags, so what is typed in Pi cannot change the project or its trust.
+#[derive(Parser)]
+#[command(name = "/workflow", no_binary_name = true, max_term_width = 100)]
+struct SlashCommand {
+    #[command(subcommand)]
+    command: super::Command,
+}
+
+impl CommandLine for Global {
+    fn definition(&self) -> clap::Command {
+        SlashCommand::command()
+    }
+
+    fn perform(&self, words: Vec<String>, console: &mut dyn Console) -> anyhow::Result<Performed> {
+        match SlashCommand::try_parse_from(words).map(|parsed| parsed.command) {
+            Ok(super::Command::Running(command)) if !command.is_dry() => {
+                Ok(Performed::Launch(Box::new(command.request()?.0)))
+            }
+            Ok(command) => Ok(match command.run(self, console)? {
+                Exit::Success => Performed::Succeeded,
+                _ => Performed::Failed,
+            }),
+            Err(help) if !help.use_stderr() => {
+                console.show(&help.to_string()).map(|()| Performed::Succeeded)
+            }
+            Err(error) => Err(misuse(&error)),
+        }
     }
 }

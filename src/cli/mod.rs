@@ -4,17 +4,19 @@ mod check;
 mod doctor;
 mod graph;
 mod hosts;
-pub mod running;
-pub mod runs;
+mod running;
+mod runs;
 mod watching;
-pub mod workflows;
+mod workflows;
 
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::ops::{Problem, ProblemKind};
+use crate::project::console::{Console, Terminal};
 use crate::project::{Project, Trust, terminal};
+use crate::runtime::prepare::Rejected;
 
 const AFTER_HELP: &str = "\
 Try it without an agent or a key:  moonflow run hello --dry-run
@@ -97,29 +99,62 @@ pub enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { global, command } = Cli::parse();
-    let result = match command {
-        Command::Check(command) => command.run(&global),
-        Command::Graph(command) => command.run(&global),
-        Command::Running(command) => command.run(&global),
-        Command::Runs(command) => command.run(&global),
-        Command::Watching(command) => command.run(&global),
-        Command::Workflows(command) => command.run(&global),
-        Command::Hosts(command) => command.run(&global),
-        Command::Doctor(command) => command.run(&global),
-        Command::Completions { shell } => completions(shell),
+    let exit = match Cli::try_parse() {
+        Ok(Cli { global, command }) => {
+            command.run(&global, &mut Terminal).unwrap_or_else(|error| report(&error))
+        }
+        Err(error) if error.use_stderr() && wants_json() => report(&misuse(&error)),
+        Err(error) => error.exit(),
     };
-    let exit = result.unwrap_or_else(|error| {
-        let problem = Problem::of(&error);
-        terminal::note(format_args!("error: {problem}"));
-        if problem.kind == ProblemKind::Usage { Exit::Usage } else { Exit::Failed }
-    });
     ExitCode::from(exit as u8)
 }
 
-/// Every command, with its aliases and help.
-pub fn definition() -> clap::Command {
-    Cli::command()
+impl Command {
+    fn run(self, global: &Global, console: &mut dyn Console) -> anyhow::Result<Exit> {
+        match self {
+            Self::Check(command) => command.run(global),
+            Self::Graph(command) => command.run(global),
+            Self::Running(command) => command.run(global),
+            Self::Runs(command) => {
+                command.perform(&global.project()?, console).map(|()| Exit::Success)
+            }
+            Self::Watching(command) => command.run(global, console),
+            Self::Workflows(command) => {
+                command.perform(&global.project()?, console).map(|()| Exit::Success)
+            }
+            Self::Hosts(command) => command.run(global),
+            Self::Doctor(command) => command.run(global),
+            Self::Completions { shell } => completions(shell),
+        }
+    }
+}
+
+fn report(error: &anyhow::Error) -> Exit {
+    let problem = Problem::of(error);
+    match error.downcast_ref() {
+        Some(Rejected(diagnostics)) => check::print_diagnostics(diagnostics),
+        None => terminal::note(format_args!("error: {problem}")),
+    }
+    // `--json` promises one value, and a command may fail after printing its own.
+    if wants_json() && !terminal::has_printed() {
+        let mut value = serde_json::json!(problem);
+        value["ok"] = false.into();
+        terminal::print_json(&value).ok();
+    }
+    match problem.kind {
+        ProblemKind::Usage => Exit::Usage,
+        ProblemKind::Failure => Exit::Failed,
+    }
+}
+
+/// Read from the words themselves, since they may not parse.
+fn wants_json() -> bool {
+    std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json")
+}
+
+/// clap words its errors with a prefix of its own.
+fn misuse(error: &clap::Error) -> anyhow::Error {
+    crate::usage!("{}", error.to_string().trim_start_matches("error: ").trim_end())
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {

@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::{Exit, Global};
 use crate::dashboard::{self, Options, Tab};
-use crate::project::{Project, terminal};
+use crate::project::Project;
+use crate::project::console::Console;
 use crate::store::Store;
 use crate::views::Report;
 use crate::{usage, views};
@@ -40,12 +41,12 @@ pub struct ReportArgs {
 }
 
 impl Command {
-    pub fn run(self, global: &Global) -> Result<Exit> {
+    pub fn run(self, global: &Global, console: &mut dyn Console) -> Result<Exit> {
         let project = global.project()?;
         match self {
             Self::Dashboard(options) => watch(project, options),
             Self::Agents(options) => watch(project, Options { tab: Tab::Agents, ..options }),
-            Self::Report(arguments) => arguments.run(&project),
+            Self::Report(arguments) => arguments.run(&project, console),
         }
     }
 }
@@ -59,18 +60,18 @@ fn watch(project: Project, options: Options) -> Result<Exit> {
 }
 
 impl ReportArgs {
-    fn run(self, project: &Project) -> Result<Exit> {
+    fn run(self, project: &Project, console: &mut dyn Console) -> Result<Exit> {
         let store = Store::new(project);
         let run = store.find(self.run.as_deref())?;
         let mut report = Report::new(project, &store, &run, self.out.as_deref())?;
         let mut is_watching = self.watch && run.is_live();
         report.write(is_watching.then_some(views::WATCH_INTERVAL.as_secs()))?;
-        terminal::print(report.path.display())?;
+        console.show(&report.path.to_string_lossy())?;
         if self.open {
             views::open(&report.path)?;
         }
         while is_watching {
-            std::thread::sleep(views::WATCH_INTERVAL);
+            console.sleep(views::WATCH_INTERVAL)?;
             is_watching = report.watch_once()?;
         }
         report.write_metrics()?;

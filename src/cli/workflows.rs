@@ -3,12 +3,13 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Exit, Global, Json, Yes};
+use super::{Json, Yes};
 use crate::catalog::describe::{self, Pattern};
 use crate::catalog::preflight::{self, Launch, Style};
 use crate::catalog::{self, Folder, Scope, Stage, Workflow, edit, scaffolds};
 use crate::model::format::count;
-use crate::project::console::{Console, Terminal};
+use crate::ops::workflows::deletion_question;
+use crate::project::console::Console;
 use crate::project::{Project, write_atomically};
 use crate::store::Store;
 use crate::views::index;
@@ -77,10 +78,6 @@ pub struct New {
 }
 
 impl Command {
-    pub fn run(self, global: &Global) -> Result<Exit> {
-        self.perform(&global.project()?, &mut Terminal).map(|()| Exit::Success)
-    }
-
     pub fn perform(self, project: &Project, console: &mut dyn Console) -> Result<()> {
         match self {
             Self::List { scope, json } => {
@@ -160,20 +157,9 @@ fn warn_of_problems(
     edit::shadow_warning(project, workflow).map_or(Ok(()), |warning| console.warn(&warning))
 }
 
-/// Fails for a built-in.
-pub fn deletion_question(project: &Project, workflow: &Workflow) -> Result<String> {
-    let file = project.display_path(workflow.writable_path()?);
-    let live =
-        Store::new(project).live()?.iter().filter(|run| run.workflow == workflow.name).count();
-    Ok(match live {
-        0 => format!("Delete {file}?"),
-        _ => format!("Delete {file}? It has {}.", count(live, "live run")),
-    })
-}
-
 fn write_index(project: &Project, json: Json, console: &mut dyn Console) -> Result<()> {
     let folder = Folder::new(project, Scope::Project, Stage::Draft)?;
-    let uses = Store::new(project).draft_uses(&folder.list())?;
+    let uses = index::draft_uses(&Store::new(project), &folder.list())?;
     let path = folder.path.join(index::FILE);
     write_atomically(&path, index::markdown(&uses))?;
     if json.json {

@@ -4,17 +4,17 @@ use anyhow::{Context, Result};
 use strum::{EnumCount, IntoEnumIterator};
 
 use super::app::{App, Layer, NodeCalls};
-use super::deeds::{Deed, Purpose, Start};
 use super::dialog::{Dialog, Entry, Reply};
 use super::feed::id_of;
-use super::field::Field;
 use super::keys::Action;
 use super::list::{Item, List, RunId};
+use super::tasks::{Purpose, Start, Task};
 use super::viewer::{Subject, Viewer};
 use super::{Ending, Tab};
 use crate::catalog::describe;
 use crate::store::Run;
 use crate::views::standing::Standing;
+use tui_input::Input;
 
 impl App {
     pub(super) fn perform(&mut self, action: Action, key: &str) -> Result<()> {
@@ -31,7 +31,7 @@ impl App {
             (Action::ShowTab(tab), _) => self.show_tab(tab)?,
             (Action::Help, _) => self.dialog = Some(Dialog::Help),
             (Action::Filter, _) => {
-                self.dialog = Some(Dialog::Filter(Field::new(&self.list().filter)))
+                self.dialog = Some(Dialog::Filter(Input::new(self.list().filter.clone())))
             }
             (Action::ClearFilter, _) => {
                 self.list_mut().filter.clear();
@@ -46,7 +46,7 @@ impl App {
                 self.select(self.list().find(1, |item| self.is_failure(item)))
             }
             (Action::OtherRun, _) => self.go_to_active_run(if key == "[" { -1 } else { 1 }),
-            (Action::CleanUp, _) => self.offer_cleanup()?,
+            (Action::CleanUp, _) => self.offer_cleanup(),
             _ => match self.selected_run().cloned() {
                 Some(run) => self.perform_on_run(action, run)?,
                 None => self.perform_on_selection(action)?,
@@ -67,19 +67,19 @@ impl App {
             Action::Cancel => self.confirm(
                 "Cancel this run?",
                 name + "\n\nFinished work is kept, and the run can be resumed.",
-                Deed::Cancel(run),
+                Task::Cancel(run),
             ),
             Action::Delete => self.confirm(
                 "Delete this run?",
                 name + "\n\nIts answers and files are lost for good.",
-                Deed::DeleteRun(run),
+                Task::DeleteRun(run),
             ),
             Action::Resume => {
                 let warning = run.source_warning(&self.feed.project).unwrap_or_default();
                 self.confirm(
                     "Resume this run?",
                     format!("{name}\n\nFinished calls are reused.\n{warning}"),
-                    Deed::Resume(run),
+                    Task::Resume(run),
                 );
             }
             Action::Rerun => {
@@ -102,8 +102,8 @@ impl App {
                 let body = format!(
                     "{file}\n\nThe active runs of the session that you leave are cancelled."
                 );
-                let body = if self.options.sequel_out.is_some() { body } else { file.clone() };
-                self.confirm("Switch to this session?", body, Deed::End(Ending::Switch(file)));
+                let body = if self.options.follow_up_file.is_some() { body } else { file.clone() };
+                self.confirm("Switch to this session?", body, Task::End(Ending::Switch(file)));
             }
             (_, Some(Item::Pattern(place))) => {
                 let pattern = &self.feed.patterns[place];
@@ -130,14 +130,14 @@ impl App {
                         self.ask_for_input(Start::of(&workflow, &self.feed.project)?, sample);
                     }
                     Action::Delete => {
-                        let question = crate::cli::workflows::deletion_question(
+                        let question = crate::ops::workflows::deletion_question(
                             &self.feed.project,
                             &workflow,
                         )?;
                         self.confirm(
                             "Delete this workflow?",
                             question,
-                            Deed::DeleteWorkflow(workflow),
+                            Task::DeleteWorkflow(workflow),
                         );
                     }
                     _ => self.view(Subject::Workflow(workflow)),
@@ -159,8 +159,8 @@ impl App {
         self.layers.push(Layer::Viewer(Viewer::new(subject)));
     }
 
-    pub(super) fn confirm(&mut self, title: &str, body: String, deed: Deed) {
-        self.dialog = Some(Dialog::ask(title, body.trim_end(), Reply::Confirm(Box::new(deed))));
+    pub(super) fn confirm(&mut self, title: &str, body: String, task: Task) {
+        self.dialog = Some(Dialog::ask(title, body.trim_end(), Reply::Confirm(Box::new(task))));
     }
 
     fn open(&mut self, run: &Run) -> Result<()> {
@@ -176,7 +176,7 @@ impl App {
             }
             return Ok(());
         }
-        match self.selected_call().map(|(ledger, call)| (ledger.standing(call), call.id)) {
+        match self.selected_call().map(|(reading, call)| (reading.standing(call), call.id)) {
             Some((Standing::Waiting, call)) => self.offer_question(run, Some(call))?,
             Some((_, call)) => self.view(Subject::Call(id_of(run), call)),
             None => {}

@@ -6,10 +6,10 @@ use moonflow_graphs::outline::ItemId;
 use ratatui::text::Span;
 use strum::EnumCount;
 
-use super::deeds::Deed;
-use super::dialog::{Dialog, Outcome, Reply};
+use super::dialog::{Dialog, DialogState, Reply};
 use super::feed::{Feed, id_of};
 use super::list::{Item, List, Motion, RunId};
+use super::tasks::Worker;
 use super::text::span;
 use super::theme::BAD;
 use super::viewer::Viewer;
@@ -17,7 +17,7 @@ use super::{Ending, Options, Tab, keys};
 use crate::model::Call;
 use crate::project::Project;
 use crate::store::Run;
-use crate::views::ledger::Ledger;
+use crate::views::Reading;
 
 const WHEEL_ROWS: isize = 3;
 
@@ -46,8 +46,8 @@ pub struct App {
     pub(super) focus: Option<RunId>,
     /// Shown until the next key.
     pub(super) notice: Option<Span<'static>>,
-    /// Confirmed, and done once the screen has said so.
-    pub(super) pending: Option<Deed>,
+    /// The tasks that are under way, oldest first.
+    pub(super) workers: Vec<Worker>,
     pub(super) ending: Option<Ending>,
     pub(super) has_colour: bool,
 }
@@ -72,7 +72,7 @@ impl App {
             dialog: None,
             focus,
             notice: None,
-            pending: None,
+            workers: Vec::new(),
             ending: None,
             has_colour: !crate::views::progress::is_colour_refused(),
         };
@@ -111,7 +111,7 @@ impl App {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.press(key),
             Event::Paste(text) => {
                 if let Some(field) = self.dialog.as_mut().and_then(Dialog::field) {
-                    field.paste(&text);
+                    super::dialog::paste(field, &text);
                     self.apply_filter();
                 }
             }
@@ -128,15 +128,11 @@ impl App {
     /// Does one piece of what a key left for later, so that the key itself is answered at once.
     /// Returns whether there was any.
     pub fn catch_up(&mut self) -> bool {
-        if let Some(deed) = self.pending.take() {
-            let outcome = self.carry_out(deed);
-            self.report(outcome);
-        } else if self.load_what_is_shown() {
+        if self.load_what_is_shown() {
             self.relist();
-        } else {
-            return false;
+            return true;
         }
-        true
+        self.attend_workers()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -161,21 +157,22 @@ impl App {
         }
     }
 
-    fn settle_dialog(&mut self, outcome: Outcome) {
-        if let (Outcome::Dismissed, Some(Dialog::Filter(field))) = (&outcome, &mut self.dialog) {
+    fn settle_dialog(&mut self, outcome: DialogState) {
+        if let (DialogState::Dismissed, Some(Dialog::Filter(field))) = (&outcome, &mut self.dialog)
+        {
             *field = Default::default();
         }
         self.apply_filter();
         match (outcome, self.dialog.take()) {
-            (Outcome::Open, dialog) => self.dialog = dialog,
-            (Outcome::Submitted, Some(Dialog::Ask(ask))) => self.submit(*ask),
+            (DialogState::Open, dialog) => self.dialog = dialog,
+            (DialogState::Submitted, Some(Dialog::Ask(ask))) => self.submit(*ask),
             _ => {}
         }
     }
 
     fn apply_filter(&mut self) {
         if let Some(Dialog::Filter(field)) = &self.dialog {
-            self.list_mut().filter = field.text();
+            self.list_mut().filter = field.value().to_owned();
             self.relist();
         }
     }
@@ -223,7 +220,7 @@ impl App {
         })
     }
 
-    pub(super) fn selected_call(&self) -> Option<(&Ledger, &Call)> {
+    pub(super) fn selected_call(&self) -> Option<(&Reading, &Call)> {
         match self.list().selection()? {
             Item::Call(run, id) => self.feed.call(run, *id),
             _ => None,

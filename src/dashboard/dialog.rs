@@ -1,15 +1,16 @@
 //! What takes the keys until it is settled: help, the filter, confirmations, prompts and pickers.
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{Event, KeyCode, KeyEvent};
+use tui_input::backend::crossterm::EventHandler;
 
-use super::deeds::{Deed, Purpose};
-use super::field::Field;
 use super::keys;
 use super::list::Motion;
+use super::tasks::{Purpose, Task};
+use tui_input::Input;
 
 pub enum Dialog {
     Help,
-    Filter(Field),
+    Filter(Input),
     Ask(Box<Ask>),
 }
 
@@ -27,16 +28,16 @@ pub enum Reply {
     /// Any key closes it.
     None,
     /// Only `y` confirms, so that one Enter too many neither spends nor deletes.
-    Confirm(Box<Deed>),
+    Confirm(Box<Task>),
     Type(Box<Entry>),
     Pick {
-        choices: Vec<(String, Deed)>,
+        choices: Vec<(String, Task)>,
         selected: usize,
     },
 }
 
 pub struct Entry {
-    pub field: Field,
+    pub field: Input,
     pub purpose: Purpose,
     pub placeholder: String,
     pub is_secret: bool,
@@ -47,7 +48,7 @@ pub struct Entry {
 impl Entry {
     pub fn new(text: impl Into<String>, purpose: Purpose) -> Self {
         Self {
-            field: Field::new(text),
+            field: Input::new(text.into()),
             purpose,
             placeholder: String::new(),
             is_secret: false,
@@ -56,7 +57,7 @@ impl Entry {
     }
 }
 
-pub enum Outcome {
+pub enum DialogState {
     Open,
     Dismissed,
     Submitted,
@@ -68,26 +69,26 @@ impl Dialog {
         Self::Ask(Box::new(Ask { title, body, reply, top: 0, shown: 0, hidden: 0 }))
     }
 
-    pub fn press(&mut self, key: KeyEvent) -> Outcome {
+    pub fn press(&mut self, key: KeyEvent) -> DialogState {
         if let Some(motion) = self.scrolling(key) {
             self.scroll(motion);
-            return Outcome::Open;
+            return DialogState::Open;
         }
         if let Some(field) = self.field() {
             match key.code {
-                KeyCode::Esc => return Outcome::Dismissed,
-                KeyCode::Enter => return Outcome::Submitted,
-                _ => field.press(key),
+                KeyCode::Esc => return DialogState::Dismissed,
+                KeyCode::Enter => return DialogState::Submitted,
+                _ => drop(field.handle_event(&Event::Key(key))),
             }
-            return Outcome::Open;
+            return DialogState::Open;
         }
-        let Self::Ask(ask) = self else { return Outcome::Dismissed };
+        let Self::Ask(ask) = self else { return DialogState::Dismissed };
         let motion = match (&ask.reply, keys::name(key).as_str()) {
             (Reply::None, _) | (_, "Esc" | "q") | (Reply::Confirm(_), "n" | "N") => {
-                return Outcome::Dismissed;
+                return DialogState::Dismissed;
             }
             (Reply::Confirm(_), "y" | "Y") | (Reply::Pick { .. }, "Enter") => {
-                return Outcome::Submitted;
+                return DialogState::Submitted;
             }
             (_, "↑" | "k") => Motion::By(-1),
             (_, "↓" | "j") => Motion::By(1),
@@ -95,10 +96,10 @@ impl Dialog {
             (_, "PgDn") => Motion::Pages(1),
             (_, "Home") => Motion::First,
             (_, "End" | "G") => Motion::Last,
-            _ => return Outcome::Open,
+            _ => return DialogState::Open,
         };
         self.pick(motion);
-        Outcome::Open
+        DialogState::Open
     }
 
     /// A body that does not fit takes the page keys, and the arrows unless they pick.
@@ -133,7 +134,7 @@ impl Dialog {
         }
     }
 
-    pub fn field(&mut self) -> Option<&mut Field> {
+    pub fn field(&mut self) -> Option<&mut Input> {
         match self {
             Self::Help => None,
             Self::Filter(field) => Some(field),
@@ -143,4 +144,16 @@ impl Dialog {
             },
         }
     }
+}
+
+/// The text on either side of the cursor.
+pub fn around_cursor(field: &Input) -> (&str, &str) {
+    let text = field.value();
+    text.split_at(text.char_indices().nth(field.cursor()).map_or(text.len(), |(at, _)| at))
+}
+
+pub fn paste(field: &mut Input, text: &str) {
+    let (before, after) = around_cursor(field);
+    let before = before.to_owned() + &text.replace("\r\n", "\n").replace('\r', "\n");
+    *field = Input::new(format!("{before}{after}")).with_cursor(before.chars().count());
 }

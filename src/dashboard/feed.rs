@@ -15,8 +15,8 @@ use crate::model::{Call, CallState, LogEntry};
 use crate::project::Project;
 use crate::store::heartbeats::{self, Session};
 use crate::store::{Run, Store};
+use crate::views::Reading;
 use crate::views::exchange::Exchange;
-use crate::views::ledger::Ledger;
 use crate::views::picture::outline_of_run;
 
 const TAIL_LENGTH: usize = 20;
@@ -33,12 +33,12 @@ pub struct Feed {
     pub patterns: Vec<Pattern>,
     /// The heartbeat id of the user's own session.
     session: Option<String>,
-    /// Of the store when its runs were read; `None` to read them again.
+    /// Of the store when its runs were read.
     version: Option<i64>,
     runs: Vec<Run>,
     places: HashMap<RunId, usize>,
     /// An error is kept too, so that one damaged run is neither read over and over nor fatal.
-    ledgers: HashMap<RunId, Result<Ledger>>,
+    readings: HashMap<RunId, Result<Reading>>,
     tails: HashMap<RunId, Vec<LogEntry>>,
     drawings: HashMap<RunId, Drawing>,
     exchange: Option<((RunId, u32, CallState), Exchange)>,
@@ -63,7 +63,7 @@ impl Feed {
             version: None,
             runs: Vec::new(),
             places: HashMap::new(),
-            ledgers: HashMap::new(),
+            readings: HashMap::new(),
             tails: HashMap::new(),
             drawings: HashMap::new(),
             exchange: None,
@@ -81,11 +81,6 @@ impl Feed {
             self.read_at = now;
         }
         outcome.unwrap_or(true)
-    }
-
-    /// The store's version does not count the dashboard's own writes.
-    pub fn forget_version(&mut self) {
-        self.version = None;
     }
 
     fn read_runs(&mut self) -> Result<bool> {
@@ -119,9 +114,9 @@ impl Feed {
             if known.get(&id).is_some_and(|old| old.attempt != run.attempt) {
                 self.drawings.remove(&id);
             }
-            let ledger = self.ledgers.get_mut(&id).and_then(|ledger| ledger.as_mut().ok());
-            if ledger.is_none_or(|ledger| ledger.update(&self.store, &run).is_err()) {
-                self.ledgers.remove(&id);
+            let reading = self.readings.get_mut(&id).and_then(|reading| reading.as_mut().ok());
+            if reading.is_none_or(|reading| reading.update(&self.store, &run).is_err()) {
+                self.readings.remove(&id);
             }
             known.insert(id, run);
         }
@@ -130,7 +125,7 @@ impl Feed {
         for deleted in known.keys() {
             self.tails.remove(deleted);
             self.drawings.remove(deleted);
-            self.ledgers.remove(deleted);
+            self.readings.remove(deleted);
         }
         Ok(())
     }
@@ -166,28 +161,28 @@ impl Feed {
     }
 
     pub fn is_loaded(&self, id: &str) -> bool {
-        self.ledgers.contains_key(id)
+        self.readings.contains_key(id)
     }
 
     /// Reads a run's calls, unless that has been done. Returns whether it did.
     pub fn load(&mut self, id: &RunId) -> bool {
         let Some(run) = self.run(id).filter(|_| !self.is_loaded(id)) else { return false };
-        self.ledgers.insert(id.clone(), Ledger::load(&self.store, run));
+        self.readings.insert(id.clone(), Reading::load(&self.store, run));
         true
     }
 
-    pub fn ledger(&self, id: &str) -> Option<&Ledger> {
-        self.ledgers.get(id)?.as_ref().ok()
+    pub fn reading(&self, id: &str) -> Option<&Reading> {
+        self.readings.get(id)?.as_ref().ok()
     }
 
     /// Why some run's calls could not be read.
     pub fn damage(&self) -> Option<String> {
-        self.ledgers.values().find_map(|ledger| Some(format!("{:#}", ledger.as_ref().err()?)))
+        self.readings.values().find_map(|reading| Some(format!("{:#}", reading.as_ref().err()?)))
     }
 
-    pub fn call(&self, run: &str, id: u32) -> Option<(&Ledger, &Call)> {
-        let ledger = self.ledger(run)?;
-        Some((ledger, ledger.calls.get(&id)?))
+    pub fn call(&self, run: &str, id: u32) -> Option<(&Reading, &Call)> {
+        let reading = self.reading(run)?;
+        Some((reading, reading.calls.get(&id)?))
     }
 
     pub fn load_tail(&mut self, id: &RunId) -> Result<()> {
@@ -205,10 +200,10 @@ impl Feed {
 
     /// Reads a call's prompt and answer, unless they are those last read.
     pub fn load_exchange(&mut self, run: &RunId, id: u32) -> Result<()> {
-        let Some((ledger, call)) = self.call(run, id) else { return Ok(()) };
+        let Some((reading, call)) = self.call(run, id) else { return Ok(()) };
         let key = (run.clone(), id, call.state);
         if self.exchange.as_ref().is_none_or(|(loaded, _)| *loaded != key) {
-            self.exchange = Some((key, Exchange::load(&self.store, &ledger.run, call)?));
+            self.exchange = Some((key, Exchange::load(&self.store, &reading.run, call)?));
         }
         Ok(())
     }
@@ -220,11 +215,11 @@ impl Feed {
 
     /// A run's plan with what has happened laid over it, once its calls are loaded.
     pub fn drawing(&mut self, id: &RunId) -> Option<&mut Drawing> {
-        let ledger = self.ledgers.get(id)?.as_ref().ok()?;
+        let reading = self.readings.get(id)?.as_ref().ok()?;
         let drawing = self.drawings.entry(id.clone()).or_insert_with(|| {
-            Drawing::new(outline_of_run(&self.project, &self.store, &ledger.run))
+            Drawing::new(outline_of_run(&self.project, &self.store, &reading.run))
         });
-        drawing.lay_over(ledger, self.now);
+        drawing.lay_over(reading, self.now);
         Some(drawing)
     }
 

@@ -194,7 +194,7 @@ impl App {
 
     fn bind_run(&self, keys: &mut Bindings) {
         let Some(run) = self.selected_run() else { return };
-        match self.selected_call().map(|(ledger, call)| ledger.standing(call)) {
+        match self.selected_call().map(|(reading, call)| reading.standing(call)) {
             Some(Standing::Waiting) => keys.add("Enter o i", Action::Open, "answer"),
             Some(_) => keys.add("Enter o", Action::Open, "detail"),
             None => keys.add("Enter o v", Action::ViewRun, "view run"),

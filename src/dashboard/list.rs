@@ -1,9 +1,9 @@
 //! A list of things with a selection that survives refreshes.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
-pub type RunId = Rc<str>;
+pub type RunId = Arc<str>;
 
 const PAGE_ROWS: usize = 10;
 

@@ -50,12 +50,12 @@ impl App {
 
     /// Questions and agents, with what needs attention first.
     fn monitor_items(&self) -> Vec<Item> {
-        let Some((id, ledger)) =
-            self.focus.as_ref().and_then(|id| Some((id, self.feed.ledger(id)?)))
+        let Some((id, reading)) =
+            self.focus.as_ref().and_then(|id| Some((id, self.feed.reading(id)?)))
         else {
             return Vec::new();
         };
-        let calls = ledger.calls.values().map(|call| (ledger.standing(call), call));
+        let calls = reading.calls.values().map(|call| (reading.standing(call), call));
         let listed = calls.filter(|(standing, call)| {
             call.kind == CallKind::Agent || *standing == Standing::Waiting
         });
@@ -65,10 +65,10 @@ impl App {
     }
 
     fn agent_items(&self) -> Vec<Item> {
-        let ledgers = self.feed.runs().iter().filter_map(|run| self.feed.ledger(&run.id));
-        let of_runs = ledgers.flat_map(|ledger| {
-            let id = id_of(&ledger.run);
-            ledger.agents().map(move |(call, _)| Item::Call(id.clone(), call.id))
+        let readings = self.feed.runs().iter().filter_map(|run| self.feed.reading(&run.id));
+        let of_runs = readings.flat_map(|reading| {
+            let id = id_of(&reading.run);
+            reading.agents().map(move |(call, _)| Item::Call(id.clone(), call.id))
         });
         of_runs.collect()
     }
@@ -94,11 +94,11 @@ impl App {
         let feed = &self.feed;
         Some(match item {
             Item::Call(run, id) => {
-                let (ledger, call) = feed.call(run, *id)?;
+                let (reading, call) = feed.call(run, *id)?;
                 let model = call.agent.as_ref().and_then(|agent| agent.model.as_deref());
-                let workflow = (self.tab == Tab::Agents).then_some(ledger.run.workflow.as_str());
+                let workflow = (self.tab == Tab::Agents).then_some(reading.run.workflow.as_str());
                 let parts = [
-                    Some(ledger.standing(call).into()),
+                    Some(reading.standing(call).into()),
                     call.phase.as_deref(),
                     model,
                     workflow,
@@ -129,7 +129,7 @@ impl App {
 
     pub(super) fn is_failure(&self, item: &Item) -> bool {
         let Item::Call(run, id) = item else { return false };
-        self.feed.call(run, *id).is_some_and(|(ledger, call)| ledger.standing(call).is_failure())
+        self.feed.call(run, *id).is_some_and(|(reading, call)| reading.standing(call).is_failure())
     }
 
     /// Reads the calls of some runs that the screen is waiting for. Returns whether there were any.

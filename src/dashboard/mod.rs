@@ -5,11 +5,9 @@
 
 mod actions;
 mod app;
-mod deeds;
 mod dialog;
 mod draw;
 mod feed;
-mod field;
 mod keys;
 mod list;
 mod listing;
@@ -18,8 +16,9 @@ mod offers;
 mod pages;
 mod plan;
 mod sheet;
+mod tasks;
 mod terminal;
-pub mod text;
+mod text;
 mod theme;
 mod viewer;
 
@@ -81,8 +80,8 @@ pub struct Options {
     #[arg(long, hide = true)]
     pub session: Option<String>,
     /// Where to leave a subcommand of /workflow, for Pi to carry out
-    #[arg(long, hide = true)]
-    pub sequel_out: Option<PathBuf>,
+    #[arg(long = "sequel-out", hide = true)]
+    pub follow_up_file: Option<PathBuf>,
 }
 
 /// Why the dashboard closed.
@@ -101,7 +100,9 @@ pub enum Ending {
 /// Shows the dashboard until it is closed.
 pub fn open(project: Project, options: Options) -> Result<()> {
     let mut app = App::new(project, options, now_ms())?;
-    match (terminal::run(&mut app)?, &app.options.sequel_out) {
+    let ending = terminal::run(&mut app);
+    app.finish_work();
+    match (ending?, &app.options.follow_up_file) {
         (Ending::Switch(file), Some(out)) => {
             write_atomically(out, format!("switch-session {}", serde_json::json!(file)))
         }

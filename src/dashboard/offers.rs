@@ -4,10 +4,8 @@ use anyhow::{Context, Result};
 
 use super::Tab;
 use super::app::App;
-use super::deeds::{Deed, Purpose, Start};
 use super::dialog::{Dialog, Entry, Reply};
-use super::text::span;
-use super::theme::DIM;
+use super::tasks::{Done, Purpose, Start, Task};
 use super::viewer::Subject;
 use crate::model::{QuestionKind, format};
 use crate::ops::cleanup;
@@ -28,7 +26,7 @@ impl App {
     pub(super) fn offer_files(&mut self, run: &Run) {
         let choices = layout::files(&run.dir).into_iter().map(|file| {
             let label = format!("{} ({})", file.path.display(), format::bytes(file.bytes));
-            (label, Deed::View(Subject::File(run.dir.join(file.path))))
+            (label, Task::View(Subject::File(run.dir.join(file.path))))
         });
         self.dialog = Some(Dialog::ask(
             "Open a file of this run",
@@ -44,7 +42,7 @@ impl App {
             .find(|(id, _)| call.is_none_or(|call| call == *id))
             .context("that question has been answered")?;
         let choice = |(label, value): (&str, serde_json::Value)| {
-            (label.to_owned(), Deed::Answer(run.clone(), call, value))
+            (label.to_owned(), Task::Answer(run.clone(), call, value))
         };
         let pick = |choices: Vec<(&str, serde_json::Value)>| {
             let selected =
@@ -78,27 +76,26 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn offer_cleanup(&mut self) -> Result<()> {
+    pub(super) fn offer_cleanup(&mut self) {
         let target = if self.tab == Tab::Sessions { Target::Sessions } else { Target::Runs };
-        let policy = Policy { target, ..Policy::default() };
-        let plan = cleanup::plan(
-            &self.feed.project,
-            &self.feed.store,
-            &policy,
-            self.options.session.as_deref(),
-        )?;
-        let kept = match target {
-            Target::Runs => format!("Live runs and the newest {} others are kept.", policy.keep),
-            _ => "Sessions whose process is alive are kept.".to_owned(),
-        };
-        match cleanup::doomed(&plan) {
-            Some(doomed) => self.confirm(
-                "Clean up?",
-                format!("This deletes {doomed}.\n{kept}"),
-                Deed::CleanUp(plan),
-            ),
-            None => self.notice = Some(span(&format!("Nothing to clean up. {kept}"), DIM)),
-        }
-        Ok(())
+        let (policy, session) =
+            (Policy { target, ..Policy::default() }, self.options.session.clone());
+        self.work(move |project, store| {
+            let plan = cleanup::plan(project, store, &policy, session.as_deref())?;
+            let kept = match target {
+                Target::Runs => {
+                    format!("Live runs and the newest {} others are kept.", policy.keep)
+                }
+                _ => "Sessions whose process is alive are kept.".to_owned(),
+            };
+            Ok(match cleanup::doomed(&plan) {
+                Some(doomed) => Done::Offer {
+                    title: "Clean up?",
+                    body: format!("This deletes {doomed}.\n{kept}"),
+                    task: Box::new(Task::CleanUp(plan)),
+                },
+                None => Done::Notice(format!("Nothing to clean up. {kept}")),
+            })
+        });
     }
 }

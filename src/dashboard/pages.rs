@@ -62,19 +62,20 @@ fn of_run(
         (Page::Card | Page::Prompt | Page::Output, Some(call)) => {
             of_call(sheet, feed, id, call, page)?
         }
-        _ if feed.is_loaded(id) => {
-            sheet.markdown(&crate::cli::runs::view(&feed.project, &feed.store, &run)?)
+        _ => {
+            if let Some(reading) = feed.reading(id) {
+                sheet.markdown(&crate::views::page::view(&feed.project, &feed.store, reading)?)
+            }
         }
-        _ => {}
     }
     Ok(())
 }
 
 fn of_call(sheet: &mut Sheet, feed: &mut Feed, run: &RunId, id: u32, page: Page) -> Result<()> {
     feed.load_exchange(run, id)?;
-    let ((ledger, call), exchange) =
+    let ((reading, call), exchange) =
         feed.call(run, id).zip(feed.exchange(run, id)).context("This call cannot be read.")?;
-    let is_running = ledger.standing(call) == Standing::Running;
+    let is_running = reading.standing(call) == Standing::Running;
     if page != Page::Prompt {
         sheet.section("Error", call.error.as_deref().unwrap_or_default(), BAD);
         if is_running {
@@ -83,7 +84,7 @@ fn of_call(sheet: &mut Sheet, feed: &mut Feed, run: &RunId, id: u32, page: Page)
     }
     match page {
         Page::Card => {
-            sheet.fields("Summary", &exchange::facts(ledger, call, feed.now));
+            sheet.fields("Summary", &exchange::facts(reading, call, feed.now));
             sheet.fields("Configuration", &exchange::configuration(call));
             sheet.fields("Usage", &exchange::usage(call));
         }

@@ -11,7 +11,7 @@ use strum::IntoEnumIterator;
 use super::sheet::{NodeLine, Sheet};
 use super::theme::{self, ACCENT, BAD, BOLD, CODE, DIM, GOOD, PLAIN, REUSED, WARNING};
 use crate::model::RunState;
-use crate::views::ledger::Ledger;
+use crate::views::Reading;
 use crate::views::picture;
 use crate::views::standing::Standing;
 
@@ -28,12 +28,12 @@ impl Drawing {
         Self { outline, overlay: None, picture: None }
     }
 
-    pub fn lay_over(&mut self, ledger: &Ledger, now: i64) {
-        let stamp = (ledger.run.revision, ledger.run.state);
+    pub fn lay_over(&mut self, reading: &Reading, now: i64) {
+        let stamp = (reading.run.revision, reading.run.state);
         if let Ok(outline) = &self.outline
             && self.overlay.as_ref().is_none_or(|(shown, _)| *shown != stamp)
         {
-            self.overlay = Some((stamp, picture::overlay(outline, ledger, now)));
+            self.overlay = Some((stamp, picture::overlay(outline, reading, now)));
             self.picture = None;
         }
     }

@@ -9,15 +9,10 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::model::format::clip;
 use crate::project::terminal::{safe, safe_line};
+pub use crate::views::text::fit_end;
 
 /// No screen is wider, and cleaning more would cost time on every frame.
 const WIDEST: usize = 2000;
-
-/// The end of the text, in at most `width` columns.
-pub fn fit_end(text: &str, width: usize) -> String {
-    let reversed: String = text.chars().rev().collect();
-    fit(&reversed, width).chars().rev().collect()
-}
 
 /// Untrusted text on one line.
 pub fn span(text: &str, style: Style) -> Span<'static> {

@@ -92,9 +92,9 @@ impl Viewer {
 
     /// Makes the sheet again if what it shows has changed.
     pub fn prepare(&mut self, feed: &mut Feed, width: usize, height: usize) {
-        let ledger = self.subject.run().and_then(|run| feed.ledger(run));
+        let reading = self.subject.run().and_then(|run| feed.reading(run));
         let is_ticking = |state| state == RunState::Running && self.page() == Page::Card;
-        let progress = ledger.map(|it| {
+        let progress = reading.map(|it| {
             (it.run.revision, it.run.state, if is_ticking(it.run.state) { feed.now } else { 0 })
         });
         let stamp = Some((self.page(), width, progress));

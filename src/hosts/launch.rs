@@ -1,11 +1,9 @@
 //! Starts and follows runs. Each is a process of its own.
 
-use std::fs::File;
-use std::io::{self, Seek};
-use std::process::{Child, ExitStatus, Stdio};
+use std::process::Child;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
@@ -15,9 +13,9 @@ use super::progress::Look;
 use super::{Host, Kind};
 use crate::ops::child::{self, Started};
 use crate::ops::launch::Request;
-use crate::project::program;
 use crate::store::Run;
 use crate::usage;
+use crate::views::Reading;
 
 /// How often a run is looked at.
 pub const TICK: Duration = Duration::from_millis(200);
@@ -25,19 +23,7 @@ const SHOWN_LOGS: usize = 8;
 
 pub enum Launched {
     Started { run: Run, notice: String },
-    Ended(Run),
-}
-
-pub struct Captured {
-    pub succeeded: bool,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Captured {
-    pub fn text(&self) -> String {
-        format!("{}\n{}", self.stderr.trim(), self.stdout.trim_end()).trim_start().to_owned()
-    }
+    Ended(Reading),
 }
 
 impl Host {
@@ -59,13 +45,13 @@ impl Host {
         Ok(Launched::Started { run, notice })
     }
 
-    fn run_in_front(&self, request: &Request) -> Result<Run> {
+    fn run_in_front(&self, request: &Request) -> Result<Reading> {
         let (started, process) = child::start(&self.project, request)?;
         let mut follower = Follower::new(self);
         let run = || self.store.find(Some(&started.run_id));
         self.wait_for(process, |event| follower.step(Some(&run()?), event))?;
         follower.step(None, None)?;
-        run()
+        Reading::load_agents(&self.store, &run()?)
     }
 
     /// Waits for a run that is already going. Giving up leaves it going.
@@ -81,33 +67,18 @@ impl Host {
         Ok(run)
     }
 
-    /// Runs a command of this program, and collects what it prints.
-    pub fn capture(&self, arguments: &[String]) -> Result<Captured> {
-        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-        let child = program::command()?
-            .args((!self.project.is_trusted()).then_some("--untrusted"))
-            .args(arguments)
-            .current_dir(&self.project.cwd)
-            .stdin(Stdio::null())
-            .stdout(stdout.try_clone()?)
-            .stderr(stderr.try_clone()?)
-            .spawn();
-        let status = self.wait_for(child.context("cannot start moonflow")?, |_| Ok(()))?;
-        Ok(Captured { succeeded: status.success(), stdout: read(stdout)?, stderr: read(stderr)? })
-    }
-
     /// Calls `attend` at each event and tick. If the host goes away, the process is cancelled.
     fn wait_for(
         &self,
         child: Child,
         mut attend: impl FnMut(Option<Event>) -> Result<()>,
-    ) -> Result<ExitStatus> {
+    ) -> Result<()> {
         let mut child = Cancelling(child);
         let start = Instant::now();
         let mut attended = start;
         loop {
-            if let Some(status) = child.0.try_wait()? {
-                return Ok(status);
+            if child.0.try_wait()?.is_some() {
+                return Ok(());
             }
             // Its end is noticed within a small part of the time that it took.
             match self.link.wait((start.elapsed() / 50).clamp(Duration::from_millis(1), TICK)) {
@@ -132,11 +103,6 @@ impl Drop for Cancelling {
             let _ = self.0.wait();
         }
     }
-}
-
-fn read(mut file: File) -> io::Result<String> {
-    file.rewind()?;
-    io::read_to_string(file)
 }
 
 /// Passes one run's progress and questions to the host.

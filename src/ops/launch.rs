@@ -1,6 +1,6 @@
 //! Starts, resumes and forks runs. [`super::child`] does the same in another process.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -12,8 +12,8 @@ use crate::runtime::prepare::{self, Prepared};
 pub use crate::runtime::prepare::{Order, ResumeOptions};
 use crate::runtime::{Audience, Watcher};
 use crate::store::Store;
-use crate::views;
 use crate::views::progress::Progress;
+use crate::views::{self, Reading};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
@@ -68,26 +68,31 @@ impl Request {
     }
 }
 
+pub struct Ended {
+    pub reading: Reading,
+    pub output: Option<Value>,
+    /// False if the journal could not be closed.
+    pub is_stored: bool,
+}
+
 /// Carries out an attempt in this process, with its progress on stderr.
-pub fn run(prepared: Prepared, parent: Option<&mut Parent>) -> Result<Finished> {
+pub fn run(prepared: Prepared, parent: Option<&mut Parent>) -> Result<Ended> {
     let project = prepared.project.clone();
     let mut watcher = LiveWatcher { progress: Progress::on_stderr(), parent };
     let finished = attempt::run(prepared, None, &mut watcher);
     watcher.progress.finish();
-    let mut finished = finished?;
-    if finished.is_stored
-        && let Err(error) = write_files(&project, &finished.run.id)
-    {
+    let Finished { run, output, is_stored, lock, .. } = finished?;
+    if !is_stored {
+        let reading = Reading::in_memory(run, Default::default(), Vec::new());
+        return Ok(Ended { reading, output, is_stored });
+    }
+    let store = Store::new(&project);
+    let reading = Reading::load_agents(&store, &store.refresh(&run)?)?;
+    if let Err(error) = views::write_at_end(&project, &store, &reading) {
         terminal::note(format_args!("warning: {error:#}"));
     }
-    finished.lock = None;
-    Ok(finished)
-}
-
-fn write_files(project: &Project, run_id: &str) -> Result<()> {
-    let store = Store::new(project);
-    let run = store.get(run_id)?.context("the run is gone from the store")?;
-    views::write_at_end(project, &store, &run)
+    drop(lock);
+    Ok(Ended { reading, output, is_stored })
 }
 
 struct LiveWatcher<'a> {

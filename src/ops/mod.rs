@@ -5,5 +5,6 @@ pub mod cleanup;
 pub mod control;
 pub mod launch;
 mod problem;
+pub mod workflows;
 
 pub use problem::{Problem, ProblemKind};

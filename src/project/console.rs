@@ -25,6 +25,16 @@ pub trait Console {
         None
     }
 
+    fn show_markdown(&mut self, text: &str) -> Result<()> {
+        self.show(text)
+    }
+
+    /// Fails if the user has given up meanwhile.
+    fn sleep(&mut self, time: std::time::Duration) -> Result<()> {
+        std::thread::sleep(time);
+        Ok(())
+    }
+
     fn show_json(&mut self, value: &serde_json::Value) -> Result<()> {
         self.show(&format!("{value:#}"))
     }

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -33,8 +34,16 @@ pub fn steers_terminal(c: char) -> bool {
         || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
+
+/// Whether [`print`] has been called.
+pub fn has_printed() -> bool {
+    HAS_PRINTED.load(Ordering::Relaxed)
+}
+
 /// Prints a line on stdout: made [`safe`] for a terminal, and exactly as it is for a pipe or file.
 pub fn print(text: impl Display) -> Result<()> {
+    HAS_PRINTED.store(true, Ordering::Relaxed);
     let text = text.to_string();
     let mut stdout = io::stdout().lock();
     let text = if stdout.is_terminal() { safe(&text) } else { text.as_str().into() };

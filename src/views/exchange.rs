@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::ledger::Ledger;
 use super::metrics::Figures;
+use super::reading::Reading;
 use super::text::output_text;
 use crate::model::{Call, CallKind, format};
 use crate::runtime::agent::{page_path, stream_path};
@@ -129,12 +129,12 @@ pub fn present<const N: usize>(fields: [(&str, Option<String>); N]) -> Fields {
 }
 
 /// Where the call stands in its run.
-pub fn facts(ledger: &Ledger, call: &Call, now: i64) -> Fields {
+pub fn facts(reading: &Reading, call: &Call, now: i64) -> Fields {
     let agent = call.agent.as_deref();
-    let script = call.workflow.as_deref().unwrap_or(&ledger.run.workflow);
+    let script = call.workflow.as_deref().unwrap_or(&reading.run.workflow);
     let queued = call.started_at.and_then(|start| u64::try_from(start - call.created_at).ok());
     present([
-        ("State", Some(ledger.standing(call).to_string())),
+        ("State", Some(reading.standing(call).to_string())),
         ("Kind", (call.kind != CallKind::Agent).then(|| call.kind.to_string())),
         ("Phase", call.phase.clone()),
         (
@@ -142,10 +142,10 @@ pub fn facts(ledger: &Ledger, call: &Call, now: i64) -> Fields {
             agent.and_then(|agent| agent.batch).map(|(place, size)| format!("{place} of {size}")),
         ),
         ("Called at", call.line.map(|line| format!("{script}, line {line}"))),
-        ("Time", ledger.elapsed_ms(call, now).map(format::duration)),
+        ("Time", reading.elapsed_ms(call, now).map(format::duration)),
         ("Queued for", queued.filter(|ms| *ms >= 1000).map(format::duration)),
         ("Exit code", agent.and_then(|agent| agent.exit_code).map(|code| code.to_string())),
-        ("Attempt", (ledger.run.attempt > 1).then(|| call.attempt.to_string())),
+        ("Attempt", (reading.run.attempt > 1).then(|| call.attempt.to_string())),
         ("Ran again", call.rerun_reason.clone()),
         ("Worktree", agent.and_then(|agent| agent.worktree.clone())),
         ("File", page(call).map(|page| page.display().to_string())),

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::text::markdown_table;
+use super::markdown::table;
 use crate::catalog::Workflow;
 use crate::model::RunState;
 use crate::model::format::iso_time;
@@ -25,30 +25,28 @@ pub struct DraftUse {
     last_state: Option<String>,
 }
 
-impl Store {
-    /// Latest use first.
-    pub fn draft_uses(&self, drafts: &[Workflow]) -> Result<Vec<DraftUse>> {
-        let mut by_name = HashMap::<String, Vec<Run>>::new();
-        for run in self.all()? {
-            by_name.entry(run.workflow.clone()).or_default().push(run);
-        }
-        let describe = |draft: &Workflow| {
-            let runs = by_name.get(&draft.name).map_or(&[][..], Vec::as_slice);
-            let has_failed =
-                |run: &&Run| run.state == RunState::Failed || run.is_partial() || run.is_rejected();
-            DraftUse {
-                draft: draft.name.clone(),
-                runs: runs.len(),
-                ok: runs.iter().filter(|run| run.is_ok()).count(),
-                failed: runs.iter().filter(has_failed).count(),
-                last_run: runs.first().map(|run| iso_time(run.started_at)),
-                last_state: runs.first().map(Run::status),
-            }
-        };
-        let mut uses: Vec<_> = drafts.iter().map(describe).collect();
-        uses.sort_by_key(|used| Reverse(used.last_run.clone()));
-        Ok(uses)
+/// Latest use first.
+pub fn draft_uses(store: &Store, drafts: &[Workflow]) -> Result<Vec<DraftUse>> {
+    let mut by_name = HashMap::<String, Vec<Run>>::new();
+    for run in store.all()? {
+        by_name.entry(run.workflow.clone()).or_default().push(run);
     }
+    let describe = |draft: &Workflow| {
+        let runs = by_name.get(&draft.name).map_or(&[][..], Vec::as_slice);
+        let has_failed =
+            |run: &&Run| run.state == RunState::Failed || run.is_partial() || run.is_rejected();
+        DraftUse {
+            draft: draft.name.clone(),
+            runs: runs.len(),
+            ok: runs.iter().filter(|run| run.is_ok()).count(),
+            failed: runs.iter().filter(has_failed).count(),
+            last_run: runs.first().map(|run| iso_time(run.started_at)),
+            last_state: runs.first().map(Run::status),
+        }
+    };
+    let mut uses: Vec<_> = drafts.iter().map(describe).collect();
+    uses.sort_by_key(|used| Reverse(used.last_run.clone()));
+    Ok(uses)
 }
 
 pub fn markdown(uses: &[DraftUse]) -> String {
@@ -58,5 +56,5 @@ pub fn markdown(uses: &[DraftUse]) -> String {
         [used.draft.clone(), runs, ok, failed, or_dash(&used.last_run), or_dash(&used.last_state)]
     });
     let header = ["Draft", "Runs", "OK", "Failed", "Last run", "Last state"];
-    format!("# Drafts\n\n`moonflow index` writes this file.\n\n{}", markdown_table(header, rows))
+    format!("# Drafts\n\n`moonflow index` writes this file.\n\n{}", table(header, rows))
 }

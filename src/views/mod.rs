@@ -1,23 +1,27 @@
-//! What a run leaves for people to read, and the facts that the dashboard shares with it.
+//! One [`Reading`] of a run, and its formats: text, Markdown, JSON and HTML.
 
 pub mod exchange;
+pub mod failures;
 mod html;
 pub mod index;
-pub mod ledger;
+mod markdown;
 mod metrics;
+pub mod page;
 pub mod phases;
 pub mod picture;
 pub mod progress;
+mod reading;
 pub mod record;
 pub mod standing;
+pub mod summary;
 pub mod text;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use ledger::Ledger;
 use metrics::write_metrics;
+pub use reading::Reading;
 use serde_json::Value;
 
 use crate::project::{Project, layout, now_ms, write_atomically};
@@ -26,12 +30,12 @@ use crate::store::{Run, Store};
 pub const WATCH_INTERVAL: Duration = Duration::from_secs(2);
 
 /// The files in an ended run's directory that people and their scripts open.
-pub fn write_at_end(project: &Project, store: &Store, run: &Run) -> Result<()> {
-    let agents = store.agents(run)?;
-    let record = Value::from(store.record_with(run, &agents)?);
+pub fn write_at_end(project: &Project, store: &Store, reading: &Reading) -> Result<()> {
+    let run = &reading.run;
+    let record = Value::from(record::whole(store, reading)?);
     write_atomically(&run.dir.join(layout::RESULT), format!("{record:#}\n"))?;
-    write_atomically(&run.dir.join(layout::SUMMARY), store.summary(run)?)?;
-    write_metrics(&run.dir, agents.iter(), &run.totals)?;
+    write_atomically(&run.dir.join(layout::SUMMARY), summary::summary(store, reading)?)?;
+    write_metrics(&run.dir, reading.calls.values(), &run.totals)?;
     if run.launch.background {
         write(project, store, run, None)?;
     }
@@ -56,7 +60,7 @@ pub struct Report<'a> {
     pub path: PathBuf,
     project: &'a Project,
     store: &'a Store,
-    ledger: Ledger,
+    reading: Reading,
 }
 
 impl<'a> Report<'a> {
@@ -71,18 +75,18 @@ impl<'a> Report<'a> {
             Some(file) => file,
             None => run.dir.join(layout::REPORT),
         };
-        Ok(Self { path, project, store, ledger: Ledger::load(store, run)? })
+        Ok(Self { path, project, store, reading: Reading::load(store, run)? })
     }
 
     /// The run as it was last written.
     pub fn run(&self) -> &Run {
-        &self.ledger.run
+        &self.reading.run
     }
 
     /// Writes how the run stands now, and returns whether it is live. If so, the page reloads
     /// itself, and this is to be called again after [`WATCH_INTERVAL`].
     pub fn watch_once(&mut self) -> Result<bool> {
-        self.ledger.update(self.store, &self.store.refresh(self.run())?)?;
+        self.reading.update(self.store, &self.store.refresh(self.run())?)?;
         self.write(self.run().is_live().then_some(WATCH_INTERVAL.as_secs()))?;
         Ok(self.run().is_live())
     }
@@ -92,14 +96,14 @@ impl<'a> Report<'a> {
         if self.run().is_live() {
             return Ok(());
         }
-        write_metrics(&self.run().dir, self.ledger.calls.values(), &self.run().totals)
+        write_metrics(&self.run().dir, self.reading.calls.values(), &self.run().totals)
     }
 
     pub fn write(&self, refresh_seconds: Option<u64>) -> Result<()> {
-        let Self { project, store, ledger, path } = self;
+        let Self { project, store, reading, path } = self;
         write_atomically(
             path,
-            html::Page { project, store, ledger, now: now_ms(), refresh_seconds }.render()?,
+            html::Page { project, store, reading, now: now_ms(), refresh_seconds }.render()?,
         )
     }
 }

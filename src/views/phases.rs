@@ -19,6 +19,8 @@ pub fn agents_expected(totals: &Totals) -> u32 {
 #[derive(Debug, Clone, Default)]
 pub struct Tally {
     pub counts: BTreeMap<Standing, u32>,
+    /// The agents that began, in any attempt, and what they cost.
+    pub started: u32,
     pub spend: Spend,
 }
 
@@ -28,6 +30,7 @@ impl Tally {
         if standing != Standing::Superseded {
             *self.counts.entry(standing).or_default() += 1;
         }
+        self.started += u32::from(call.started_at.is_some());
         self.spend += call.spend();
     }
 
@@ -67,7 +70,8 @@ impl Tally {
 
 #[derive(Debug, Clone, Default)]
 pub struct Phase {
-    pub title: String,
+    /// `None` for the agents outside every phase.
+    pub name: Option<String>,
     /// From `meta.phases`.
     pub detail: Option<String>,
     pub is_reached: bool,
@@ -75,6 +79,10 @@ pub struct Phase {
 }
 
 impl Phase {
+    pub fn title(&self) -> &str {
+        self.name.as_deref().unwrap_or("(no phase)")
+    }
+
     /// The standing that most deserves attention.
     pub fn standing(&self) -> Standing {
         let fallback = if self.is_reached { Standing::Completed } else { Standing::Queued };
@@ -98,7 +106,7 @@ pub fn phases<'a>(
     for entry in logs.iter().filter(|entry| entry.kind == LogKind::Phase) {
         phases.named(&entry.message).is_reached = true;
     }
-    let mut outside = Phase { title: "(no phase)".to_owned(), ..Phase::default() };
+    let mut outside = Phase::default();
     for (call, standing) in agents {
         let phase = call.phase.as_ref().map_or(&mut outside, |title| phases.named(title));
         phase.is_reached |= standing != Standing::Superseded;
@@ -121,7 +129,7 @@ impl Phases {
         let place = self.places.get(title).copied().unwrap_or(self.all.len());
         if place == self.all.len() {
             self.places.insert(title.to_owned(), place);
-            self.all.push(Phase { title: title.to_owned(), ..Phase::default() });
+            self.all.push(Phase { name: Some(title.to_owned()), ..Phase::default() });
         }
         &mut self.all[place]
     }

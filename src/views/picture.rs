@@ -9,7 +9,7 @@ use moonflow_graphs::outline::Outline;
 use moonflow_graphs::overlay::{Activity, Interval, Locator, Overlay, critical_path};
 use serde_json::Value;
 
-use super::ledger::Ledger;
+use super::reading::Reading;
 use super::standing::Standing;
 use crate::catalog::Workflow;
 use crate::catalog::preflight::{self, Style};
@@ -58,12 +58,12 @@ fn outline(
 }
 
 /// The calls of the run's latest attempt, by item. Those still running are measured to `now`.
-pub fn overlay(outline: &Outline, ledger: &Ledger, now: i64) -> Overlay {
+pub fn overlay(outline: &Outline, reading: &Reading, now: i64) -> Overlay {
     let calls =
-        || ledger.calls.values().filter(|call| ledger.standing(call) != Standing::Superseded);
+        || reading.calls.values().filter(|call| reading.standing(call) != Standing::Superseded);
     // What held a run up is known only once it has stopped.
-    let timed = calls().filter(|_| !ledger.run.is_live());
-    let path = critical_path(timed.filter_map(|call| interval(ledger, call, now)).collect());
+    let timed = calls().filter(|_| !reading.run.is_live());
+    let path = critical_path(timed.filter_map(|call| interval(reading, call, now)).collect());
     let (locator, critical) = (Locator::new(outline), path.iter().copied().collect::<HashSet<_>>());
     let (mut by_item, mut unplaced) = (BTreeMap::<_, Vec<&Call>>::new(), Vec::new());
     for call in calls() {
@@ -72,20 +72,20 @@ pub fn overlay(outline: &Outline, ledger: &Ledger, now: i64) -> Overlay {
             None => unplaced.push(call),
         }
     }
-    let mut rows = vec![("run", format!("{} · {}", ledger.run.id, ledger.run.status()))];
+    let mut rows = vec![("run", format!("{} · {}", reading.run.id, reading.run.status()))];
     rows.push((
         "took",
-        format!("{} · {}", format::duration(ledger.run.elapsed_ms()), ledger.run.totals.spend),
+        format!("{} · {}", format::duration(reading.run.elapsed_ms()), reading.run.totals.spend),
     ));
     if !unplaced.is_empty() {
-        let text = activity(ledger, &unplaced, &critical, now).text;
+        let text = activity(reading, &unplaced, &critical, now).text;
         rows.push(("other", format!("calls that the picture does not show: {text}")));
     }
     Overlay {
         rows,
         items: by_item
             .into_iter()
-            .map(|(item, calls)| (item, activity(ledger, &calls, &critical, now)))
+            .map(|(item, calls)| (item, activity(reading, &calls, &critical, now)))
             .collect(),
         critical_path: path,
         unplaced: unplaced.iter().map(|call| call.id).collect(),
@@ -93,24 +93,24 @@ pub fn overlay(outline: &Outline, ledger: &Ledger, now: i64) -> Overlay {
 }
 
 /// The run did not wait for a call that was reused or cancelled.
-fn interval(ledger: &Ledger, call: &Call, now: i64) -> Option<Interval> {
-    let counts = !matches!(ledger.standing(call), Standing::Cached | Standing::Cancelled);
+fn interval(reading: &Reading, call: &Call, now: i64) -> Option<Interval> {
+    let counts = !matches!(reading.standing(call), Standing::Cached | Standing::Cancelled);
     let start = call.started_at.filter(|_| counts)?;
     Some(Interval {
         call: call.id,
         start,
-        end: start.saturating_add_unsigned(ledger.elapsed_ms(call, now)?),
+        end: start.saturating_add_unsigned(reading.elapsed_ms(call, now)?),
     })
 }
 
-fn activity(ledger: &Ledger, calls: &[&Call], critical: &HashSet<u32>, now: i64) -> Activity {
+fn activity(reading: &Reading, calls: &[&Call], critical: &HashSet<u32>, now: i64) -> Activity {
     let (mut counts, mut spend) = (BTreeMap::<Standing, u32>::new(), Spend::default());
     // The call of a sub-workflow only loads it.
     let timed = calls.iter().filter(|call| call.kind != CallKind::Workflow);
     let elapsed_ms =
-        timed.filter_map(|call| ledger.elapsed_ms(call, now)).reduce(u64::saturating_add);
+        timed.filter_map(|call| reading.elapsed_ms(call, now)).reduce(u64::saturating_add);
     for call in calls {
-        *counts.entry(ledger.standing(call)).or_default() += 1;
+        *counts.entry(reading.standing(call)).or_default() += 1;
         spend += call.spend();
     }
     let states =

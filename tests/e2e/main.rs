@@ -9,6 +9,7 @@ mod commands;
 mod drawing;
 mod effects;
 mod hosts;
+mod layers;
 mod manual;
 mod running;
 mod safety;

@@ -9,14 +9,17 @@ use serde_json::{Map, Value};
 use super::{Flags, exit_of, print_output, tell_ending};
 use crate::cli::Exit;
 use crate::model::format::count;
-use crate::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals};
+use crate::model::{Call, CallKind, CallState, LogEntry, Totals};
 use crate::project::terminal::{self, note, safe_line};
 use crate::runtime::agent::Answers;
 use crate::runtime::attempt::Finished;
 use crate::runtime::prepare::{Origin, Prepared};
 use crate::runtime::{Watcher, attempt};
+use crate::views::Reading;
+use crate::views::failures::FailedWork;
 use crate::views::progress::Progress;
-use crate::views::record::{Failure, brief};
+use crate::views::record::brief;
+use crate::views::standing::is_reused;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,7 +29,7 @@ struct Record<'a> {
     run: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     output: Option<Value>,
-    failures: &'a [Failure],
+    failures: Vec<FailedWork<'a>>,
     calls: &'a [Seen],
     logs: &'a [LogEntry],
     artifacts: BTreeMap<String, String>,
@@ -57,6 +60,7 @@ struct Onlooker {
     progress: Progress,
     calls: Vec<Seen>,
     positions: HashMap<u32, usize>,
+    failed: BTreeMap<u32, Call>,
     logs: Vec<LogEntry>,
 }
 
@@ -68,28 +72,30 @@ pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
         progress: Progress::on_stderr(),
         calls: Vec::new(),
         positions: HashMap::new(),
+        failed: BTreeMap::new(),
         logs: Vec::new(),
     };
     let finished = attempt::run(prepared, Some(answers), &mut seen);
     seen.progress.finish();
-    let Finished { mut run, output, files, .. } = finished?;
+    let Finished { run, output, files, .. } = finished?;
     seen.tell_calls(has_records, flags.show_prompts);
-    let failures = seen.failures();
-    tell_ending(&run, "dry run, nothing spent", &failures);
+    let reading = Reading::in_memory(run, seen.failed, seen.logs);
+    tell_ending(&reading, "dry run, nothing spent");
     if flags.json {
         terminal::print_json(&Record {
             dry_run: true,
-            run: brief(&run),
+            run: brief(&reading.run),
             output,
-            failures: &failures,
+            failures: reading.failures().collect(),
             calls: &seen.calls,
-            logs: &seen.logs,
+            logs: &reading.logs,
             artifacts: files.dry_artifacts(),
             files: files.dry_files(),
         })?;
     } else {
         print_output(output.as_ref())?;
     }
+    let mut run = reading.run;
     let is_made_up = run.totals.agent_count > 0 && flags.answers.is_none();
     if is_made_up && run.totals.verdict.take().is_some_and(|verdict| !verdict.passed) {
         note("The verdict rests on made-up answers, so it does not set the exit code.");
@@ -154,27 +160,6 @@ impl Onlooker {
         let footer = ["total".into(), String::new(), String::new(), total.to_string()];
         terminal::table([header].into_iter().chain(rows).chain([footer]))
     }
-
-    fn failures(&self) -> Vec<Failure> {
-        let agents = self.calls.iter().filter(|call| call.kind == CallKind::Agent && !call.retried);
-        let agents = agents.filter_map(|call| {
-            let error = call.error.clone()?;
-            Some(Failure {
-                agent: Some(call.label.clone()),
-                phase: call.phase.clone(),
-                line: call.line,
-                error,
-            })
-        });
-        let branches = self.logs.iter().filter(|entry| entry.kind == LogKind::BranchFailed);
-        let branches = branches.map(|entry| Failure {
-            agent: None,
-            phase: None,
-            line: None,
-            error: entry.message.clone(),
-        });
-        agents.chain(branches).collect()
-    }
 }
 
 impl Watcher for Onlooker {
@@ -195,12 +180,15 @@ impl Watcher for Onlooker {
             prompt: fields["prompt"].as_str().map(String::from),
             error: None,
             retried: false,
-            reused: call.asked_in > call.attempt,
+            reused: is_reused(call),
             reason: call.rerun_reason.clone().filter(|_| call.asked_in == call.attempt),
         });
     }
 
     fn call(&mut self, call: &Call) {
+        if call.error.is_some() {
+            self.failed.insert(call.id, call.clone());
+        }
         if let Some(seen) = self.positions.get(&call.id).and_then(|&at| self.calls.get_mut(at)) {
             (seen.state, seen.error, seen.retried) = (call.state, call.error.clone(), call.retried);
         }

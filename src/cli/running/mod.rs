@@ -6,22 +6,21 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use nix::unistd::{getpgrp, tcgetpgrp};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::check::print_diagnostics;
 use super::{Exit, Global};
 use crate::model::{RunState, format};
 use crate::ops::Problem;
 use crate::ops::child::{self, Parent, Reply};
-use crate::ops::launch::{self, Order, Request, ResumeOptions, Source};
+use crate::ops::launch::{self, Ended, Order, Request, ResumeOptions, Source};
 use crate::project::input::InputArgs;
 use crate::project::{Project, terminal};
 use crate::runtime::Audience;
-use crate::runtime::attempt::Finished;
-use crate::runtime::prepare::{Prepared, Rejected};
+use crate::runtime::prepare::Prepared;
 use crate::store::{Run, Store};
-use crate::views::record::{Failure, brief};
-use crate::views::text;
+use crate::views::record::{self, brief};
+use crate::views::{Reading, text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -110,12 +109,17 @@ impl Command {
         if terminal::is_interactive() && tcgetpgrp(std::io::stdin()) == Ok(getpgrp()) {
             request.order.audience = Audience::Terminal;
         }
-        let prepared = match request.prepare(project).map_err(anyhow::Error::downcast::<Rejected>) {
-            Ok(prepared) => prepared,
-            Err(rejected) => return reject(&rejected?, &flags),
-        };
+        let prepared = request.prepare(project)?;
         print_diagnostics(&prepared.script.warnings);
         if prepared.order.is_dry { dry::run(prepared, &flags) } else { run(prepared, &flags, None) }
+    }
+
+    pub fn is_dry(&self) -> bool {
+        match self {
+            Self::Run(new) | Self::Start(new) => new.flags.order.is_dry,
+            Self::Resume { again, .. } | Self::Fork { again, .. } => again.flags.order.is_dry,
+            Self::Child => false,
+        }
     }
 
     /// What is asked for, and the flags that say how to show it.
@@ -165,14 +169,6 @@ fn serve_request(global: &Global, parent: &mut Parent) -> Result<Exit> {
     }
 }
 
-fn reject(Rejected(diagnostics): &Rejected, flags: &Flags) -> Result<Exit> {
-    print_diagnostics(diagnostics);
-    if flags.json {
-        terminal::print_json(&json!({"ok": false, "diagnostics": diagnostics}))?;
-    }
-    Ok(Exit::Usage)
-}
-
 fn start(project: &Project, request: Request, flags: &Flags) -> Result<Exit> {
     let request = if terminal::is_interactive() { request.attended() } else { request };
     let started = child::start_in_background(project, request)?;
@@ -189,30 +185,30 @@ fn start(project: &Project, request: Request, flags: &Flags) -> Result<Exit> {
 
 fn run(prepared: Prepared, flags: &Flags, parent: Option<&mut Parent>) -> Result<Exit> {
     let store = Store::new(&prepared.project);
-    let Finished { run, output, is_stored, .. } = launch::run(prepared, parent)?;
-    let stored = is_stored.then(|| store.refresh(&run)).transpose()?;
-    let failures = stored.as_ref().map(|run| store.failures(run)).transpose()?.unwrap_or_default();
+    let Ended { reading, output, is_stored } = launch::run(prepared, parent)?;
+    let run = &reading.run;
     let (time, spend) = (format::duration(run.totals.elapsed_ms), run.totals.spend);
     let (agents, reused) =
         (format::count(run.totals.agent_count, "agent"), run.totals.cached_calls);
     let reused = if reused > 0 { format!(" · {reused} reused") } else { String::new() };
-    tell_ending(&run, &format!("{time} · {agents}{reused} · {spend}"), &failures);
+    tell_ending(&reading, &format!("{time} · {agents}{reused} · {spend}"));
     if run.is_resumable() {
         terminal::note(format_args!("Continue it with: {}", run.command("resume")));
     }
-    match (flags.json, stored) {
-        (true, Some(run)) => terminal::print_json(&store.record(&run)?)?,
-        (true, None) => terminal::print_json(&brief(&run))?,
+    match (flags.json, is_stored) {
+        (true, true) => terminal::print_json(&record::whole(&store, &reading)?)?,
+        (true, false) => terminal::print_json(&brief(run))?,
         (false, _) => print_output(output.as_ref())?,
     }
-    Ok(exit_of(&run))
+    Ok(exit_of(run))
 }
 
-fn tell_ending(run: &Run, figures: &str, failures: &[Failure]) {
+fn tell_ending(reading: &Reading, figures: &str) {
+    let run = &reading.run;
     let name = terminal::safe_line(&run.workflow);
     terminal::note(format_args!("{} {name} {} · {figures}", run.icon(), run.status()));
     let integrity = text::integrity_text(&run.totals.integrity);
-    for line in integrity.into_iter().chain(text::failure_lines(failures)) {
+    for line in integrity.into_iter().chain(reading.failure_lines()) {
         terminal::note(format_args!("  {line}"));
     }
     if let Some(verdict) = text::verdict_text(run) {

@@ -76,7 +76,7 @@ impl Answer {
             None => store.live()?,
         };
         if self.json.json {
-            let records = runs.iter().map(|run| store.question_records(run));
+            let records = runs.iter().map(|run| crate::views::record::questions(store, run));
             return console.show_json(&records.collect::<Result<Vec<_>>>()?.concat().into());
         }
         let texts = runs.iter().map(|run| Ok(lines(run, &store.questions(run)?)));

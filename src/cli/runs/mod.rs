@@ -2,31 +2,27 @@
 
 mod answer;
 mod cleanup;
-mod view;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-pub use view::view;
 
-use super::{Exit, Global, Json, Yes};
+use super::{Json, Yes};
 use crate::model::format;
-use crate::project::console::{Console, Terminal};
+use crate::ops::control;
+use crate::project::console::Console;
 use crate::project::terminal::table;
 use crate::project::{Project, now_ms};
 use crate::store::Store;
 use crate::store::heartbeats::{self, Session};
 use crate::store::lock::RunLock;
-use crate::views::{record, text};
-
-/// How many runs a listing has, unless told otherwise.
-pub const LISTED_RUNS: usize = 50;
+use crate::views::{Reading, page, record, text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List runs, newest first
     Runs {
         /// How many to list
-        #[arg(long, value_name = "N", default_value_t = LISTED_RUNS)]
+        #[arg(long, value_name = "N", default_value_t = text::LISTED_RUNS)]
         limit: usize,
         #[command(flatten)]
         json: Json,
@@ -74,23 +70,20 @@ pub struct Reference {
 }
 
 impl Command {
-    pub fn run(self, global: &Global) -> Result<Exit> {
-        self.perform(&global.project()?, &mut Terminal).map(|()| Exit::Success)
-    }
-
     pub fn perform(self, project: &Project, console: &mut dyn Console) -> Result<()> {
         let store = Store::new(project);
         match self {
             Self::Runs { limit, json } => list(&store, limit, json, console),
             Self::View { run, json } => {
-                let run = store.find(run.run.as_deref())?;
+                let reading = Reading::load(&store, &store.find(run.run.as_deref())?)?;
                 if json.json {
-                    return console.show_json(&store.detailed_record(&run)?.into());
+                    return console.show_json(&record::detailed(&store, &reading)?.into());
                 }
-                console.show(&view(project, &store, &run)?)
+                console.show_markdown(&page::view(project, &store, &reading)?)
             }
             Self::Cancel { run, json } => {
-                let cancellation = store.cancel(&store.find_live(run.as_deref())?)?;
+                let cancellation =
+                    control::cancel(&store, &control::find_live(&store, run.as_deref())?)?;
                 if json.json {
                     return console.show_json(&record::brief(cancellation.run()).into());
                 }

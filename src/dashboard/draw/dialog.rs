@@ -6,13 +6,13 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
 use super::{hints, panel, put};
-use crate::dashboard::dialog::{Ask, Entry, Reply};
-use crate::dashboard::field::Field;
+use crate::dashboard::dialog::{Ask, Entry, Reply, around_cursor};
 use crate::dashboard::keys::Binding;
 use crate::dashboard::list::scroll_to;
 use crate::dashboard::text::{fit, fit_end, plain, span, wrap};
 use crate::dashboard::theme::{ACCENT, BAD, BOLD, DIM, PLAIN, SELECTED};
 use crate::project::terminal::safe;
+use tui_input::Input;
 
 const WIDTH: u16 = 76;
 /// The border, and a column of padding on either side.
@@ -78,7 +78,7 @@ fn entry_rows(entry: &Entry, width: usize, room: usize) -> Vec<Line<'static>> {
     let errors = plain(entry.error.as_deref().unwrap_or_default(), BAD, width);
     let room = room.saturating_sub(errors.len()).max(1);
     let mut spans = field(&entry.field, entry.is_secret, width * room.max(2) / 2 * 2);
-    if entry.field.text().is_empty() {
+    if entry.field.value().is_empty() {
         spans.push(span(&entry.placeholder, DIM));
     }
     let rows = wrap(&spans, width);
@@ -88,17 +88,18 @@ fn entry_rows(entry: &Entry, width: usize, room: usize) -> Vec<Line<'static>> {
 }
 
 /// What is being typed and its cursor, with at most `reach` columns on either side.
-pub fn field(field: &Field, is_secret: bool, reach: usize) -> Vec<Span<'static>> {
+pub fn field(field: &Input, is_secret: bool, reach: usize) -> Vec<Span<'static>> {
     let shown = |text: &str| match is_secret {
         true => "•".repeat(text.chars().count()),
         false => safe(text).replace('\n', "↵").replace('\t', " "),
     };
-    let after = shown(&field.after);
+    let (before, after) = around_cursor(field);
+    let after = shown(after);
     let mut rest = after.chars();
     // A plain space would be dropped at the end of a row.
     let cursor = rest.next().filter(|c| *c != ' ').unwrap_or('\u{a0}');
     vec![
-        Span::raw(fit_end(&shown(&field.before), reach)),
+        Span::raw(fit_end(&shown(before), reach)),
         Span::styled(cursor.to_string(), SELECTED),
         Span::raw(fit(rest.as_str(), reach)),
     ]

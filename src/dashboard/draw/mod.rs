@@ -90,7 +90,7 @@ impl App {
 
     fn draw_bar(&self, frame: &mut Frame, area: Rect, bindings: &[Binding]) {
         let width = usize::from(area.width);
-        let message = match (&self.dialog, &self.pending) {
+        let message = match (&self.dialog, self.workers.first()) {
             (Some(Dialog::Filter(field)), _) => Some(
                 [
                     vec![Span::styled("/ ", ACCENT)],

@@ -15,7 +15,7 @@ use crate::dashboard::theme::{self, ACCENT, BAD, BOLD, DIM, PLAIN, WARNING};
 use crate::model::format::count;
 use crate::model::{RunState, format};
 use crate::project::terminal::safe_line;
-use crate::views::ledger::Ledger;
+use crate::views::Reading;
 use crate::views::phases::{Phase, Tally, agents_done};
 use crate::views::standing::Standing;
 
@@ -25,18 +25,18 @@ const TALL: u16 = 28;
 
 impl App {
     pub(super) fn draw_monitor(&mut self, frame: &mut Frame, area: Rect) {
-        let Some((id, ledger)) =
-            self.focus.clone().and_then(|id| Some((id.clone(), self.feed.ledger(&id)?)))
+        let Some((id, reading)) =
+            self.focus.clone().and_then(|id| Some((id.clone(), self.feed.reading(&id)?)))
         else {
             return self.draw_list_and_preview(frame, area, "Agents");
         };
         let (is_wide, is_tall) = (area.width >= WIDE, area.height >= TALL);
         let inner = area.inner(Margin::new(1, 0));
-        let mut lines = self.summary(ledger, inner.width.into(), is_tall);
-        if !is_wide && !ledger.phases.is_empty() {
+        let mut lines = self.summary(reading, inner.width.into(), is_tall);
+        if !is_wide && !reading.phases.is_empty() {
             lines.insert(
-                lines.len() - remarks(ledger).len() - 1,
-                phase_strip(&ledger.phases, inner.width.into()),
+                lines.len() - remarks(reading).len() - 1,
+                phase_strip(&reading.phases, inner.width.into()),
             );
         }
         lines.extend(is_tall.then(Line::default));
@@ -47,17 +47,17 @@ impl App {
         }
         let [agents, side] =
             Layout::horizontal([Constraint::Fill(5), Constraint::Fill(3)]).spacing(3).areas(rest);
-        let side = draw_phases(frame, side, &ledger.phases);
+        let side = draw_phases(frame, side, &reading.phases);
         self.draw_plan(frame, side, &id);
         self.draw_list_and_preview(frame, agents, "Agents");
     }
 
-    fn summary(&self, ledger: &Ledger, width: usize, is_tall: bool) -> Vec<Line<'static>> {
-        let run = &ledger.run;
+    fn summary(&self, reading: &Reading, width: usize, is_tall: bool) -> Vec<Line<'static>> {
+        let run = &reading.run;
         let style = theme::of_run(run);
         let name = Line::from(vec![
             Span::styled(format!("{} ", run.icon()), style),
-            span(ledger.title(), BOLD),
+            span(reading.title(), BOLD),
             Span::styled(format!("  {}", run.status()), style),
             Span::styled(format!("  {}", age(run.elapsed_ms().cast_signed())), DIM),
         ]);
@@ -70,15 +70,15 @@ impl App {
             width,
         ));
         if is_tall {
-            lines.extend(ledger.description().map(|text| Line::from(span(text, DIM))));
+            lines.extend(reading.description().map(|text| Line::from(span(text, DIM))));
             lines.push(Line::default());
         }
-        lines.extend(meters(ledger, (width / 4).clamp(4, 40)));
+        lines.extend(meters(reading, (width / 4).clamp(4, 40)));
         lines.push(labelled(
             "Run",
             vec![Span::styled(fit_end(&directory, width.saturating_sub(9)), DIM)],
         ));
-        lines.extend(remarks(ledger));
+        lines.extend(remarks(reading));
         lines
     }
 
@@ -129,9 +129,9 @@ fn labelled(label: &str, spans: Vec<Span<'static>>) -> Line<'static> {
     Line::from([vec![Span::styled(format!("{label:9}"), DIM)], spans].concat())
 }
 
-fn meters(ledger: &Ledger, width: usize) -> [Line<'static>; 2] {
+fn meters(reading: &Reading, width: usize) -> [Line<'static>; 2] {
     let (tally, totals, slots) =
-        (&ledger.tally, &ledger.run.totals, ledger.run.launch.limits.concurrency);
+        (&reading.tally, &reading.run.totals, reading.run.launch.limits.concurrency);
     let mut agents = tally_meter(tally, width);
     agents.push(Span::raw(format!(" {}/{}", tally.ended(), tally.total())));
     let notable = tally.counts.iter().filter(|(standing, _)| **standing != Standing::Completed);
@@ -156,16 +156,16 @@ fn meters(ledger: &Ledger, width: usize) -> [Line<'static>; 2] {
 }
 
 /// The last log entry, and what has gone wrong.
-fn remarks(ledger: &Ledger) -> Vec<Line<'static>> {
-    let run = &ledger.run;
+fn remarks(reading: &Reading) -> Vec<Line<'static>> {
+    let run = &reading.run;
     let stale = (run.state == RunState::Stale).then_some("its process ended before the run did");
     let branches = run.totals.integrity.failed_branches;
-    let branch = ledger
+    let branch = reading
         .failed_branches()
         .next_back()
         .map(|entry| format!("{branches} failed, the last with: {}", entry.message));
     let remarks = [
-        ("Log", ledger.logs.last().map(log_span)),
+        ("Log", reading.logs.last().map(log_span)),
         ("Branches", branch.map(|text| span(&text, BAD))),
         (
             "Verdict",
@@ -206,7 +206,7 @@ fn meter(parts: &[(u32, &str, Style)], width: usize) -> Vec<Span<'static>> {
 
 fn phase_name(phase: &Phase) -> Span<'static> {
     let standing = phase.standing();
-    span(&format!("{} {}", standing.icon(), phase.title), theme::of_standing(standing))
+    span(&format!("{} {}", standing.icon(), phase.title()), theme::of_standing(standing))
 }
 
 fn latest_reached(phases: &[Phase]) -> usize {

@@ -78,7 +78,7 @@ fn describe(sheet: &mut Sheet, feed: &Feed, item: &Item, room: usize) -> Option<
             let workflow = feed.workflows.get(*place)?;
             let meta = workflow.meta();
             let phases = crate::views::phases::phases(&meta, &[], [].into_iter());
-            let titles: Vec<_> = phases.into_iter().map(|phase| phase.title).collect();
+            let titles: Vec<_> = phases.into_iter().map(|phase| phase.title().to_owned()).collect();
             sheet.text(meta["description"].as_str().unwrap_or_default(), PLAIN);
             sheet.fields(
                 "",
@@ -94,13 +94,13 @@ fn describe(sheet: &mut Sheet, feed: &Feed, item: &Item, room: usize) -> Option<
 }
 
 fn call(sheet: &mut Sheet, feed: &Feed, run: &str, id: u32, room: usize) -> Option<String> {
-    let ((ledger, call), exchange) = feed.call(run, id).zip(feed.exchange(run, id))?;
+    let ((reading, call), exchange) = feed.call(run, id).zip(feed.exchange(run, id))?;
     if let Some(question) = &call.question {
         sheet.text(&question.text, WARNING);
         sheet.text(&format!("Expects {}", question.expectation()), DIM);
         return Some("Question".to_owned());
     }
-    let running = call.agent.as_deref().filter(|_| ledger.standing(call) == Standing::Running);
+    let running = call.agent.as_deref().filter(|_| reading.standing(call) == Standing::Running);
     let model = call.agent.as_ref().and_then(|agent| agent.model.clone());
     let width = sheet.width.saturating_sub(LABEL_WIDTH);
     // Each part gets a share of the rows, so that a long one does not hide the answer.

@@ -15,8 +15,8 @@ use crate::model::{Agent, Call, Totals, format};
 use crate::project::terminal::safe_line;
 use crate::store::Run;
 use crate::store::heartbeats::{Liveness, Session};
+use crate::views::Reading;
 use crate::views::exchange::setup_chips;
-use crate::views::ledger::Ledger;
 use crate::views::phases::agents_done;
 use crate::views::standing::{Standing, title};
 
@@ -158,7 +158,7 @@ impl App {
         Some(match item {
             Item::Call(run, id) => feed
                 .call(run, *id)
-                .map(|(ledger, call)| call_cells(ledger, call, feed.now, room))?,
+                .map(|(reading, call)| call_cells(reading, call, feed.now, room))?,
             Item::Run(id) if self.tab == Tab::Runs => run_cells(feed.run(id)?, feed.now),
             Item::Run(id) => {
                 let (run, totals) = feed.run(id).map(|run| (run, &run.totals))?;
@@ -206,19 +206,19 @@ fn ago(time: i64, now: i64) -> Span<'static> {
     Span::styled(format!("{} ago", age(now - time)), DIM)
 }
 
-fn call_cells(ledger: &Ledger, call: &Call, now: i64, room: usize) -> Cells {
-    let standing = ledger.standing(call);
+fn call_cells(reading: &Reading, call: &Call, now: i64, room: usize) -> Cells {
+    let standing = reading.standing(call);
     let agent = call.agent.as_deref();
     let place = agent.and_then(|agent| agent.batch).map(|(place, size)| format!(" {place}/{size}"));
     let model = agent.and_then(|agent| agent.model.as_deref()?.rsplit('/').next());
-    let time = ledger
+    let time = reading
         .elapsed_ms(call, now)
         .map(|ms| if standing.is_pending() { age(ms.cast_signed()) } else { format::duration(ms) });
     let spend = Some(call.spend()).filter(|spend| spend.tokens > 0);
     vec![
         Span::styled(standing.icon(), theme::of_standing(standing)),
         Span::styled(standing.to_string(), theme::of_standing(standing)),
-        span(&ledger.run.workflow, DIM),
+        span(&reading.run.workflow, DIM),
         span(&title(call), PLAIN),
         span(&(call.phase.clone().unwrap_or_default() + &place.unwrap_or_default()), DIM),
         span(model.unwrap_or_default(), DIM),

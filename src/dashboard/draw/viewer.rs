@@ -61,8 +61,8 @@ fn heading(subject: &Subject, feed: &Feed) -> Line<'static> {
         }
         Subject::Run(_) | Subject::Plan(_) => Line::from(span(&run_name, BOLD)),
         Subject::Call(run, id) => {
-            feed.call(run, *id).map_or_else(Line::default, |(ledger, call)| {
-                let standing = ledger.standing(call);
+            feed.call(run, *id).map_or_else(Line::default, |(reading, call)| {
+                let standing = reading.standing(call);
                 let state = Span::styled(
                     format!("{} {standing}  ", standing.icon()),
                     theme::of_standing(standing),

@@ -14,22 +14,22 @@ use super::Host;
 use crate::project::terminal::safe;
 
 #[derive(Serialize)]
-pub struct Outcome {
+pub struct ToolResult {
     /// For the model.
     pub text: String,
     /// For programs.
     pub details: Value,
 }
 
-impl Outcome {
+impl ToolResult {
     fn new(text: impl Into<String>, details: Value) -> Self {
         Self { text: text.into(), details }
     }
 }
 
-pub fn perform(host: &Host, arguments: Value) -> Result<Outcome> {
+pub fn perform(host: &Host, arguments: Value) -> Result<ToolResult> {
     let given = &Parameters::parse(arguments)?;
-    let mut outcome = match given.action {
+    let mut result = match given.action {
         Action::List => workflows::list(host, given),
         Action::Scaffold => workflows::scaffold(given),
         Action::Read => workflows::read(host, given),
@@ -44,10 +44,10 @@ pub fn perform(host: &Host, arguments: Value) -> Result<Outcome> {
         Action::View => runs::view(host, given),
         Action::Report => runs::report(host, given),
     }?;
-    outcome.details["action"] = json!(given.action);
+    result.details["action"] = json!(given.action);
     // Source comes back exactly, so that writing it again changes nothing.
     if given.action != Action::Read {
-        outcome.text = safe(&outcome.text).into_owned();
+        result.text = safe(&result.text).into_owned();
     }
-    Ok(outcome)
+    Ok(result)
 }

@@ -3,41 +3,40 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Outcome, Parameters, workflows};
+use super::{Parameters, ToolResult, workflows};
 use crate::catalog::{Scope, describe};
-use crate::cli::runs::LISTED_RUNS;
 use crate::hosts::launch::Launched;
 use crate::hosts::link::Event;
 use crate::hosts::{Host, Kind};
-use crate::ops::child;
 use crate::ops::launch::{Request, Source};
-use crate::views::{Report, WATCH_INTERVAL, record, text};
+use crate::ops::{child, control};
+use crate::views::{Reading, Report, WATCH_INTERVAL, page, record, summary, text};
 
 /// It judges a request before anything else runs, so a project must not be able to stand in for it.
 const CONTRACT_GATE: &str = "contract-gate";
 
-pub fn run(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn run(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let mut workflow = workflows::named(host, given)?;
     if workflow.name == CONTRACT_GATE && given.scope != Some(Scope::Project) {
         workflow = describe::scaffold(CONTRACT_GATE)?;
     }
-    let mut outcome = launch(host, given, Source::new(workflow.reference(), given.input()?))?;
-    outcome.details["workflow"] = workflow.record();
-    Ok(outcome)
+    let mut result = launch(host, given, Source::new(workflow.reference(), given.input()?))?;
+    result.details["workflow"] = workflow.record();
+    Ok(result)
 }
 
-pub fn resume(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn resume(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let run = Some(host.store.find(given.name())?.id);
     launch(host, given, Source::Resume { run, force: given.force == Some(true) })
 }
 
-fn launch(host: &Host, given: &Parameters, source: Source) -> Result<Outcome> {
-    let request = Request { source, order: given.order()? };
+fn launch(host: &Host, given: &Parameters, source: Source) -> Result<ToolResult> {
+    let request = Request { source, order: given.order() };
     if request.order.is_dry {
         let rehearsal = child::rehearse(&host.project, request)?;
         let text = crate::model::format::clip(&rehearsal.text, text::MAX_OUTPUT_CHARS).into_owned();
         ensure!(rehearsal.is_ok, text);
-        return Ok(Outcome::new(text, json!({ "dryRun": true })));
+        return Ok(ToolResult::new(text, json!({ "dryRun": true })));
     }
     match host.launch(request)? {
         Launched::Started { run, notice } => {
@@ -47,41 +46,45 @@ fn launch(host: &Host, given: &Parameters, source: Source) -> Result<Outcome> {
                     "A notice arrives when it ends; do not poll."
                 }
             };
-            Ok(Outcome::new(format!("{notice}\n{next}"), json!({ "status": record::brief(&run) })))
+            Ok(ToolResult::new(
+                format!("{notice}\n{next}"),
+                json!({ "status": record::brief(&run) }),
+            ))
         }
-        Launched::Ended(run) => {
-            let summary = host.store.summary(&run)?;
-            ensure!(run.is_ok(), summary);
-            Ok(Outcome::new(summary, json!({ "result": host.store.record(&run)? })))
+        Launched::Ended(reading) => {
+            let summary = summary::summary(&host.store, &reading)?;
+            ensure!(reading.run.is_ok(), summary);
+            Ok(ToolResult::new(summary, json!({ "result": record::whole(&host.store, &reading)? })))
         }
     }
 }
 
-pub fn cancel(host: &Host, given: &Parameters) -> Result<Outcome> {
-    let cancellation = host.store.cancel(&host.store.find_live(given.name())?)?;
+pub fn cancel(host: &Host, given: &Parameters) -> Result<ToolResult> {
+    let cancellation =
+        control::cancel(&host.store, &control::find_live(&host.store, given.name())?)?;
     let message = cancellation.to_string();
-    Ok(Outcome::new(
+    Ok(ToolResult::new(
         &message,
         json!({ "message": message, "run": record::brief(cancellation.run()) }),
     ))
 }
 
-pub fn list(host: &Host) -> Result<Outcome> {
-    let runs = host.store.newest(LISTED_RUNS)?;
+pub fn list(host: &Host) -> Result<ToolResult> {
+    let runs = host.store.newest(text::LISTED_RUNS)?;
     let records: Vec<_> = runs.iter().map(record::brief).map(Value::from).collect();
-    Ok(Outcome::new(text::runs_table(&runs, host.columns()), json!({ "runs": records })))
+    Ok(ToolResult::new(text::runs_table(&runs, host.columns()), json!({ "runs": records })))
 }
 
-pub fn view(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn view(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let mut run = host.store.find(given.name())?;
     if given.watch == Some(true) {
         run = host.follow(run)?;
     }
-    let page = crate::cli::runs::view(&host.project, &host.store, &run)?;
-    Ok(Outcome::new(page, json!({ "run": record::brief(&run) })))
+    let page = page::view(&host.project, &host.store, &Reading::load(&host.store, &run)?)?;
+    Ok(ToolResult::new(page, json!({ "run": record::brief(&run) })))
 }
 
-pub fn report(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn report(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let run = host.store.find(given.name())?;
     let mut report = Report::new(&host.project, &host.store, &run, None)?;
     let mut writes = 1;
@@ -100,5 +103,5 @@ pub fn report(host: &Host, given: &Parameters) -> Result<Outcome> {
         "iterations": writes,
         "refreshing": false,
     });
-    Ok(Outcome::new(format!("Wrote {path}\nThe run is {}.", run.status()), details))
+    Ok(ToolResult::new(format!("Wrote {path}\nThe run is {}.", run.status()), details))
 }

@@ -1,9 +1,9 @@
 //! The `dynamic_workflow` tool: its actions and parameters, for Pi and MCP alike.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::Result;
+use schemars::{JsonSchema, schema_for};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use strum::{EnumMessage, IntoEnumIterator};
@@ -14,11 +14,6 @@ use crate::project::settings::LimitSettings;
 use crate::usage;
 
 pub const TOOL: &str = "dynamic_workflow";
-
-/// A model may not go as high as a person.
-const CONCURRENCY: RangeInclusive<u64> = 1..=16;
-const MAX_AGENTS: RangeInclusive<u64> = 1..=1000;
-const LEAST_TIMEOUT_MS: u64 = 1000;
 
 /// Each variant's comment is what the model reads.
 #[derive(
@@ -66,25 +61,46 @@ pub enum Action {
     Delete,
 }
 
-#[derive(Debug, Deserialize)]
+// Each field's comment is what the model reads.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Parameters {
+    #[schemars(with = "String", extend("enum" = Vec::from_iter(Action::iter())))]
     pub action: Action,
+    /// A workflow, a pattern, or a run's id (default: the latest run)
     name: Option<String>,
+    #[schemars(with = "Option<String>", extend("enum" = [Scope::Auto, Scope::Project, Scope::Global]))]
     pub scope: Option<Scope>,
+    /// The whole source, for write
     pub code: Option<String>,
+    /// The workflow's args: any JSON value, or text
     input: Option<Value>,
+    /// Run the script with made-up answers, at no cost
+    dry_run: Option<bool>,
+    /// Resume even a completed run
     pub force: Option<bool>,
+    /// view, report: wait until the run stops
     pub watch: Option<bool>,
-    pub dry_run: Option<bool>,
-    /// Accepted, since prompts written for the Pi extension pass it.
+    // Prompts written for the Pi extension pass it.
+    /// Ignored
     #[serde(rename = "background")]
     _background: Option<bool>,
+    /// Agents at once (default 4)
+    #[schemars(range(min = 1, max = 16))]
     concurrency: Option<u32>,
+    /// Agents in all (default 64)
+    #[schemars(range(min = 1, max = 1000))]
     pub max_agents: Option<u32>,
+    /// For the run (default 1 hour)
+    #[schemars(range(min = 1000))]
     timeout_ms: Option<u64>,
+    /// For each agent (default 10 minutes)
+    #[schemars(range(min = 1000))]
     agent_timeout_ms: Option<u64>,
+    /// No agent starts after this many tokens
+    #[schemars(range(min = 1))]
     max_tokens: Option<u64>,
+    /// No agent starts after this many US dollars
     max_cost: Option<f64>,
 }
 
@@ -98,38 +114,32 @@ pub fn description() -> String {
     )
 }
 
+/// In the small part of JSON Schema that every provider accepts.
 pub fn schema() -> Value {
-    let within = |range: RangeInclusive<u64>, description: &str| {
-        let (minimum, maximum) = range.into_inner();
-        json!({ "type": "integer", "minimum": minimum, "maximum": maximum, "description": description })
-    };
-    let milliseconds = |description: &str| json!({ "type": "integer", "minimum": LEAST_TIMEOUT_MS, "description": description });
-    let of = |kind: &str, description: &str| json!({ "type": kind, "description": description });
-    json!({
-        "type": "object",
-        "required": ["action"],
-        "properties": {
-            "action": { "type": "string", "enum": Action::iter().collect::<Vec<_>>() },
-            "name": of("string", "A workflow, a pattern, or a run's id (default: the latest run)"),
-            "scope": { "type": "string", "enum": [Scope::Auto, Scope::Project, Scope::Global] },
-            "code": of("string", "The whole source, for write"),
-            "input": { "description": "The workflow's args: any JSON value, or text" },
-            "dryRun": of("boolean", "Run the script with made-up answers, at no cost"),
-            "force": of("boolean", "Resume even a completed run"),
-            "watch": of("boolean", "view, report: wait until the run stops"),
-            "background": of("boolean", "Ignored"),
-            "concurrency": within(CONCURRENCY, "Agents at once (default 4)"),
-            "maxAgents": within(MAX_AGENTS, "Agents in all (default 64)"),
-            "timeoutMs": milliseconds("For the run (default 1 hour)"),
-            "agentTimeoutMs": milliseconds("For each agent (default 10 minutes)"),
-            "maxTokens": of("integer", "No agent starts after this many tokens"),
-            "maxCost": of("number", "No agent starts after this many US dollars"),
-        },
-    })
+    let mut properties = schema_for!(Parameters).to_value()["properties"].take();
+    for property in properties.as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
+        let Some(property) = property.as_object_mut() else { continue };
+        property.shift_remove("format");
+        if let Some(Value::Array(type_or_null)) = property.get("type") {
+            property["type"] = type_or_null[0].clone();
+        }
+    }
+    json!({ "type": "object", "required": ["action"], "properties": properties })
 }
 
 impl Parameters {
     pub fn parse(arguments: Value) -> Result<Self> {
+        let properties = &schema()["properties"];
+        for (name, value) in arguments.as_object().into_iter().flatten() {
+            let Some(value) = value.as_f64() else { continue };
+            let bound = |which: &str| properties[name][which].as_f64();
+            if let Some(least) = bound("minimum").filter(|least| value < *least) {
+                return Err(usage!("{name} must be at least {least}"));
+            }
+            if let Some(most) = bound("maximum").filter(|most| value > *most) {
+                return Err(usage!("{name} must be at most {most}"));
+            }
+        }
         serde_path_to_error::deserialize(arguments)
             .map_err(|error| usage!("bad parameters: {error}"))
     }
@@ -151,38 +161,19 @@ impl Parameters {
         }
     }
 
-    pub fn order(&self) -> Result<Order> {
+    pub fn order(&self) -> Order {
         let is_dry = self.dry_run == Some(true);
-        Ok(Order {
-            limits: self.limits()?,
+        Order {
+            limits: self.limits(),
             is_from_model: true,
             is_dry,
             is_background: self.action == Action::Start && !is_dry,
             ..Order::default()
-        })
+        }
     }
 
-    pub fn limits(&self) -> Result<LimitSettings> {
-        let timeouts = LEAST_TIMEOUT_MS..=u64::MAX;
-        let ranges = [
-            ("concurrency", self.concurrency.map(u64::from), CONCURRENCY),
-            ("maxAgents", self.max_agents.map(u64::from), MAX_AGENTS),
-            ("timeoutMs", self.timeout_ms, timeouts.clone()),
-            ("agentTimeoutMs", self.agent_timeout_ms, timeouts),
-            ("maxTokens", self.max_tokens, 1..=u64::MAX),
-        ];
-        for (name, value, range) in ranges {
-            match value {
-                Some(low) if low < *range.start() => {
-                    return Err(usage!("{name} must be at least {}", range.start()));
-                }
-                Some(high) if high > *range.end() => {
-                    return Err(usage!("{name} must be at most {}", range.end()));
-                }
-                _ => {}
-            }
-        }
-        Ok(LimitSettings {
+    pub fn limits(&self) -> LimitSettings {
+        LimitSettings {
             concurrency: self.concurrency,
             max_agents: self.max_agents,
             max_tokens: self.max_tokens,
@@ -190,20 +181,6 @@ impl Parameters {
             timeout: self.timeout_ms.map(Duration::from_millis),
             agent_timeout: self.agent_timeout_ms.map(Duration::from_millis),
             ..LimitSettings::default()
-        })
+        }
     }
-}
-
-#[test]
-fn every_parameter_of_the_schema_is_accepted() {
-    let schema = schema();
-    let samples = schema["properties"].as_object().unwrap().iter().map(|(name, property)| {
-        let sample = match property["type"].as_str() {
-            Some("string") => property["enum"].get(0).cloned().unwrap_or(json!("x")),
-            Some("boolean") => json!(true),
-            _ => property.get("minimum").cloned().unwrap_or(json!(1)),
-        };
-        (name.clone(), sample)
-    });
-    Parameters::parse(samples.collect()).unwrap().order().unwrap();
 }

@@ -4,12 +4,12 @@ use anyhow::{Result, bail, ensure};
 use moonflow_graphs::draw;
 use serde_json::json;
 
-use super::{Outcome, Parameters};
+use super::{Parameters, ToolResult};
 use crate::catalog::describe::{self, Pattern};
 use crate::catalog::preflight::{self, Checked, Launch, Style};
 use crate::catalog::{self, Stage, Workflow, edit, scaffolds};
-use crate::cli::workflows::deletion_question;
 use crate::hosts::Host;
+use crate::ops::workflows::deletion_question;
 use crate::usage;
 use crate::views::picture;
 
@@ -19,36 +19,36 @@ pub fn named(host: &Host, given: &Parameters) -> Result<Workflow> {
     catalog::find(&host.project, given.required_name()?, given.scope.unwrap_or_default())
 }
 
-pub fn list(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn list(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let workflows = catalog::list(&host.project, given.scope.unwrap_or_default())?;
     let records: Vec<_> = workflows.iter().map(Workflow::record).collect();
-    Ok(Outcome::new(
+    Ok(ToolResult::new(
         describe::workflows_table(&host.project, &workflows),
         json!({ "workflows": records }),
     ))
 }
 
-pub fn scaffold(given: &Parameters) -> Result<Outcome> {
+pub fn scaffold(given: &Parameters) -> Result<ToolResult> {
     let scaffold = describe::scaffold(given.name().unwrap_or(scaffolds::DEFAULT))?;
     let source = scaffold.source()?;
     if given.name().is_some() {
         let pattern = Pattern::of(&scaffold);
-        return Ok(Outcome::new(&source, json!({ "pattern": pattern, "scaffold": source })));
+        return Ok(ToolResult::new(&source, json!({ "pattern": pattern, "scaffold": source })));
     }
     let patterns = describe::patterns();
     let text = describe::catalog_text(&patterns);
-    Ok(Outcome::new(text, json!({ "patterns": patterns, "scaffold": source })))
+    Ok(ToolResult::new(text, json!({ "patterns": patterns, "scaffold": source })))
 }
 
-pub fn read(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn read(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let workflow = named(host, given)?;
     let code = workflow.source()?;
-    Ok(Outcome::new(&code, json!({ "workflow": workflow.record(), "code": code })))
+    Ok(ToolResult::new(&code, json!({ "workflow": workflow.record(), "code": code })))
 }
 
 /// Broken syntax replaces nothing. Other errors are saved, since some, such as a sub-workflow that
 /// is yet to be written, are mended elsewhere.
-pub fn write(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn write(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let (project, scope) = (&host.project, given.scope.unwrap_or_default());
     let workflow = catalog::destination(project, given.required_name()?, scope, Stage::Draft)?;
     let code = given.code.as_deref().filter(|code| !code.trim().is_empty());
@@ -63,10 +63,10 @@ pub fn write(host: &Host, given: &Parameters) -> Result<Outcome> {
         format!("Saved {}. {}", workflow.file_label(project), findings(&workflow, &checked));
     text.extend(edit::shadow_warning(project, &workflow).map(|warning| format!("\n{warning}")));
     ensure!(checked.is_ok(), text);
-    Ok(Outcome::new(text, json!({ "workflow": workflow.record() })))
+    Ok(ToolResult::new(text, json!({ "workflow": workflow.record() })))
 }
 
-pub fn check(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn check(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let (workflow, input) = (named(host, given)?, given.input()?);
     let launch = Launch { input: input.as_ref(), max_agents: given.max_agents };
     let checked = preflight::check(&host.project, &workflow, launch)?;
@@ -78,7 +78,7 @@ pub fn check(host: &Host, given: &Parameters) -> Result<Outcome> {
         "checks": ["input", "syntax", "imports and exports", "names", "options", "sub-workflows"],
         "diagnostics": checked.diagnostics,
     });
-    Ok(Outcome::new(text, json!({ "workflow": workflow.record(), "preflight": preflight })))
+    Ok(ToolResult::new(text, json!({ "workflow": workflow.record(), "preflight": preflight })))
 }
 
 /// Every finding at once, each with its line and its fix, so that one more try is enough.
@@ -96,19 +96,19 @@ fn findings(workflow: &Workflow, checked: &Checked) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
-pub fn graph(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn graph(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let workflow = named(host, given)?;
     let outline = picture::outline_of_workflow(&host.project, &workflow, given.input()?.as_ref())?;
     let graph = draw::text(&outline, None, GRAPH_COLUMNS).to_string();
-    Ok(Outcome::new(&graph, json!({ "workflow": workflow.record(), "graph": graph })))
+    Ok(ToolResult::new(&graph, json!({ "workflow": workflow.record(), "graph": graph })))
 }
 
-pub fn delete(host: &Host, given: &Parameters) -> Result<Outcome> {
+pub fn delete(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let workflow = named(host, given)?;
     let question = deletion_question(&host.project, &workflow)?;
     ensure!(host.can_ask(), "deleting needs the user's confirmation, and nobody can be asked here");
     ensure!(host.link.confirm(&question)?, "the user declined; nothing was deleted");
     edit::delete(&workflow)?;
     let text = format!("Deleted {}", workflow.file_label(&host.project));
-    Ok(Outcome::new(text, json!({ "workflow": workflow.record() })))
+    Ok(ToolResult::new(text, json!({ "workflow": workflow.record() })))
 }

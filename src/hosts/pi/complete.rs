@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::slash;
 use crate::catalog::{self, Scope, scaffolds};
-use crate::cli::runs::LISTED_RUNS;
 use crate::hosts::Host;
 use crate::project::terminal::safe_line;
+use crate::views::text::LISTED_RUNS;
 
 #[derive(Serialize)]
 pub struct Suggestion {
@@ -19,10 +19,16 @@ pub struct Suggestion {
     description: String,
 }
 
-pub fn suggestions(host: &Host, command: &str, text: &str) -> Result<Vec<Suggestion>> {
+pub fn suggestions(
+    host: &Host,
+    program: &clap::Command,
+    command: &str,
+    text: &str,
+) -> Result<Vec<Suggestion>> {
     let (before, partial) = text.split_at(text.rfind(' ').map_or(0, |space| space + 1));
     let mut seen = HashSet::new();
-    let mut candidates = candidates(host, command, &before.split_whitespace().collect::<Vec<_>>())?;
+    let mut candidates =
+        candidates(host, program, command, &before.split_whitespace().collect::<Vec<_>>())?;
     // With a finished word still on offer, Enter would pick it instead of running the command.
     if candidates.iter().any(|(word, _)| word == partial) {
         return Ok(Vec::new());
@@ -37,30 +43,42 @@ pub fn suggestions(host: &Host, command: &str, text: &str) -> Result<Vec<Suggest
 }
 
 /// The words that may follow, each with a description.
-fn candidates(host: &Host, command: &str, before: &[&str]) -> Result<Vec<(String, String)>> {
+fn candidates(
+    host: &Host,
+    program: &clap::Command,
+    command: &str,
+    before: &[&str],
+) -> Result<Vec<(String, String)>> {
     let bare =
         |words: &[&str]| words.iter().map(|word| ((*word).to_owned(), String::new())).collect();
     let patterns = || scaffolds::all().into_iter().map(|it| (it.name, String::new())).collect();
     Ok(match (command, before) {
         ("ultracode-mode" | "ultracode-contract", []) => bare(&["on", "off", "status"]),
-        ("workflow" | "workflows", []) => slash::subcommands(),
+        ("workflow" | "workflows", []) => slash::subcommands(program),
         ("workflow" | "workflows", [.., "--pattern" | "--from-pattern"]) => patterns(),
-        ("workflow" | "workflows", [subcommand]) => match slash::canonical(subcommand).as_str() {
-            "check" | "graph" | "run" | "start" | "edit" | "delete" => {
-                let workflows = catalog::list(&host.project, Scope::Auto)?.into_iter();
-                workflows.map(|it| (it.name.clone(), it.file_label(&host.project))).collect()
+        ("workflow" | "workflows", [subcommand]) => {
+            match slash::canonical(program, subcommand).as_str() {
+                "check" | "graph" | "run" | "start" | "edit" | "delete" => {
+                    let workflows = catalog::list(&host.project, Scope::Auto)?.into_iter();
+                    workflows.map(|it| (it.name.clone(), it.file_label(&host.project))).collect()
+                }
+                name if takes_run(program, name) => {
+                    let runs = host.store.newest(LISTED_RUNS)?.into_iter();
+                    runs.map(|run| {
+                        (run.short_id().to_owned(), format!("{}: {}", run.workflow, run.status()))
+                    })
+                    .collect()
+                }
+                "patterns" => patterns(),
+                "cleanup" => bare(&["sessions", "runs", "drafts", "tmp", "both", "all"]),
+                _ => Vec::new(),
             }
-            "view" | "report" | "resume" | "fork" | "cancel" | "answer" | "delete-run" => {
-                let runs = host.store.newest(LISTED_RUNS)?.into_iter();
-                runs.map(|run| {
-                    (run.short_id().to_owned(), format!("{}: {}", run.workflow, run.status()))
-                })
-                .collect()
-            }
-            "patterns" => patterns(),
-            "cleanup" => bare(&["sessions", "runs", "drafts", "tmp", "both", "all"]),
-            _ => Vec::new(),
-        },
+        }
         _ => Vec::new(),
     })
+}
+
+fn takes_run(program: &clap::Command, subcommand: &str) -> bool {
+    let first = program.find_subcommand(subcommand).and_then(|it| it.get_positionals().next());
+    first.is_some_and(|argument| argument.get_id() == "run")
 }

@@ -4,18 +4,22 @@
 //! [`Request`] as a line of JSON, and draws the messages that come back. Closing stdin cancels.
 
 mod complete;
+mod printed;
 mod routing;
 mod session;
 mod slash;
 mod words;
 
-use std::io;
-use std::sync::mpsc;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result, ensure};
 use routing::Toggles;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+pub use slash::{CommandLine, Performed};
 
 use super::link::{Link, Message};
 use super::{Host, Kind, actions};
@@ -86,7 +90,7 @@ enum Request {
 /// What is left for the adapter to do when a command has ended.
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
-enum Sequel {
+enum FollowUp {
     /// Hand the terminal to moonflow with these arguments.
     Dashboard {
         arguments: Vec<String>,
@@ -103,19 +107,22 @@ enum Sequel {
     },
 }
 
-pub fn serve(project: Project) -> Result<()> {
-    let send = |message: Message| {
+pub fn serve(project: Project, program: &dyn CommandLine) -> Result<()> {
+    // A copy, since stdout itself collects what a command prints.
+    let pi = Arc::new(File::from(io::stdout().as_fd().try_clone_to_owned()?));
+    let send = move |message: Message| {
         // If Pi has gone, stdin says so.
-        let _ = terminal::print(json!(message));
+        let _ = (&*pi).write_all(format!("{}\n", json!(message)).as_bytes());
     };
-    send(match open(project, send).and_then(|(host, request)| answer(&host, request)) {
+    let opened = open(project, send.clone());
+    send(match opened.and_then(|(host, request)| answer(&host, program, request)) {
         Ok(value) => Message::Done { value },
         Err(error) => Message::Failed { text: terminal::safe(&format!("{error:#}")).into_owned() },
     });
     Ok(())
 }
 
-fn open(project: Project, send: fn(Message)) -> Result<(Host, Request)> {
+fn open(project: Project, send: impl Fn(Message) + Send + 'static) -> Result<(Host, Request)> {
     let line = io::stdin().lines().next().context("Pi's extension sent no request")??;
     let opening: Value = serde_json::from_str(&line)?;
     ensure!(
@@ -137,12 +144,14 @@ fn open(project: Project, send: fn(Message)) -> Result<(Host, Request)> {
     Ok((Host::new(project, Link::new(send, inbox), kind), request))
 }
 
-fn answer(host: &Host, request: Request) -> Result<Value> {
+fn answer(host: &Host, program: &dyn CommandLine, request: Request) -> Result<Value> {
     let project = &host.project;
     Ok(match request {
         Request::Manifest => manifest(project),
-        Request::Command { name, text } => json!(command(host, &name, text.trim())?),
-        Request::Complete { name, text } => json!(complete::suggestions(host, &name, &text)?),
+        Request::Command { name, text } => json!(command(host, program, &name, text.trim())?),
+        Request::Complete { name, text } => {
+            json!(complete::suggestions(host, &program.definition(), &name, &text)?)
+        }
         Request::Tool { arguments } => json!(actions::perform(host, arguments)?),
         Request::Input { text } => json!(routing::rewrite(&text, Toggles::load(project))),
         Request::Turn { prompt } => json!(routing::standing_rules(&prompt, Toggles::load(project))),
@@ -153,10 +162,15 @@ fn answer(host: &Host, request: Request) -> Result<Value> {
     })
 }
 
-fn command(host: &Host, name: &str, text: &str) -> Result<Option<Sequel>> {
+fn command(
+    host: &Host,
+    program: &dyn CommandLine,
+    name: &str,
+    text: &str,
+) -> Result<Option<FollowUp>> {
     match name {
-        "workflows" if text.is_empty() => slash::perform(host, "dashboard"),
-        "workflow" | "workflows" => slash::perform(host, text),
+        "workflows" if text.is_empty() => slash::perform(host, program, "dashboard"),
+        "workflow" | "workflows" => slash::perform(host, program, text),
         "ultracode-mode" => routing::toggle(host, routing::Switch::AlwaysOn, text),
         "ultracode-contract" => routing::toggle(host, routing::Switch::ContractGate, text),
         _ => routing::task_command(name, text, Toggles::load(&host.project)).map(Some),

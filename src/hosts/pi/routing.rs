@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Sequel;
+use super::FollowUp;
 use crate::hosts::Host;
 use crate::hosts::link::Level;
 use crate::project::{Project, read_text, write_atomically};
@@ -105,7 +105,7 @@ pub fn rewrite(text: &str, toggles: Toggles) -> Option<String> {
 }
 
 /// `/ultracode`, `/dynamic-workflow` and `/deep-research`.
-pub fn task_command(name: &str, task: &str, toggles: Toggles) -> Result<Sequel> {
+pub fn task_command(name: &str, task: &str, toggles: Toggles) -> Result<FollowUp> {
     let (noun, lead) = match name {
         "deep-research" => ("question", format!("{RESEARCH}\n\n")),
         _ => ("task", String::new()),
@@ -113,7 +113,7 @@ pub fn task_command(name: &str, task: &str, toggles: Toggles) -> Result<Sequel> 
     if task.is_empty() {
         return Err(usage!("Usage: /{name} <{noun}>"));
     }
-    Ok(Sequel::Prompt { text: format!("{lead}{task}\n\n{}", toggles.rules()) })
+    Ok(FollowUp::Prompt { text: format!("{lead}{task}\n\n{}", toggles.rules()) })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,7 +122,7 @@ pub enum Switch {
     ContractGate,
 }
 
-pub fn toggle(host: &Host, switch: Switch, word: &str) -> Result<Option<Sequel>> {
+pub fn toggle(host: &Host, switch: Switch, word: &str) -> Result<Option<FollowUp>> {
     let mut toggles = Toggles::load(&host.project);
     let (name, value) = match switch {
         Switch::AlwaysOn => ("Always-on Ultracode routing", &mut toggles.always_on),
@@ -146,7 +146,7 @@ pub fn toggle(host: &Host, switch: Switch, word: &str) -> Result<Option<Sequel>>
         toggles.save(&host.project)?;
     }
     host.link.notify(Level::Info, &format!("{name} is {}.", if new { "on" } else { "off" }));
-    Ok(Some(Sequel::Toggles { toggles: toggles.display() }))
+    Ok(Some(FollowUp::Toggles { toggles: toggles.display() }))
 }
 
 #[cfg(test)]

@@ -15,10 +15,11 @@ use crate::hosts::launch::TICK;
 use crate::hosts::link::{Event, Level, Message};
 use crate::hosts::progress::Look;
 use crate::model::{RunState, format};
+use crate::ops::control;
 use crate::project::terminal::{safe, safe_line};
 use crate::store::Run;
 use crate::store::heartbeats::{self, About, Heartbeat};
-use crate::views;
+use crate::views::{self, Reading, summary};
 
 const IDLE_STATUS: &str = "wf · /workflows";
 const WIDGET_RUNS: usize = 3;
@@ -49,11 +50,11 @@ pub fn attend(host: &Host, about: About) -> Result<()> {
 fn cancel_runs(host: &Host, session: &str) -> Result<()> {
     let runs = host.store.unannounced(session)?;
     for run in runs.iter().filter(|run| run.is_live()) {
-        run.request_cancel()?;
+        control::request_cancel(run)?;
     }
     let deadline = Instant::now() + QUIT_PATIENCE;
     for run in &runs {
-        run.stops_by(deadline);
+        control::stops_by(run, deadline);
         host.store.mark_announced(run, run.attempt)?;
     }
     Ok(())
@@ -123,7 +124,8 @@ impl<'a> Attendant<'a> {
 
     fn announce(&mut self, run: Run) -> Result<()> {
         let Host { project, store, link, .. } = self.host;
-        let overview = safe(&store.overview(&run)?).into_owned();
+        let overview =
+            safe(&summary::overview(store, &Reading::load_agents(store, &run)?)?).into_owned();
         let report_line = match views::write(project, store, &run, None) {
             Ok(path) => format!("Report: {}", path.display()),
             Err(error) => format!("The report could not be written: {error:#}"),

@@ -1,16 +1,17 @@
 //! `/workflow`. Its subcommands are the command line's, with Pi's dialogs in place of a terminal.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use clap::Parser;
 
-use super::{Sequel, words};
-use crate::cli::{self, runs, workflows};
+use super::printed::Printed;
+use super::{FollowUp, words};
 use crate::hosts::Host;
 use crate::hosts::launch::Launched;
-use crate::hosts::link::{Level, Message};
+use crate::hosts::link::{Event, Level, Message};
 use crate::model::format::count;
+use crate::ops::launch::Request;
 use crate::project::console::Console;
 use crate::project::{read_text, write_atomically};
 use crate::usage;
@@ -21,19 +22,22 @@ const SWITCH_SESSION: &str = "switch-session";
 /// These make no sense inside Pi.
 const OUTSIDE_ONLY: [&str; 3] = ["setup", "mcp", "completions"];
 
-/// The subcommands that need no process of their own.
-#[derive(Parser)]
-#[command(name = "/workflow", no_binary_name = true)]
-enum Direct {
-    #[command(flatten)]
-    Runs(runs::Command),
-    #[command(flatten)]
-    Workflows(workflows::Command),
+/// The program's commands. The command line lends them when it starts the host.
+pub trait CommandLine {
+    fn definition(&self) -> clap::Command;
+    fn perform(&self, words: Vec<String>, console: &mut dyn Console) -> Result<Performed>;
+}
+
+pub enum Performed {
+    Succeeded,
+    /// It has printed why.
+    Failed,
+    /// The host decides where a run goes.
+    Launch(Box<Request>),
 }
 
 /// Each subcommand, with what it does.
-pub fn subcommands() -> Vec<(String, String)> {
-    let program = cli::definition();
+pub fn subcommands(program: &clap::Command) -> Vec<(String, String)> {
     let offered = program
         .get_subcommands()
         .filter(|it| !it.is_hide_set() && !OUTSIDE_ONLY.contains(&it.get_name()));
@@ -47,18 +51,19 @@ pub fn subcommands() -> Vec<(String, String)> {
 }
 
 /// The subcommand that a word or an alias stands for.
-pub fn canonical(word: &str) -> String {
+pub fn canonical(program: &clap::Command, word: &str) -> String {
     let word = word.to_lowercase();
-    cli::definition().find_subcommand(&word).map_or(word, |found| found.get_name().to_owned())
+    program.find_subcommand(&word).map_or(word, |found| found.get_name().to_owned())
 }
 
-pub fn perform(host: &Host, text: &str) -> Result<Option<Sequel>> {
+pub fn perform(host: &Host, program: &dyn CommandLine, text: &str) -> Result<Option<FollowUp>> {
     if text.is_empty() {
         let choice = if host.can_ask() { host.link.choose("Workflows", &PICKER)? } else { None };
-        return perform(host, choice.as_deref().unwrap_or("list"));
+        return perform(host, program, choice.as_deref().unwrap_or("list"));
     }
     let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    let (name, rest) = (canonical(word), rest.trim());
+    let definition = &program.definition();
+    let (name, rest) = (canonical(definition, word), rest.trim());
     let has_terminal = host.has_terminal();
     let line = |name: &str, words: Vec<String>| [vec![name.to_owned()], words].concat();
     match name.as_str() {
@@ -66,29 +71,34 @@ pub fn perform(host: &Host, text: &str) -> Result<Option<Sequel>> {
             host.link.notify(Level::Warning, "The dashboard needs Pi's TUI; try /workflow runs.");
         }
         "dashboard" | "agents" => {
-            return Ok(Some(Sequel::Dashboard { arguments: line(&name, words::plain(rest)) }));
+            return Ok(Some(FollowUp::Dashboard { arguments: line(&name, words::plain(rest)) }));
         }
         "sessions" | "patterns" if has_terminal && rest.is_empty() => {
-            return perform(host, &format!("dashboard --tab {name}"));
+            return perform(host, program, &format!("dashboard --tab {name}"));
         }
         SWITCH_SESSION => return switch_session(host, rest).map(Some),
-        "resume" => launch(host, line(&name, words::plain(rest)))?,
-        "run" | "start" | "fork" => launch(host, words::with_input(&name, rest))?,
-        "graph" => relay(host, &fitted(host, words::with_input(&name, rest)))?,
-        "check" => relay(host, &words::with_input(&name, rest))?,
-        "report" => report(host, line(&name, words::plain(rest)))?,
-        "doctor" => relay(host, &line(&name, words::plain(rest)))?,
-        "help" | "--help" | "-h" => host.link.show(&usage_text(), false),
-        _ if subcommands().iter().any(|(known, _)| *known == name) => {
-            direct(host, line(&name, words::plain(rest)))?
+        "graph" => {
+            carry_out(host, program, fitted(host, words::with_input(definition, &name, rest)))?
         }
-        _ => return Err(usage!("/workflow has no subcommand {word}.\n\n{}", usage_text())),
+        "run" | "start" | "fork" | "check" => {
+            carry_out(host, program, words::with_input(definition, &name, rest))?
+        }
+        "help" | "--help" | "-h" => host.link.show(&usage_text(definition), false),
+        _ if subcommands(definition).iter().any(|(known, _)| *known == name) => {
+            carry_out(host, program, line(&name, words::plain(rest)))?
+        }
+        _ => {
+            return Err(usage!(
+                "/workflow has no subcommand {word}.\n\n{}",
+                usage_text(definition)
+            ));
+        }
     }
     Ok(None)
 }
 
-fn usage_text() -> String {
-    let rows = subcommands().into_iter().map(|(name, about)| [name, about]);
+fn usage_text(program: &clap::Command) -> String {
+    let rows = subcommands(program).into_iter().map(|(name, about)| [name, about]);
     format!("Usage: /workflow <subcommand> [--help]\n\n{}", crate::project::terminal::table(rows))
 }
 
@@ -102,66 +112,43 @@ fn fitted(host: &Host, mut arguments: Vec<String>) -> Vec<String> {
     arguments
 }
 
-fn launch(host: &Host, arguments: Vec<String>) -> Result<()> {
-    if arguments.iter().any(|word| matches!(word.as_str(), "--dry-run" | "--help" | "-h")) {
-        return relay(host, &arguments);
+fn carry_out(host: &Host, program: &dyn CommandLine, words: Vec<String>) -> Result<()> {
+    if words.iter().any(|word| word == "-" || word == "--input-file=-") {
+        return Err(usage!("`-` reads standard input, which a command in Pi does not have"));
     }
-    #[derive(Parser)]
-    #[command(name = "/workflow", no_binary_name = true)]
-    struct Running {
-        #[command(subcommand)]
-        command: cli::running::Command,
+    let (performed, printed) = Printed::by(|| program.perform(words, &mut Dialogs { host }))?;
+    match performed? {
+        Performed::Launch(request) => launch(host, *request)?,
+        Performed::Failed => bail!(printed.text()),
+        Performed::Succeeded => show(host, &printed),
     }
-    let parsed = Running::try_parse_from(arguments)
-        .map_err(|error| usage!("{}", error.to_string().trim_start_matches("error: ")))?;
-    let text = match host.launch(parsed.command.request()?.0)? {
-        Launched::Started { notice, .. } => notice,
-        Launched::Ended(run) if run.is_ok() => host.store.summary(&run)?,
-        Launched::Ended(run) => bail!(host.store.summary(&run)?),
-    };
-    host.link.show(&text, false);
     Ok(())
 }
 
-/// A command's output arrives only at its end, and a watch needs its path before that.
-fn report(host: &Host, arguments: Vec<String>) -> Result<()> {
-    if host.can_ask() && arguments.iter().any(|word| word == "--watch") {
-        let mut once = arguments.clone();
-        once.retain(|word| word != "--watch" && word != "--open");
-        relay(host, &once)?;
+fn launch(host: &Host, request: Request) -> Result<()> {
+    match host.launch(request)? {
+        Launched::Started { notice, .. } => host.link.show(&notice, false),
+        Launched::Ended(reading) => {
+            let summary = crate::views::summary::summary(&host.store, &reading)?;
+            ensure!(reading.run.is_ok(), summary);
+            host.link.show(&summary, false);
+        }
     }
-    relay(host, &arguments)
+    Ok(())
 }
 
-fn relay(host: &Host, arguments: &[String]) -> Result<()> {
-    let captured = host.capture(arguments)?;
-    ensure!(captured.succeeded, captured.text().trim_start_matches("error: ").to_owned());
-    if host.can_ask() {
-        host.link.show(&captured.text(), false);
-        return Ok(());
-    }
+fn show(host: &Host, printed: &Printed) {
     // Print mode has two streams, as the command did.
-    if !captured.stderr.trim().is_empty() {
-        host.link.notify(Level::Warning, &captured.stderr);
+    let text = if host.can_ask() { printed.text() } else { printed.stdout.clone() };
+    if !host.can_ask() && !printed.stderr.trim().is_empty() {
+        host.link.notify(Level::Warning, &printed.stderr);
     }
-    host.link.show(&captured.stdout, false);
-    Ok(())
-}
-
-fn direct(host: &Host, arguments: Vec<String>) -> Result<()> {
-    let command = Direct::try_parse_from(arguments);
-    let markdown =
-        matches!(&command, Ok(Direct::Runs(runs::Command::View { json, .. })) if !json.json);
-    let console = &mut Dialogs { host, markdown };
-    match command {
-        Ok(Direct::Runs(command)) => command.perform(&host.project, console),
-        Ok(Direct::Workflows(command)) => command.perform(&host.project, console),
-        Err(help) if !help.use_stderr() => console.show(&help.to_string()),
-        Err(error) => Err(usage!("{}", error.to_string().trim_start_matches("error: "))),
+    if !text.is_empty() {
+        host.link.show(&text, false);
     }
 }
 
-fn switch_session(host: &Host, text: &str) -> Result<Sequel> {
+fn switch_session(host: &Host, text: &str) -> Result<FollowUp> {
     let file = serde_json::from_str(text).unwrap_or_else(|_| text.to_owned());
     if !host.project.cwd.join(&file).is_file() {
         return Err(usage!(
@@ -174,20 +161,28 @@ fn switch_session(host: &Host, text: &str) -> Result<Sequel> {
     if live > 0 {
         let warning =
             format!("Switching cancels {}, which you can resume. Switch?", count(live, "live run"));
-        Dialogs { host, markdown: false }.insist(&warning, false)?;
+        Dialogs { host }.insist(&warning, false)?;
     }
-    Ok(Sequel::SwitchSession { file })
+    Ok(FollowUp::SwitchSession { file })
 }
 
 struct Dialogs<'a> {
     host: &'a Host,
-    /// Whether what it shows is Markdown.
-    markdown: bool,
 }
 
 impl Console for Dialogs<'_> {
     fn show(&mut self, text: &str) -> Result<()> {
-        self.host.link.show(text, self.markdown);
+        self.host.link.show(text, false);
+        Ok(())
+    }
+
+    fn show_markdown(&mut self, text: &str) -> Result<()> {
+        self.host.link.show(text, true);
+        Ok(())
+    }
+
+    fn sleep(&mut self, time: Duration) -> Result<()> {
+        ensure!(!matches!(self.host.link.wait(time), Some(Event::Gone)), "cancelled");
         Ok(())
     }
 

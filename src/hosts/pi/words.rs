@@ -2,11 +2,8 @@
 
 use serde::de::IgnoredAny;
 
-use crate::cli;
-
 /// For a subcommand that takes a workflow's input, which becomes one argument, exactly as typed.
-pub fn with_input(subcommand: &str, text: &str) -> Vec<String> {
-    let program = cli::definition();
+pub fn with_input(program: &clap::Command, subcommand: &str, text: &str) -> Vec<String> {
     let flags = program.find_subcommand(subcommand).into_iter().flat_map(|it| it.get_arguments());
     let with_values: Vec<_> = flags.filter(|flag| flag.get_action().takes_values()).collect();
     let takes_value = |word: &str| {
@@ -83,7 +80,10 @@ mod tests {
     use super::*;
 
     fn split(text: &str) -> String {
-        with_input("run", text)[1..].join("|")
+        let flags = ["model", "timeout", "input-file"];
+        let flags = flags.map(|name| clap::Arg::new(name).long(name).action(clap::ArgAction::Set));
+        let program = clap::Command::new("x").subcommand(clap::Command::new("run").args(flags));
+        with_input(&program, "run", text)[1..].join("|")
     }
 
     #[test]
@@ -104,6 +104,6 @@ mod tests {
     #[test]
     fn names_and_values_may_be_quoted() {
         assert_eq!(split("'a b.js' --input-file \"c d\""), "a b.js|--input-file|c d");
-        assert_eq!(with_input("check", "--files a b c"), ["check", "--files", "a", "b", "c"]);
+        assert_eq!(split("--files a b c"), "--files|a|b|c");
     }
 }

@@ -26,7 +26,7 @@ pub fn link(call: &Call) -> Markup {
 impl Page<'_> {
     /// Failures come first, on the page and in their claim on the room.
     pub(super) fn agents(&self, room: &mut Room) -> Result<Option<Markup>> {
-        let mut agents: Vec<_> = self.ledger.agents().collect();
+        let mut agents: Vec<_> = self.reading.agents().collect();
         agents.sort_by_key(|(_, standing)| {
             (!standing.is_failure(), *standing == Standing::Superseded)
         });
@@ -57,7 +57,7 @@ impl Page<'_> {
     fn row(&self, call: &Call, standing: Standing) -> Markup {
         let spend = call.spend();
         let model = call.agent.as_ref().and_then(|agent| agent.model.as_deref());
-        let time = self.ledger.elapsed_ms(call, self.now).map(format::duration);
+        let time = self.reading.elapsed_ms(call, self.now).map(format::duration);
         html! {
             summary.row {
                 span.toned { (standing.icon()) " " (standing) }
@@ -72,10 +72,10 @@ impl Page<'_> {
     }
 
     fn card(&self, call: &Call, room: &mut Room) -> Result<Markup> {
-        let exchange = Exchange::load(self.store, &self.ledger.run, call)?;
+        let exchange = Exchange::load(self.store, &self.reading.run, call)?;
         let output = exchange.output();
         Ok(html! {
-            (figures(&exchange::facts(self.ledger, call, self.now)))
+            (figures(&exchange::facts(self.reading, call, self.now)))
             h3 { "Prompt" } (room.code(&exchange.prompt(), PROMPT_LIMIT))
             @if let Some(data) = exchange.data() { h3 { "Data" } (room.json(data, PROMPT_LIMIT)) }
             @if !output.is_empty() { h3 { "Output" } (room.markdown(&output, OUTPUT_LIMIT)) }

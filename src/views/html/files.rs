@@ -20,7 +20,7 @@ const PREVIEW_BYTES: usize = 160_000;
 
 impl Page<'_> {
     pub(super) fn artifacts(&self) -> Result<Option<Markup>> {
-        let mut files = layout::files(&self.ledger.run.dir);
+        let mut files = layout::files(&self.reading.run.dir);
         files.retain(|file| file.artifact);
         let mut room = Room::new();
         let (withheld, secrets) = (self.written_with_secrets()?, Secrets::from_environment());
@@ -32,7 +32,7 @@ impl Page<'_> {
                             span { code { (file.path.display()) } }
                             span.number.muted { (format::bytes(file.bytes)) }
                         }
-                        @let path = self.ledger.run.dir.join(&file.path);
+                        @let path = self.reading.run.dir.join(&file.path);
                         .body {
                             @if withheld.contains(&path) {
                                 p.muted { "It holds a secret, so it is not shown here." }
@@ -49,8 +49,8 @@ impl Page<'_> {
 
     /// Only the run knew its secrets, but it masked them in its record of each write.
     fn written_with_secrets(&self) -> Result<HashSet<PathBuf>> {
-        let (run, mut paths) = (&self.ledger.run, HashSet::new());
-        for call in self.ledger.calls.values() {
+        let (run, mut paths) = (&self.reading.run, HashSet::new());
+        for call in self.reading.calls.values() {
             if matches!(call.kind, CallKind::WriteArtifact | CallKind::AppendArtifact)
                 && let Some(request) = self.store.call_value(run, call.id, Part::Request)?
                 && request["data"].to_string().contains(Secrets::MASK)

@@ -14,8 +14,8 @@ use moonflow_graphs::draw;
 use text::{OUTPUT_LIMIT, PROMPT_LIMIT, Room};
 
 use super::exchange::Fields;
-use super::ledger::Ledger;
 use super::picture;
+use super::reading::Reading;
 use crate::project::Project;
 use crate::project::terminal::steers_terminal;
 use crate::store::Store;
@@ -27,7 +27,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 pub struct Page<'a> {
     pub project: &'a Project,
     pub store: &'a Store,
-    pub ledger: &'a Ledger,
+    pub reading: &'a Reading,
     pub now: i64,
     /// How often the browser is to load it again.
     pub refresh_seconds: Option<u64>,
@@ -35,7 +35,7 @@ pub struct Page<'a> {
 
 impl Page<'_> {
     pub fn render(&self) -> Result<String> {
-        let run = &self.ledger.run;
+        let run = &self.reading.run;
         // Made in the order of their claim on the room for text, which is not the page's order.
         let mut room = Room::new();
         let output = self.store.shown_output(run)?.map(|output| room.value(&output, OUTPUT_LIMIT));
@@ -90,7 +90,7 @@ impl Page<'_> {
                     meta http-equiv="refresh" content=(seconds);
                 }
                 link rel="icon" href="data:,";
-                title { (self.ledger.title()) " · " (self.ledger.run.status()) }
+                title { (self.reading.title()) " · " (self.reading.run.status()) }
                 style { (PreEscaped(include_str!("report.css"))) }
             }
         }
@@ -98,9 +98,9 @@ impl Page<'_> {
 
     fn plan(&self) -> Markup {
         html! {
-            @match picture::outline_of_run(self.project, self.store, &self.ledger.run) {
+            @match picture::outline_of_run(self.project, self.store, &self.reading.run) {
                 Ok(outline) => {
-                    @let overlay = picture::overlay(&outline, self.ledger, self.now);
+                    @let overlay = picture::overlay(&outline, self.reading, self.now);
                     .plan { (PreEscaped(draw::svg(&outline, Some(&overlay)))) }
                 }
                 Err(error) => pre.failed.toned { (format!("{error:#}")) },

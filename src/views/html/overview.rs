@@ -15,7 +15,7 @@ use crate::views::text::{integrity_text, output_text};
 
 impl Page<'_> {
     pub(super) fn header(&self) -> Markup {
-        let run = &self.ledger.run;
+        let run = &self.reading.run;
         let tone = match run.state {
             _ if run.is_rejected() => RunState::Failed.to_string(),
             _ if run.is_partial() => "warning".to_owned(),
@@ -23,15 +23,15 @@ impl Page<'_> {
         };
         html! {
             header {
-                h1 { (self.ledger.title()) span.badge.(tone) { (run.icon()) " " (run.status()) } }
-                @if let Some(description) = self.ledger.description() { p { (description) } }
+                h1 { (self.reading.title()) span.badge.(tone) { (run.icon()) " " (run.status()) } }
+                @if let Some(description) = self.reading.description() { p { (description) } }
                 p.muted { code { (run.id) } }
             }
         }
     }
 
     pub(super) fn callouts(&self, has_cut: bool) -> Markup {
-        let run = &self.ledger.run;
+        let run = &self.reading.run;
         let resume =
             format!("Finished work is kept. Continue with: moonflow resume {}", run.short_id());
         let missing: Vec<_> = [layout::SOURCE, layout::INPUT]
@@ -81,7 +81,7 @@ impl Page<'_> {
     }
 
     pub(super) fn tiles(&self) -> Markup {
-        let (run, tally) = (&self.ledger.run, &self.ledger.tally);
+        let (run, tally) = (&self.reading.run, &self.reading.tally);
         let (totals, limits) = (&run.totals, &run.launch.limits);
         let failures = tally.count(Standing::is_failure) + totals.integrity.failed_branches;
         let budget = limits.max_cost.map(|most| format!(" · limit {}", format::cost(Some(most))));
@@ -136,9 +136,9 @@ impl Page<'_> {
     }
 
     pub(super) fn cost(&self) -> Option<Markup> {
-        let metrics = Metrics::of(self.ledger.calls.values(), &self.ledger.run.totals);
+        let metrics = Metrics::of(self.reading.calls.values(), &self.reading.run.totals);
         let mut paid: Vec<_> =
-            self.ledger.calls.values().filter(|call| call.spend().tokens > 0).collect();
+            self.reading.calls.values().filter(|call| call.spend().tokens > 0).collect();
         paid.sort_by(|a, b| {
             b.spend()
                 .known_cost
@@ -167,8 +167,8 @@ impl Page<'_> {
     }
 
     pub(super) fn particulars(&self) -> Markup {
-        let (run, launch) = (&self.ledger.run, &self.ledger.run.launch);
-        let sources = self.ledger.meta["basedOn"].as_array().into_iter().flatten().map(|source| {
+        let (run, launch) = (&self.reading.run, &self.reading.run.launch);
+        let sources = self.reading.meta["basedOn"].as_array().into_iter().flatten().map(|source| {
             let name = output_text(source.get("name").unwrap_or(source));
             source["role"].as_str().map_or(name.clone(), |role| format!("{name} ({role})"))
         });

@@ -14,27 +14,28 @@ const MOST_LOGS: usize = 500;
 
 impl Page<'_> {
     pub(super) fn progress(&self) -> Option<Markup> {
-        let ledger = self.ledger;
-        let has_any = !ledger.phases.is_empty() || ledger.tally.total() > 0 || ledger.run.is_live();
-        let calls = ledger.calls.values().map(|call| (call, ledger.standing(call)));
+        let reading = self.reading;
+        let has_any =
+            !reading.phases.is_empty() || reading.tally.total() > 0 || reading.run.is_live();
+        let calls = reading.calls.values().map(|call| (call, reading.standing(call)));
         let in_flight = calls.filter(|(_, it)| matches!(it, Standing::Running | Standing::Waiting));
         has_any.then(|| html! {
             .scroll { table {
                 tr {
                     th { "Phase" } th.bar {} th { "Agents" } th.number { "Tokens" } th.number { "Cost" }
                 }
-                @for phase in &ledger.phases { (tally_row(&phase_name(phase), &phase.tally)) }
-                (tally_row(&html! { strong { "Whole run" } }, &ledger.tally))
+                @for phase in &reading.phases { (tally_row(&phase_name(phase), &phase.tally)) }
+                (tally_row(&html! { strong { "Whole run" } }, &reading.tally))
             } }
             @for (call, standing) in in_flight { (in_flight_line(call, standing)) }
-            @if let Some(entry) = ledger.logs.last().filter(|_| ledger.run.is_live()) {
+            @if let Some(entry) = reading.logs.last().filter(|_| reading.run.is_live()) {
                 p.muted { "Latest: " (clip(&entry.message, 300)) }
             }
         })
     }
 
     pub(super) fn log(&self) -> Option<Markup> {
-        let (logs, start) = (&self.ledger.logs, self.ledger.run.started_at);
+        let (logs, start) = (&self.reading.logs, self.reading.run.started_at);
         let earlier = logs.len().saturating_sub(MOST_LOGS);
         (!logs.is_empty()).then(|| {
             html! {
@@ -48,7 +49,7 @@ impl Page<'_> {
 fn phase_name(phase: &Phase) -> Markup {
     let standing = phase.standing();
     html! {
-        span.toned.(standing) { (standing.icon()) } " " (phase.title)
+        span.toned.(standing) { (standing.icon()) } " " (phase.title())
         @if let Some(detail) = &phase.detail { div.muted { (detail) } }
     }
 }

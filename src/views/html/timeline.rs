@@ -52,16 +52,16 @@ impl Page<'_> {
                     .axis { @for tick in ticks { span { (tick) } } }
                 }
             }
-            @if self.ledger.run.attempt > 1 { p.muted { "The time between attempts is left out." } }
+            @if self.reading.run.attempt > 1 { p.muted { "The time between attempts is left out." } }
         })
     }
 
     /// By start, in milliseconds from the first.
     fn bars(&self) -> Vec<Bar<'_>> {
         let mut attempts = BTreeMap::<u32, Vec<Bar>>::new();
-        for (call, standing) in self.ledger.agents() {
+        for (call, standing) in self.reading.agents() {
             let Some(start) = call.started_at else { continue };
-            let end = start + self.ledger.elapsed_ms(call, self.now).unwrap_or(0).cast_signed();
+            let end = start + self.reading.elapsed_ms(call, self.now).unwrap_or(0).cast_signed();
             attempts.entry(call.attempt).or_default().push(Bar { call, standing, start, end });
         }
         let mut all: Vec<Bar> = Vec::new();

@@ -8,12 +8,13 @@ use nix::unistd::{getpgrp, tcgetpgrp};
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, CYAN, DIM, GREEN, Palette, RED};
-use crate::dashboard::text::{fit, fit_end};
 use crate::model::{Agent, Call, Totals, format};
 use crate::project::now_ms;
 use crate::project::terminal::safe_line;
 use crate::views::phases::{agents_done, agents_expected};
 use crate::views::standing::{elapsed_ms, title};
+use crate::views::text::fit_end;
+use moonflow_graphs::words::fit;
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 const BAR_WIDTH: usize = 16;

@@ -35,7 +35,7 @@ fn a_run_is_watched_answered_cancelled_resumed_and_run_again() {
     assert_eq!(sandbox.moonflow(&["view", "--json"]).json()["output"], "went south");
     assert_eq!(sandbox.launches().len(), 3);
 
-    pty.press("r").sees("--max-cost=5").press("y").sees("press Enter to answer");
+    pty.press("r").sees("$5.00").press("y").sees("press Enter to answer");
     pty.press("c").sees("Cancel this run?").press("y").sees("trip  cancelled");
     assert_eq!(sandbox.launches().len(), 4);
     assert!(pty.press("q").ends().success());

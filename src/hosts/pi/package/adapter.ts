@@ -6,7 +6,7 @@ import { type Call, call } from "./call.ts";
 import { showDashboard } from "./dashboard.ts";
 import { extendEditor } from "./editor.ts";
 import { invocation } from "./program.ts";
-import type { About, Manifest, Request, Results, Sequel, Toggles } from "./protocol.ts";
+import type { About, Manifest, Request, Results, FollowUp, Toggles } from "./protocol.ts";
 import { notify, notifyError, Screen, showToggles, tellModel } from "./screen.ts";
 
 const TURN_START_PATIENCE_MS = 20_000;
@@ -99,8 +99,8 @@ export class Adapter {
 
   async command(ctx: ExtensionContext | ExtensionCommandContext, name: string, text: string): Promise<void> {
     try {
-      const sequel = await this.request(ctx, { type: "command", name, text });
-      if (sequel) await this.#follow(ctx, sequel);
+      const followUp = await this.request(ctx, { type: "command", name, text });
+      if (followUp) await this.#follow(ctx, followUp);
     } catch (error) {
       // Pi itself would exit with 0, and a script would take failed work for done.
       if (this.context && !ctx.hasUI) process.exitCode = 1;
@@ -131,25 +131,25 @@ export class Adapter {
     if (!this.activateTool()) notify(ctx, "warning", `${this.manifest.tool.name} is not available in this session.`);
   }
 
-  async #follow(ctx: ExtensionContext | ExtensionCommandContext, sequel: Sequel): Promise<void> {
-    switch (sequel.type) {
+  async #follow(ctx: ExtensionContext | ExtensionCommandContext, followUp: FollowUp): Promise<void> {
+    switch (followUp.type) {
       case "dashboard": {
-        const next = await showDashboard(ctx, invocation(this.pi, ctx), sequel.arguments);
+        const next = await showDashboard(ctx, invocation(this.pi, ctx), followUp.arguments);
         if (next) await this.command(ctx, "workflow", next);
         break;
       }
       case "switchSession":
         // Only a command may switch, so a key has to submit one.
-        if ("switchSession" in ctx) await ctx.switchSession(sequel.file);
-        else this.#editor?.onSubmit?.(`/workflow switch-session ${JSON.stringify(sequel.file)}`);
+        if ("switchSession" in ctx) await ctx.switchSession(followUp.file);
+        else this.#editor?.onSubmit?.(`/workflow switch-session ${JSON.stringify(followUp.file)}`);
         break;
       case "prompt":
         this.requireTool(ctx);
-        await this.#prompt(ctx, sequel.text);
+        await this.#prompt(ctx, followUp.text);
         break;
       case "toggles":
-        this.#toggles = sequel.toggles;
-        showToggles(ctx, sequel.toggles);
+        this.#toggles = followUp.toggles;
+        showToggles(ctx, followUp.toggles);
         break;
     }
   }

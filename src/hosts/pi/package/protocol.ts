@@ -46,7 +46,7 @@ export interface Manifest {
   toggles: Toggles;
 }
 
-export type Sequel =
+export type FollowUp =
   | { type: "dashboard"; arguments: string[] }
   | { type: "switchSession"; file: string }
   | { type: "prompt"; text: string }
@@ -64,7 +64,7 @@ export type Request =
 
 export interface Results {
   manifest: Manifest;
-  command: Sequel | null;
+  command: FollowUp | null;
   complete: { value: string; label: string; description: string }[];
   tool: { text: string; details: unknown };
   input: string | null;

@@ -1,4 +1,5 @@
-//! A run with its calls and logs, kept current by reading only what has changed.
+//! A run with its calls and logs, from which every format is made. It is kept current
+//! by reading only what has changed.
 
 use std::collections::BTreeMap;
 
@@ -7,10 +8,10 @@ use serde_json::Value;
 
 use super::phases::{Phase, Tally, phases};
 use super::standing::{self, Standing};
-use crate::model::{Call, CallKind, LogEntry, LogKind};
+use crate::model::{Call, CallKind, LogEntry};
 use crate::store::{Run, Store};
 
-pub struct Ledger {
+pub struct Reading {
     pub run: Run,
     /// `null` if the workflow has none.
     pub meta: Value,
@@ -22,19 +23,29 @@ pub struct Ledger {
     last_log: i64,
 }
 
-impl Ledger {
+impl Reading {
     pub fn load(store: &Store, run: &Run) -> Result<Self> {
-        let mut ledger = Self {
-            run: run.clone(),
-            meta: store.meta(run)?.unwrap_or_default(),
-            calls: BTreeMap::new(),
-            logs: Vec::new(),
-            tally: Tally::default(),
-            phases: Vec::new(),
-            last_log: 0,
-        };
-        ledger.take_in(store, run, store.calls(run)?)?;
-        Ok(ledger)
+        Self::with_calls(store, run, store.calls(run)?)
+    }
+
+    /// Enough for a summary or a record, and quicker where a script made many other calls.
+    pub fn load_agents(store: &Store, run: &Run) -> Result<Self> {
+        Self::with_calls(store, run, store.calls_where(run, "kind = 'agent'")?)
+    }
+
+    fn with_calls(store: &Store, run: &Run, calls: Vec<Call>) -> Result<Self> {
+        let mut reading = Self::in_memory(run.clone(), BTreeMap::new(), Vec::new());
+        reading.meta = store.meta(run)?.unwrap_or_default();
+        reading.take_in(store, run, calls)?;
+        Ok(reading)
+    }
+
+    /// Of a run that is not in the store.
+    pub fn in_memory(run: Run, calls: BTreeMap<u32, Call>, logs: Vec<LogEntry>) -> Self {
+        let (meta, tally, phases) = Default::default();
+        let mut reading = Self { run, meta, calls, logs, tally, phases, last_log: 0 };
+        reading.count();
+        reading
     }
 
     /// Catches up with a later reading of its run.
@@ -54,20 +65,24 @@ impl Ledger {
         }
         self.run = run.clone();
         self.calls.extend(calls.into_iter().map(|call| (call.id, call)));
-        let mut tally = Tally::default();
+        self.count();
+        Ok(())
+    }
+
+    fn count(&mut self) {
+        let (run, mut tally) = (&self.run, Tally::default());
         let agents = self.agents().inspect(|(call, standing)| tally.add(call, *standing));
         self.phases = phases(&self.meta, &self.logs, agents);
         if run.is_live() {
             let current = self
                 .phases
                 .iter_mut()
-                .find(|phase| Some(&phase.title) == run.totals.phase.as_ref());
+                .find(|phase| phase.name.is_some() && phase.name == run.totals.phase);
             for tally in current.map(|phase| &mut phase.tally).into_iter().chain([&mut tally]) {
                 tally.add_queued(run.totals.waiting_items);
             }
         }
         self.tally = tally;
-        Ok(())
     }
 
     pub fn standing(&self, call: &Call) -> Standing {
@@ -77,10 +92,6 @@ impl Ledger {
     pub fn agents(&self) -> impl Iterator<Item = (&Call, Standing)> {
         let agents = self.calls.values().filter(|call| call.kind == CallKind::Agent);
         agents.map(|call| (call, self.standing(call)))
-    }
-
-    pub fn failed_branches(&self) -> impl DoubleEndedIterator<Item = &LogEntry> {
-        self.logs.iter().filter(|entry| entry.kind == LogKind::BranchFailed)
     }
 
     /// Unknown for a call that a crash cut short.

@@ -1,0 +1,261 @@
+//! What a settled dialog leads to. Whatever may be slow is done on a thread of its own.
+
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde_json::Value;
+
+use super::app::App;
+use super::dialog::{Ask, Dialog, Reply};
+use super::text::span;
+use super::theme::GOOD;
+use super::viewer::Subject;
+use super::{Ending, Tab};
+use crate::catalog::{self, Scope, Stage, Workflow, edit};
+use crate::model::format;
+use crate::ops::launch::{Order, Request, Source};
+use crate::ops::{child, cleanup, control};
+use crate::project::Project;
+use crate::project::settings::LimitSettings;
+use crate::store::{Run, Store};
+use crate::usage;
+
+/// How long a key may have to wait while a task is under way.
+const WORKER_PATIENCE: Duration = Duration::from_millis(15);
+
+pub type Worker = Receiver<Result<Done>>;
+
+/// What the screen does when a task has ended.
+pub enum Done {
+    Notice(String),
+    Launched { run_id: String, verb: &'static str },
+    Offer { title: &'static str, body: String, task: Box<Task> },
+}
+
+pub enum Task {
+    Start(Start, Value),
+    Resume(Run),
+    Cancel(Run),
+    DeleteRun(Run),
+    Answer(Run, u32, Value),
+    DeleteWorkflow(Workflow),
+    CleanUp(Vec<cleanup::Item>),
+    View(Subject),
+    End(Ending),
+}
+
+/// What typed text is for.
+pub enum Purpose {
+    Input(Start),
+    Answer(Box<Run>, u32),
+    DraftName(Workflow),
+}
+
+/// A run about to be started, apart from its input.
+#[derive(Clone)]
+pub struct Start {
+    pub name: String,
+    /// What `run` is to be given to find exactly this workflow.
+    reference: String,
+    order: Order,
+    /// The model and limits that it takes over, in words.
+    terms: String,
+}
+
+impl Start {
+    pub fn of(workflow: &Workflow, project: &Project) -> Result<Self> {
+        let reference = match (workflow.path(), edit::shadow_warning(project, workflow)) {
+            (Some(path), _) => path.to_string_lossy().into_owned(),
+            (None, None) => workflow.name.clone(),
+            (None, Some(shadowed)) => return Err(usage!("{shadowed}")),
+        };
+        Ok(Self {
+            name: workflow.name.clone(),
+            reference,
+            order: Order::default(),
+            terms: String::new(),
+        })
+    }
+
+    /// With the same model and limits, so that a rerun cannot cost more than the first was allowed.
+    pub fn like(run: &Run, project: &Project) -> Result<Self> {
+        let (launch, limits) = (&run.launch, &run.launch.limits);
+        let order = Order {
+            backend: launch.backend.clone(),
+            model: launch.model.clone(),
+            effort: launch.effort.clone(),
+            limits: LimitSettings {
+                concurrency: Some(limits.concurrency),
+                max_agents: Some(limits.max_agents),
+                max_tokens: limits.max_tokens,
+                max_cost: limits.max_cost,
+                timeout: Some(Duration::from_millis(limits.timeout_ms)),
+                agent_timeout: Some(Duration::from_millis(limits.agent_timeout_ms)),
+                ..LimitSettings::default()
+            },
+            ..Order::default()
+        };
+        let terms = [launch.backend.clone(), launch.model.clone(), launch.effort.clone()];
+        let terms = terms.into_iter().flatten().chain([crate::views::text::limits(limits)]);
+        let terms = terms.collect::<Vec<_>>().join(", ");
+        Ok(Self { order, terms, ..Self::of(&run.current_workflow(project)?, project)? })
+    }
+}
+
+impl App {
+    pub(super) fn submit(&mut self, mut ask: Ask) {
+        match ask.reply {
+            Reply::None => {}
+            Reply::Confirm(task) => self.carry_out(*task),
+            Reply::Pick { choices, selected } => {
+                if let Some((_, task)) = choices.into_iter().nth(selected) {
+                    self.carry_out(task);
+                }
+            }
+            Reply::Type(ref mut entry) => {
+                if let Err(error) = self.accept(&entry.purpose, entry.field.value().to_owned()) {
+                    entry.error = Some(format!("{error:#}"));
+                    self.dialog = Some(Dialog::Ask(Box::new(ask)));
+                }
+            }
+        }
+    }
+
+    fn accept(&mut self, purpose: &Purpose, text: String) -> Result<()> {
+        match purpose {
+            Purpose::Answer(run, call) => {
+                self.carry_out(Task::Answer(Run::clone(run), *call, text.into()))
+            }
+            Purpose::Input(start) => self.confirm_start(
+                start.clone(),
+                serde_json::from_str(&text).context("this is not JSON")?,
+            ),
+            Purpose::DraftName(scaffold) => {
+                let draft =
+                    catalog::destination(&self.feed.project, &text, Scope::Project, Stage::Draft)?;
+                let (exists, file) =
+                    (draft.writable_path()?.exists(), draft.file_label(&self.feed.project));
+                let task = Task::End(Ending::Draft { draft, scaffold: scaffold.clone() });
+                if exists {
+                    self.confirm("Overwrite this draft?", file, task);
+                } else {
+                    self.carry_out(task);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn confirm_start(&mut self, start: Start, input: Value) {
+        let body = format!(
+            "This starts a new run, which reuses nothing.\n{}\n\nInput: {input:#}",
+            start.terms
+        );
+        let body = body.replacen("\n\n\n", "\n\n", 1);
+        self.confirm(&format!("Run {}?", start.name), body, Task::Start(start, input));
+    }
+
+    pub(super) fn carry_out(&mut self, task: Task) {
+        match task {
+            Task::View(subject) => self.view(subject),
+            Task::End(ending) => self.ending = Some(ending),
+            Task::Start(start, input) => self.launch(
+                "Started",
+                Source::New { workflow: start.reference, input },
+                start.order,
+            ),
+            Task::Resume(run) => {
+                let source = Source::Resume { run: Some(run.id), force: false };
+                self.launch("Resumed", source, Order::default())
+            }
+            // Agents get a grace period, which the Monitor shows as it passes.
+            Task::Cancel(run) => self.tell(move |_, _| match control::request_cancel(&run)? {
+                true => Ok(format!("Cancelling {}", run.id)),
+                false => Ok(format!("Run {} has already ended", run.id)),
+            }),
+            Task::DeleteRun(run) => self.tell(move |_, store| {
+                store.delete(&run)?;
+                Ok(format!("Deleted run {}", run.id))
+            }),
+            Task::Answer(run, call, answer) => self.tell(move |_, store| {
+                store.answer(&run, call, &answer)?;
+                Ok("Answered".to_owned())
+            }),
+            Task::DeleteWorkflow(workflow) => self.tell(move |project, _| {
+                edit::delete(&workflow)?;
+                Ok(format!("Deleted {}", workflow.file_label(project)))
+            }),
+            Task::CleanUp(plan) => self.tell(move |_, store| {
+                let done = cleanup::apply(store, &plan)?;
+                if let Some(error) = done.errors.first() {
+                    let errors = format::count(done.errors.len(), "error");
+                    bail!("Removed {}, with {errors}: {error}", done.removed);
+                }
+                Ok(format!("Removed {}, kept {}", done.removed, done.kept))
+            }),
+        }
+    }
+
+    fn launch(&mut self, verb: &'static str, source: Source, order: Order) {
+        let order = Order { owner: self.options.session.clone(), ..order };
+        // Whoever starts a run here is here to answer it.
+        let request = Request { source, order }.attended();
+        self.work(move |project, _| {
+            let run_id = child::start_in_background(project, request)?.run_id;
+            Ok(Done::Launched { run_id, verb })
+        });
+    }
+
+    fn tell(&mut self, job: impl FnOnce(&Project, &Store) -> Result<String> + Send + 'static) {
+        self.work(|project, store| job(project, store).map(Done::Notice));
+    }
+
+    pub(super) fn work(
+        &mut self,
+        job: impl FnOnce(&Project, &Store) -> Result<Done> + Send + 'static,
+    ) {
+        let (project, (sender, worker)) = (self.feed.project.clone(), mpsc::channel());
+        std::thread::spawn(move || sender.send(job(&project, &Store::new(&project))).ok());
+        self.workers.push(worker);
+    }
+
+    /// Waits a moment for the oldest task. Returns whether there was any.
+    pub(super) fn attend_workers(&mut self) -> bool {
+        let Some(worker) = self.workers.first() else { return false };
+        let done = match worker.recv_timeout(WORKER_PATIENCE) {
+            Ok(done) => done,
+            Err(RecvTimeoutError::Timeout) => return true,
+            Err(RecvTimeoutError::Disconnected) => Err(anyhow!("the task was cut short")),
+        };
+        self.workers.remove(0);
+        self.refresh(self.feed.now);
+        let shown = done.map(|done| self.show_done(done));
+        self.report(shown);
+        true
+    }
+
+    /// Closing the dashboard must not leave a task half done.
+    pub(super) fn finish_work(&mut self) {
+        for worker in self.workers.drain(..) {
+            if let Ok(Err(error)) = worker.recv() {
+                crate::project::terminal::note(format_args!("error: {error:#}"));
+            }
+        }
+    }
+
+    fn show_done(&mut self, done: Done) {
+        match done {
+            Done::Notice(text) => self.notice = Some(span(&text, GOOD)),
+            // A `y` that is meant for another question must not confirm this one.
+            Done::Offer { .. } if self.dialog.is_some() => {}
+            Done::Offer { title, body, task } => self.confirm(title, body, *task),
+            Done::Launched { run_id, verb } => {
+                self.layers.clear();
+                self.tab = Tab::Monitor;
+                self.monitor(run_id.as_str().into());
+                self.notice = Some(span(&format!("{verb} {run_id}"), GOOD));
+            }
+        }
+    }
+}
