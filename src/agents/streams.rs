@@ -66,7 +66,7 @@ impl<'a> Log<'a> {
         }
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(File::options().create(true).append(true).open(path)?),
+            None => self.file.insert(crate::project::private::append(path)?),
         };
         file.write_all(&self.secrets.mask_bytes(lines))
     }

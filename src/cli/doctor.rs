@@ -51,6 +51,8 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let findings = runtime.block_on(agents::survey(options));
+    let damage =
+        crate::store::Store::new(&project).examine().unwrap_or_else(|it| vec![format!("{it:#}")]);
 
     if as_json {
         let files: Vec<_> =
@@ -61,6 +63,7 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
             "backends": findings,
             "settingsFiles": files,
             "settings": in_force,
+            "storeDamage": damage,
         }))?;
     } else {
         let mut lines = vec![headline(&choice), String::new()];
@@ -73,9 +76,10 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
         );
         lines.push("\nIn force:".into());
         lines.extend(in_force.iter().map(|(key, value)| format!("  {key} = {value}")));
+        lines.extend(damage.iter().map(|finding| format!("\n{finding}")));
         terminal::print(terminal::safe(&lines.join("\n")))?;
     }
-    Ok(if choice.is_ok() { Exit::Success } else { Exit::Failed })
+    Ok(if choice.is_ok() && damage.is_empty() { Exit::Success } else { Exit::Failed })
 }
 
 fn headline(choice: &Result<Choice, Failure>) -> String {

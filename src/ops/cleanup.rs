@@ -151,9 +151,6 @@ pub fn apply(store: &Store, items: &[Item]) -> Result<Outcome> {
             Err(error) => outcome.errors.push(format!("{error:#}")),
         }
     }
-    if items.iter().any(|item| item.delete && item.run.is_some()) {
-        store.reclaim_space()?;
-    }
     Ok(Outcome { kept: items.len() - outcome.removed, ..outcome })
 }
 
@@ -161,7 +158,7 @@ fn remove_run(store: &Store, run: &Run) -> Result<()> {
     // A person can take long enough to confirm for a run to be resumed, and even to finish.
     let Some(now) = store.get(&run.id)? else { return Ok(()) };
     anyhow::ensure!(now.attempt == run.attempt, "run {} has been resumed meanwhile", run.id);
-    store.delete_records_and_files(run)
+    store.delete(run)
 }
 
 fn remove(path: &Path) -> Result<()> {

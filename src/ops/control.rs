@@ -28,7 +28,7 @@ impl Cancellation {
 
 /// Asks a run's process to stop, without waiting. False if it has none.
 pub fn request_cancel(run: &Run) -> Result<bool> {
-    let Some(pid) = lock::holder(&run.dir) else { return Ok(false) };
+    let Some(pid) = lock::holder(&run.private_dir) else { return Ok(false) };
     // A run suspended with Ctrl-Z has to wake up to hear it.
     match kill(pid, Signal::SIGTERM).and_then(|()| kill(pid, Signal::SIGCONT)) {
         Ok(()) | Err(Errno::ESRCH) => Ok(true),
@@ -38,8 +38,8 @@ pub fn request_cancel(run: &Run) -> Result<bool> {
 
 /// Waits for its present process to end. False if the deadline came first.
 pub fn stops_by(run: &Run, deadline: Instant) -> bool {
-    let Some(pid) = lock::holder(&run.dir) else { return true };
-    while lock::holder(&run.dir) == Some(pid) {
+    let Some(pid) = lock::holder(&run.private_dir) else { return true };
+    while lock::holder(&run.private_dir) == Some(pid) {
         if Instant::now() > deadline {
             return false;
         }

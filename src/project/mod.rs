@@ -6,6 +6,7 @@ pub mod input;
 pub mod layout;
 pub mod names;
 pub mod paths;
+pub mod private;
 pub mod program;
 pub mod repository;
 pub mod sandbox_settings;
@@ -34,13 +35,15 @@ pub struct Project {
     pub trust: Trust,
     /// Pi's directory for the user, `~/.pi/agent`.
     pub agent_dir: PathBuf,
+    /// Where moonflow keeps what must outlive a working tree, `~/.local/state/moonflow`.
+    pub state_dir: PathBuf,
 }
 
 impl Project {
     /// The project in the current directory.
     pub fn current(trust: Trust) -> Result<Self> {
         let cwd = env::current_dir().context("cannot read the current directory")?;
-        Ok(Self { agent_dir: agent_dir(&cwd)?, cwd, trust })
+        Ok(Self { agent_dir: agent_dir(&cwd)?, state_dir: state_dir()?, cwd, trust })
     }
 
     pub fn is_trusted(&self) -> bool {
@@ -94,6 +97,14 @@ pub fn agent_dir(cwd: &Path) -> Result<PathBuf> {
         Ok(rest) => Ok(home_dir()?.join(rest)),
         Err(_) => Ok(cwd.join(dir)),
     }
+}
+
+pub fn state_dir() -> Result<PathBuf> {
+    let dir = match env_path("XDG_STATE_HOME").filter(|dir| dir.is_absolute()) {
+        Some(dir) => dir,
+        None => home_dir()?.join(".local/state"),
+    };
+    Ok(dir.join("moonflow"))
 }
 
 pub fn home_dir() -> Result<PathBuf> {

@@ -19,6 +19,15 @@ pub fn run_id(workflow: &str, started_at: i64) -> String {
     format!("{start}-{}-{:08x}", slug(workflow), fastrand::u32(..))
 }
 
+/// The start and the workflow's slug in a [`run_id`].
+pub fn parts_of_run_id(id: &str) -> Option<(i64, &str)> {
+    let (start, rest) = id.split_once("Z-")?;
+    let (seconds, milliseconds) = start.rsplit_once('-')?;
+    let time = jiff::civil::DateTime::strptime("%FT%H-%M-%S", seconds).ok()?;
+    let time = jiff::tz::Offset::UTC.to_timestamp(time).ok()?.as_millisecond();
+    Some((time + i64::from(milliseconds.parse::<u16>().ok()?), rest.rsplit_once('-')?.0))
+}
+
 /// The candidate that `name` is most likely a slip for.
 pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let scored = candidates.into_iter().map(|other| (strsim::jaro_winkler(name, other), other));
@@ -41,5 +50,6 @@ mod tests {
     fn a_run_id_starts_with_its_time_and_name() {
         let id = run_id("Hello", 1_000);
         assert_eq!(&id[..id.len() - 8], "1970-01-01T00-00-01-000Z-hello-");
+        assert_eq!(parts_of_run_id(&id), Some((1_000, "hello")));
     }
 }

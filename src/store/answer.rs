@@ -8,8 +8,7 @@ use anyhow::{Context, Result, ensure};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use serde_json::{Value, json};
 
-use super::read::ambiguous;
-use super::{Run, Store};
+use super::{Run, Store, ambiguous};
 use crate::model::{Question, QuestionKind};
 use crate::project::layout;
 use crate::usage;
@@ -63,7 +62,7 @@ impl Store {
     /// The questions that wait for an answer, oldest first, each with its call's id.
     pub fn questions(&self, run: &Run) -> Result<Vec<(u32, Question)>> {
         let unanswered = "state = 'waiting' AND NOT EXISTS (SELECT 1 FROM call_values v
-                          WHERE (v.run, v.id, v.part) = (calls.run, calls.id, 'answer'))";
+                          WHERE (v.id, v.part) = (calls.id, 'answer'))";
         let calls = self.calls_where(run, unanswered)?.into_iter();
         let current = calls.filter(|call| call.asked_in == run.attempt);
         Ok(current.filter_map(|call| Some((call.id, *call.question?))).collect())
@@ -92,11 +91,12 @@ impl Store {
             return send_secret(run, call, answer);
         }
         // Of two people answering at once, the first wins and the second is told.
-        let added = self.connection(run)?.execute(
-            "INSERT OR IGNORE INTO call_values (run, id, part, value)
-             SELECT run, id, 'answer', ?3 FROM calls WHERE run = ?1 AND id = ?2 AND state = 'waiting'",
-            (run.row, call, answer.to_string()),
-        )?;
+        let sql = "INSERT INTO call_values SELECT id, 'answer', ?2, ?3 FROM calls
+                   WHERE id = ?1 AND state = 'waiting' AND NOT EXISTS
+                       (SELECT 1 FROM call_values WHERE id = ?1 AND part = 'answer')";
+        let added = self.with_journal(&run.private_dir, |journal| {
+            Ok(journal.execute(sql, (call, run.attempt, answer.to_string()))?)
+        })?;
         if added == 0 { Err(closed()) } else { Ok(()) }
     }
 }
@@ -110,7 +110,7 @@ fn send_secret(run: &Run, call: u32, answer: &Value) -> Result<()> {
         let mut pipe = File::options()
             .write(true)
             .custom_flags(OFlag::O_NONBLOCK.bits())
-            .open(run.dir.join(layout::ANSWERS_PIPE))?;
+            .open(run.private_dir.join(layout::ANSWERS_PIPE))?;
         ensure!(pipe.metadata()?.file_type().is_fifo(), "{} is not a pipe", layout::ANSWERS_PIPE);
         fcntl(&pipe, FcntlArg::F_SETFL(OFlag::empty()))?;
         Ok(pipe.write_all(format!("{}\n", json!({ "call": call, "answer": answer })).as_bytes())?)

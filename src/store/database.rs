@@ -1,52 +1,70 @@
-//! Opens the database of a runs directory, and keeps its schema current.
+//! Opens and makes the SQLite file of a journal.
 
-use std::fs;
-use std::io::ErrorKind;
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use tempfile::TempPath;
 
-use crate::project::write_atomically;
+pub const FILE: &str = "journal.db";
 
-pub const FILE: &str = "moonflow.db";
+/// A journal's `user_version`. Format 1 was one database for all of a project's runs.
+const FORMAT: u32 = 2;
+const SCHEMA: &str = include_str!("sql/journal.sql");
 
-/// A store's `user_version` is the number of these that it has had. Only ever add to the end.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_runs.sql")];
+/// Only a run that is suspended in the middle of a commit keeps another process waiting this long.
+const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Writers take turns, and a turn is one short commit; a slow disk must not fail a paid-for run.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
+#[derive(Debug, thiserror::Error)]
+#[error("it is empty")]
+struct Emptied;
 
-/// Whether this is a store's file. Even to read one would drop this process's locks on it.
+/// Whether this is a journal's file. Even to read one would drop this process's locks on it.
 pub fn is_part_of_one(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str()?.strip_prefix(FILE));
-    matches!(name, Some("" | "-wal" | "-shm")) && path.with_file_name(FILE).exists()
+    matches!(name, Some("" | "-wal" | "-shm")) && path.with_file_name(super::lock::PID).exists()
 }
 
-/// Opens the database, making it and its directory if need be.
-pub fn create(runs_dir: &Path) -> Result<Connection> {
-    if let Some(connection) = open(runs_dir)? {
-        return Ok(connection);
+pub(super) fn open(path: &Path) -> Result<Connection> {
+    let connection = connect(path)?;
+    let format = format_of(&connection, FORMAT).map_err(|error| match lacks_room(&error) {
+        true => error.context("its disk is full"),
+        false => error,
+    })?;
+    if format == 0 { Err(Emptied.into()) } else { Ok(connection) }
+}
+
+/// Opens a database of any format.
+pub(super) fn connect(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(PATIENCE)?;
+    // On macOS, a plain fsync leaves the data in the drive's cache.
+    connection.pragma_update(None, "fullfsync", true)?;
+    Ok(connection)
+}
+
+/// Refuses a database whose format is later than `known`.
+pub(super) fn format_of(connection: &Connection, known: u32) -> Result<u32> {
+    let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if format > known {
+        // Even closing it would otherwise write to it.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        bail!(
+            "a newer moonflow made it (format {format}; this release reads up to {FORMAT}). \
+             It was left untouched: upgrade moonflow"
+        );
     }
-    let path = runs_dir.join(FILE);
-    install(runs_dir)
-        .and_then(|()| connect(&path))
-        .with_context(|| format!("cannot create the store {}", path.display()))
+    Ok(format)
 }
 
-/// `None` if there is no database yet.
-pub fn open(runs_dir: &Path) -> Result<Option<Connection>> {
-    let path = runs_dir.join(FILE);
-    let connection = match fs::metadata(&path) {
-        Err(error) if crate::project::is_missing(&error) => return Ok(None),
-        _ => connect(&path),
-    };
-    connection.map(Some).map_err(|error| {
-        let hint = if lacks_room(&error) { ", as its disk is full" } else { "" };
-        error.context(format!("cannot open the store {}{hint}", path.display()))
-    })
+pub(super) fn is_damage(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+        || error.is::<Emptied>()
 }
 
 /// Even a reader needs room for the index of the log, and SQLite calls its lack an I/O error.
@@ -61,66 +79,53 @@ pub(super) fn sync_commits(connection: &Connection, is_durable: bool) -> Result<
     Ok(connection.pragma_update(None, "synchronous", if is_durable { "FULL" } else { "NORMAL" })?)
 }
 
-/// Makes a directory, and keeps all of it out of git.
-pub(super) fn create_ignored_dir(dir: &Path) -> Result<()> {
-    let file = dir.join(".gitignore");
-    if file.exists() { Ok(()) } else { write_atomically(&file, "*\n") }
+/// A database that is built aside, so that nobody sees half of it.
+pub(super) struct Draft {
+    pub connection: Connection,
+    pub path: TempPath,
 }
 
-/// The database is built aside and then given its name, because SQLite does not wait for other
-/// connections when it turns to WAL mode: of many first runs at once, some would fail.
-fn install(runs_dir: &Path) -> Result<()> {
-    create_ignored_dir(runs_dir)?;
-    let draft = tempfile::NamedTempFile::new_in(runs_dir)?.into_temp_path();
-    let mut connection = Connection::open(&draft)?;
-    // Deleting runs then gives their space back.
-    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA synchronous = OFF")?;
-    migrate(&mut connection)?;
-    connection.pragma_update(None, "journal_mode", "WAL")?;
+impl Draft {
+    /// An empty journal.
+    pub fn journal(dir: &Path) -> Result<Self> {
+        Self::new(dir, SCHEMA)
+    }
+
+    pub fn new(dir: &Path, schema: &str) -> Result<Self> {
+        let path = temporary(dir)?;
+        let connection = connect(&path)?;
+        connection.execute_batch(&format!(
+            "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA foreign_keys = OFF;
+             BEGIN; {schema}"
+        ))?;
+        Ok(Self { connection, path })
+    }
+
+    /// Makes it the journal at `path`, in place of any that is there.
+    pub fn install(self, path: &Path) -> Result<()> {
+        self.connection.execute_batch(&format!("PRAGMA user_version = {FORMAT}; COMMIT"))?;
+        install(self.connection, self.path, path)
+    }
+}
+
+/// Copies a journal as it stands, though its run may be writing to it.
+pub(super) fn copy(from: &Path, to: &Path) -> Result<()> {
+    let draft = temporary(to.parent().context("a journal has no directory")?)?;
+    open(from)?.execute("VACUUM INTO CAST(?1 AS TEXT)", [draft.as_os_str().as_encoded_bytes()])?;
+    install(connect(&draft)?, draft, to)
+}
+
+fn temporary(dir: &Path) -> Result<TempPath> {
+    Ok(tempfile::Builder::new().prefix(&format!("{FILE}.")).tempfile_in(dir)?.into_temp_path())
+}
+
+fn install(connection: Connection, draft: TempPath, path: &Path) -> Result<()> {
+    connection.pragma_update(Some("main"), "journal_mode", "WAL")?;
     connection.close().map_err(|(_, error)| error)?;
-    fs::File::open(&draft)?.sync_all()?;
-    match draft.persist_noclobber(runs_dir.join(FILE)) {
-        Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => {
-            Err(failure.error.into())
-        }
-        _ => Ok(()),
+    File::open(&draft)?.sync_all()?;
+    // The log of a journal that is being replaced must not be applied to this one.
+    for suffix in ["-wal", "-shm"] {
+        std::fs::remove_file(path.with_file_name(format!("{FILE}{suffix}"))).ok();
     }
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let mut connection = Connection::open_with_flags(path, flags)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-    if version(&connection)? < MIGRATIONS.len() {
-        migrate(&mut connection)?;
-    }
-    connection.pragma_update(None, "foreign_keys", true)?;
-    Ok(connection)
-}
-
-fn migrate(connection: &mut Connection) -> Result<()> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // Read again under the write lock: another process may have migrated meanwhile.
-    for migration in MIGRATIONS.iter().skip(version(&transaction)?) {
-        transaction.execute_batch(migration)?;
-    }
-    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i64)?;
-    Ok(transaction.commit()?)
-}
-
-/// Refuses a store from a later release.
-fn version(connection: &Connection) -> Result<usize> {
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let is_known = version as usize <= MIGRATIONS.len();
-    if !is_known {
-        // Even closing it would otherwise write to it.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    }
-    ensure!(
-        is_known,
-        "a newer moonflow made it (format {version}; this release reads up to {}). \
-         It was left untouched: upgrade moonflow",
-        MIGRATIONS.len()
-    );
-    Ok(version as usize)
+    Ok(draft.persist(path)?)
 }

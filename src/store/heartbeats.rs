@@ -11,7 +11,7 @@ use nix::errno::Errno;
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use super::database::create_ignored_dir;
+use super::location::create_ignored_dir;
 use crate::project::{Project, now_ms, write_atomically};
 
 pub const INTERVAL: Duration = Duration::from_secs(5);

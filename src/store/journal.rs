@@ -1,24 +1,37 @@
-//! A running run's writes, and what a resume reads back. Only the holder of a run's lock uses it.
+//! A run's writes. Only the holder of its lock makes them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, Transaction, TransactionBehavior, params};
-use serde_json::{Value, to_string, to_value};
+use serde_json::{Value, to_string};
 
-use super::{Part, Run, database};
-use crate::model::{Call, Launch, LogEntry, Record, RunState, Totals};
-use crate::project::now_ms;
+use super::database::{self, Draft};
+use super::folder::Folder;
+use super::location::Location;
+use super::lock::RunLock;
+use super::{Part, Run, index, texts};
+use crate::model::{Call, CallState, Launch, LogEntry, RunState, Totals};
+use crate::project::{layout, now_ms, private};
 
 /// Stands for the run's output where a call's id would, since that too has a masked copy.
 pub const OUTPUT: u32 = 0;
 
+/// The only other writer adds an answer, and a slow disk must not fail a paid-for run.
+const PATIENCE: Duration = Duration::from_secs(120);
+
 pub struct Journal {
     connection: Connection,
-    run: i64,
-    attempt: u32,
+    location: Location,
+    id: String,
+    folder: Folder,
+    running: Running,
 }
+
+/// The last version written of each running call, so that what streams adds none.
+type Running = HashMap<u32, String>;
 
 pub struct NewRun<'a> {
     pub run_id: &'a str,
@@ -34,6 +47,7 @@ pub struct Opening<'a> {
     pub totals: &'a Totals,
     pub meta: Option<&'a Value>,
     pub owner: Option<&'a str>,
+    pub source: &'a str,
 }
 
 /// Changes that are committed together.
@@ -42,7 +56,11 @@ pub struct Batch {
     pub calls: BTreeMap<u32, Call>,
     /// As JSON text.
     pub values: Vec<(u32, Part, String)>,
+    /// JSON texts, which are read back in this order.
+    pub facts: Vec<String>,
     pub logs: Vec<LogEntry>,
+    /// The launch from now on, if it has changed.
+    pub launch: Option<Launch>,
     pub totals: Totals,
     pub time: i64,
     /// Something waits for it to be on the disk.
@@ -58,64 +76,96 @@ pub struct Closing {
 }
 
 impl Journal {
-    /// Adds a run, with the calls that it inherits if it is a fork.
-    pub fn create(
-        mut connection: Connection,
-        new: &NewRun,
-        opening: &Opening,
-        inherited: Batch,
-    ) -> Result<Self> {
-        let transaction = begin(&mut connection, false)?;
-        transaction.execute(
-            "INSERT INTO runs (run_id, workflow, state, attempt, started_at, updated_at, launch, totals)
-             VALUES (?1, ?2, 'running', 0, ?3, ?3, '{}', '{}')",
-            params![new.run_id, new.workflow, new.started_at],
-        )?;
-        let run = transaction.last_insert_rowid();
-        transaction.execute(
-            "INSERT INTO run_values (run, input) VALUES (?1, ?2)",
-            params![run, new.input.to_string()],
-        )?;
-        write_calls(&transaction, run, 0, &inherited)?;
-        open_attempt(&transaction, run, opening)?;
-        transaction.commit()?;
-        Ok(Self { connection, run, attempt: opening.attempt })
+    /// Adds a run, which starts with the records in `first`.
+    pub fn create(lock: &RunLock, new: &NewRun, opening: &Opening, first: Batch) -> Result<Self> {
+        Self::fork(lock, new, opening, first, std::iter::empty())
     }
 
-    pub fn reopen(mut connection: Connection, run_id: &str, opening: &Opening) -> Result<Self> {
-        let run = row_of(&connection, run_id)?;
-        let transaction = begin(&mut connection, false)?;
-        open_attempt(&transaction, run, opening)?;
+    /// As [`Self::create`], with further values that need not all be in memory at once.
+    pub fn fork(
+        lock: &RunLock,
+        new: &NewRun,
+        opening: &Opening,
+        first: Batch,
+        values: impl Iterator<Item = Result<(u32, Part, String)>>,
+    ) -> Result<Self> {
+        write_files(lock, opening.source, new.input)?;
+        let draft = Draft::journal(&lock.private_dir())?;
+        add_run(&draft.connection, new)?;
+        open_attempt(&draft.connection, opening)?;
+        add_records(&draft.connection, &first, &mut Running::new())?;
+        for value in values {
+            add_value(&draft.connection, &value?)?;
+        }
+        draft.install(&lock.journal())?;
+        Self::connect(lock)
+    }
+
+    pub fn reopen(lock: &RunLock, opening: &Opening) -> Result<Self> {
+        let mut journal = Self::connect(lock)?;
+        let input = journal.connection.query_row("SELECT input FROM run", [], |row| row.get(0))?;
+        write_files(lock, opening.source, &input)?;
+        let transaction = begin(&mut journal.connection, false)?;
+        open_attempt(&transaction, opening)?;
         transaction.commit()?;
-        Ok(Self { connection, run, attempt: opening.attempt })
+        Ok(journal)
+    }
+
+    /// Adds records to a run that has stopped. Its state, totals and times stay as they are.
+    pub fn amend(lock: &RunLock, batch: &Batch) -> Result<()> {
+        let mut journal = Self::connect(lock)?;
+        let transaction = begin(&mut journal.connection, true)?;
+        add_records(&transaction, batch, &mut journal.running)?;
+        Ok(transaction.commit()?)
+    }
+
+    fn connect(lock: &RunLock) -> Result<Self> {
+        index::forget(&lock.location, &lock.id)?;
+        let connection = database::open(&lock.journal())?;
+        connection.busy_timeout(PATIENCE)?;
+        let (location, id) = (lock.location.clone(), lock.id.clone());
+        Ok(Self { connection, location, id, folder: lock.folder(), running: Running::new() })
     }
 
     pub fn commit(&mut self, batch: &Batch) -> Result<()> {
         let transaction = begin(&mut self.connection, batch.is_durable)?;
-        let revision = transaction
-            .prepare_cached(
-                "UPDATE runs SET revision = revision + 1, updated_at = ?2, totals = ?3
-                 WHERE id = ?1 RETURNING revision",
-            )?
-            .query_row(params![self.run, batch.time, to_string(&batch.totals)?], |r| r.get(0))?;
-        write_calls(&transaction, self.run, revision, batch)?;
-        for entry in &batch.logs {
-            transaction
-                .prepare_cached("INSERT INTO logs (run, attempt, entry) VALUES (?1, ?2, ?3)")?
-                .execute(params![self.run, self.attempt, to_string(entry)?])?;
-        }
+        transaction
+            .prepare_cached("UPDATE progress SET updated_at = ?1, totals = ?2")?
+            .execute(params![batch.time, to_string(&batch.totals)?])?;
+        add_records(&transaction, batch, &mut self.running)?;
         if let Some(Closing { state, error, output }) = &batch.closing {
+            let output = output.as_ref().map(|it| texts::put(&transaction, &it.to_string()));
             transaction.execute(
-                "UPDATE runs SET state = ?2, error = ?3, ended_at = ?4 WHERE id = ?1",
-                params![self.run, <&str>::from(state), error, batch.time],
+                "INSERT INTO endings SELECT max(attempt), ?1, ?2, ?3, ?4 FROM attempts",
+                params![<&str>::from(state), batch.time, error, output.transpose()?],
             )?;
-            transaction.execute(
-                "UPDATE run_values SET output = ?2 WHERE run = ?1",
-                params![self.run, output.as_ref().map(Value::to_string)],
-            )?;
+            transaction.execute("DELETE FROM streaming", [])?;
         }
-        Ok(transaction.commit()?)
+        transaction.commit()?;
+        // A step may have deleted the folder, and the script learns of its end only after this.
+        if batch.is_durable {
+            self.folder.tend();
+        }
+        if batch.closing.is_some()
+            && let Ok(run) = Run::read(&self.connection, &self.location, &self.id)
+        {
+            index::note(&self.location, &run);
+        }
+        Ok(())
     }
+}
+
+fn write_files(lock: &RunLock, source: &str, input: &Value) -> Result<()> {
+    let (folder, dir) = (lock.folder(), lock.location.folder(&lock.id));
+    folder.create()?;
+    // What an earlier attempt ended with must not be taken for this one's.
+    for name in [layout::RESULT, layout::SUMMARY] {
+        folder.remove(name);
+    }
+    private::write(&dir.join(layout::SOURCE), source)?;
+    private::write(&dir.join(layout::INPUT), format!("{input:#}\n"))?;
+    lock.keep_files();
+    Ok(())
 }
 
 fn begin(connection: &mut Connection, is_durable: bool) -> Result<Transaction<'_>> {
@@ -123,76 +173,98 @@ fn begin(connection: &mut Connection, is_durable: bool) -> Result<Transaction<'_
     Ok(connection.transaction_with_behavior(TransactionBehavior::Immediate)?)
 }
 
-fn row_of(connection: &Connection, run_id: &str) -> Result<i64> {
-    connection
-        .query_row("SELECT id FROM runs WHERE run_id = ?1", [run_id], |row| row.get(0))
-        .with_context(|| format!("cannot find run {run_id} in the store"))
-}
-
-fn open_attempt(transaction: &Transaction, run: i64, opening: &Opening) -> Result<()> {
-    transaction.execute(
-        "UPDATE runs SET state = 'running', attempt = ?2, launch = ?3, totals = ?4, owner = ?5,
-             error = NULL, ended_at = NULL, revision = revision + 1
-         WHERE id = ?1",
-        params![
-            run,
-            opening.attempt,
-            to_value(opening.launch)?,
-            to_value(opening.totals)?,
-            opening.owner
-        ],
-    )?;
-    transaction.execute(
-        "UPDATE run_values SET meta = ?2, output = NULL WHERE run = ?1",
-        params![run, opening.meta],
-    )?;
-    transaction
-        .execute("DELETE FROM call_values WHERE run = ?1 AND id = ?2", params![run, OUTPUT])?;
+fn add_run(connection: &Connection, new: &NewRun) -> Result<()> {
+    let run = params![new.workflow, new.started_at, new.input.to_string()];
+    connection.execute("INSERT INTO run VALUES (?1, ?2, ?3)", run)?;
+    connection.execute("INSERT INTO progress VALUES (0, ?1, '{}')", [new.started_at])?;
     Ok(())
 }
 
-fn write_calls(transaction: &Transaction, run: i64, revision: i64, batch: &Batch) -> Result<()> {
-    let mut put_call = transaction.prepare_cached(
-        "INSERT INTO calls (run, id, revision, kind, state, call) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-         ON CONFLICT DO UPDATE SET revision = ?3, state = ?5, call = ?6",
+fn open_attempt(connection: &Connection, opening: &Opening) -> Result<()> {
+    let attempt = params![opening.attempt, opening.owner, opening.meta];
+    connection.execute("INSERT INTO attempts VALUES (?1, ?2, ?3)", attempt)?;
+    add_launch(connection, opening.launch)?;
+    connection.execute(
+        "UPDATE progress SET revision = revision + 1, totals = ?1",
+        [to_string(opening.totals)?],
     )?;
+    connection.execute("DELETE FROM streaming", [])?;
+    Ok(())
+}
+
+fn add_launch(connection: &Connection, launch: &Launch) -> Result<()> {
+    connection.execute("INSERT INTO launches (launch) VALUES (?1)", [to_string(launch)?])?;
+    Ok(())
+}
+
+pub(super) fn add_records(
+    connection: &Connection,
+    batch: &Batch,
+    running: &mut Running,
+) -> Result<()> {
+    let revision = connection
+        .prepare_cached("UPDATE progress SET revision = revision + 1 RETURNING revision")?
+        .query_row([], |row| row.get(0))
+        .context("the journal has lost its revision")?;
     for call in batch.calls.values() {
-        let (kind, state) = (<&str>::from(call.kind), <&str>::from(call.state));
-        put_call.execute(params![run, call.id, revision, kind, state, to_string(call)?])?;
+        add_call(connection, call.clone(), revision, running)?;
     }
-    let mut put_value = transaction.prepare_cached(
-        "INSERT OR REPLACE INTO call_values (run, id, part, value) VALUES (?1, ?2, ?3, ?4)",
-    )?;
-    for (id, part, value) in &batch.values {
-        put_value.execute(params![run, id, <&str>::from(part), value])?;
+    for value in &batch.values {
+        add_value(connection, value)?;
+    }
+    for fact in &batch.facts {
+        connection.prepare_cached("INSERT INTO facts (fact) VALUES (?1)")?.execute([fact])?;
+    }
+    for entry in &batch.logs {
+        let sql = "INSERT INTO logs (attempt, entry) SELECT max(attempt), ?1 FROM attempts";
+        connection.prepare_cached(sql)?.execute([to_string(entry)?])?;
+    }
+    batch.launch.iter().try_for_each(|launch| add_launch(connection, launch))
+}
+
+fn add_call(
+    connection: &Connection,
+    mut call: Call,
+    revision: i64,
+    running: &mut Running,
+) -> Result<()> {
+    let streaming = call.agent.as_mut().map(|agent| (agent.tool.take(), agent.streamed.take()));
+    let (json, earlier) = (to_string(&call)?, running.remove(&call.id));
+    if earlier.as_ref() != Some(&json) {
+        let (kind, state) = (<&str>::from(call.kind), <&str>::from(call.state));
+        connection
+            .prepare_cached("INSERT INTO call_versions VALUES (?1, ?2, ?3, ?4, ?5)")?
+            .execute(params![call.id, revision, kind, state, json])?;
+    }
+    if let Some((tool, text)) = streaming.filter(|_| call.state == CallState::Running) {
+        connection
+            .prepare_cached("REPLACE INTO streaming VALUES (?1, ?2, ?3, ?4)")?
+            .execute(params![call.id, revision, tool, text])?;
+        running.insert(call.id, json);
+    } else if earlier.is_some() {
+        connection.prepare_cached("DELETE FROM streaming WHERE id = ?1")?.execute([call.id])?;
     }
     Ok(())
 }
 
-/// Every call of a run, oldest first.
-pub fn records(connection: &Connection, run_id: &str) -> Result<Vec<Record>> {
-    let mut query = connection.prepare(
-        "SELECT c.call, result.value, answer.value, request.value FROM calls c
-         LEFT JOIN call_values request ON (request.run, request.id, request.part) = (c.run, c.id, 'request')
-         LEFT JOIN call_values result ON (result.run, result.id, result.part) = (c.run, c.id, 'result')
-         LEFT JOIN call_values answer ON (answer.run, answer.id, answer.part) = (c.run, c.id, 'answer')
-         WHERE c.run = ?1 ORDER BY c.id",
-    )?;
-    let records = query.query_and_then([row_of(connection, run_id)?], |row| {
-        let call = serde_json::from_str(row.get_ref(0)?.as_str()?)?;
-        Ok(Record { call, result: row.get(1)?, answer: row.get(2)?, request: row.get(3)? })
-    })?;
-    records.collect::<Result<_>>().with_context(|| format!("cannot read the journal of {run_id}"))
+fn add_value(connection: &Connection, (call, part, json): &(u32, Part, String)) -> Result<()> {
+    let value = texts::put(connection, json)?;
+    connection
+        .prepare_cached("INSERT INTO call_values SELECT ?1, ?2, max(attempt), ?3 FROM attempts")?
+        .execute(params![call, <&str>::from(part), value])?;
+    Ok(())
 }
 
 impl Run {
-    /// A run as its own process knows it: a dry one, or one whose end could not be stored.
+    /// A run as its own process knows it: a dry one, or one whose end could not be stored. Its
+    /// private directory is left empty; [`super::Store::refresh`] gives the stored run.
     pub fn in_memory(new: &NewRun, dir: &Path, opening: &Opening, closing: &Closing) -> Self {
         let now = now_ms();
         Self {
             id: new.run_id.into(),
             workflow: new.workflow.into(),
             dir: dir.into(),
+            private_dir: Default::default(),
             state: closing.state,
             attempt: opening.attempt,
             started_at: new.started_at,
@@ -203,7 +275,6 @@ impl Run {
             launch: opening.launch.clone(),
             totals: opening.totals.clone(),
             error: closing.error.clone(),
-            row: 0,
         }
     }
 }

@@ -1,77 +1,101 @@
-//! The SQLite store and the run directories beside it.
+//! Where runs are kept.
+//!
+//! Each run has a private directory outside the working tree, with its journal and its locks, and
+//! a folder in the project for people to open. Runs share no file that needs a lock, so one that
+//! is suspended or damaged harms no other.
 //!
 //! A running run writes through its journal. Everything else, in any process, uses a [`Store`].
 
 mod answer;
 pub mod database;
 mod delete;
+mod first_format;
+mod folder;
 pub mod heartbeats;
+mod index;
 pub mod journal;
+mod location;
 pub mod lock;
+mod moved;
 mod read;
+mod repair;
 mod run;
+mod texts;
 
-use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::cell::{OnceCell, RefCell};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-pub use read::{Log, Part, ambiguous};
+pub use index::ambiguous;
+pub use read::{Log, Part};
 pub use run::Run;
 use rusqlite::Connection;
 
+use self::index::Index;
+use self::location::Location;
 use crate::project::Project;
 
-/// The runs of one project. It creates nothing, and notices a database that appears later.
+const MOST_OPEN_JOURNALS: usize = 8;
+
+/// The runs of one project. It notices runs that appear later.
 pub struct Store {
-    locations: Vec<Location>,
+    project: Project,
+    indexes: OnceCell<Vec<Index>>,
+    /// The latest used is last.
+    journals: RefCell<Vec<OpenJournal>>,
 }
 
-struct Location {
-    dir: PathBuf,
-    connection: OnceCell<Connection>,
+struct OpenJournal {
+    /// Its device and inode: a repair or an import puts another file under the same name.
+    file: (u64, u64),
+    connection: Connection,
+}
+
+/// The private directory of the run whose folder is, or will be, `run_dir`.
+pub fn private_dir(project: &Project, run_dir: &Path) -> PathBuf {
+    let (location, id) = Location::of_run(project, run_dir);
+    location.private_dir(&id)
 }
 
 impl Store {
     pub fn new(project: &Project) -> Self {
-        Self::in_dirs(project.runs_dirs())
+        Self { project: project.clone(), indexes: OnceCell::new(), journals: RefCell::default() }
     }
 
-    /// The runs under these directories.
-    pub fn in_dirs(dirs: impl IntoIterator<Item = PathBuf>) -> Self {
-        let location = |dir| Location { dir, connection: OnceCell::new() };
-        Self { locations: dirs.into_iter().map(location).collect() }
-    }
-
-    /// A number that changes whenever another connection commits. A run that dies commits
-    /// nothing, so a watcher also asks [`Run::has_died`].
-    pub fn version(&self) -> Result<i64> {
-        let versions = self.databases()?.into_iter().map(|(_, connection)| {
-            connection.pragma_query_value(None, "data_version", |row| row.get::<_, i64>(0))
-        });
-        Ok(versions.sum::<Result<_, _>>()?)
-    }
-
-    /// The database that holds a run.
-    pub fn connection(&self, run: &Run) -> Result<&Connection> {
-        let location = self.locations.iter().find(|location| location.dir == run.runs_dir());
-        let connection = location.map(Location::connect).transpose()?.flatten();
-        connection.with_context(|| format!("the store of run {} is gone", run.id))
-    }
-
-    fn databases(&self) -> Result<Vec<(&Location, &Connection)>> {
-        let mut databases = Vec::new();
-        for location in &self.locations {
-            databases.extend(location.connect()?.map(|connection| (location, connection)));
+    fn indexes(&self) -> Result<&[Index]> {
+        if let Some(indexes) = self.indexes.get() {
+            return Ok(indexes);
         }
-        Ok(databases)
+        let open = |runs_dir| {
+            let location = Location::new(&self.project, runs_dir);
+            location.gather_runs()?;
+            Ok(Index::new(location))
+        };
+        let indexes = self.project.runs_dirs().into_iter().map(open).collect::<Result<_>>()?;
+        Ok(self.indexes.get_or_init(|| indexes))
     }
-}
 
-impl Location {
-    fn connect(&self) -> Result<Option<&Connection>> {
-        if let Some(connection) = self.connection.get() {
-            return Ok(Some(connection));
-        }
-        Ok(database::open(&self.dir)?.map(|opened| self.connection.get_or_init(|| opened)))
+    fn with_journal<T>(
+        &self,
+        private_dir: &Path,
+        work: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        let path = private_dir.join(database::FILE);
+        let open_and_work = || {
+            let file = path.metadata().map(|found| (found.dev(), found.ino()))?;
+            let mut journals = self.journals.borrow_mut();
+            let journal = match journals.iter().position(|open| open.file == file) {
+                Some(place) => journals.remove(place),
+                None => OpenJournal { file, connection: database::open(&path)? },
+            };
+            let result = work(&journal.connection);
+            if journals.len() == MOST_OPEN_JOURNALS {
+                journals.remove(0);
+            }
+            journals.push(journal);
+            result
+        };
+        open_and_work().with_context(|| format!("cannot read the store {}", path.display()))
     }
 }

@@ -4,17 +4,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::location::Location;
 use super::lock;
 use crate::catalog::{self, Workflow};
 use crate::model::{Launch, RunState, Totals};
 use crate::project::{Project, layout, now_ms, read_text};
 use crate::usage;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Run {
     pub id: String,
     pub workflow: String,
+    /// Its folder, for people to open.
+    #[serde(skip)]
     pub dir: PathBuf,
+    /// Outside the working tree. It moves with the project, and goes when the run is deleted.
+    #[serde(skip)]
+    pub private_dir: PathBuf,
     /// `Running` only if its process was alive when it was read.
     pub state: RunState,
     pub attempt: u32,
@@ -27,18 +33,43 @@ pub struct Run {
     pub launch: Launch,
     pub totals: Totals,
     pub error: Option<String>,
-    /// Its key in its database.
-    pub(super) row: i64,
 }
 
 impl Run {
+    /// A run of which nothing is known but what its id says.
+    pub(super) fn named(location: &Location, id: &str) -> Self {
+        let (started_at, workflow) = crate::project::names::parts_of_run_id(id).unwrap_or((0, id));
+        Self {
+            id: id.into(),
+            workflow: workflow.into(),
+            dir: location.folder(id),
+            private_dir: location.private_dir(id),
+            state: RunState::Failed,
+            attempt: 1,
+            started_at,
+            updated_at: started_at,
+            ended_at: None,
+            revision: -1,
+            owner: None,
+            launch: Launch::default(),
+            totals: Totals::default(),
+            error: None,
+        }
+    }
+
+    /// Stands in a listing for a run whose journal cannot be read.
+    pub(super) fn unreadable(location: &Location, id: &str, cause: &anyhow::Error) -> Self {
+        let run = Self { error: Some(format!("{cause:#}")), ..Self::named(location, id) };
+        if lock::is_live(&run.private_dir) { Self { state: RunState::Running, ..run } } else { run }
+    }
+
     pub fn is_live(&self) -> bool {
         self.state == RunState::Running
     }
 
     /// It was live when it was read, and is not any more.
     pub fn has_died(&self) -> bool {
-        self.is_live() && !lock::is_live(&self.dir)
+        self.is_live() && !lock::is_live(&self.private_dir)
     }
 
     /// Completed, but with failed calls or branches.
@@ -101,10 +132,6 @@ impl Run {
     /// The random end of its id, which is enough to name it.
     pub fn short_id(&self) -> &str {
         self.id.rsplit('-').next().unwrap_or(&self.id)
-    }
-
-    pub fn runs_dir(&self) -> &Path {
-        self.dir.parent().unwrap_or(&self.dir)
     }
 
     /// The workflow that it was launched from, as that is now.

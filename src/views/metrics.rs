@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::standing::elapsed_ms;
 use crate::model::{Call, CallState, Totals, Usage, format};
 use crate::project::terminal::safe_line;
-use crate::project::{layout, write_atomically};
+use crate::project::{layout, private};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -178,9 +178,9 @@ pub fn write_metrics<'a>(
     totals: &Totals,
 ) -> Result<()> {
     let metrics = Metrics::of(calls, totals);
-    write_atomically(
+    private::write(
         &dir.join(layout::METRICS_JSON),
         serde_json::to_string_pretty(&metrics)? + "\n",
     )?;
-    write_atomically(&dir.join(layout::METRICS_MARKDOWN), metrics.markdown()?)
+    private::write(&dir.join(layout::METRICS_MARKDOWN), metrics.markdown()?)
 }

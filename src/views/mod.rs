@@ -101,9 +101,11 @@ impl<'a> Report<'a> {
 
     pub fn write(&self, refresh_seconds: Option<u64>) -> Result<()> {
         let Self { project, store, reading, path } = self;
-        write_atomically(
-            path,
-            html::Page { project, store, reading, now: now_ms(), refresh_seconds }.render()?,
-        )
+        let page =
+            html::Page { project, store, reading, now: now_ms(), refresh_seconds }.render()?;
+        match path.starts_with(&reading.run.dir) {
+            true => crate::project::private::write(path, page),
+            false => write_atomically(path, page),
+        }
     }
 }

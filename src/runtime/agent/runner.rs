@@ -76,7 +76,7 @@ struct Flight<'a> {
 
 impl Runner {
     pub fn new(setup: RunnerSetup) -> std::io::Result<Self> {
-        std::fs::create_dir_all(setup.run_dir.join(layout::AGENTS))?;
+        crate::project::private::create_dir(&setup.run_dir.join(layout::AGENTS))?;
         Ok(Self {
             gate: Gate::new(setup.concurrency),
             worktrees: Worktrees::new(&setup.project, &setup.run_dir, setup.supervisor.clone()),

@@ -1,5 +1,6 @@
 //! An agent's files in the run's directory: a page for people, and its raw streams.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -9,8 +10,8 @@ use crate::agents::LogPaths;
 use crate::files::worktree::KeptWorktree;
 use crate::model::format::{cost, tokens};
 use crate::process::Secrets;
-use crate::project::layout;
 use crate::project::names::slug;
+use crate::project::{layout, private};
 
 pub struct Transcript {
     pub path: PathBuf,
@@ -90,7 +91,9 @@ impl Transcript {
             &self.page,
             &section("## Worktree", &worktree.map(ToString::to_string).unwrap_or_default()),
         ];
-        fs::write(&self.path, secrets.mask(&page.map(String::as_str).concat()).as_bytes())
+        let mut file = private::append(&self.path)?;
+        file.set_len(0)?;
+        file.write_all(secrets.mask(&page.map(String::as_str).concat()).as_bytes())
     }
 }
 

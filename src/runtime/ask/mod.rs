@@ -15,6 +15,7 @@ use self::replies::Replies;
 use super::Watcher;
 use super::ended::Ended;
 use crate::model::Question;
+use crate::project::Project;
 
 /// Who can answer.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -42,8 +43,8 @@ struct Waiting {
 }
 
 impl Questions {
-    pub fn new(audience: Audience, run_id: &str, run_dir: &Path) -> Self {
-        let replies = Replies::new(run_id, run_dir);
+    pub fn new(audience: Audience, project: &Project, run_id: &str, run_dir: &Path) -> Self {
+        let replies = Replies::new(project, run_id, run_dir);
         Self { audience, run_id: run_id.into(), waiting: BTreeMap::new(), replies, prompt: None }
     }
 

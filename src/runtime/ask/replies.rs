@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::Question;
-use crate::project::layout;
-use crate::store::{Part, Store};
+use crate::project::{Project, layout};
+use crate::store::{Part, Store, private_dir};
 
 pub struct Replies {
     run_id: String,
@@ -30,11 +30,11 @@ struct Piped {
 }
 
 impl Replies {
-    pub fn new(run_id: &str, run_dir: &Path) -> Self {
+    pub fn new(project: &Project, run_id: &str, run_dir: &Path) -> Self {
         Self {
             run_id: run_id.into(),
-            store: Store::in_dirs(run_dir.parent().map(Path::to_owned)),
-            pipe_path: run_dir.join(layout::ANSWERS_PIPE),
+            store: Store::new(project),
+            pipe_path: private_dir(project, run_dir).join(layout::ANSWERS_PIPE),
             pipe: None,
             line: Vec::new(),
         }

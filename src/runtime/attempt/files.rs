@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::project::{layout, write_atomically};
+use crate::project::{layout, private};
 use crate::runtime::prepare::Prepared;
 
 pub fn write_at_start(prepared: &Prepared) -> Result<()> {
@@ -11,6 +11,6 @@ pub fn write_at_start(prepared: &Prepared) -> Result<()> {
     for name in [layout::RESULT, layout::SUMMARY] {
         std::fs::remove_file(dir.join(name)).ok();
     }
-    write_atomically(&dir.join(layout::SOURCE), &prepared.script.source)?;
-    write_atomically(&dir.join(layout::INPUT), format!("{:#}\n", prepared.input))
+    private::write(&dir.join(layout::SOURCE), &prepared.script.source)?;
+    private::write(&dir.join(layout::INPUT), format!("{:#}\n", prepared.input))
 }

@@ -31,9 +31,9 @@ use crate::files::Files;
 use crate::model::{LogKind, RunState};
 use crate::process::sandbox::Site;
 use crate::process::{Secrets, Supervisor};
+use crate::store::Run;
 use crate::store::journal::{Batch, Closing, Journal, NewRun, Opening};
 use crate::store::lock::RunLock;
-use crate::store::{Run, database};
 use crate::{agents, usage};
 
 pub struct Finished {
@@ -113,7 +113,12 @@ async fn drive(
         replay: std::mem::take(&mut prepared.replay),
         ledger: Ledger::new(journal, prepared.totals.clone(), watcher),
         world: World { files: Arc::clone(&files), reality, outbox },
-        questions: Questions::new(prepared.order.audience, &prepared.run_id, &prepared.run_dir),
+        questions: Questions::new(
+            prepared.order.audience,
+            &prepared.project,
+            &prepared.run_id,
+            &prepared.run_dir,
+        ),
         secrets,
     });
     prepared.notices.iter().for_each(|notice| driver.log(LogKind::Note, notice));
@@ -140,6 +145,7 @@ async fn drive(
         &closing,
     );
     let is_stored = closed.is_ok() && lock.is_some();
+    lock.iter().for_each(RunLock::keep_files);
     Ok(Finished { run, output: closing.output, is_stored, files, lock })
 }
 
@@ -156,26 +162,25 @@ fn open(
         }
         Err(_) => {}
     }
-    let connection =
-        database::create(prepared.run_dir.parent().context("a run has no parent directory")?)?;
     let (lock, inherited) = match std::mem::replace(&mut prepared.origin, Origin::New) {
         Origin::Resume(lock) => (lock.context("the run is not locked")?, None),
-        Origin::New => (RunLock::acquire(&prepared.run_dir)?, Some(Batch::default())),
+        Origin::New => {
+            (RunLock::acquire(&prepared.project, &prepared.run_dir)?, Some(Batch::default()))
+        }
         Origin::Fork(inheritance) => {
-            let lock = RunLock::acquire(&prepared.run_dir)?;
+            let lock = RunLock::acquire(&prepared.project, &prepared.run_dir)?;
             inheritance
                 .copy_agent_files(&prepared.run_dir)
                 .context("cannot copy the agents' files")?;
             (lock, Some(inheritance.batch))
         }
     };
-    files::write_at_start(prepared)?;
     let real = real_world(prepared, &lock, files, secrets)?;
     let journal = match inherited {
         Some(inherited) => {
-            Journal::create(connection, &new_run(prepared), &opening(prepared), inherited)
+            Journal::create(&lock, &new_run(prepared), &opening(prepared), inherited)
         }
-        None => Journal::reopen(connection, &prepared.run_id, &opening(prepared)),
+        None => Journal::reopen(&lock, &opening(prepared)),
     };
     Ok((real, journal.context("cannot write the journal")?, lock))
 }
@@ -239,6 +244,7 @@ fn opening(prepared: &Prepared) -> Opening<'_> {
         totals,
         meta: script.plan.meta.as_ref(),
         owner: order.owner.as_deref(),
+        source: &script.source,
     }
 }
 

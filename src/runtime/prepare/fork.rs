@@ -15,7 +15,7 @@ use crate::engine::replay::{Replay, latest_of_each_slot, rank};
 use crate::model::{Call, CallState, Record};
 use crate::project::{Project, layout};
 use crate::store::journal::Batch;
-use crate::store::{Part, Run, Store, journal};
+use crate::store::{Part, Run, Store};
 use crate::usage;
 
 /// What a fork copies when it is created.
@@ -36,7 +36,7 @@ pub fn fork(
     let workflow = run.current_workflow(&project)?;
     let input = input.map_or_else(|| store.input(&run), Ok)?;
     let mut prepared = Prepared::new(project, workflow, input, order, Some(&run.launch))?;
-    let mut records = latest_of_each_slot(journal::records(store.connection(&run)?, &run.id)?);
+    let mut records = latest_of_each_slot(store.records(&run)?);
     records.retain(|record| matches!(record.call.state, CallState::Completed | CallState::Failed));
     if let Some(point) = before {
         cut(&mut records, point)?;

@@ -10,7 +10,7 @@ use crate::model::format::count;
 use crate::model::{CallKind, CallState, Totals};
 use crate::project::Project;
 use crate::store::lock::RunLock;
-use crate::store::{Run, Store, journal};
+use crate::store::{Run, Store};
 use crate::usage;
 
 const MOST_COMMANDS_NAMED: usize = 5;
@@ -24,7 +24,7 @@ pub fn resume(
     let store = Store::new(&project);
     let found = store.find(reference)?;
     store.wait_for_release(&found)?;
-    let lock = (!order.is_dry).then(|| RunLock::acquire(&found.dir)).transpose()?;
+    let lock = (!order.is_dry).then(|| RunLock::acquire(&project, &found.dir)).transpose()?;
     // Another process may have finished it before the lock was ours.
     let run = store.refresh(&found)?;
     if !run.is_resumable() && !run.is_live() && !force && !order.is_dry {
@@ -32,7 +32,7 @@ pub fn resume(
     }
     let workflow = run.current_workflow(&project)?;
     let prepared = Prepared::new(project, workflow, store.input(&run)?, order, Some(&run.launch))?;
-    let records = journal::records(store.connection(&run)?, &run.id)?;
+    let records = store.records(&run)?;
     let replay = Replay::new(records, prepared.circumstances(&run));
     let Totals { elapsed_ms, agent_count, peak_parallel_agents, spend, .. } = run.totals;
     Ok(Prepared {

@@ -26,7 +26,7 @@ fn start(sandbox: &Sandbox, source: &str) -> Child {
 fn wait_for_the_lock(sandbox: &Sandbox) {
     let runs = sandbox.moonflow(&["runs", "--json"]).json();
     let run_dir = Path::new(runs[0]["runDir"].as_str().unwrap());
-    wait_until("the lock is free", || RunLock::reserve(run_dir).is_ok());
+    wait_until("the lock is free", || RunLock::reserve(&sandbox.project(), run_dir).is_ok());
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn a_secret_answer_never_reaches_the_disk() {
     assert_eq!(sandbox.wait_for_state(&id, "completed")["output"], 11);
     let search = sandbox
         .program(sandbox.outside("bin/grep"))
-        .args(["-rl", "open-sesame", RUNS_DIR])
+        .args(["-rl", "open-sesame", RUNS_DIR, "../home"])
         .output();
     assert_eq!(search.unwrap().status.code(), Some(1));
 }

@@ -48,9 +48,12 @@ fn a_cut_listing_is_logged() {
 }
 
 #[test]
-fn the_store_is_out_of_a_scripts_reach() {
-    let source = r#"const store = ".pi/workflows/runs/moonflow.db";
+fn a_store_inside_the_project_is_out_of_a_scripts_reach() {
+    let source = r#"const store = (await bash("ls state/moonflow/runs/*/*/journal.db")).stdout.trim();
         return Promise.all([writeFile(store, ""), appendFile(store + "-wal", "x"), readFile(store + "-shm")].map(caught))"#;
-    let errors = run(&Sandbox::new(), source, &[]).json()["output"].take();
+    let sandbox = Sandbox::new();
+    let state = sandbox.path("state");
+    let sandbox = sandbox.with("XDG_STATE_HOME", state.to_str().unwrap());
+    let errors = run(&sandbox, source, &[]).json()["output"].take();
     (0..3).for_each(|index| mentions(&errors[index], "moonflow's own store"));
 }

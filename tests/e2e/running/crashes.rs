@@ -68,10 +68,11 @@ fn survive(mut moment: impl FnMut() -> Duration) -> usize {
 
 /// The prompts and commands whose results are in the store, which must be sound.
 fn committed(sandbox: &Sandbox) -> HashSet<String> {
-    let store = Connection::open(sandbox.path(".pi/workflows/runs/moonflow.db")).unwrap();
+    let store =
+        Connection::open(sandbox.journal(sandbox.latest()["runId"].as_str().unwrap())).unwrap();
     let verdict: String = store.query_row("PRAGMA integrity_check", [], |row| row.get(0)).unwrap();
     assert_eq!(verdict, "ok");
-    let sql = "SELECT coalesce(value ->> 'prompt', value ->> 'command') FROM calls JOIN call_values USING (run, id)
+    let sql = "SELECT coalesce(value ->> 'prompt', value ->> 'command') FROM calls JOIN call_values USING (id)
                WHERE state = 'completed' AND part = 'request' AND kind IN ('agent', 'bash')";
     let mut query = store.prepare(sql).unwrap();
     query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()

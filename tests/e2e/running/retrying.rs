@@ -37,8 +37,9 @@ fn a_timeout_that_came_too_late_does_not_beat_the_retry() {
 
 fn kill_a_resume_once_an_agent_says(sandbox: &Sandbox, words: &str) {
     let mut child = sandbox.spawn(&["resume"]);
-    let store = Connection::open(sandbox.path(".pi/workflows/runs/moonflow.db")).unwrap();
-    let sql = "SELECT 1 FROM calls WHERE state = 'running' AND instr(call, ?)";
+    let store =
+        Connection::open(sandbox.journal(sandbox.latest()["runId"].as_str().unwrap())).unwrap();
+    let sql = "SELECT 1 FROM streaming WHERE instr(text, ?) OR instr(tool, ?1)";
     wait_until("its words are stored", || store.query_row(sql, [words], |_| Ok(())).is_ok());
     child.kill().unwrap();
     finish(child);

@@ -69,6 +69,21 @@ impl Sandbox {
         self.root.path().canonicalize().unwrap().join(name)
     }
 
+    pub fn project(&self) -> moonflow::project::Project {
+        moonflow::project::Project {
+            cwd: self.outside("project"),
+            trust: moonflow::project::Trust::Trusted,
+            agent_dir: self.outside("home/.pi/agent"),
+            state_dir: self.outside("home/.local/state/moonflow"),
+        }
+    }
+
+    /// The file of a run's journal.
+    pub fn journal(&self, run_id: &str) -> PathBuf {
+        let run_dir = self.path(".pi/workflows/runs").join(run_id);
+        moonflow::store::private_dir(&self.project(), &run_dir).join("journal.db")
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.outside("project").join(name)
     }

@@ -1,12 +1,15 @@
 //! Runs written straight into a store, so that every figure on a screen is known.
 #![allow(dead_code)]
 
+use std::collections::HashMap;
+
 use moonflow::model::*;
-use moonflow::project::{Project, Trust, layout};
-use moonflow::store::database;
+use moonflow::project::{Project, names};
+use moonflow::store::journal::{Batch, Closing, Journal, NewRun, Opening};
 use moonflow::store::lock::RunLock;
+use moonflow::store::{Part, Store};
 use moonflow_graphs::plan::Step;
-use rusqlite::{Connection, params};
+use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
@@ -20,7 +23,7 @@ const ASK_LINE: u32 = 13;
 
 pub struct Stage {
     pub sandbox: Sandbox,
-    pub database: Connection,
+    journals: HashMap<String, Journal>,
     /// These name no process, so a cancel signals nobody.
     pub locks: Vec<RunLock>,
     meta: Value,
@@ -43,11 +46,13 @@ pub struct Seed {
 
 impl Seed {
     pub fn new(id: &str, state: RunState, minutes_ago: i64) -> Self {
+        let started_at = NOW - minutes_ago * 60_000;
+        let random_id = names::run_id("review", started_at);
         Self {
-            id: format!("2099-12-31T23-00-00-000Z-review-{id}"),
+            id: format!("{}-{id}", random_id.rsplit_once('-').unwrap().0),
             state,
             attempt: 1,
-            started_at: NOW - minutes_ago * 60_000,
+            started_at,
             error: None,
             output: None,
             calls: Vec::new(),
@@ -207,7 +212,6 @@ impl Stage {
     pub fn new() -> Self {
         let sandbox = Sandbox::bare();
         sandbox.workflow("review", SOURCE);
-        let database = database::create(&sandbox.path(".pi/workflows/runs")).unwrap();
         let plan = moonflow_compiler::compile("review.js", SOURCE).unwrap();
         let effects = plan
             .graph
@@ -216,7 +220,13 @@ impl Stage {
         let nodes = effects
             .map(|id| (plan.source.line(plan.node(id).span.start), id.index() as u32))
             .collect();
-        Self { sandbox, database, locks: Vec::new(), meta: plan.meta.unwrap(), nodes }
+        Self {
+            sandbox,
+            journals: HashMap::new(),
+            locks: Vec::new(),
+            meta: plan.meta.unwrap(),
+            nodes,
+        }
     }
 
     /// One busy run, one that completed and one that failed.
@@ -231,11 +241,13 @@ impl Stage {
     }
 
     pub fn project(&self) -> Project {
-        Project {
-            cwd: self.sandbox.outside("project"),
-            trust: Trust::Trusted,
-            agent_dir: self.sandbox.outside("home/.pi/agent"),
-        }
+        self.sandbox.project()
+    }
+
+    /// Changes the journal of the run whose id ends so, behind the program's back.
+    pub fn tamper(&self, short_id: &str, sql: &str) {
+        let run = Store::new(&self.project()).find(Some(short_id)).unwrap();
+        Connection::open(self.sandbox.journal(&run.id)).unwrap().execute_batch(sql).unwrap();
     }
 
     pub fn file(run: &Seed, name: &str) -> String {
@@ -244,73 +256,68 @@ impl Stage {
 
     /// Adds the run, or commits its next revision.
     pub fn save(&mut self, run: &Seed) {
-        let dir = self.sandbox.path(&Self::file(run, ""));
-        if run.state == RunState::Running && !dir.exists() {
-            self.locks.push(RunLock::reserve(&dir).unwrap());
-        }
-        self.sandbox.write(&Self::file(run, layout::SOURCE), SOURCE);
-        self.sandbox.write(&Self::file(run, layout::INPUT), r#"{"base":"main"}"#);
-        let file = self.sandbox.path(".pi/workflows/review.js").to_str().map(String::from);
-        let launch = Launch {
-            file,
-            scope: "project".into(),
-            code_hash: "c0de".into(),
-            backend: Some("pi".into()),
-            ..Launch::default()
-        };
-        let transaction = self.database.unchecked_transaction().unwrap();
-        let (row, revision) = transaction
-            .query_row(
-                "INSERT INTO runs (run_id, workflow, state, attempt, started_at, updated_at, launch, totals, error)
-                 VALUES (?1, 'review', ?2, ?3, ?4, ?4 + 120000, ?5, ?6, ?7)
-                 ON CONFLICT DO UPDATE SET state = ?2, totals = ?6, error = ?7, revision = revision + 1
-                 RETURNING id, revision",
-                params![run.id, run.state.to_string(), run.attempt, run.started_at, json!(launch), json!(run.totals()), run.error],
-                |row| Ok((row.get::<_, i64>(0)?, row.get::<_, i64>(1)?)),
-            )
-            .unwrap();
-        let values = params![
-            row,
-            json!({ "base": "main" }),
-            self.meta,
-            run.output.as_ref().map(Value::to_string)
-        ];
-        transaction.execute("REPLACE INTO run_values VALUES (?1, ?2, ?3, ?4)", values).unwrap();
-        run.calls.iter().for_each(|(call, answer)| self.save_call(row, revision, call, answer));
-        for (place, (kind, message)) in run.logs.iter().enumerate().filter(|_| revision == 0) {
-            let entry = LogEntry {
+        let mut batch =
+            Batch { totals: run.totals(), time: run.started_at + 120_000, ..Batch::default() };
+        run.calls.iter().for_each(|(call, answer)| self.add_call(&mut batch, call, answer));
+        if !self.journals.contains_key(&run.id) {
+            self.create(run);
+            let entry = |(place, (kind, message)): (usize, &(LogKind, String))| LogEntry {
                 time: run.started_at + 9000 * place as i64,
                 kind: *kind,
                 message: message.clone(),
                 ..LogEntry::default()
             };
-            transaction
-                .execute(
-                    "INSERT INTO logs (run, attempt, entry) VALUES (?1, ?2, ?3)",
-                    params![row, run.attempt, json!(entry)],
-                )
-                .unwrap();
+            batch.logs = run.logs.iter().enumerate().map(entry).collect();
         }
-        transaction.commit().unwrap();
+        if run.state != RunState::Running {
+            let (error, output) = (run.error.clone(), run.output.clone());
+            batch.closing = Some(Closing { state: run.state, error, output });
+        }
+        self.journals.get_mut(&run.id).unwrap().commit(&batch).unwrap();
+        if batch.closing.is_some() {
+            self.journals.remove(&run.id);
+        }
     }
 
-    fn save_call(&self, row: i64, revision: i64, call: &Call, answer: &str) {
+    fn create(&mut self, run: &Seed) {
+        let dir = self.sandbox.path(".pi/workflows/runs").join(&run.id);
+        let lock = RunLock::reserve(&self.project(), &dir).unwrap();
+        let launch = Launch {
+            file: self.sandbox.path(".pi/workflows/review.js").to_str().map(String::from),
+            scope: "project".into(),
+            code_hash: "c0de".into(),
+            backend: Some("pi".into()),
+            ..Launch::default()
+        };
+        let input = json!({ "base": "main" });
+        let new = NewRun {
+            run_id: &run.id,
+            workflow: "review",
+            started_at: run.started_at,
+            input: &input,
+        };
+        let opening = Opening {
+            attempt: run.attempt,
+            launch: &launch,
+            totals: &run.totals(),
+            meta: Some(&self.meta),
+            owner: None,
+            source: SOURCE,
+        };
+        let journal = Journal::create(&lock, &new, &opening, Batch::default()).unwrap();
+        self.journals.insert(run.id.clone(), journal);
+        if run.state == RunState::Running {
+            self.locks.push(lock);
+        }
+    }
+
+    fn add_call(&self, batch: &mut Batch, call: &Call, answer: &str) {
         let node = self.nodes.iter().find(|(line, _)| Some(*line) == call.line).map(|(_, id)| *id);
-        let stored = json!(Call { node, ..call.clone() });
-        let values =
-            params![row, call.id, revision, call.kind.to_string(), call.state.to_string(), stored];
-        self.database
-            .execute("REPLACE INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6)", values)
-            .unwrap();
-        let request = ("request", json!({ "prompt": format!("Please {}.", call.label) }));
-        let result = call.ended_at.map(|_| ("result", json!({ "output": answer })));
+        batch.calls.insert(call.id, Call { node, ..call.clone() });
+        let request = (Part::Request, json!({ "prompt": format!("Please {}.", call.label) }));
+        let result = call.ended_at.map(|_| (Part::Result, json!({ "output": answer })));
         for (part, value) in [request].into_iter().chain(result) {
-            self.database
-                .execute(
-                    "REPLACE INTO call_values VALUES (?1, ?2, ?3, ?4)",
-                    params![row, call.id, part, value],
-                )
-                .unwrap();
+            batch.values.push((call.id, part, value.to_string()));
         }
     }
 }

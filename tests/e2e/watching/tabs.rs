@@ -77,11 +77,8 @@ fn changes_arrive_and_the_selection_stays_on_its_agent() {
 fn only_the_runs_that_changed_are_read_again() {
     let mut stage = Stage::typical();
     let mut screen = Screen::of(&stage);
-    stage
-        .database
-        .execute("UPDATE runs SET totals = '{' WHERE run_id LIKE '%d09e0000'", [])
-        .unwrap();
-    stage.database.execute("DELETE FROM runs WHERE run_id LIKE '%fa11ed00'", []).unwrap();
+    stage.tamper("d09e0000", "UPDATE progress SET totals = '{'");
+    stage.sandbox.moonflow(&["delete-run", "fa11ed00", "--yes"]).exits(0);
     stage.save(&finished_run("0000aaaa", 0));
     screen.press("R").refresh().lacks("cannot read").lacks("fa11ed00");
     screen.shows("d09e0000").shows("0000aaaa");
@@ -90,10 +87,7 @@ fn only_the_runs_that_changed_are_read_again() {
 #[test]
 fn items_that_have_not_started_count_as_queued() {
     let stage = Stage::typical();
-    stage
-        .database
-        .execute("UPDATE runs SET totals = json_set(totals, '$.waitingItems', 94)", [])
-        .unwrap();
+    stage.tamper("b05e0001", "UPDATE progress SET totals = json_set(totals, '$.waitingItems', 94)");
     Screen::of(&stage).resize(200, 60).shows("3/100").shows("95 queued").shows("2/99");
 }
 
@@ -157,9 +151,9 @@ fn long_lists_page_scroll_and_lead_to_failures_in_old_runs() {
 fn a_store_that_cannot_be_read_is_reported_and_what_was_known_stays() {
     let stage = Stage::typical();
     let mut screen = Screen::of(&stage);
-    stage.database.execute("UPDATE calls SET call = '{' WHERE run = 2", []).unwrap();
+    stage.tamper("d09e0000", "UPDATE call_versions SET call = '{'");
     screen.press("A").shows("cannot read the store").shows("1 of 7");
-    stage.database.execute("UPDATE runs SET totals = '{', revision = revision + 1", []).unwrap();
+    stage.tamper("b05e0001", "UPDATE progress SET totals = '{'");
     screen
         .press("m")
         .refresh()

@@ -24,7 +24,12 @@ impl Fixture {
 
     fn resolve(&self, options: Value) -> Result<AgentCall> {
         let cwd = self.root.path().to_owned();
-        let project = Project { agent_dir: cwd.join("agent"), cwd, trust: self.trust };
+        let project = Project {
+            agent_dir: cwd.join("agent"),
+            state_dir: cwd.join("state"),
+            cwd,
+            trust: self.trust,
+        };
         let context = CallContext::new(project, Duration::from_secs(9));
         AgentCall::resolve("hi".into(), options.as_object().unwrap(), &context)
     }

@@ -1,4 +1,4 @@
--- Times are milliseconds since 1970. JSON columns hold the types of the same name in model.rs.
+-- The store of release 0.1.0: one database for all of a project's runs.
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
