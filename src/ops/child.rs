@@ -123,7 +123,7 @@ impl Parent {
             setsid().context("cannot leave the terminal")?;
         }
         let log = prepared.run_dir.join(layout::PROCESS_LOG);
-        let log = File::options().append(true).create(true).open(log)?;
+        let log = crate::project::private::append(&log)?;
         self.reply(&Reply::Started { run_id: prepared.run_id.clone() })?;
         dup2_stdout(File::options().write(true).open("/dev/null")?)?;
         Ok(dup2_stderr(&log)?)

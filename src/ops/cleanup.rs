@@ -26,7 +26,7 @@ pub enum Target {
     /// Runs beyond the newest ones
     #[value(alias = "run")]
     Runs,
-    /// Old drafts that no run names
+    /// Old drafts that no run or workflow names
     #[value(alias = "draft")]
     Drafts,
     /// Old entries in .pi/tmp
@@ -53,12 +53,15 @@ pub struct Policy {
     /// Also delete heartbeats that are old although their process is alive
     #[arg(long)]
     pub all_stale: bool,
+    /// Also delete runs that can be resumed: failed, paused, cancelled and crashed ones
+    #[arg(long)]
+    pub unfinished: bool,
 }
 
 impl Default for Policy {
     fn default() -> Self {
         let older_than = Duration::from_hours(24).into();
-        Self { target: Target::Both, keep: 20, older_than, all_stale: false }
+        Self { target: Target::Both, keep: 20, older_than, all_stale: false, unfinished: false }
     }
 }
 
@@ -111,7 +114,7 @@ pub fn plan(
     }
     if let Some(pi_dir) = project.pi_dir() {
         if covers(Target::Drafts) {
-            items.extend(drafts(project, &store.all()?, policy)?);
+            items.extend(drafts(project, store, policy)?);
         }
         if covers(Target::Tmp) {
             items.extend(temporary_files(&pi_dir.join("tmp"), policy));
@@ -192,6 +195,8 @@ fn runs(newest_first: Vec<Run>, policy: &Policy) -> impl Iterator<Item = Item> {
             Keep("running")
         } else if ended <= policy.keep {
             Keep("among the newest")
+        } else if run.is_resumable() && !policy.unfinished {
+            Keep("unfinished; --unfinished deletes it")
         } else {
             Delete("beyond the newest")
         };
@@ -200,7 +205,8 @@ fn runs(newest_first: Vec<Run>, policy: &Policy) -> impl Iterator<Item = Item> {
     })
 }
 
-fn drafts(project: &Project, runs: &[Run], policy: &Policy) -> Result<Vec<Item>> {
+fn drafts(project: &Project, store: &Store, policy: &Policy) -> Result<Vec<Item>> {
+    let runs = store.all()?;
     let root = Folder::new(project, Scope::Project, Stage::Draft)?.path;
     let used: HashSet<&str> = runs.iter().map(|run| run.workflow.as_str()).collect();
     let verdict = |entry: &ignore::DirEntry| {
@@ -222,9 +228,50 @@ fn drafts(project: &Project, runs: &[Run], policy: &Policy) -> Result<Vec<Item>>
     let files = walk
         .flatten()
         .filter(|entry| entry.depth() > 0 && entry.file_type().is_some_and(|t| !t.is_dir()));
-    Ok(files
-        .map(|entry| Item::new(Target::Drafts, entry.path().to_owned(), verdict(&entry)))
-        .collect())
+    let item = |entry: ignore::DirEntry| {
+        Item::new(Target::Drafts, entry.path().to_owned(), verdict(&entry))
+    };
+    let mut items: Vec<Item> = files.map(item).collect();
+    if items.iter().any(|item| item.delete) {
+        let callers = callers(project, store, &runs, &items)?;
+        keep_called_drafts(&mut items, &root, callers);
+    }
+    Ok(items)
+}
+
+/// The texts that may name a draft: the workflows that stay, and what unfinished runs call.
+fn callers(project: &Project, store: &Store, runs: &[Run], drafts: &[Item]) -> Result<Vec<String>> {
+    let goes = |path: &Path| drafts.iter().any(|item| item.delete && item.path == path);
+    let mut texts = Vec::new();
+    for workflow in catalog::list(project, Scope::Auto)? {
+        if workflow.path().is_some_and(|path| !goes(path)) {
+            texts.extend(workflow.source());
+        }
+    }
+    for run in runs.iter().filter(|run| !run.is_ok()) {
+        texts.extend(run.launched_source());
+        texts.push(store.input(run)?.to_string());
+        // The script may have computed the name.
+        let calls = store.calls_where(run, "kind = 'workflow'")?;
+        texts.extend(calls.iter().map(|call| format!("'{}'", call.label)));
+    }
+    Ok(texts)
+}
+
+/// Any string that ends in a draft's name counts, since a script can pass a name around.
+fn keep_called_drafts(drafts: &mut [Item], root: &Path, mut callers: Vec<String>) {
+    const QUOTES: [char; 3] = ['"', '\'', '`'];
+    while let Some(text) = callers.pop() {
+        let strings: Vec<&str> = text.split(QUOTES).map(catalog::without_extension).collect();
+        for draft in drafts.iter_mut().filter(|item| item.delete) {
+            let relative = draft.path.strip_prefix(root).unwrap_or(&draft.path).to_string_lossy();
+            let name = catalog::without_extension(&relative);
+            if strings.iter().any(|string| Path::new(string).ends_with(name)) {
+                (draft.delete, draft.reason) = (false, "another workflow or a run calls it");
+                callers.extend(crate::project::read_text(&draft.path));
+            }
+        }
+    }
 }
 
 fn temporary_files(dir: &Path, policy: &Policy) -> Vec<Item> {
@@ -249,8 +296,20 @@ fn temporary_files(dir: &Path, policy: &Policy) -> Vec<Item> {
     items
 }
 
+/// A folder is as recent as the most recent thing in it.
 fn by_age(path: &Path, policy: &Policy, reason: &'static str) -> Verdict {
-    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
-    let age = modified.ok().and_then(|time| time.elapsed().ok());
-    if age.is_some_and(|age| age >= *policy.older_than) { Delete(reason) } else { Keep("recent") }
+    let is_old = |path: &Path| {
+        let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
+        let age = modified.ok().and_then(|time| time.elapsed().ok());
+        age.is_some_and(|age| age >= *policy.older_than)
+    };
+    if !is_old(path) {
+        return Keep("recent");
+    }
+    let mut inside = ignore::WalkBuilder::new(path).standard_filters(false).build();
+    if path.is_symlink() || inside.all(|entry| entry.is_ok_and(|entry| is_old(entry.path()))) {
+        Delete(reason)
+    } else {
+        Keep("holds something recent")
+    }
 }

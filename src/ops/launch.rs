@@ -91,7 +91,9 @@ pub fn run(prepared: Prepared, parent: Option<&mut Parent>) -> Result<Ended> {
     if let Err(error) = views::write_at_end(&project, &store, &reading) {
         terminal::note(format_args!("warning: {error:#}"));
     }
-    drop(lock);
+    if let Some(lock) = lock {
+        lock.keep_files();
+    }
     Ok(Ended { reading, output, is_stored })
 }
 

@@ -24,7 +24,7 @@ use metrics::write_metrics;
 pub use reading::Reading;
 use serde_json::Value;
 
-use crate::project::{Project, layout, now_ms, write_atomically};
+use crate::project::{Project, layout, now_ms, private, write_atomically};
 use crate::store::{Run, Store};
 
 pub const WATCH_INTERVAL: Duration = Duration::from_secs(2);
@@ -33,8 +33,8 @@ pub const WATCH_INTERVAL: Duration = Duration::from_secs(2);
 pub fn write_at_end(project: &Project, store: &Store, reading: &Reading) -> Result<()> {
     let run = &reading.run;
     let record = Value::from(record::whole(store, reading)?);
-    write_atomically(&run.dir.join(layout::RESULT), format!("{record:#}\n"))?;
-    write_atomically(&run.dir.join(layout::SUMMARY), summary::summary(store, reading)?)?;
+    private::write(&run.dir.join(layout::RESULT), format!("{record:#}\n"))?;
+    private::write(&run.dir.join(layout::SUMMARY), summary::summary(store, reading)?)?;
     write_metrics(&run.dir, reading.calls.values(), &run.totals)?;
     if run.launch.background {
         write(project, store, run, None)?;
@@ -104,7 +104,7 @@ impl<'a> Report<'a> {
         let page =
             html::Page { project, store, reading, now: now_ms(), refresh_seconds }.render()?;
         match path.starts_with(&reading.run.dir) {
-            true => crate::project::private::write(path, page),
+            true => private::write(path, page),
             false => write_atomically(path, page),
         }
     }

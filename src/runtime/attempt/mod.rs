@@ -1,7 +1,5 @@
 //! Carries out a prepared attempt, from creating its run to closing it.
 
-mod files;
-
 use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Arc;
@@ -145,7 +143,6 @@ async fn drive(
         &closing,
     );
     let is_stored = closed.is_ok() && lock.is_some();
-    lock.iter().for_each(RunLock::keep_files);
     Ok(Finished { run, output: closing.output, is_stored, files, lock })
 }
 

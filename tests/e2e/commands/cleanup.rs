@@ -98,3 +98,39 @@ fn heartbeats_are_listed_and_cleaned_by_their_liveness() {
     );
     assert_eq!(sandbox.json_of(&["cleanup", "sessions", "--all-stale", "-y"])["removed"], 2);
 }
+
+#[test]
+fn what_is_still_in_use_stays_and_the_plan_says_why() {
+    let sandbox = Sandbox::new();
+    let age = |name: &str| {
+        File::open(sandbox.path(name)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    };
+    for (name, source) in [
+        ("child", "return 'grandchild.js'"),
+        ("computed1", "return 1"),
+        ("grandchild", "return 1"),
+        ("orphan", "return workflow('orphans-child')"),
+        ("orphans-child", "return 1"),
+    ] {
+        sandbox.workflow(&format!("drafts/{name}"), source);
+        age(&format!(".pi/workflows/drafts/{name}.js"));
+    }
+    sandbox.workflow("parent", "return workflow(`child`)");
+    let id = sandbox.finished_run("w", "await workflow('computed' + 1); return readFile('none')");
+    sandbox.write(".pi/tmp/work/deep/notes", "just edited");
+    age(".pi/tmp/work/deep");
+    age(".pi/tmp/work");
+    assert_eq!(
+        plan(&sandbox, &["all", "--keep=0"]),
+        [
+            &format!("keep {id}: unfinished; --unfinished deletes it"),
+            "keep child.js: another workflow or a run calls it",
+            "keep computed1.js: another workflow or a run calls it",
+            "keep grandchild.js: another workflow or a run calls it",
+            "delete orphan.js: old and unused",
+            "delete orphans-child.js: old and unused",
+            "keep work: holds something recent",
+        ]
+    );
+    assert_eq!(sandbox.json_of(&["cleanup", "--keep=0", "--unfinished", "-y"])["removed"], 1);
+}

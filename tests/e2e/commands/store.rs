@@ -111,8 +111,7 @@ fn a_run_held_up_in_a_commit_holds_up_no_other() {
 #[test]
 fn a_resume_waits_for_a_holder_that_is_dying() {
     let sandbox = Sandbox::new();
-    let id = sandbox.finished_run("w", UNFINISHED);
-    sandbox.write("later", "");
+    let id = sandbox.finished_run("w", "return agent('one')");
     Connection::open(sandbox.journal(&id)).unwrap().execute("DELETE FROM endings", []).unwrap();
     let holder = fs::File::open(sandbox.journal(&id).with_file_name("run.pid")).unwrap();
     holder.lock().unwrap();
@@ -139,8 +138,9 @@ fn of_a_journal_cut_anywhere_what_is_readable_is_kept() {
         assert_has(&sandbox.moonflow(&["doctor"]).exits(1).stdout, &[&id, "was damaged"]);
         sandbox.moonflow(&["doctor"]).exits(0);
         sandbox.write("later", "");
+        let before = sandbox.launches().len();
         assert_eq!(sandbox.json_of(&["resume", &id])["output"], expected);
-        paid_again.push(sandbox.launches().len() - 12);
+        paid_again.push(sandbox.launches().len() - before);
     }
     assert!(paid_again[0] == 12 && paid_again[2] < 6, "{paid_again:?}");
 }
@@ -172,7 +172,7 @@ fn a_project_that_moved_keeps_its_runs_even_without_their_folders() {
         let record = sandbox.json_in(&new, &["resume"]);
         assert_eq!(record["output"], "echo: one");
         assert!(Path::new(record["runDir"].as_str().unwrap()).starts_with(&new));
-        assert_eq!(record["agents"].as_array().unwrap().len(), 1);
+        assert_eq!(record["agentCount"], 1);
     }
 }
 
@@ -185,7 +185,7 @@ fn a_copy_of_a_project_has_runs_of_its_own() {
     assert!(cp.arg("-R").arg(sandbox.outside("project")).arg(&copy).status().unwrap().success());
     fs::write(copy.join("later"), "").unwrap();
     let record = sandbox.json_in(&copy, &["resume"]);
-    assert_eq!(record["agents"].as_array().unwrap().len(), 1);
+    assert_eq!(record["agentCount"], 1);
     assert_eq!(column(&sandbox.json_of(&["runs"]), "state"), ["failed"]);
     sandbox.moonflow(&["delete-run", "w", "--yes"]).exits(0);
     assert_eq!(column(&sandbox.json_in(&copy, &["runs"]), "state"), ["completed"]);
