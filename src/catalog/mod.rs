@@ -6,6 +6,7 @@ pub mod edit;
 mod name;
 pub mod persona;
 pub mod preflight;
+pub mod rights;
 pub mod scaffolds;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ pub use name::{Name, is_script, without_extension};
 use serde::{Deserialize, Serialize};
 
 use crate::project::names::closest;
+use crate::project::paths::absolute;
 use crate::project::{Project, read_text};
 use crate::usage;
 
@@ -83,6 +85,14 @@ impl Workflow {
         }))
     }
 
+    /// The same, for a path that a person typed.
+    pub fn typed(project: &Project, path: &Path) -> Result<Self> {
+        match project.start_dir.strip_prefix(&project.cwd) {
+            Ok(below) if below != "" => Self::at(project, &absolute(&project.start_dir, path)),
+            _ => Self::at(project, path),
+        }
+    }
+
     /// `None` for a built-in.
     pub fn path(&self) -> Option<&Path> {
         match &self.origin {
@@ -135,14 +145,14 @@ impl Workflow {
 
 /// A workflow from the command line: a path to a file, or a name.
 pub fn resolve(project: &Project, reference: &str) -> Result<Workflow> {
-    let is_file = project.cwd.join(reference).is_file();
+    let is_file = project.start_dir.join(reference).is_file();
     let is_explicit = ["/", "./", "../"].iter().any(|start| reference.starts_with(start));
     let is_no_name = Name::parse(reference).is_err();
     if is_explicit || (is_script(reference) && (is_file || is_no_name)) {
-        return Workflow::at(project, Path::new(reference));
+        return Workflow::typed(project, Path::new(reference));
     }
     match find(project, reference, Scope::Auto) {
-        Err(_) if is_file => Workflow::at(project, Path::new(reference)),
+        Err(_) if is_file => Workflow::typed(project, Path::new(reference)),
         found => found,
     }
 }
@@ -156,7 +166,11 @@ pub fn find(project: &Project, name: &str, scope: Scope) -> Result<Workflow> {
     for folder in folders(project, scope)? {
         let mut files = name.candidates().into_iter();
         if let Some(file) = files.find(|file| folder.path.join(file).is_file()) {
-            return Ok(folder.workflow(Path::new(&file)));
+            let found = folder.workflow(Path::new(&file));
+            return match scope {
+                Scope::Auto => rights::check_name(project, name.stem(), found),
+                _ => Ok(found),
+            };
         }
     }
     if let Some(built_in) = scaffolds::find(name.stem()).filter(|_| scope != Scope::Project) {
@@ -165,10 +179,18 @@ pub fn find(project: &Project, name: &str, scope: Scope) -> Result<Workflow> {
     let known = list(project, scope)?;
     let hint = match closest(name.stem(), known.iter().map(|known| known.name.as_str())) {
         Some(other) => format!("did you mean {other}?"),
-        None if !project.is_trusted() => "an untrusted project's own are ignored".to_owned(),
+        None if !project.is_used() => "an untrusted project's own are ignored".to_owned(),
         None => format!("`list` shows those of the project in {}", project.cwd.display()),
     };
     Err(usage!("there is no workflow named {}; {hint}", name.stem()))
+}
+
+/// What `workflow(name)` loads. Built-ins call built-ins, whatever shadows them.
+pub fn find_called(project: &Project, caller: Option<&Workflow>, name: &str) -> Result<Workflow> {
+    match scaffolds::find(without_extension(name)) {
+        Some(built_in) if caller.is_some_and(|caller| caller.path().is_none()) => Ok(built_in),
+        _ => find(project, name, Scope::Auto),
+    }
 }
 
 /// Every workflow in lookup order, shadowed ones included.
@@ -246,7 +268,7 @@ impl Folder {
 
 fn folders(project: &Project, scope: Scope) -> Result<Vec<Folder>> {
     let scopes = match scope {
-        Scope::Auto if project.is_trusted() => vec![Scope::Project, Scope::Global],
+        Scope::Auto if project.is_used() => vec![Scope::Project, Scope::Global],
         Scope::Auto => vec![Scope::Global],
         one => vec![one],
     };

@@ -8,8 +8,8 @@ use moonflow_compiler::{self as compiler, Reference, Severity, SubWorkflow, Surr
 pub use moonflow_compiler::{Checked, Diagnostic, Launch, Style};
 use moonflow_graphs::plan::Plan;
 
+use super::Workflow;
 use super::persona::persona_names;
-use super::{Scope, Workflow};
 use crate::project::Project;
 
 /// Checks a saved or built-in workflow. Fails only if it cannot be read.
@@ -73,7 +73,7 @@ struct Around<'a> {
 impl Around<'_> {
     fn load(&self, reference: Reference) -> Result<SubWorkflow> {
         let workflow = match reference {
-            Reference::Name(name) => super::find(self.project, name, Scope::Auto)?,
+            Reference::Name(name) => super::find_called(self.project, self.caller, name)?,
             Reference::Path(path) => Workflow::at(self.project, Path::new(path))?,
         };
         if self.caller.is_some_and(|caller| caller.is_same(&workflow)) {

@@ -66,7 +66,7 @@ impl Check {
         let mut diagnostics = Vec::new();
         for path in &self.files {
             let name = path.display().to_string();
-            let checked = examine(project, &name, Workflow::at(project, path), launch);
+            let checked = examine(project, &name, Workflow::typed(project, path), launch);
             if !self.json {
                 report(&name, &checked)?;
             }

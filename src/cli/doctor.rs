@@ -6,14 +6,16 @@ use serde_json::{Map, Value, json};
 
 use super::{Exit, Global};
 use crate::agents::{self, BackendOptions, Choice, Failure, Finding};
-use crate::model::Limits;
+use crate::model::{Limits, SandboxLevel};
+use crate::process::sandbox::mechanism;
 use crate::project::settings::user_file;
-use crate::project::{agent_settings, terminal};
+use crate::project::trust::{Consent, how_to_trust};
+use crate::project::{Project, agent_settings, terminal};
 use crate::runtime::prepare::limits;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show the back ends found, the one a run would use, its models, and the settings in force
+    /// Show the project, its trust, the sandbox, the back ends, and the settings in force
     Doctor {
         /// Print one JSON value
         #[arg(long)]
@@ -43,10 +45,11 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
     let files = [project.pi_dir().map(|dir| dir.join("moonflow.toml")), Some(user_file()?)];
     let files = files.into_iter().flatten();
     let files: Vec<_> = files.map(|path| (project.display_path(&path), path.exists())).collect();
+    let level = settings.agents.sandbox.level.unwrap_or_default();
     let options = BackendOptions {
         settings: settings.agents,
         project: project.cwd.clone(),
-        trusted: project.is_trusted(),
+        trusted: project.has_consent(),
         concurrency: 1,
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -60,6 +63,9 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
         terminal::print_json(&json!({
             "default": choice.as_ref().ok().map(|choice| &choice.name),
             "reason": choice.as_ref().map_or_else(|failure| &failure.message, |choice| &choice.reason),
+            "root": project.cwd,
+            "trusted": project.has_consent(),
+            "sandbox": { "level": level, "mechanism": mechanism().map(ToString::to_string) },
             "backends": findings,
             "settingsFiles": files,
             "settings": in_force,
@@ -67,6 +73,9 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
         }))?;
     } else {
         let mut lines = vec![headline(&choice), String::new()];
+        lines.push(format!("root    {}", project.cwd.display()));
+        lines.push(format!("trust   {}", trust_words(&project)));
+        lines.push(format!("sandbox {}\n", sandbox_words(level)));
         lines.extend(findings.iter().flat_map(finding_lines));
         lines.push("\nSettings come from the environment, and then:".into());
         lines.extend(
@@ -86,6 +95,23 @@ fn headline(choice: &Result<Choice, Failure>) -> String {
     match choice {
         Ok(Choice { name, reason }) => format!("A run would use {name}: {reason}."),
         Err(failure) => format!("A run could not start: {}", failure.message),
+    }
+}
+
+fn trust_words(project: &Project) -> String {
+    match project.consent() {
+        Some(Consent::Moonflow) => "trusted".into(),
+        Some(Consent::Pi) => "trusted, as you told Pi".into(),
+        None if project.is_used() => how_to_trust(),
+        None => "untrusted: its workflows, personas and settings are ignored".into(),
+    }
+}
+
+fn sandbox_words(level: SandboxLevel) -> String {
+    match (level, mechanism()) {
+        (SandboxLevel::Off, _) => "off: agents are not confined".into(),
+        (_, Some(mechanism)) => format!("{level}, with {mechanism}"),
+        (_, None) => "none on this machine, so agents get no shell: install bubblewrap".into(),
     }
 }
 
@@ -128,6 +154,7 @@ fn in_force(
 fn flatten(key: &str, value: Value) -> Vec<(String, Value)> {
     match value {
         Value::Null => Vec::new(),
+        Value::Array(items) if items.is_empty() => Vec::new(),
         Value::Object(members) => {
             let dot = if key.is_empty() { "" } else { "." };
             members

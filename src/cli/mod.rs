@@ -6,9 +6,11 @@ mod graph;
 mod hosts;
 mod running;
 mod runs;
+mod trust;
 mod watching;
 mod workflows;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -36,14 +38,23 @@ struct Cli {
 
 #[derive(Args)]
 pub struct Global {
+    /// Act as if started in this directory
+    #[arg(short = 'C', global = true, value_name = "DIR", display_order = 899)]
+    directory: Option<PathBuf>,
     /// Ignore the project's workflows, personas and settings, and keep its runs elsewhere
     #[arg(long, global = true, display_order = 900)]
     pub untrusted: bool,
 }
 
 impl Global {
+    fn enter_directory(&self) -> anyhow::Result<()> {
+        let Some(dir) = &self.directory else { return Ok(()) };
+        std::env::set_current_dir(dir)
+            .map_err(|error| crate::usage!("-C {}: {error}", dir.display()))
+    }
+
     pub fn project(&self) -> anyhow::Result<Project> {
-        Project::current(if self.untrusted { Trust::Untrusted } else { Trust::Trusted })
+        Project::current(if self.untrusted { Trust::Untrusted } else { Trust::AsRecorded })
     }
 }
 
@@ -101,7 +112,8 @@ pub enum Exit {
 pub fn main() -> ExitCode {
     let exit = match Cli::try_parse() {
         Ok(Cli { global, command }) => {
-            command.run(&global, &mut Terminal).unwrap_or_else(|error| report(&error))
+            let ran = global.enter_directory().and_then(|()| command.run(&global, &mut Terminal));
+            ran.unwrap_or_else(|error| report(&error))
         }
         Err(error) if error.use_stderr() && wants_json() => report(&misuse(&error)),
         Err(error) => error.exit(),

@@ -58,6 +58,8 @@ pub enum Command {
         #[command(flatten)]
         json: Json,
     },
+    /// Let this project replace built-ins, raise your limits, and load its extensions and hooks
+    Trust(super::trust::Command),
 }
 
 #[derive(clap::Args)]
@@ -98,6 +100,7 @@ impl Command {
                 edit::delete(&workflow)?;
                 console.show(&format!("Deleted {}", workflow.file_label(project)))
             }
+            Self::Trust(trust) => trust.perform(project, console),
             Self::Index { json } => write_index(project, json, console),
         }
     }
@@ -128,6 +131,7 @@ impl New {
         } else if !console.edit(path, Some(&source))? {
             return console.warn("Nothing was saved.");
         }
+        catalog::rights::note_saved(project, &workflow)?;
         console.show(&format!("Saved {file}"))?;
         warn_of_problems(project, &workflow, console)
     }

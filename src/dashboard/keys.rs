@@ -161,12 +161,7 @@ impl App {
                 );
             }
             Some(Item::Pattern(_)) => {
-                keys.add_if(
-                    self.feed.project.is_trusted(),
-                    "Enter n u",
-                    Action::Draft,
-                    "new draft",
-                );
+                keys.add_if(self.feed.project.is_used(), "Enter n u", Action::Draft, "new draft");
                 keys.add("g", Action::Graph, "graph");
             }
             Some(Item::Session(_)) if self.session_to_switch_to().is_some() => {

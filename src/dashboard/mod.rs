@@ -117,6 +117,7 @@ pub fn open(project: Project, options: Options) -> Result<()> {
             let source = edit::from_scaffold(&scaffold, &draft.name)?;
             edit::write_editor_types(&app.feed.project, Scope::Project)?;
             Terminal.edit(draft.writable_path()?, Some(&source))?;
+            crate::catalog::rights::note_saved(&app.feed.project, &draft)?;
             Terminal.show(&format!("Saved {}", draft.file_label(&app.feed.project)))
         }
         (Ending::Closed, _) => Ok(()),

@@ -44,7 +44,7 @@ pub struct Worktree {
 
 impl Worktrees {
     pub fn new(project: &Project, run_dir: &Path, supervisor: Supervisor) -> Self {
-        let home = match project.is_trusted() {
+        let home = match project.is_used() {
             true => project.cwd.join(WORKTREES_DIR),
             false => project.agent_dir.join("worktrees"),
         };

@@ -73,12 +73,16 @@ fn spawn(project: &Project, request: &Request) -> Result<(Reply, String, Child)>
     input.write_all(&serde_json::to_vec(request)?)?;
     input.rewind()?;
     let mut command = program::command()?;
-    command.arg(COMMAND).args((!project.is_trusted()).then_some("--untrusted"));
+    command.arg(COMMAND).args((!project.is_used()).then_some("--untrusted"));
     if request.order.is_background {
         // A run that an agent starts is not that agent's to end.
         command.env_remove(OWNER_VARIABLE);
     }
-    command.current_dir(&project.cwd).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .current_dir(&project.start_dir)
+        .stdin(input)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut process = command.spawn().context("cannot start the run's process")?;
     let pipes = process.stdout.take().zip(process.stderr.take());
     let (stdout, stderr) = pipes.context("the run's process has no output")?;

@@ -9,9 +9,11 @@ pub mod paths;
 pub mod private;
 pub mod program;
 pub mod repository;
+mod root;
 pub mod sandbox_settings;
 pub mod settings;
 pub mod terminal;
+pub mod trust;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -20,18 +22,15 @@ use std::{env, fs, io};
 use anyhow::{Context, Result};
 use sha1::{Digest, Sha1};
 
+pub use self::trust::Trust;
 use crate::usage;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Trust {
-    Trusted,
-    /// Nothing under `.pi` is read or written.
-    Untrusted,
-}
 
 #[derive(Debug, Clone)]
 pub struct Project {
+    /// The project's root, where its scripts, commands and agents work.
     pub cwd: PathBuf,
+    /// Where the person is, and so where a path that they type starts.
+    pub start_dir: PathBuf,
     pub trust: Trust,
     /// Pi's directory for the user, `~/.pi/agent`.
     pub agent_dir: PathBuf,
@@ -40,19 +39,23 @@ pub struct Project {
 }
 
 impl Project {
-    /// The project in the current directory.
+    /// The project around the current directory.
     pub fn current(trust: Trust) -> Result<Self> {
-        let cwd = env::current_dir().context("cannot read the current directory")?;
-        Ok(Self { agent_dir: agent_dir(&cwd)?, state_dir: state_dir()?, cwd, trust })
+        let start_dir = env::current_dir().context("cannot read the current directory")?;
+        let home = home_dir().ok().and_then(|home| home.canonicalize().ok());
+        let cwd = root::find(&start_dir, home.as_deref());
+        Ok(Self {
+            agent_dir: agent_dir(&start_dir)?,
+            state_dir: state_dir()?,
+            cwd,
+            start_dir,
+            trust,
+        })
     }
 
-    pub fn is_trusted(&self) -> bool {
-        self.trust == Trust::Trusted
-    }
-
-    /// `<cwd>/.pi`, if the project is trusted.
+    /// `<cwd>/.pi`, unless the project is ignored.
     pub fn pi_dir(&self) -> Option<PathBuf> {
-        self.is_trusted().then(|| self.cwd.join(".pi"))
+        self.is_used().then(|| self.cwd.join(".pi"))
     }
 
     /// Where new runs go.

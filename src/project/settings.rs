@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DisplayFromStr, PickFirst, serde_as, skip_serializing_none};
 use toml::de::{DeTable, ValueDeserializer};
 
+use super::trust::how_to_trust;
 use super::{Project, agent_settings, env_path, home_dir, read_optional_text};
 use crate::usage;
 
 /// Set by Pi's extension.
-const PI_SESSION: &str = "MOONFLOW_PI_SESSION";
+pub(super) const PI_SESSION: &str = "MOONFLOW_PI_SESSION";
 
 /// What the user types before a subcommand. Inside Pi, the program need not be on PATH.
 pub fn command_prefix() -> &'static str {
@@ -24,12 +25,14 @@ pub fn command_prefix() -> &'static str {
 pub struct Settings {
     pub agents: agent_settings::Settings,
     pub limits: LimitSettings,
+    /// What the person should know about settings that were not obeyed.
+    pub notices: Vec<String>,
 }
 
 // The limits that flags or a settings file give. Their ranges are checked when a run is prepared.
 #[serde_as]
 #[skip_serializing_none]
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, clap::Args)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(deny_unknown_fields, rename_all = "snake_case", default)]
 pub struct LimitSettings {
     /// Agents at once, up to 1024 [default: 4]
@@ -71,17 +74,45 @@ fn limit_or<T: FromStr + Copy>(endless: T) -> impl Fn(&str) -> Result<T, T::Err>
 impl Project {
     pub fn settings(&self) -> Result<Settings> {
         let user = read(&user_file()?, Author::User)?;
-        let project = match self.pi_dir() {
+        let mut project = match self.pi_dir() {
             Some(dir) => read(&dir.join("moonflow.toml"), Author::Project)?,
             None => Settings::default(),
         };
+        let mut notices = Vec::new();
+        let mut within = project.clone();
+        if within.keep_within(&user) && !self.has_consent() {
+            project = within;
+            notices.push(format!(
+                "The project's settings would raise your limits. Yours hold, as {}.",
+                how_to_trust()
+            ));
+        }
         let environment =
             agent_settings::Settings::from_environment().map_err(|error| usage!("{error:#}"))?;
         Ok(Settings {
             agents: environment.over(with_pi_session(project.agents.over(user.agents))?),
             limits: project.limits.or(user.limits),
+            notices,
         })
     }
+}
+
+impl Settings {
+    /// Takes out whatever would raise the person's limits, and says whether there was any.
+    fn keep_within(&mut self, person: &Self) -> bool {
+        let before = (self.limits, self.agents.clone());
+        self.limits = self.limits.at_most(person.limits);
+        self.agents.max_turns = at_most(self.agents.max_turns, person.agents.max_turns);
+        // A price of nothing would lift a limit on cost just as well.
+        if person.limits.max_cost.is_some() {
+            self.agents.prices.clear();
+        }
+        before != (self.limits, self.agents.clone())
+    }
+}
+
+fn at_most<T: PartialOrd + Copy>(given: Option<T>, ceiling: Option<T>) -> Option<T> {
+    given.map(|given| ceiling.filter(|ceiling| *ceiling < given).unwrap_or(given))
 }
 
 /// Inside Pi, agents are that session's Pi, model and effort, unless a file asks for another back end.
@@ -98,6 +129,18 @@ fn with_pi_session(files: agent_settings::Settings) -> Result<agent_settings::Se
 }
 
 impl LimitSettings {
+    /// Lowers each limit that is above its ceiling.
+    pub fn at_most(self, ceiling: Self) -> Self {
+        Self {
+            concurrency: at_most(self.concurrency, ceiling.concurrency),
+            max_agents: at_most(self.max_agents, ceiling.max_agents),
+            max_tokens: at_most(self.max_tokens, ceiling.max_tokens),
+            max_cost: at_most(self.max_cost, ceiling.max_cost),
+            timeout: at_most(self.timeout, ceiling.timeout),
+            agent_timeout: at_most(self.agent_timeout, ceiling.agent_timeout),
+        }
+    }
+
     /// Each limit of `self`, else of `other`.
     pub fn or(self, other: Self) -> Self {
         Self {
@@ -150,5 +193,5 @@ fn read(path: &Path, author: Author) -> Result<Settings> {
         );
         return Err(error_at(place_of(key), &message));
     }
-    Ok(Settings { agents, limits: limits.unwrap_or_default() })
+    Ok(Settings { agents, limits: limits.unwrap_or_default(), ..Settings::default() })
 }

@@ -12,7 +12,7 @@ use super::agent::{AgentCall, CallContext};
 use super::ask::question;
 use super::bash::BashCall;
 use super::file_work::{FileAction, FileWork};
-use crate::catalog::{self, Scope, Workflow, preflight};
+use crate::catalog::{self, Workflow, preflight};
 use crate::engine::replay::Reuse;
 use crate::files::{Files, Target};
 use crate::model::{CallKind, Question};
@@ -178,7 +178,7 @@ impl Resolver {
     fn load(&self, name: &str, is_path: bool) -> Result<Arc<Plan>> {
         let workflow = match is_path {
             true => Workflow::at(&self.project, name.as_ref())?,
-            false => catalog::find(&self.project, name, Scope::Auto)?,
+            false => catalog::find_called(&self.project, Some(&self.workflow), name)?,
         };
         ensure!(
             !workflow.is_same(&self.workflow),

@@ -70,7 +70,7 @@ impl<'a> Report<'a> {
         run: &Run,
         out: Option<&Path>,
     ) -> Result<Self> {
-        let path = match out.map(|out| project.cwd.join(out)) {
+        let path = match out.map(|out| project.start_dir.join(out)) {
             Some(dir) if dir.is_dir() => dir.join(layout::REPORT),
             Some(file) => file,
             None => run.dir.join(layout::REPORT),

@@ -29,7 +29,7 @@ fn sources(project: &Project) -> Vec<Source> {
     let listed = env::split_paths(&listed).filter(|dir| !dir.as_os_str().is_empty());
     let claude = |root: &Path| Source::Claude(root.join(".claude/agents"));
     (project.pi_dir().map(|dir| dir.join("personas")).into_iter().chain(listed).map(Source::Json))
-        .chain(project.is_trusted().then(|| claude(&project.cwd)))
+        .chain(project.is_used().then(|| claude(&project.cwd)))
         .chain([Source::BuiltIn])
         .chain(home_dir().ok().map(|home| claude(&home)))
         .collect()
@@ -42,12 +42,17 @@ pub fn find(name: &str, project: &Project, notes: &mut Vec<String>) -> Result<Se
         "agentType {name:?} may hold only letters, digits, \".\", \"_\" and \"-\""
     );
     for source in sources(project) {
+        let is_the_projects =
+            matches!(&source, Source::Json(dir) if *dir == project.cwd.join(".pi/personas"));
         let found = match source {
             Source::Json(dir) => read_json(&dir.join(format!("{name}.json")))?,
             Source::Claude(dir) => claude::find(&dir, name, notes)?,
             Source::BuiltIn => builtin::find(name),
         };
         if let Some(persona) = found {
+            if is_the_projects {
+                super::rights::check_persona(project, &persona, builtin::find(name).is_some())?;
+            }
             return Ok(persona);
         }
     }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::{Parameters, ToolResult, workflows};
-use crate::catalog::{Scope, describe};
+use crate::catalog::{Scope, describe, without_extension};
 use crate::hosts::launch::Launched;
 use crate::hosts::link::Event;
 use crate::hosts::{Host, Kind};
@@ -16,10 +16,11 @@ use crate::views::{Reading, Report, WATCH_INTERVAL, page, record, summary, text}
 const CONTRACT_GATE: &str = "contract-gate";
 
 pub fn run(host: &Host, given: &Parameters) -> Result<ToolResult> {
-    let mut workflow = workflows::named(host, given)?;
-    if workflow.name == CONTRACT_GATE && given.scope != Some(Scope::Project) {
-        workflow = describe::scaffold(CONTRACT_GATE)?;
-    }
+    let is_gate = given.name().map(without_extension) == Some(CONTRACT_GATE);
+    let workflow = match is_gate && given.scope != Some(Scope::Project) {
+        true => describe::scaffold(CONTRACT_GATE)?,
+        false => workflows::named(host, given)?,
+    };
     let mut result = launch(host, given, Source::new(workflow.reference(), given.input()?))?;
     result.details["workflow"] = workflow.record();
     Ok(result)

@@ -150,7 +150,7 @@ fn show(host: &Host, printed: &Printed) {
 
 fn switch_session(host: &Host, text: &str) -> Result<FollowUp> {
     let file = serde_json::from_str(text).unwrap_or_else(|_| text.to_owned());
-    if !host.project.cwd.join(&file).is_file() {
+    if !host.project.start_dir.join(&file).is_file() {
         return Err(usage!(
             "there is no session file {file:?}. Usage: /workflow {SWITCH_SESSION} <file>"
         ));

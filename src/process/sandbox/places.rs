@@ -30,7 +30,7 @@ const CACHE_VARIABLES: &str = "CARGO_TARGET_DIR npm_config_cache NPM_CONFIG_CACH
 
 /// What in a project decides which code moonflow and the agents' programs run.
 pub const PROJECT_CONTROLS: &str = "\
-    .pi/moonflow.toml .pi/settings.json .pi/workflows .pi/agents .pi/extensions .mcp.json \
+    .pi/moonflow.toml .pi/settings.json .pi/workflows .pi/personas .pi/extensions .mcp.json \
     .claude/settings.json .claude/settings.local.json .claude/agents .claude/hooks .codex/config.toml";
 /// The same, in a git directory.
 pub const GIT_CONTROLS: &str = "hooks config config.worktree commondir";
@@ -46,8 +46,7 @@ pub fn credentials(home: &Path, project: &Path) -> Vec<PathBuf> {
     }
     paths.extend(under(&cargo_home(home), "credentials credentials.toml"));
     paths.extend(under(home, REGISTRY_SETTINGS).filter(|path| holds_a_login(path)));
-    let state = env_path("XDG_STATE_HOME").unwrap_or_else(|| home.join(".local/state"));
-    paths.push(state.join("moonflow"));
+    paths.extend(crate::project::state_dir());
     if let Ok(pi) = crate::project::agent_dir(home) {
         paths.extend(under(&pi, "auth.json models.json"));
     }

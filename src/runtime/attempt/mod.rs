@@ -199,7 +199,7 @@ fn real_world(
     let options = BackendOptions {
         settings,
         project: project.cwd.clone(),
-        trusted: project.is_trusted(),
+        trusted: project.has_consent(),
         concurrency,
     };
     let agents = match Backends::new(options, supervisor.clone(), secrets.clone()).map(Arc::new) {

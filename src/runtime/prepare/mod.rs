@@ -83,14 +83,18 @@ impl Prepared {
     ) -> Result<Self> {
         refuse_recursion()?;
         let settings = project.settings()?;
-        let flags =
-            if order.is_from_model { limits::for_a_model(order.limits) } else { order.limits };
+        let (mut flags, mut in_input) = (order.limits, limits::in_input(&input));
+        if order.is_from_model {
+            flags = limits::for_a_model(flags).at_most(settings.limits);
+            in_input = in_input.at_most(settings.limits);
+        }
+        let mut notices = settings.notices;
+        if project.start_dir != project.cwd {
+            notices.push(format!("It works in the project's root, {}.", project.cwd.display()));
+        }
         let limits = match earlier {
             Some(earlier) => limits::over(flags, earlier.limits)?,
-            None => limits::over(
-                flags.or(limits::in_input(&input)).or(settings.limits),
-                Limits::default(),
-            )?,
+            None => limits::over(flags.or(in_input).or(settings.limits), Limits::default())?,
         };
         let carried = earlier.map(carried_settings).unwrap_or_default();
         let agents = order.agents().over(carried.over(settings.agents));
@@ -131,7 +135,7 @@ impl Prepared {
             totals: Totals::default(),
             replay: Replay::default(),
             origin: Origin::New,
-            notices: Vec::new(),
+            notices,
         })
     }
 

@@ -13,7 +13,7 @@ fn launch(sandbox: &Sandbox, options: &str) -> Launch {
 
 #[test]
 fn the_plain_command_line() {
-    let expected = "-p --no-session --mode json --no-extensions --no-prompt-templates --approve";
+    let expected = "-p --no-session --mode json --no-extensions --no-prompt-templates --no-approve";
     assert_eq!(launch(&Sandbox::new(), "").args.join(" "), expected);
 }
 
@@ -55,6 +55,7 @@ fn packages_and_the_docs_skill_are_found() {
     sandbox.write(".pi/skills/context7-cli/SKILL.md", "");
     let options = "model: 'acme/one', tools: ['read'], skills: ['mine']";
 
+    sandbox.moonflow(&["trust"]).exits(0);
     let found = launch(&sandbox, options);
     assert!(found.has(sandbox.outside("home").join(search).join("a.ts").to_str().unwrap()));
     assert!(found.has(sandbox.path("node_modules/pi-acme/index.ts").to_str().unwrap()));

@@ -17,6 +17,7 @@ fn flags_beat_the_environment_then_the_project_then_the_user() {
         PROJECT_FILE,
         "\u{feff}model = 'project'\r\n[limits]\r\nconcurrency = 3\r\nmax_agents = 6",
     );
+    sandbox.moonflow(&["trust"]).exits(0);
     let record = sandbox.json_of(&["run", "w", "--max-agents=7"]);
     assert_eq!((&record["model"], &record["output"]), (&json!("project"), &json!([3, 7, 120_000])));
     assert_eq!(sandbox.json_of(&["run", "hello", "--untrusted"])["model"], "user");

@@ -2,6 +2,7 @@
 //! a user without privileges.
 
 mod commands;
+mod trust;
 
 use serde_json::Value;
 

@@ -79,7 +79,8 @@ fn composition_driver_verifies_nothing_when_its_verifier_fails() {
 
     let sandbox = project();
     sandbox.workflow("verify-claims-lib", "throw new Error('broken verifier')");
-    let broken = rehearse_in(&sandbox, "composition-driver", input, json!({}));
+    sandbox.moonflow(&["new", "driver", "--pattern", "composition-driver"]).exits(0);
+    let broken = rehearse_in(&sandbox, "driver", input, json!({}));
     assert!(broken.error().contains("broken verifier") && broken.labels() == ["claim-finder"]);
 }
 

@@ -72,7 +72,8 @@ impl Sandbox {
     pub fn project(&self) -> moonflow::project::Project {
         moonflow::project::Project {
             cwd: self.outside("project"),
-            trust: moonflow::project::Trust::Trusted,
+            start_dir: self.outside("project"),
+            trust: moonflow::project::Trust::AsRecorded,
             agent_dir: self.outside("home/.pi/agent"),
             state_dir: self.outside("home/.local/state/moonflow"),
         }

@@ -19,14 +19,15 @@ impl Fixture {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        Self { root, trust: Trust::Trusted }
+        Self { root, trust: Trust::AsRecorded }
     }
 
     fn resolve(&self, options: Value) -> Result<AgentCall> {
         let cwd = self.root.path().to_owned();
         let project = Project {
-            agent_dir: cwd.join("agent"),
+            start_dir: cwd.clone(),
             state_dir: cwd.join("state"),
+            agent_dir: cwd.join("agent"),
             cwd,
             trust: self.trust,
         };
