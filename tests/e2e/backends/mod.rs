@@ -1,11 +1,16 @@
 //! The back ends and their processes. `.ci/real-agents` runs the tests that need real programs.
 
 mod api;
+mod api_beside_pi;
+mod api_context;
+mod api_errors;
+mod api_protocols;
 mod api_tools;
 mod choosing;
 mod claude;
 mod codex;
 mod conformance;
+mod hosted_model;
 mod local_model;
 mod pi_flags;
 mod processes;
@@ -15,6 +20,8 @@ use serde_json::Value;
 
 use crate::support::mock::{Mock, Reply};
 use crate::support::{Finished, Sandbox};
+
+const PROTOCOLS: [&str; 4] = ["openai", "responses", "anthropic", "gemini"];
 
 fn run(sandbox: &Sandbox, source: &str, flags: &[&str]) -> Finished {
     sandbox.workflow("test", source);
@@ -42,6 +49,18 @@ fn call(sandbox: &Sandbox, prompt: &str, options: &str) -> Value {
 fn assert_fails_with(result: &Value, words: &str) {
     assert_eq!(result["ok"], false, "{result:#}");
     assert!(result["error"].as_str().unwrap().contains(words), "{result:#}");
+}
+
+/// The built-in agent, with the mock as the provider of `model`, which is `provider/id`.
+fn speaking(protocol: &str, model: &str, mock: &Mock) -> Sandbox {
+    let provider = model.split('/').next().unwrap();
+    let settings = format!(
+        "model = '{model}'\nproviders.{provider} = {{ protocol = '{protocol}', base_url = '{}' }}",
+        mock.url()
+    );
+    let sandbox = Sandbox::bare();
+    sandbox.write_home(".config/moonflow/config.toml", &settings);
+    sandbox
 }
 
 fn saying(text: &str) -> Mock {

@@ -14,8 +14,9 @@ pub struct Definition {
 pub const DEFINITIONS: [Definition; 7] = [
     Definition {
         name: "read",
-        description: "Read a text file. offset is the first line, from 1; limit is a number of lines.",
-        parameters: "path:string offset?:integer limit?:integer",
+        description: "Read a text file. Each line is shown after its number and a tab. offset is \
+            the first line, from 1; limit is a number of lines; column is for a line that was cut.",
+        parameters: "path:string offset?:integer limit?:integer column?:integer",
     },
     Definition {
         name: "grep",
@@ -40,8 +41,9 @@ pub const DEFINITIONS: [Definition; 7] = [
     },
     Definition {
         name: "edit",
-        description: "Replace oldText, which must occur exactly once in the file, with newText.",
-        parameters: "path:string oldText:string newText:string",
+        description: "Replace text in a file. Each oldText must occur exactly once in the file as \
+            it is now, without line numbers. If one edit fails, none is made.",
+        parameters: "path:string edits:replacements",
     },
     Definition {
         name: "write",
@@ -52,13 +54,21 @@ pub const DEFINITIONS: [Definition; 7] = [
 
 impl Definition {
     pub fn for_model(&self) -> Tool {
-        let parameters = self.parameters.split(' ').filter_map(|it| it.split_once(':'));
-        let required: Vec<_> =
-            parameters.clone().map(|it| it.0).filter(|it| !it.ends_with('?')).collect();
-        let properties: Map<String, Value> = parameters
-            .map(|(name, kind)| (name.trim_end_matches('?').into(), json!({ "type": kind })))
-            .collect();
-        let schema = json!({ "type": "object", "properties": properties, "required": required });
-        Tool { name: self.name, description: self.description, parameters: schema }
+        Tool { name: self.name, description: self.description, parameters: object(self.parameters) }
     }
+}
+
+fn object(parameters: &str) -> Value {
+    let parameters = parameters.split(' ').filter_map(|it| it.split_once(':'));
+    let required: Vec<_> =
+        parameters.clone().map(|it| it.0).filter(|it| !it.ends_with('?')).collect();
+    let schema = |kind| match kind {
+        "replacements" => {
+            json!({ "type": "array", "items": object("oldText:string newText:string") })
+        }
+        kind => json!({ "type": kind }),
+    };
+    let properties: Map<String, Value> =
+        parameters.map(|(name, kind)| (name.trim_end_matches('?').into(), schema(kind))).collect();
+    json!({ "type": "object", "properties": properties, "required": required })
 }

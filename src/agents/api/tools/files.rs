@@ -1,14 +1,14 @@
-//! `read`, `edit` and `write`.
+//! `read` and `write`.
 
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde::Deserialize;
 
+use super::long_output::MOST_BYTES;
 use super::root::Root;
-use super::{Listing, Output};
-use crate::project::read_text;
+use super::{Output, given};
 
 const MOST_LINES: usize = 2000;
 const LARGEST_FILE: u64 = 64 << 20;
@@ -18,14 +18,7 @@ pub struct Read {
     path: String,
     offset: Option<usize>,
     limit: Option<usize>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Edit {
-    path: String,
-    old_text: String,
-    new_text: String,
+    column: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -34,31 +27,37 @@ pub struct Write {
     content: String,
 }
 
-pub fn read(root: &Root, Read { path, offset, limit }: Read) -> Output {
-    let text = read_text(&existing_file(root, &path)?)?;
+pub fn read(root: &Root, Read { path, offset, limit, column }: Read) -> Output {
+    let file = existing_file(root.resolve_to_read(&path)?, &path)?;
+    let text = root.text_of(&fs::read(file)?);
     ensure!(!text.contains('\0'), "{path} is not text");
-    let skipped = offset.unwrap_or(1).saturating_sub(1);
-    let mut listing = Listing::new(limit.unwrap_or(MOST_LINES));
-    let shown = text.lines().skip(skipped).take_while(|line| listing.add(line)).count();
-    let next = skipped.saturating_add(shown).saturating_add(1);
-    Ok(listing.finish("There are no lines there.", &format!("go on from offset {next}")))
+    let (first, total) = (given(offset).unwrap_or(1), text.lines().count());
+    if first > total {
+        return Ok(format!("There are no lines there: the file has {total}."));
+    }
+    let mut shown = String::new();
+    let mut column = given(column).unwrap_or(1);
+    for (number, line) in (1..).zip(text.lines()).skip(first - 1) {
+        let line = &line[line.floor_char_boundary(column - 1)..];
+        let is_enough = number - first == given(limit).unwrap_or(MOST_LINES);
+        if number > first && (is_enough || shown.len() + line.len() > MOST_BYTES) {
+            return Ok(format!("{shown}[{path} has {total} lines: go on from offset {number}]"));
+        }
+        let fitting = &line[..line.floor_char_boundary(MOST_BYTES)];
+        shown += &numbered(number, fitting);
+        if fitting.len() < line.len() {
+            let next = column + fitting.len();
+            return Ok(format!(
+                "{shown}[This line of {path} is cut: go on from offset {number}, column {next}]"
+            ));
+        }
+        column = 1;
+    }
+    Ok(shown)
 }
 
-pub fn edit(root: &Root, Edit { path, mut old_text, mut new_text }: Edit) -> Output {
-    let file = existing_file(root, &path)?;
-    let text = fs::read_to_string(&file)?;
-    // `read` does not show carriage returns, so the model cannot give them back.
-    if text.contains("\r\n")
-        && !old_text.contains('\r')
-        && !(old_text.contains('\n') && text.contains(&old_text))
-    {
-        old_text = old_text.replace('\n', "\r\n");
-        new_text = new_text.replace("\r\n", "\n").replace('\n', "\r\n");
-    }
-    let first = text.find(&old_text).with_context(|| format!("oldText is not in {path}"))?;
-    ensure!(text.rfind(&old_text) == Some(first), "oldText is in {path} more than once");
-    fs::write(file, text.replacen(&old_text, &new_text, 1))?;
-    Ok(format!("Edited {path}."))
+pub fn numbered(number: usize, line: &str) -> String {
+    format!("{number}\t{line}\n")
 }
 
 pub fn write(root: &Root, Write { path, content }: Write) -> Output {
@@ -70,9 +69,12 @@ pub fn write(root: &Root, Write { path, content }: Write) -> Output {
 }
 
 /// Never a pipe or a device, which could block for ever.
-fn existing_file(root: &Root, path: &str) -> anyhow::Result<PathBuf> {
-    let file = root.resolve(path)?;
+pub fn existing_file(file: PathBuf, path: &str) -> anyhow::Result<PathBuf> {
     ensure!(file.is_file(), "there is no file {path}");
-    ensure!(file.metadata()?.len() <= LARGEST_FILE, "{path} is over {} MB", LARGEST_FILE >> 20);
+    ensure!(
+        file.metadata()?.len() <= LARGEST_FILE,
+        "{path} is over {} MB: use grep",
+        LARGEST_FILE >> 20
+    );
     Ok(file)
 }

@@ -1,26 +1,26 @@
 //! The built-in agent's tools, under Pi's names and with Pi's parameters.
 
 mod definitions;
+mod edit;
 mod files;
+mod long_output;
 mod root;
 mod search;
 mod shell;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::definitions::DEFINITIONS;
+use self::long_output::OutputFiles;
 use self::root::Root;
 use super::wire::Tool;
 use crate::agents::Failure;
 use crate::agents::confinement::ToolGuard;
 use crate::agents::job::Job;
 use crate::model::tools::common_name;
-
-/// The most that one call gives the model.
-const MOST_BYTES: usize = 50 << 10;
 
 /// An error is for the model to read, and to put right.
 type Output = anyhow::Result<String>;
@@ -36,7 +36,10 @@ impl Toolbox {
         let (access, has_shell) = (&job.request.access, job.has_shell()?);
         let names = DEFINITIONS.iter().map(|tool| tool.name).filter(|name| access.allows(name));
         let names = names.filter(|name| has_shell || *name != "bash").collect();
-        let toolbox = Self { names, root: Root::new(&job.request.cwd)?, guard: job.tool_guard() };
+        let guard = job.tool_guard();
+        let log = job.request.logs.as_ref().map(|logs| logs.stdout.as_path());
+        let outputs = OutputFiles::beside(log, guard.secrets.clone());
+        let toolbox = Self { names, root: Root::new(&job.request.cwd, outputs)?, guard };
         for name in access.tools.iter().flatten().map(|name| common_name(name)) {
             if !toolbox.has(name) && !access.excludes(name) && !name.contains('*') {
                 job.recorder.note(format!("the api back end has no tool named {name}"));
@@ -72,12 +75,12 @@ impl Toolbox {
         match name {
             _ if !self.has(name) => Err(anyhow!("you have no tool named {name}")),
             "read" => off_thread(files::read, root, arguments).await,
-            "edit" => off_thread(files::edit, root, arguments).await,
+            "edit" => off_thread(edit::edit, root, arguments).await,
             "write" => off_thread(files::write, root, arguments).await,
             "grep" => off_thread(search::grep, root, arguments).await,
             "find" => off_thread(search::find, root, arguments).await,
             "ls" => off_thread(search::list, root, arguments).await,
-            _ => shell::run(&self.guard, parse(arguments)?, stop).await,
+            _ => shell::run(&self.guard, &root.outputs, parse(arguments)?, stop).await,
         }
     }
 }
@@ -92,37 +95,11 @@ async fn off_thread<A: DeserializeOwned + Send + 'static>(
 }
 
 fn parse<A: DeserializeOwned>(arguments: &Value) -> anyhow::Result<A> {
+    ensure!(arguments.is_object(), "the arguments are not a JSON object");
     A::deserialize(arguments).context("bad arguments")
 }
 
-/// Lines for the model, up to a count and a size.
-struct Listing {
-    text: String,
-    room: usize,
-    cut: bool,
-}
-
-impl Listing {
-    fn new(most_lines: usize) -> Self {
-        Self { text: String::new(), room: most_lines.max(1), cut: false }
-    }
-
-    /// Says whether the line fitted.
-    fn add(&mut self, line: &str) -> bool {
-        self.cut |= self.room == 0 || self.text.len() >= MOST_BYTES;
-        if !self.cut {
-            let kept = &line[..line.floor_char_boundary(MOST_BYTES)];
-            self.text.extend([kept, if kept.len() < line.len() { " [line cut]\n" } else { "\n" }]);
-            self.room -= 1;
-        }
-        !self.cut
-    }
-
-    fn finish(self, if_empty: &str, if_cut: &str) -> String {
-        match self.text.as_str() {
-            "" => if_empty.into(),
-            text if self.cut => format!("{text}[There is more: {if_cut}]"),
-            _ => self.text,
-        }
-    }
+/// Some models fill an optional number with 0 when they mean to leave it out.
+fn given(number: Option<usize>) -> Option<usize> {
+    number.filter(|number| *number > 0)
 }

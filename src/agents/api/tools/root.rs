@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use tokio_util::sync::CancellationToken;
 
+use super::long_output::OutputFiles;
 use crate::agents::Failure;
 use crate::project::paths::real_path;
 use crate::store::database;
@@ -13,13 +14,14 @@ use crate::store::database;
 pub struct Root {
     path: PathBuf,
     stop: CancellationToken,
+    pub outputs: OutputFiles,
 }
 
 impl Root {
-    pub fn new(cwd: &Path) -> Result<Self, Failure> {
+    pub fn new(cwd: &Path, outputs: OutputFiles) -> Result<Self, Failure> {
         let path = cwd.canonicalize().ok().filter(|path| path.is_dir());
         let missing = || Failure::not_started(format!("there is no directory {}", cwd.display()));
-        Ok(Self { path: path.ok_or_else(missing)?, stop: CancellationToken::new() })
+        Ok(Self { path: path.ok_or_else(missing)?, stop: CancellationToken::new(), outputs })
     }
 
     pub fn until(self, stop: &CancellationToken) -> Self {
@@ -37,6 +39,17 @@ impl Root {
         ensure!(real.starts_with(&self.path), "{given} is outside your working directory");
         ensure!(!database::is_part_of_one(&real), "{given} is moonflow's own store");
         Ok(real)
+    }
+
+    /// As `resolve`, but a file that holds a long output may be read wherever it is.
+    pub fn resolve_to_read(&self, given: &str) -> anyhow::Result<PathBuf> {
+        let real = real_path(&self.path.join(given))?;
+        if self.outputs.has(&real) { Ok(real) } else { self.resolve(given) }
+    }
+
+    /// A file's text, masked before any cut can part a secret.
+    pub fn text_of(&self, bytes: &[u8]) -> String {
+        self.outputs.secrets.mask(&encoding_rs::UTF_8.decode(bytes).0).into()
     }
 
     pub fn show(&self, path: &Path) -> String {
@@ -57,7 +70,7 @@ mod tests {
         std::fs::create_dir_all(inside.join("sub")).unwrap();
         symlink(folder.path(), inside.join("up")).unwrap();
         symlink(folder.path().join("new"), inside.join("dangling")).unwrap();
-        let root = Root::new(&inside).unwrap();
+        let root = Root::new(&inside, OutputFiles::beside(None, Default::default())).unwrap();
         let sibling = format!("{}-too/x", inside.display());
         for path in
             ["../x", "up/x", "dangling", "dangling/x", "missing/../../x", "sub/../..", &sibling]

@@ -10,11 +10,11 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContex
 use ignore::WalkBuilder;
 use serde::Deserialize;
 
+use super::long_output::Listing;
 use super::root::Root;
-use super::{Listing, Output};
+use super::{Output, given};
 
 const LONGEST_MATCH: usize = 500;
-const NARROW: &str = "narrow the search, or raise limit";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,23 +53,26 @@ pub fn grep(root: &Root, grep: Grep) -> Output {
         .before_context(context)
         .after_context(context)
         .build();
-    let mut listing = Listing::new(grep.limit.unwrap_or(100).saturating_mul(2 * context + 1));
-    for file in files(root, grep.path, grep.glob.as_deref().unwrap_or("*"))? {
-        let sink = Matches { file: root.show(&file), listing: &mut listing };
+    let mut listing =
+        Listing::new(given(grep.limit).unwrap_or(100).saturating_mul(2 * context + 1));
+    for file in
+        files(root, grep.path, grep.glob.as_deref().filter(|it| !it.is_empty()).unwrap_or("*"))?
+    {
+        let sink = Matches { file: root.show(&file), listing: &mut listing, root };
         if let Err(error) = searcher.search_path(&matcher, &file, sink) {
             listing.add(&format!("{} could not be searched: {error}", root.show(&file)));
         }
-        if listing.cut {
+        if listing.is_full() {
             break;
         }
     }
-    Ok(listing.finish("No matches.", NARROW))
+    Ok(listing.finish("No matches.", &root.outputs))
 }
 
 pub fn find(root: &Root, Find { pattern, path, limit }: Find) -> Output {
-    let mut listing = Listing::new(limit.unwrap_or(1000));
+    let mut listing = Listing::new(given(limit).unwrap_or(1000));
     files(root, path, &pattern)?.all(|file| listing.add(&root.show(&file)));
-    Ok(listing.finish("No files match.", NARROW))
+    Ok(listing.finish("No files match.", &root.outputs))
 }
 
 pub fn list(root: &Root, List { path, limit }: List) -> Output {
@@ -80,9 +83,9 @@ pub fn list(root: &Root, List { path, limit }: List) -> Output {
         names.push(format!("{}{slash}", entry.file_name().display()));
     }
     names.sort();
-    let mut listing = Listing::new(limit.unwrap_or(500));
+    let mut listing = Listing::new(given(limit).unwrap_or(500));
     names.iter().all(|name| listing.add(name));
-    Ok(listing.finish("The directory is empty.", "raise limit"))
+    Ok(listing.finish("The directory is empty.", &root.outputs))
 }
 
 /// The glob may match at any depth.
@@ -91,7 +94,7 @@ fn files<'a>(
     under: Option<String>,
     glob: &str,
 ) -> anyhow::Result<impl Iterator<Item = PathBuf> + use<'a>> {
-    let start = root.resolve(&under.unwrap_or_default())?;
+    let start = root.resolve_to_read(&under.unwrap_or_default())?;
     ensure!(start.exists(), "there is no {}", root.show(&start));
     let glob = format!("**/{}", glob.trim_start_matches("./"));
     let glob = GlobBuilder::new(&glob).literal_separator(true).build()?.compile_matcher();
@@ -109,13 +112,16 @@ fn files<'a>(
 struct Matches<'a> {
     file: String,
     listing: &'a mut Listing,
+    root: &'a Root,
 }
 
 impl Matches<'_> {
     fn add(&mut self, mark: char, number: Option<u64>, line: &[u8]) -> io::Result<bool> {
-        let text = String::from_utf8_lossy(&line[..line.len().min(LONGEST_MATCH)]);
+        let whole = self.root.text_of(line);
+        let text = &whole[..whole.floor_char_boundary(LONGEST_MATCH)];
+        let cut = if text.len() < whole.trim_end().len() { " [cut: read shows all]" } else { "" };
         let (file, number) = (&self.file, number.unwrap_or(0));
-        Ok(self.listing.add(&format!("{file}{mark}{number}{mark} {}", text.trim_end())))
+        Ok(self.listing.add(&format!("{file}{mark}{number}{mark} {}{cut}", text.trim_end())))
     }
 }
 

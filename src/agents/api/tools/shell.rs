@@ -6,7 +6,8 @@ use anyhow::bail;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{MOST_BYTES, Output};
+use super::Output;
+use super::long_output::{OutputFiles, Tail};
 use crate::agents::confinement::ToolGuard;
 use crate::process::{Clock, TimeLimits};
 
@@ -18,6 +19,7 @@ pub struct Bash {
 
 pub async fn run(
     guard: &ToolGuard,
+    outputs: &OutputFiles,
     Bash { command, timeout }: Bash,
     stop: &CancellationToken,
 ) -> Output {
@@ -25,18 +27,14 @@ pub async fn run(
     let total =
         timeout.and_then(|it| Duration::try_from_secs_f64(it).ok()).filter(|it| !it.is_zero());
     let mut clock = Clock::start(TimeLimits { total, idle: None }, stop);
-    let (mut tail, mut dropped) = (Vec::new(), 0);
-    let keep_the_end = |_, bytes: &[u8]| {
-        tail.extend(bytes);
-        dropped += tail.drain(..tail.len().saturating_sub(MOST_BYTES)).len();
+    let path = outputs.new_path();
+    let mut tail = Tail::new(path.as_deref(), &outputs.secrets);
+    let keep = |_, bytes: &[u8]| {
+        tail.add(bytes);
         true
     };
-    let ended = guard.supervisor.run(&launch, b"", &mut clock, keep_the_end).await?;
-    let output = match (String::from_utf8_lossy(&tail), dropped) {
-        (output, _) if output.is_empty() => "(no output)".into(),
-        (output, 0) => output.into_owned(),
-        (output, _) => format!("[The first {dropped} bytes are left out]\n{output}"),
-    } + &guard.shell_ended(&ended);
+    let ended = guard.supervisor.run(&launch, b"", &mut clock, keep).await?;
+    let output = tail.finish() + &guard.shell_ended(&ended);
     match (ended.stop, ended.code) {
         (Some(_), _) => bail!("the command timed out\n{output}"),
         (None, 0) => Ok(output),

@@ -2,8 +2,12 @@
 //! and responses, Anthropic's messages and Gemini's streaming, each at its usual path.
 //!
 //! Every reply reports 100 input tokens, 20 of them cached, and 10 output tokens.
+//!
+//! A request of the built-in agent that the real service would refuse is refused here too.
 
 mod request;
+mod rules;
+mod types;
 mod wire;
 
 use std::io::{BufReader, Read, Write};
@@ -27,6 +31,10 @@ pub enum Reply {
         message: String,
         retry_after: Option<u32>,
     },
+    /// A stream of just these events. A string stands for an event's data as it is.
+    Events(Vec<Value>),
+    /// Just this status and body.
+    Raw(u16, String),
     /// Starts an answer and closes the connection.
     Cut,
     /// Starts an answer and stops at the token limit.
@@ -114,6 +122,11 @@ impl Drop for Mock {
     }
 }
 
+/// Why the real service would refuse a request, if it would.
+pub fn objection(request: &Request) -> Option<String> {
+    rules::check(request).err().or_else(|| types::objection(request))
+}
+
 fn serve(mut connection: &TcpStream, state: &State) -> Option<()> {
     connection.set_nodelay(true).ok()?;
     let mut reader = BufReader::new(connection);
@@ -123,7 +136,13 @@ fn serve(mut connection: &TcpStream, state: &State) -> Option<()> {
             Protocol::Other => Reply::error(404, "not served"),
             _ => {
                 state.requests.lock().unwrap().push(request.clone());
-                (state.script)(&request)
+                // The agent programs also use features that their makers have not published.
+                let is_ours =
+                    request.headers.get("user-agent").is_some_and(|it| it.starts_with("moonflow/"));
+                match if is_ours { objection(&request) } else { None } {
+                    Some(objection) => Reply::error(400, &objection),
+                    None => (state.script)(&request),
+                }
             }
         };
         if let Reply::Hang = reply {

@@ -116,7 +116,7 @@ fn tool_names(tools: &Value) -> Vec<&str> {
     names.collect()
 }
 
-fn descendants(value: &Value) -> Vec<&Value> {
+pub(super) fn descendants(value: &Value) -> Vec<&Value> {
     let children: Vec<&Value> = match value {
         Value::Array(items) => items.iter().collect(),
         Value::Object(members) => members.values().collect(),

@@ -19,6 +19,11 @@ pub fn response(request: &Request, reply: &Reply) -> String {
             json!({ "type": "error", "error": { "type": "mock_error", "message": message } });
         return http(*status, "application/json", &wait.unwrap_or_default(), &body.to_string());
     }
+    match reply {
+        Reply::Raw(status, body) => return http(*status, "application/json", "", body),
+        Reply::Events(events) => return http(200, "text/event-stream", "", &stream(events)),
+        _ => {}
+    }
     let call_id = format!("call_{}", request.messages().len());
     let Events { mut opening, closing } = match request.protocol {
         Protocol::Responses => responses(reply, &call_id),
@@ -99,8 +104,9 @@ fn responses(reply: &Reply, id: &str) -> Events {
             json!({ "type": "function_call", "call_id": id, "name": name, "arguments": arguments })
         }
         _ => {
-            let content = [json!({ "type": "output_text", "text": words(reply) })];
-            json!({ "type": "message", "id": "msg_1", "role": "assistant", "content": content })
+            let content =
+                [json!({ "type": "output_text", "text": words(reply), "annotations": [] })];
+            json!({ "type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content })
         }
     };
     let usage = json!({
@@ -173,7 +179,7 @@ fn anthropic(reply: &Reply, id: &str, model: &str) -> Events {
 fn gemini(reply: &Reply) -> Events {
     let part = match reply {
         Reply::Tool(name, arguments) => {
-            json!({ "functionCall": { "name": name, "args": arguments } })
+            json!({ "functionCall": { "name": name, "args": arguments }, "thoughtSignature": "c2lnbmVk" })
         }
         _ => json!({ "text": words(reply) }),
     };

@@ -1,0 +1,49 @@
+//! The built-in agent when its context fills.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::json;
+
+use super::{PROTOCOLS, assert_fails_with, call, speaking};
+use crate::support::mock::{Mock, Reply};
+
+#[test]
+fn an_agent_that_fills_its_context_makes_room_and_finishes() {
+    for protocol in PROTOCOLS {
+        let reads = AtomicUsize::new(0);
+        let mock = Mock::start(move |request| match request.body.to_string().len() {
+            100_000.. => Reply::error(400, "prompt is too long"),
+            _ if request.tools().is_empty() => Reply::text("so far, so good"),
+            _ if reads.fetch_add(1, Ordering::Relaxed) < 8 => {
+                Reply::tool("read", json!({ "path": "a" }))
+            }
+            _ => Reply::text("done"),
+        });
+        let sandbox = speaking(protocol, "lab/m", &mock);
+        sandbox.write("a", "some words in a file\n".repeat(1500));
+        let result = call(&sandbox, "'the task'", "");
+        assert_eq!((&result["output"], &result["usage"]["toolCalls"]), (&json!("done"), &json!(8)));
+        let last = mock.requests().pop().unwrap();
+        assert!(last.prompt().starts_with("the task") && last.mentions("so far, so good"));
+        assert!(result["usage"]["turns"].as_u64() > Some(9), "summaries are paid for too");
+    }
+}
+
+#[test]
+fn a_context_that_is_always_full_is_given_up_on() {
+    let mock =
+        Mock::in_turn([Reply::tool("ls", json!({})), Reply::error(400, "prompt is too long")]);
+    assert_fails_with(&call(&speaking("openai", "lab/m", &mock), "'hi'", ""), "context overflow");
+    assert!(mock.requests().len() < 6);
+}
+
+#[test]
+fn ollama_is_caught_cutting_a_prompt() {
+    let choices = [json!({ "delta": { "content": "fine" }, "finish_reason": "stop" })];
+    let mock = Mock::in_turn([Reply::Events(vec![
+        json!({ "choices": choices, "usage": { "prompt_tokens": 4096 } }),
+    ])]);
+    let sandbox = speaking("openai", "ollama/m", &mock);
+    assert_eq!(call(&sandbox, "'word '.repeat(3500)", "")["output"], "fine");
+    assert_fails_with(&call(&sandbox, "'word '.repeat(5000)", ""), "OLLAMA_CONTEXT_LENGTH");
+}
