@@ -43,7 +43,8 @@ fn fields(value: &Value, path: &str) -> BTreeSet<String> {
 fn we_send_no_field_that_pi_does_not() {
     let cases: [(_, _, _, _, &[&str]); 4] = [
         ("openai", "openai-completions", "/v1", "qwen", &[]),
-        ("responses", "openai-responses", "/v1", "gpt-6-luna", &[]),
+        // Pi gives its instructions as a message, and says `strict` only to servers that it knows.
+        ("responses", "openai-responses", "/v1", "gpt-6-luna", &["/instructions", "/tools/strict"]),
         ("anthropic", "anthropic-messages", "", "claude-haiku-4-5", &[]),
         ("gemini", "google-generative-ai", "/v1beta", "gemini-3.8-flash", &[]),
     ];
