@@ -12,6 +12,7 @@ use super::transcript::Transcript;
 use super::{AgentReply, AgentRequest, Cause, Failure, Observer, Progress, Session};
 use crate::model::Usage;
 use crate::model::tools::Reach;
+use crate::model::touch::Touch;
 use crate::process::Secrets;
 use crate::project::agent_settings::Price;
 
@@ -123,7 +124,9 @@ impl<'a> Recorder<'a> {
             Reach::Anything => self.reply.activity.used_shell = true,
         }
         self.transcript.excerpt(&format!("tool {name}"), &arguments.to_string());
-        (self.observer)(Progress::ToolStarted { name, arguments, detail: detail(arguments) });
+        let (detail, touches) =
+            (detail(arguments), &Touch::of_tool(name, arguments, &self.request.cwd));
+        (self.observer)(Progress::ToolStarted { name, arguments, detail, touches });
         let call = ToolCall { id: id.into(), name: name.into(), arguments: arguments.clone() };
         self.running_tools.push(call);
     }

@@ -69,6 +69,7 @@ pub enum Progress<'a> {
         name: &'a str,
         arguments: &'a Value,
         detail: &'a str,
+        touches: &'a [crate::model::touch::Touch],
     },
     ToolEnded {
         name: &'a str,

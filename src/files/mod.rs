@@ -1,14 +1,22 @@
 //! The project's files, as a run sees and changes them.
 
 mod disk;
+mod git;
+mod known;
 mod listing;
+mod names;
+mod objects;
+mod packs;
 mod ranking;
 mod script_files;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod walk;
 pub mod worktree;
 
+pub use known::{KnownFiles, Written, net_edits};
 pub use listing::Listing;
+pub use packs::copy_contents;
 pub use script_files::{Files, Target, to_bytes, to_data};
 pub use tree::{Edited, WORKTREES_DIR, WorkingTree};

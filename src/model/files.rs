@@ -1,7 +1,9 @@
 //! The files, as the journal knows them: by path and by content, never by their bytes.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -141,6 +143,9 @@ pub trait Contents {
 
     fn matches(&self, path: &FilePath, content: &Content, pattern: &str) -> bool;
 
+    /// Whether any known file in the folder, or below it, counts.
+    fn any_file_in(&self, folder: &FilePath, counts: &dyn Fn(&FilePath) -> bool) -> bool;
+
     /// A file as a commit has it.
     fn committed(&self, commit: &Content, path: &FilePath) -> Option<Content>;
 
@@ -154,4 +159,36 @@ pub trait Contents {
 
     /// Whether a remote branch has this commit.
     fn is_pushed(&self, commit: &Content) -> bool;
+}
+
+/// The files when a run first needed them: a commit, and whatever differed from it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    pub coverage: Coverage,
+    pub head: Option<Content>,
+    pub files: BTreeMap<FilePath, Option<Content>>,
+    pub taken_at: SystemTime,
+}
+
+/// Which of the project's files a snapshot knows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Coverage {
+    /// Those that git tracks or does not ignore.
+    Repository,
+    /// Without git, those that no `.gitignore` names.
+    Folder,
+    /// None, since the folder is too large.
+    Nothing,
+}
+
+impl Snapshot {
+    pub fn notice(&self) -> Option<String> {
+        (self.coverage == Coverage::Nothing).then(|| {
+            "This folder is not a git repository and is too large to scan, so a resume will know \
+             only the files that calls name, and not what commands read or change"
+                .into()
+        })
+    }
 }

@@ -10,6 +10,7 @@ mod run;
 mod sandbox;
 mod spend;
 pub mod tools;
+pub mod touch;
 mod usage;
 mod verdict;
 

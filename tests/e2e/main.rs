@@ -8,6 +8,7 @@ mod checking;
 mod commands;
 mod drawing;
 mod effects;
+mod files;
 mod hosts;
 mod layers;
 mod manual;

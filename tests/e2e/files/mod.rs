@@ -1,0 +1,4 @@
+//! What a run knows of the files.
+
+mod known;
+mod touches;
