@@ -40,6 +40,11 @@ impl Inbox {
         (!waiting.is_empty()).then(|| waiting.join("\n\n"))
     }
 
+    /// Takes back messages that did not reach the agent after all.
+    pub(super) fn put_back(&self, texts: Vec<String>) {
+        locked(&self.0.state).waiting.splice(..0, texts);
+    }
+
     /// Waits for a message. Nothing is lost if this is dropped.
     pub async fn next(&self) -> String {
         loop {

@@ -54,6 +54,11 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// Some programs have no effort below `low`.
+    pub fn effort_from_low(&self) -> Option<&'a str> {
+        self.effort().map(|it| if matches!(it, "off" | "minimal") { "low" } else { it })
+    }
+
     pub fn launch(&self, program: PathBuf, arguments: Arguments) -> Launch {
         Launch {
             program,

@@ -29,7 +29,6 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use async_trait::async_trait;
-use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 pub use self::api::shown_address;
@@ -37,6 +36,7 @@ pub use self::choice::{Choice, backend_name, choose};
 pub use self::failure::{Cause, Class, Failure};
 pub use self::inbox::Inbox;
 use self::job::Job;
+use self::program::Pool;
 use self::recorder::Recorder;
 pub use self::reply::{Activity, AgentReply};
 pub use self::request::{AgentRequest, LogPaths, Observer, Progress};
@@ -53,7 +53,7 @@ fn all() -> Vec<Box<dyn Backend>> {
     vec![
         Box::new(pi::Pi::default()),
         Box::new(claude::Claude),
-        Box::new(codex::Codex::default()),
+        Box::new(codex::Codex),
         Box::new(api::Api::default()),
     ]
 }
@@ -71,8 +71,6 @@ trait Backend: Send + Sync {
 
     /// The model that a call gets when it names `model` and no provider, if that is known here.
     fn model_for(&self, run: &Run, model: Option<&str>) -> Option<String>;
-
-    async fn shutdown(&self) {}
 }
 
 pub struct BackendOptions {
@@ -90,6 +88,7 @@ struct Run {
     tiers: Tiers,
     supervisor: Supervisor,
     scratch: Scratch,
+    pool: Pool,
 }
 
 impl Run {
@@ -126,7 +125,8 @@ impl Backends {
     ) -> Self {
         api::keys(&options.settings).for_each(|key| secrets.add(&key));
         let tiers = Tiers::new(&options.settings);
-        let run = Run { options, backend, tiers, supervisor, scratch: Scratch::default() };
+        let (scratch, pool) = Default::default();
+        let run = Run { options, backend, tiers, supervisor, scratch, pool };
         Self { run, secrets, all: all(), notes_given: Mutex::default() }
     }
 
@@ -186,7 +186,7 @@ impl Backends {
 
     /// Ends the warm workers, and then every other process of the run.
     pub async fn shutdown(&self) {
-        join_all(self.all.iter().map(|backend| backend.shutdown())).await;
+        self.run.pool.drain().await;
         self.run.supervisor.shutdown().await;
         self.run.scratch.remove();
     }

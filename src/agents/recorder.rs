@@ -20,7 +20,9 @@ pub struct Recorder<'a> {
     pub reply: AgentReply,
     pub stdout: Log<'a>,
     pub stderr: Log<'a>,
-    /// One that the back end keeps, until it is marked as holding a turn.
+    /// Steering that was passed to a program, which has not yet taken it up.
+    pub unheard: Vec<String>,
+    /// One that the back end keeps.
     pub(super) session: Option<&'a Session>,
     transcript: Transcript<'a>,
     request: &'a AgentRequest,
@@ -54,6 +56,7 @@ impl<'a> Recorder<'a> {
             reply: AgentReply { access: request.access.clone(), ..AgentReply::default() },
             stdout: Log::new(logs.map(|logs| logs.stdout.as_path()), secrets),
             stderr: Log::new(logs.map(|logs| logs.stderr.as_path()), secrets),
+            unheard: Vec::new(),
             session: None,
             transcript,
             request,
@@ -69,6 +72,20 @@ impl<'a> Recorder<'a> {
 
     pub fn masked<'b>(&self, bytes: &'b [u8]) -> std::borrow::Cow<'b, [u8]> {
         self.secrets.mask_bytes(bytes)
+    }
+
+    /// Masking JSON as text could break it, where a secret is a number.
+    pub fn mask_strings(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                if let std::borrow::Cow::Owned(masked) = self.secrets.mask(text) {
+                    *text = masked;
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_strings(item)),
+            Value::Object(members) => members.values_mut().for_each(|it| self.mask_strings(it)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
     }
 
     pub fn streamed(&self, text: &str) {
@@ -88,6 +105,14 @@ impl<'a> Recorder<'a> {
     /// Text from the inbox has been passed on.
     pub fn steered(&mut self, text: &str) {
         self.transcript.whole("steering", text);
+    }
+
+    /// The program has added a message from the user to its conversation.
+    pub fn heard(&mut self, message: &str) {
+        while let Some(text) = self.unheard.first().filter(|text| message.contains(text.trim())) {
+            self.transcript.whole("steering", text);
+            self.unheard.remove(0);
+        }
     }
 
     /// The agent loads files of these names from its directory, and from those above it in the
@@ -154,12 +179,27 @@ impl<'a> Recorder<'a> {
         self.reply.denials.push(denial);
     }
 
+    /// The session's folder now holds a finished turn on this try's prompt.
+    pub fn turn_kept(&mut self) {
+        if let Some(session) = self.session
+            && !self.reply.is_in_session
+        {
+            match session.note_turn(self.backend) {
+                Ok(()) => self.reply.is_in_session = true,
+                Err(error) => self.session_lost(&error),
+            }
+        }
+    }
+
+    pub fn session_lost(&mut self, error: &std::io::Error) {
+        self.note(format!("a session cannot be kept: {error}"));
+        self.session = None;
+    }
+
     /// Call it once a turn, and after the turn is in the session's folder.
     pub fn spent(&mut self, usage: Usage) {
-        if let Some(session) = self.session.take_if(|_| usage.turns > 0)
-            && let Err(error) = session.note_turn(self.backend)
-        {
-            self.note(format!("a session cannot be kept: {error}"));
+        if usage.turns > 0 {
+            self.turn_kept();
         }
         self.reply.usage += usage;
         // A configured price wins over the agent's own estimate.
@@ -187,6 +227,7 @@ impl<'a> Recorder<'a> {
         if let Err(failure) = &result {
             self.transcript.excerpt("failed", &failure.to_string());
         }
+        self.request.inbox.put_back(self.unheard);
         let mut reply = self.reply;
         crate::project::locked(&self.sandbox_report).add_to(&mut reply);
         if result.is_ok() && !self.has_answer {

@@ -20,6 +20,8 @@ pub struct AgentReply {
     pub access: Access,
     pub activity: Activity,
     pub usage: Usage,
+    /// The session holds the prompt and a turn on it, so the next try can go on from there.
+    pub is_in_session: bool,
     /// The uses of tools that the agent was refused, as `bash: npm test`.
     pub denials: Vec<String>,
     /// The worst of its commands. It says something only of a possible repeat.

@@ -13,14 +13,24 @@ use crate::project::locked;
 pub struct Scratch(Mutex<Option<TempDir>>);
 
 impl Scratch {
-    /// The same text gets the same path, so that warm workers can still be matched by their flags.
-    pub fn file(&self, text: &str) -> io::Result<PathBuf> {
+    pub fn folder(&self) -> io::Result<PathBuf> {
         let mut slot = locked(&self.0);
         let folder = match &*slot {
             Some(folder) => folder,
             None => slot.insert(private_folder()?),
         };
-        let path = folder.path().join(hex::encode(&Sha256::digest(text)[..16]));
+        Ok(folder.path().into())
+    }
+
+    /// The same text gets the same path, so that warm workers can still be matched by their flags.
+    pub fn file(&self, text: &str) -> io::Result<PathBuf> {
+        self.file_ending("", text)
+    }
+
+    pub fn file_ending(&self, suffix: &str, text: &str) -> io::Result<PathBuf> {
+        let path = self.folder()?.join(hex::encode(&Sha256::digest(text)[..16]) + suffix);
+        // Another call must not find the file half written.
+        let _writing = locked(&self.0);
         if !path.exists() {
             std::fs::write(&path, text)?;
         }

@@ -2,58 +2,115 @@
 
 use serde_json::Value;
 
-use crate::agents::program::{Dialect, count, list, text, words};
+use super::session;
+use crate::agents::program::{TurnLog, count, list, text, words};
 use crate::agents::recorder::Recorder;
 use crate::agents::{Cause, Failure};
 use crate::model::Usage;
 use crate::model::tools::common_name;
 
-#[derive(Default)]
+/// The reasons in a failed result that say more than the code of its error.
+const ENDINGS: [(&str, Cause); 9] = [
+    ("error_max_turns", Cause::TurnLimit),
+    ("error_max_budget_usd", Cause::TurnLimit),
+    ("refusal", Cause::Refused),
+    ("prompt_too_long", Cause::ContextOverflow),
+    ("blocking_limit", Cause::ContextOverflow),
+    ("rapid_refill_breaker", Cause::ContextOverflow),
+    ("malformed_tool_use_exhausted", Cause::CutStream),
+    ("five_hour_line_reached", Cause::Quota),
+    ("usage_limit_reached", Cause::Quota),
+];
+
 pub struct Events {
-    verdict: Option<Result<(), Failure>>,
+    log: TurnLog,
+    pub has_prompt: bool,
+    /// It started something whose end would be told to whichever call came next.
+    pub has_background_work: bool,
     turn: Usage,
     turn_text: String,
     /// After a stop at the token limit it asks the model to go on, but reports only the last part.
     earlier_parts: String,
-}
-
-impl Dialect for Events {
-    fn event(&mut self, event: &Value, recorder: &mut Recorder<'_>) -> bool {
-        let blocks = list(&event["message"]["content"]).iter();
-        match (text(&event["type"]), text(&event["subtype"])) {
-            ("stream_event", _) if event["parent_tool_use_id"].is_null() => {
-                self.streamed(&event["event"], recorder);
-            }
-            ("assistant", _) => {
-                for call in blocks.filter(|block| block["type"] == "tool_use") {
-                    recorder.tool_started(
-                        text(&call["id"]),
-                        common_name(text(&call["name"])),
-                        &call["input"],
-                    );
-                }
-            }
-            ("user", _) => {
-                for result in blocks.filter(|block| block["type"] == "tool_result") {
-                    let (id, output) = (text(&result["tool_use_id"]), words(&result["content"]));
-                    recorder.tool_ended(id, &output, result["is_error"] == true);
-                }
-            }
-            ("system", "api_retry") => {
-                recorder.retrying(&provider_failure(&event["error_status"], text(&event["error"])));
-            }
-            ("result", _) => self.result(event, recorder),
-            (kind, _) => return !kind.is_empty(),
-        }
-        true
-    }
-
-    fn verdict(&mut self, _: &mut Recorder<'_>) -> Option<Result<(), Failure>> {
-        self.verdict.take()
-    }
+    /// The code of the latest error, and the latest word on the subscription's limit.
+    error_code: String,
+    limit: Value,
 }
 
 impl Events {
+    pub fn new(log: TurnLog) -> Self {
+        Self {
+            log,
+            has_prompt: false,
+            has_background_work: false,
+            turn: Usage::default(),
+            turn_text: String::new(),
+            earlier_parts: String::new(),
+            error_code: String::new(),
+            limit: Value::Null,
+        }
+    }
+
+    /// Gives the verdict, if this event is the result.
+    pub fn take(
+        &mut self,
+        event: &Value,
+        recorder: &mut Recorder<'_>,
+    ) -> Option<Result<(), Failure>> {
+        let is_nested = !event["parent_tool_use_id"].is_null();
+        match (text(&event["type"]), text(&event["subtype"])) {
+            ("stream_event", _) if !is_nested => self.streamed(&event["event"], recorder),
+            ("assistant", _) => self.assistant(event, is_nested, recorder),
+            ("user", _) => self.user(event, is_nested, recorder),
+            ("rate_limit_event", _) => self.limit = event["rate_limit_info"].clone(),
+            ("system", "compact_boundary") => self.log.pending.push(session::entry(event)),
+            ("system", "background_tasks_changed") => {
+                self.has_background_work |= !list(&event["tasks"]).is_empty();
+            }
+            ("system", "api_retry") => {
+                let code = text(&event["error"]);
+                recorder.retrying(&Failure::of_code(code, status(&event["error_status"]), code));
+            }
+            ("result", _) => return Some(self.result(event, recorder)),
+            _ => {}
+        }
+        None
+    }
+
+    fn assistant(&mut self, event: &Value, is_nested: bool, recorder: &mut Recorder<'_>) {
+        if !is_nested {
+            self.error_code = text(&event["error"]).into();
+            if self.error_code.is_empty() && event["aborted"] != true {
+                self.log.pending.push(session::entry(event));
+            }
+        }
+        for call in blocks(event, "tool_use") {
+            let name = text(&call["name"]);
+            self.has_background_work |= matches!(name, "ScheduleWakeup" | "CronCreate");
+            // What it said before the call comes first in the transcript.
+            if !is_nested {
+                recorder.said(&self.turn_text);
+            }
+            recorder.tool_started(text(&call["id"]), common_name(name), &call["input"]);
+        }
+    }
+
+    fn user(&mut self, event: &Value, is_nested: bool, recorder: &mut Recorder<'_>) {
+        if !is_nested {
+            self.log.pending.push(session::entry(event));
+            if blocks(event, "tool_result").next().is_some() {
+                self.log.save(recorder);
+            }
+        }
+        if event["isReplay"] == true {
+            self.has_prompt = true;
+            recorder.heard(&words(&event["message"]["content"]));
+        }
+        for result in blocks(event, "tool_result") {
+            let (id, output) = (text(&result["tool_use_id"]), words(&result["content"]));
+            recorder.tool_ended(id, &output, result["is_error"] == true);
+        }
+    }
+
     fn streamed(&mut self, event: &Value, recorder: &mut Recorder<'_>) {
         let delta = &event["delta"];
         match text(&event["type"]) {
@@ -61,6 +118,8 @@ impl Events {
                 let (model, usage) = (&event["message"]["model"], &event["message"]["usage"]);
                 recorder.reply.model = Some(format!("anthropic/{}", text(model)));
                 self.turn_text.clear();
+                // A reply that broke off is asked for again.
+                self.log.pending.retain(|entry| entry["type"] != "assistant");
                 self.turn = Usage {
                     input: count(&usage["input_tokens"]),
                     cache_read: count(&usage["cache_read_input_tokens"]),
@@ -74,6 +133,7 @@ impl Events {
             }
             "message_delta" => {
                 let output = count(&event["usage"]["output_tokens"]);
+                self.log.save(recorder);
                 recorder.spent(Usage { output, ..self.turn }.as_one_turn());
                 recorder.said(&self.turn_text);
                 match text(&delta["stop_reason"]) {
@@ -86,34 +146,48 @@ impl Events {
         }
     }
 
-    fn result(&mut self, result: &Value, recorder: &mut Recorder<'_>) {
+    fn result(&mut self, result: &Value, recorder: &mut Recorder<'_>) -> Result<(), Failure> {
         count_all_models(result, recorder);
         for denial in list(&result["permission_denials"]) {
-            let tool = text(&denial["tool_name"]);
-            recorder.note(format!(
-                "Claude Code denied an agent a use of {tool}: its permission rules do not allow it"
-            ));
+            recorder.denied(common_name(text(&denial["tool_name"])), &denial["tool_input"]);
         }
-        let answer = text(&result["result"]);
-        self.verdict = Some(match (text(&result["subtype"]), text(&result["stop_reason"])) {
-            ("success", _) if result["is_error"] == true => {
-                Err(provider_failure(&result["api_error_status"], answer))
-            }
-            ("success", "max_tokens") => Err(Failure::token_limit()),
-            ("success", "refusal") => Err(Failure::new(Cause::Provider, "the model refused")),
-            ("success", _) => {
-                recorder.said(&(std::mem::take(&mut self.earlier_parts) + answer));
-                Ok(())
-            }
-            ("error_max_turns", _) => {
-                Err(Failure::new(Cause::TurnLimit, "Claude Code ran out of turns"))
-            }
-            (subtype, _) => {
-                let errors: Vec<_> = list(&result["errors"]).iter().map(text).collect();
-                Err(Failure::of_provider(None, &format!("{subtype}: {}", errors.join("; "))))
-            }
-        });
+        let subtype = text(&result["subtype"]);
+        if subtype != "success" || result["is_error"] == true {
+            return Err(self.failure(result));
+        }
+        if let Some(failure) = result["stop_reason"].as_str().and_then(Failure::of_stop) {
+            return Err(failure);
+        }
+        // A reply that was not streamed is still pending.
+        if !self.log.pending.is_empty() {
+            self.log.save(recorder);
+        }
+        recorder.said(&(std::mem::take(&mut self.earlier_parts) + text(&result["result"])));
+        Ok(())
     }
+
+    fn failure(&self, result: &Value) -> Failure {
+        let errors: Vec<_> = list(&result["errors"]).iter().map(text).collect();
+        let message = match text(&result["subtype"]) {
+            "success" => text(&result["result"]).into(),
+            subtype => format!("{subtype}: {}", errors.join("; ")),
+        };
+        let reasons = ["subtype", "stop_reason", "terminal_reason", "api_error"];
+        let cause = reasons.iter().find_map(|key| {
+            ENDINGS.iter().find(|(reason, _)| result[key] == *reason).map(|(_, cause)| *cause)
+        });
+        let failure = match cause {
+            Some(cause) => Failure::new(cause, message),
+            None => {
+                Failure::of_code(&self.error_code, status(&result["api_error_status"]), &message)
+            }
+        };
+        failure.with_claude_limit(&self.limit)
+    }
+}
+
+fn blocks<'a>(event: &'a Value, kind: &str) -> impl Iterator<Item = &'a Value> {
+    list(&event["message"]["content"]).iter().filter(move |block| block["type"] == kind)
 }
 
 /// The result's totals also hold nested agents and requests that were not streamed.
@@ -129,6 +203,6 @@ fn count_all_models(result: &Value, recorder: &mut Recorder<'_>) {
     recorder.spent(Usage::default());
 }
 
-fn provider_failure(status: &Value, message: &str) -> Failure {
-    Failure::of_provider(status.as_u64().and_then(|status| status.try_into().ok()), message)
+fn status(code: &Value) -> Option<u16> {
+    code.as_u64()?.try_into().ok()
 }

@@ -1,22 +1,29 @@
-//! The `claude` back end: one `claude --print` process a call.
+//! The `claude` back end: warm `claude --print` processes, cleared between calls.
 
+mod conversation;
 mod events;
+mod flags;
+mod session;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use serde_json::json;
 
-use self::events::Events;
-use super::job::{Arguments, Job};
-use super::program::run_once;
+use self::conversation::Call;
+use super::job::Job;
+use super::program::{ModelVariables, TurnLog, read_json};
 use super::{Backend, Failure, Run, choice};
-use crate::model::Access;
-use crate::model::tools::{EDITING, claude_names};
 use crate::project::agent_settings::Settings;
+use crate::project::variable;
 
 const NAME: &str = "claude";
+const CONTEXT_FILES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md"];
+/// The switch of each cloud that serves Claude, and that cloud's variables.
+const CLOUDS: [(&str, &str); 3] = [
+    ("CLAUDE_CODE_USE_BEDROCK", " AWS_*"),
+    ("CLAUDE_CODE_USE_VERTEX", " GOOGLE_* GCLOUD_* CLOUDSDK_* CLOUD_ML_REGION VERTEX_*"),
+    ("CLAUDE_CODE_USE_FOUNDRY", " AZURE_*"),
+];
 
 pub struct Claude;
 
@@ -35,7 +42,15 @@ impl Backend for Claude {
         job.refuse_pi_resources(NAME)?;
         let program = program(&job.run.options.settings)?;
         let model = self.model_for(job.run, job.request.model.as_deref());
-        let mut launch = job.launch(program, flags(job, model.as_deref())?);
+        let mut flags = flags::of(job, model.as_deref())?;
+        let (log, earlier) = TurnLog::open(job)?;
+        let resumed = session::file_to_resume(job, earlier)?;
+        flags.option("--resume", resumed.as_ref().map(|file| file.path()));
+
+        let mut launch = job.launch(program, flags);
+        if launch.environment.isolated {
+            variables().add_to(&mut launch.environment);
+        }
         // With this set, some versions refuse to start inside another Claude Code.
         launch.withheld.push("CLAUDECODE".into());
         let mut switch_off = |name: &str| launch.environment.set.insert(name.into(), "1".into());
@@ -45,11 +60,10 @@ impl Backend for Claude {
             switch_off("CLAUDE_CODE_DISABLE_CLAUDE_MDS");
         }
         job.recorder.reply.model = model;
-        job.recorder.loads_context(&["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"]);
-        // Without `client_composed`, `/name` would run a command and `@path` would send a file.
-        let message = json!({ "role": "user", "content": job.request.prompt });
-        let input = json!({ "type": "user", "client_composed": true, "message": message });
-        run_once::<Events>(job, &launch, &format!("{input}\n")).await
+        job.recorder.loads_context(&CONTEXT_FILES);
+        // Without its commands it cannot be cleared, and no other call would resume the same file.
+        let is_single_use = resumed.is_some() || job.request.access.include_skills == Some(false);
+        job.run.pool.converse(job, launch, &mut Call::new(log, is_single_use)).await
     }
 
     fn model_for(&self, run: &Run, model: Option<&str>) -> Option<String> {
@@ -59,52 +73,20 @@ impl Backend for Claude {
     }
 }
 
-fn flags(job: &Job<'_>, model: Option<&str>) -> Result<Arguments, Failure> {
-    let request = job.request;
-    let mut flags = Arguments::default();
-    flags.add(["--print", "--verbose", "--no-session-persistence", "--include-partial-messages"]);
-    flags.add(["--input-format", "stream-json", "--output-format", "stream-json"]);
-    flags.option("--model", model);
-    let effort = job.effort().map(|it| if matches!(it, "off" | "minimal") { "low" } else { it });
-    flags.option("--effort", effort);
-    flags.option("--setting-sources", (!job.trusts_project()).then_some("user"));
-    flags.flag("--strict-mcp-config", request.access.include_extensions != Some(true));
-    flags.flag("--disable-slash-commands", request.access.include_skills == Some(false));
-    restrict(&mut flags, &request.access);
-    let in_file =
-        |text: &Option<String>| text.as_ref().map(|it| job.run.scratch.file(it)).transpose();
-    flags.option("--system-prompt-file", in_file(&request.system_prompt)?);
-    flags.option("--append-system-prompt-file", in_file(&request.append_system_prompt)?);
-    Ok(flags)
-}
-
-/// Edits in the agent's directory are accepted. Commands stay subject to the user's own rules.
-fn restrict(flags: &mut Arguments, access: &Access) {
-    let may_edit = EDITING.iter().any(|tool| access.allows(tool));
-    flags.add(["--permission-mode", if may_edit { "acceptEdits" } else { "dontAsk" }]);
-    let mut denied = translated(&access.exclude_tools);
-    if let Some(tools) = &access.tools {
-        let listed = translated(tools);
-        // `--tools` covers only the built-in ones.
-        if !listed.iter().any(|tool| tool.starts_with("mcp__")) {
-            denied.insert("mcp__*");
-        }
-        flags.option("--tools", [joined(&listed)]);
-        // These ask at every use, and nobody is there: naming one is the answer.
-        let web = &listed & &BTreeSet::from(["WebSearch", "WebFetch"]);
-        flags.option("--allowedTools", (!web.is_empty()).then(|| joined(&web)));
-    }
-    flags.option("--disallowedTools", (!denied.is_empty()).then(|| joined(&denied)));
-}
-
-fn translated(tools: &[String]) -> BTreeSet<&str> {
-    tools.iter().flat_map(|tool| claude_names(tool)).collect()
-}
-
-fn joined(tools: &BTreeSet<&str>) -> String {
-    Vec::from_iter(tools.iter().copied()).join(",")
-}
-
 fn program(settings: &Settings) -> Result<PathBuf, Failure> {
     choice::program(NAME, settings.programs.claude.as_deref(), "@anthropic-ai/claude-code")
+}
+
+fn variables() -> ModelVariables {
+    let folder = variable("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+    let folder = folder.or_else(|| Some(std::env::home_dir()?.join(".claude")));
+    let settings = folder.and_then(|it| read_json(&it.join("settings.json"))).unwrap_or_default();
+    let mut patterns =
+        String::from("ANTHROPIC_* CLAUDE_CONFIG_DIR CLAUDE_CODE_* API_TIMEOUT_MS DISABLE_*");
+    for (switch, more) in CLOUDS {
+        if variable(switch).is_some() || settings["env"].get(switch).is_some() {
+            patterns += more;
+        }
+    }
+    ModelVariables { patterns, settings: settings["apiKeyHelper"].to_string() }
 }

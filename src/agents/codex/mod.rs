@@ -1,34 +1,28 @@
-//! The `codex` back end: one `codex exec` process a call.
+//! The `codex` back end: warm `codex app-server` processes, with a new thread for each call.
 
 mod events;
 mod sandbox;
 mod schema;
+mod thread;
+mod tools;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use async_trait::async_trait;
-use serde_json::Value;
-use tokio::sync::Mutex;
 use toml::Value as Toml;
 
-use self::events::Events;
 use self::sandbox::Sandbox;
+use self::thread::Thread;
 use super::job::{Arguments, Job};
-use super::program::{list, run_once};
+use super::program::ModelVariables;
 use super::{Backend, Failure, Run, choice, tiers};
 use crate::project::agent_settings::Settings;
+use crate::project::variable;
 
 const NAME: &str = "codex";
 const PROVIDERS: [&str; 2] = ["openai", "openai-codex"];
-/// Well under the system's limit on one argument, even when quoted.
-const LONGEST_INSTRUCTIONS: usize = 48 << 10;
 
-#[derive(Default)]
-pub struct Codex {
-    /// The names of the MCP servers configured for a directory.
-    servers: Mutex<HashMap<PathBuf, Vec<String>>>,
-}
+pub struct Codex;
 
 #[async_trait]
 impl Backend for Codex {
@@ -49,24 +43,16 @@ impl Backend for Codex {
         let model = self.model_for(run, request.model.as_deref());
 
         let mut flags = Arguments::default();
-        flags.add(["exec", "--json", "--ephemeral", "--skip-git-repo-check"]);
-        flags.option("--model", &model);
-        let effort =
-            job.effort().map(|it| if matches!(it, "off" | "minimal") { "low" } else { it });
-        flags.option("-c", effort.map(|effort| setting("model_reasoning_effort", effort)));
+        flags.add(["app-server"]);
         sandbox.apply(&mut flags);
         flags.option("-c", scope(job));
-        if bars_extensions(job) {
-            let names = self.servers(job, &program).await?;
-            flags.option("-c", [setting("mcp_servers", each(names, "enabled", false.into()))]);
+        let mut launch = job.launch(program, flags);
+        if launch.environment.isolated {
+            variables().add_to(&mut launch.environment);
         }
-        let prompt = instruct(job, &mut flags)?;
-        flags.add(["-"]);
-
-        job.recorder.reply.model = model.map(|id| format!("openai/{id}"));
         job.recorder.loads_context(&["AGENTS.override.md", "AGENTS.md"]);
-        let launch = job.launch(program, flags);
-        run_once::<Events>(job, &launch, &prompt).await?;
+        let mut thread = Thread::new(job, model, &sandbox)?;
+        run.pool.converse(job, launch, &mut thread).await?;
         // Codex looks at files through its shell, which a read-only sandbox keeps harmless.
         job.recorder.reply.activity.used_shell &= sandbox.writable || !bars_extensions(job);
         Ok(())
@@ -79,36 +65,6 @@ impl Backend for Codex {
         let configured =
             ["codex", "openai-codex"].iter().find_map(|it| run.tiers.configured(it, model));
         Some(configured.or(tiers::built_in("openai-codex", model)).unwrap_or(model).into())
-    }
-}
-
-impl Codex {
-    /// They run outside the sandbox, and Codex has no switch for all of them at once.
-    async fn servers(&self, job: &Job<'_>, program: &Path) -> Result<Vec<String>, Failure> {
-        let mut known = job.clock.race(self.servers.lock()).await?;
-        if let Some(names) = known.get(&job.request.cwd).filter(|_| job.request.approve.is_none()) {
-            return Ok(names.clone());
-        }
-        let mut flags = Arguments::default();
-        flags.add(["mcp", "list", "--json"]);
-        flags.option("-c", scope(job));
-        let launch = job.launch(program.into(), flags);
-        let listing =
-            job.run.supervisor.capture(&launch, job.request.limits, job.clock.cancel).await?;
-        if let Some(stop) = listing.ended.stop {
-            return Err(job.clock.failure(stop));
-        }
-        let servers: Value = serde_json::from_slice(&listing.stdout).map_err(|_| {
-            let errors = String::from_utf8_lossy(&listing.stderr);
-            Failure::not_started(format!("codex could not list its MCP servers: {}", errors.trim()))
-        })?;
-        let names =
-            list(&servers).iter().filter_map(|server| Some(server["name"].as_str()?.into()));
-        let names: Vec<String> = names.collect();
-        if job.request.approve.is_none() {
-            known.insert(job.request.cwd.clone(), names.clone());
-        }
-        Ok(names)
     }
 }
 
@@ -137,24 +93,21 @@ fn scope(job: &Job<'_>) -> Vec<String> {
     settings
 }
 
-/// Adds the system prompts and the schema, and gives the prompt.
-fn instruct(job: &Job<'_>, flags: &mut Arguments) -> Result<String, Failure> {
-    let (request, scratch) = (job.request, &job.run.scratch);
-    if let Some(text) = &request.system_prompt {
-        let path = scratch.file(text)?;
-        flags.option("-c", [setting("model_instructions_file", &*path.to_string_lossy())]);
+/// Where Codex keeps its settings and its login.
+fn home() -> PathBuf {
+    let usual = || std::env::home_dir().unwrap_or_else(|| "/".into()).join(".codex");
+    variable("CODEX_HOME").map_or_else(usual, PathBuf::from)
+}
+
+fn variables() -> ModelVariables {
+    let settings = std::fs::read_to_string(home().join("config.toml")).unwrap_or_default();
+    let settings: toml::Table = settings.parse().unwrap_or_default();
+    let mut patterns = String::from("OPENAI_* CODEX_*");
+    if settings.get("model_provider").and_then(Toml::as_str) == Some("amazon-bedrock") {
+        patterns += " AWS_*";
     }
-    // Any other schema reaches the model through the instructions alone.
-    if let Some(schema) = request.schema.as_deref().filter(|schema| schema::is_strict(schema)) {
-        flags.option("--output-schema", [scratch.file(&schema.to_string())?]);
-    }
-    match request.append_system_prompt.as_deref() {
-        Some(text) if text.len() > LONGEST_INSTRUCTIONS => {
-            return Ok(format!("{text}\n\n{}", request.prompt));
-        }
-        text => flags.option("-c", text.map(|text| setting("developer_instructions", text))),
-    }
-    Ok(request.prompt.clone())
+    let providers = settings.get("model_providers").map(Toml::to_string);
+    ModelVariables { patterns, settings: providers.unwrap_or_default() }
 }
 
 fn setting(key: &str, value: impl Into<Toml>) -> String {

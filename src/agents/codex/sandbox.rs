@@ -1,6 +1,8 @@
 //! Codex has no list of tools, only a shell and a sandbox around it.
 
-use super::setting;
+use serde_json::{Value, json};
+
+use super::{home, setting};
 use crate::agents::Failure;
 use crate::agents::job::Arguments;
 use crate::model::Access;
@@ -35,13 +37,20 @@ impl Sandbox {
         Ok(Self { writable, shell, web_search: chosen.then(|| access.allows("web_search")) })
     }
 
-    pub fn apply(&self, flags: &mut Arguments) {
-        flags.add(["--sandbox", if self.writable { "workspace-write" } else { "read-only" }]);
-        if !self.writable {
-            // Otherwise an automatic reviewer, or a saved rule, could let a command out.
-            flags.option("-c", [setting("approval_policy", "never")]);
-            flags.add(["--ignore-rules"]);
+    /// Chooses it in the parameters that start a thread.
+    pub fn choose(&self, thread: &mut Value) {
+        if self.writable {
+            thread["sandbox"] = "workspace-write".into();
+            return;
         }
+        // A saved rule lets a command out of the sandbox, unless some file is hidden by it.
+        let hidden = json!({ home().join("auth.json").to_string_lossy(): "deny" });
+        let profile = json!({ "extends": ":read-only", "filesystem": hidden });
+        thread["config"]["permissions"] = json!({ "moonflow": profile });
+        thread["permissions"] = "moonflow".into();
+    }
+
+    pub fn apply(&self, flags: &mut Arguments) {
         if !self.shell {
             let keys = ["features.shell_tool", "features.view_image", "agents.enabled"];
             flags.option("-c", keys.map(|key| setting(key, false)));

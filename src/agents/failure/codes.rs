@@ -109,7 +109,18 @@ const CLAUDE_CODE: Table = &[
 
 /// The `codexErrorInfo` of its app server, and the codes of its login service.
 const CODEX: Table = &[
-    (Quota, &["usageLimitExceeded"]),
+    (
+        Quota,
+        &[
+            "usageLimitExceeded",
+            "apiKeySpendLimitExceeded",
+            "projectSpendLimitExceeded",
+            "organizationSpendLimitExceeded",
+        ],
+    ),
+    (RateLimit, &["rateLimitExceeded"]),
+    (Refused, &["cyberPolicy", "bioPolicy", "misalignmentPolicyViolation", "inferenceHookDenied"]),
+    (TurnLimit, &["sessionBudgetExceeded", "tooManyDenials"]),
     (
         Credentials,
         &[
@@ -119,7 +130,17 @@ const CODEX: Table = &[
             "refresh_token_invalidated",
         ],
     ),
-    (Unavailable, &["serverOverloaded", "internalServerError"]),
+    (
+        Unavailable,
+        &[
+            "serverOverloaded",
+            "internalServerError",
+            "flexUnavailable",
+            "policyCapacityUnavailable",
+            "httpConnectionFailed",
+            "responseStreamConnectionFailed",
+        ],
+    ),
     (ContextOverflow, &["contextWindowExceeded"]),
 ];
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::agents::program::{Dialect, count, list, text, words};
+use crate::agents::program::{count, list, text, words};
 use crate::agents::recorder::Recorder;
 use crate::agents::{Cause, Failure};
 use crate::model::Usage;
@@ -14,14 +14,28 @@ pub struct Events {
     saw_message_end: bool,
     saw_turn_end: bool,
     awaits_tools: bool,
+    pub has_prompt: bool,
+    pub has_finished_a_turn: bool,
+    /// Pi says that nothing more will follow.
+    pub has_settled: bool,
+    /// The nearest to that, for a Pi too old to say so.
+    pub seems_over: bool,
 }
 
-impl Dialect for Events {
-    const MAY_BE_PLAIN: bool = true;
-
-    fn event(&mut self, event: &Value, recorder: &mut Recorder<'_>) -> bool {
+impl Events {
+    /// Says whether the event is one of Pi's.
+    pub fn take(&mut self, event: &Value, recorder: &mut Recorder<'_>) -> bool {
         let (message, tool_id) = (&event["message"], text(&event["toolCallId"]));
-        match text(&event["type"]) {
+        let kind = text(&event["type"]);
+        if kind.ends_with("_start") || kind.ends_with("_update") {
+            (self.has_settled, self.seems_over) = (false, false);
+        }
+        match kind {
+            "agent_settled" => (self.has_settled, self.seems_over) = (true, true),
+            "message_end" if message["role"] == "user" => {
+                self.has_prompt = true;
+                recorder.heard(&words(&message["content"]));
+            }
             "message_update" => {
                 self.verdict.take_if(|verdict| verdict.is_ok());
                 self.verdict.get_or_insert_with(|| Err(cut_short()));
@@ -54,7 +68,7 @@ impl Dialect for Events {
             }
             "" => return false,
             // Others are skipped, but a wrapper's plain answer could be JSON with a `type` too.
-            kind => {
+            _ => {
                 return self.verdict.is_some()
                     || ["session", "agent_", "turn_", "message_", "entry_", "thinking_"]
                         .iter()
@@ -64,28 +78,26 @@ impl Dialect for Events {
         true
     }
 
-    fn verdict(&mut self, recorder: &mut Recorder<'_>) -> Option<Result<(), Failure>> {
-        match self.verdict.take() {
+    /// How the events say that the work ended, if they do.
+    pub fn verdict(self, exit_code: i32) -> Option<Result<(), Failure>> {
+        match self.verdict {
             // The program died in mid-answer, and its exit says more than the stream does.
-            Some(Err(failure)) if failure == cut_short() && recorder.reply.code != 0 => None,
+            Some(Err(failure)) if failure == cut_short() && exit_code != 0 => None,
             verdict => verdict,
         }
     }
-}
-
-impl Events {
-    /// For a command that needs no reply from the model.
-    pub fn succeeded() -> Self {
-        Self { verdict: Some(Ok(())), ..Self::default() }
-    }
 
     fn reply(&mut self, message: &Value, recorder: &mut Recorder<'_>) {
-        recorder.spent(usage(&message["usage"]).as_one_turn());
         if let (Some(provider), Some(id)) =
             (message["provider"].as_str(), message["model"].as_str())
         {
             recorder.reply.model = Some(format!("{provider}/{id}"));
         }
+        // Pi leaves a broken reply out of the conversation, so it is paid for but is no turn.
+        let is_turn = !matches!(text(&message["stopReason"]), "error" | "aborted");
+        self.has_finished_a_turn |= is_turn;
+        let turns = u64::from(is_turn);
+        recorder.spent(Usage { turns, ..usage(&message["usage"]).as_one_turn() });
         // The words of a failed try must not stand in for a later, blank answer.
         if matches!(&self.verdict, Some(Err(failure)) if *failure != cut_short()) {
             recorder.reply.text.clear();
@@ -99,6 +111,7 @@ impl Events {
             "error" => Err(Failure::of_provider(None, text(&message["errorMessage"]))),
             reason => Err(Failure::new(Cause::Provider, format!("the reply ended as {reason:?}"))),
         });
+        self.seems_over = matches!(self.verdict, Some(Ok(())));
     }
 
     fn ended(&mut self, messages: &[Value], recorder: &mut Recorder<'_>) {
@@ -107,6 +120,7 @@ impl Events {
                 self.reply(message, recorder);
             }
         }
+        self.seems_over = true;
         // An extension's tool may end the conversation on purpose.
         if std::mem::take(&mut self.awaits_tools) {
             self.verdict = Some(Ok(()));

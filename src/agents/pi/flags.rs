@@ -1,6 +1,7 @@
 //! Pi's command line.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use super::install::Install;
 use super::model::Model;
@@ -17,15 +18,27 @@ pub fn of(
     model: &Model,
     access: &Access,
     warm: bool,
+    session: Option<&Path>,
 ) -> Result<Arguments, Failure> {
     if let (Some(provider), None, true) = (&model.provider, &model.id, install.needs_model()) {
         return Err(Failure::not_started(format!("name a model to go with provider {provider:?}")));
     }
     let mut flags = Arguments::default();
     flags.flag("-p", !warm);
-    flags.add(["--no-session", "--mode", if warm { "rpc" } else { "json" }]);
+    match session {
+        None => flags.add(["--no-session"]),
+        // A worker is told each call's file. The session that it starts with stays empty.
+        Some(_) if warm => flags.option("--session-dir", [job.run.scratch.folder()?]),
+        Some(file) => flags.option("--session", [file]),
+    }
+    flags.add(["--mode", if warm { "rpc" } else { "json" }]);
     flags.flag("--no-extensions", access.include_extensions != Some(true));
     flags.option("--extension", &access.extensions);
+    let may_be_llama = model.provider.as_deref().is_none_or(|provider| provider == "llama.cpp");
+    if may_be_llama && install.has_built_in_extensions() && access.include_extensions != Some(true)
+    {
+        flags.option("--extension", ["builtin:llama.cpp"]);
+    }
     flags.flag("--no-skills", !access.include_skills.unwrap_or(access.skills.is_empty()));
     flags.option("--skill", &access.skills);
     flags.add(["--no-prompt-templates"]);

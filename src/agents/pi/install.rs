@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use crate::agents::choice::{self, PI_COMMAND};
+use crate::agents::program::read_json;
 use crate::agents::{BackendOptions, Failure, Run};
 use crate::project::agent_settings::Settings;
 use crate::project::{agent_dir, variable};
@@ -40,6 +39,15 @@ impl Install {
         self.version >= Some([1, 0, 0])
     }
 
+    /// Whether its llama.cpp provider is an extension, which `--no-extensions` switches off.
+    pub fn has_built_in_extensions(&self) -> bool {
+        self.version >= Some([0, 99, 0])
+    }
+
+    pub fn is_wrapper(&self) -> bool {
+        self.version.is_none()
+    }
+
     pub fn lacks_max_effort(&self) -> bool {
         self.version.is_some_and(|version| version < [0, 80, 6])
     }
@@ -65,10 +73,6 @@ fn packaged_version(program: &Path) -> Option<Version> {
 fn parse(version: &str) -> Option<Version> {
     let numbers = version.trim().split(['.', '-']).take(3).map(|part| part.parse().ok());
     numbers.collect::<Option<Vec<u32>>>()?.try_into().ok()
-}
-
-pub fn read_json(path: &Path) -> Option<Value> {
-    serde_json::from_str(std::fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}')).ok()
 }
 
 /// Where Pi's resources are, and what it uses when told nothing.

@@ -4,9 +4,11 @@ mod events;
 mod flags;
 mod install;
 mod model;
+mod once;
 mod packages;
-mod pool;
-mod worker;
+mod rpc;
+mod session;
+mod variables;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -14,22 +16,22 @@ use std::sync::OnceLock;
 use async_trait::async_trait;
 use tokio::sync::OnceCell;
 
-use self::events::Events;
 use self::install::{Home, Install};
-use self::pool::Pool;
+use self::rpc::Rpc;
+use self::session::SessionFile;
 use super::job::Job;
-use super::program::run_once;
 use super::{Backend, Failure, Run};
 use crate::model::Access;
 use crate::project::agent_settings::Settings;
 
 const NAME: &str = "pi";
+const CONTEXT_FILES: [&str; 5] =
+    ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
 
 #[derive(Default)]
 pub struct Pi {
     home: OnceLock<Home>,
     install: OnceCell<Install>,
-    pool: OnceLock<Pool>,
 }
 
 impl Pi {
@@ -51,42 +53,38 @@ impl Backend for Pi {
     async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure> {
         let (run, request) = (job.run, job.request);
         let install = self.install.get_or_try_init(|| Install::find(run)).await?;
-        let model = model::choose(
-            run,
-            self.home(run),
-            request.provider.as_deref(),
-            request.model.as_deref(),
-        );
-        let access =
-            packages::extend(&request.access, model.effective_provider.as_deref(), self.home(run));
+        let home = self.home(run);
+        let model = model::choose(run, home, request.provider.as_deref(), request.model.as_deref());
+        let model = if install.is_wrapper() { model } else { model.pinned() };
+        let provider = model.effective_provider.as_deref();
+        let access = packages::extend(&request.access, provider, home);
         // The workflow's own extensions may keep state in their process, or expect no UI.
         let warm = install.serves_many() && !loads_extensions(&request.access);
-        let launch =
-            job.launch(install.program.clone(), flags::of(job, install, &model, &access, warm)?);
-        let prompt = as_text(&request.prompt, &access);
+        let file = SessionFile::open(job)?;
+        let session = file.as_ref().map(|file| file.path.as_path());
+        let flags = flags::of(job, install, &model, &access, warm, session)?;
+        let mut launch = job.launch(install.program.clone(), flags);
+        if launch.environment.isolated {
+            variables::of(provider, home).add_to(&mut launch.environment);
+        }
+        let prompt = &as_text(&request.prompt, &access);
         job.recorder.reply.model = model.name();
         job.recorder.reply.notes.extend(model.note);
         job.recorder.reply.access = access;
-        job.recorder.loads_context(&["AGENTS.md", "CLAUDE.md"]);
-        if warm {
-            self.pool
-                .get_or_init(|| Pool::new(run.options.concurrency))
-                .converse(job, launch, &prompt)
-                .await
+        job.recorder.loads_context(&CONTEXT_FILES);
+        let result = if warm {
+            run.pool.converse(job, launch, &mut Rpc { prompt, session }).await
         } else {
-            run_once::<Events>(job, &launch, &prompt).await
+            once::run(job, install, &launch, prompt, session).await
+        };
+        if let Some(file) = file {
+            file.close(&mut job.recorder);
         }
+        result
     }
 
     fn model_for(&self, run: &Run, model: Option<&str>) -> Option<String> {
-        let chosen = model::choose(run, self.home(run), None, model);
-        chosen.name().or_else(|| self.home(run).default_model.clone())
-    }
-
-    async fn shutdown(&self) {
-        if let Some(pool) = self.pool.get() {
-            pool.drain().await;
-        }
+        model::choose(run, self.home(run), None, model).name()
     }
 }
 

@@ -13,6 +13,17 @@ pub struct Model {
 }
 
 impl Model {
+    /// Gives the provider of a `provider/id` apart. Pi otherwise looks for the whole among the ids
+    /// of gateways too.
+    pub fn pinned(self) -> Self {
+        match self.id.as_ref().and_then(|id| id.split_once('/')) {
+            Some((provider, id)) if self.provider.is_none() => {
+                Self { provider: Some(provider.into()), id: Some(id.into()), ..self }
+            }
+            _ => self,
+        }
+    }
+
     pub fn name(&self) -> Option<String> {
         let id = self.id.as_ref()?;
         Some(self.provider.as_ref().map_or(id.clone(), |provider| format!("{provider}/{id}")))
@@ -23,7 +34,8 @@ pub(super) fn choose(run: &Run, home: &Home, provider: Option<&str>, model: Opti
     let run_model = run.model_on(super::NAME);
     let inherited = run_model.or(home.default_model.as_deref());
     let id = model.or_else(|| match provider {
-        None => run_model,
+        // Left to itself, Pi falls back on any provider that has a key.
+        None => inherited,
         // Pi refuses a provider without a model.
         Some(provider) => inherited?.strip_prefix(provider)?.strip_prefix('/'),
     });

@@ -3,8 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::install::{Home, read_json};
-use crate::agents::program::list;
+use super::install::Home;
+use crate::agents::program::{list, read_json};
 use crate::model::{Access, tools};
 
 const WEB_SEARCH_PACKAGE: &str = "pi-codex-web-search";
@@ -57,7 +57,7 @@ fn names_web_search(path: &str) -> bool {
 fn provider_packages(provider: &str) -> Vec<String> {
     const BUILT_IN: &str = "amazon-bedrock ant-ling anthropic azure azure-openai-responses baseten \
         cerebras cloudflare-ai-gateway cloudflare-workers-ai deepseek fireworks github-copilot \
-        google google-ai-ultra google-vertex groq huggingface kimi-coding meta minimax minimax-cn \
+        google google-ai-ultra google-vertex groq huggingface kimi-coding llama.cpp meta minimax minimax-cn \
         mistral moonshotai moonshotai-cn nvidia openai openai-codex opencode opencode-go \
         openrouter radius together typesafe vercel-ai-gateway xai xiaomi zai zai-coding-cn";
     let is_package_name =

@@ -207,7 +207,7 @@ fn usage(on: On) {
     let mock = calling([on.shell("echo hi")]);
     let usage = call(&on.sandbox(&mock), "'hi'", "")["usage"].take();
     assert_eq!([&usage["input"], &usage["cacheRead"], &usage["output"]], [160, 40, 20]);
-    assert_eq!(usage["turns"], if on == On::Codex { 1 } else { 2 });
+    assert_eq!(usage["turns"], 2);
     match on {
         On::Pi(_) => assert!((usage["cost"].as_f64().unwrap() - 0.000_792).abs() < 1e-9),
         On::Claude => assert!(usage["cost"].as_f64().unwrap() > 0.0),
