@@ -34,6 +34,10 @@ impl Inbox {
         Ok(())
     }
 
+    pub fn has_mail(&self) -> bool {
+        !locked(&self.0.state).waiting.is_empty()
+    }
+
     /// All that is waiting, as one message.
     pub fn take(&self) -> Option<String> {
         let waiting = std::mem::take(&mut locked(&self.0.state).waiting);

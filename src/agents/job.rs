@@ -28,7 +28,7 @@ impl<'a> Job<'a> {
     /// it continues what it finds there, and has each turn in it before it reports the usage.
     pub fn open_session(&mut self) -> Result<Option<&'a Path>, Failure> {
         let Some(session) = &self.request.session else { return Ok(None) };
-        std::fs::create_dir_all(session.folder())?;
+        crate::project::private::create_dir(session.folder())?;
         self.recorder.session = Some(session);
         Ok(Some(session.folder()))
     }

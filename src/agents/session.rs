@@ -1,9 +1,12 @@
 //! The folder in which a back end keeps a conversation, so that it can go on later.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
+
+use crate::project::private;
 
 /// Names the back end whose conversation the folder holds.
 const OWNER: &str = "backend";
@@ -27,7 +30,7 @@ impl Session {
 
     /// The back end that has finished a turn in it, if any has.
     pub fn backend(&self) -> Option<String> {
-        fs::read_to_string(self.0.join(OWNER)).ok()
+        fs::read_to_string(self.0.join(OWNER)).ok().filter(|name| !name.is_empty())
     }
 
     /// Whether a turn on this call's prompt has finished, so that there is something to go on from.
@@ -41,7 +44,9 @@ impl Session {
     }
 
     pub(super) fn note_turn(&self, backend: &str) -> io::Result<()> {
-        fs::write(self.0.join(OWNER), backend)?;
-        fs::write(self.0.join(UNDER_WAY), "")
+        if self.backend().is_none() {
+            private::append(&self.0.join(OWNER))?.write_all(backend.as_bytes())?;
+        }
+        private::append(&self.0.join(UNDER_WAY)).map(drop)
     }
 }

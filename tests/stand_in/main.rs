@@ -54,6 +54,8 @@ fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let mut prompt = String::new();
     std::io::stdin().read_to_string(&mut prompt).unwrap();
+    // It keeps no session, so a named one comes back as text, which must not steer it again.
+    let prompt = prompt.rsplit("</earlier-conversation>\n\n").next().unwrap().to_owned();
     let mut agent = actions::Agent::start(&prompt, &arguments);
     for directive in directives::all(&prompt) {
         agent.obey(&directive);

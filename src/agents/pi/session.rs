@@ -1,5 +1,6 @@
 //! The file in which Pi itself keeps a call's session.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -7,7 +8,9 @@ use serde_json::Value;
 
 use crate::agents::Failure;
 use crate::agents::job::Job;
+use crate::agents::program::parse;
 use crate::agents::recorder::Recorder;
+use crate::project::private;
 
 pub struct SessionFile {
     pub path: PathBuf,
@@ -38,6 +41,7 @@ impl SessionFile {
             (false, 0) => fs::remove_file(&self.path),
             (false, length) => fs::File::options().write(true).open(&self.path)?.set_len(length),
             (true, _) => {
+                fs::set_permissions(&self.path, PermissionsExt::from_mode(private::FILE_MODE))?;
                 let written = fs::read(&self.path)?;
                 if recorder.masked(&written) == written {
                     return Ok(());
@@ -54,12 +58,9 @@ impl SessionFile {
 fn rewrite(path: &Path, change: impl Fn(&mut Value)) -> io::Result<()> {
     let old = fs::read(path)?;
     let mut new = String::new();
-    for mut entry in String::from_utf8_lossy(&old).lines().filter_map(crate::agents::program::parse)
-    {
+    for mut entry in String::from_utf8_lossy(&old).lines().filter_map(parse) {
         change(&mut entry);
         new += &format!("{entry}\n");
     }
-    let beside = path.with_extension("new");
-    fs::write(&beside, new)?;
-    fs::rename(beside, path)
+    private::write(path, new).map_err(io::Error::other)
 }

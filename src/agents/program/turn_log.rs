@@ -1,8 +1,8 @@
 //! A session that moonflow writes itself, from what the program reports. The program then has no
 //! need to store it among the person's own.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::agents::Failure;
 use crate::agents::job::Job;
 use crate::agents::recorder::Recorder;
+use crate::project::private;
 
 const FILE: &str = "turns.jsonl";
 
@@ -36,11 +37,8 @@ impl TurnLog {
         let mut turn = Value::from(std::mem::take(&mut self.pending));
         let Some(path) = &self.path else { return };
         recorder.mask_strings(&mut turn);
-        let append = || -> io::Result<()> {
-            let mut file = File::options().create(true).append(true).open(path)?;
-            file.write_all(format!("\n{turn}").as_bytes())
-        };
-        match append() {
+        let line = format!("\n{turn}");
+        match private::append(path).and_then(|mut file| file.write_all(line.as_bytes())) {
             Ok(()) => recorder.turn_kept(),
             Err(error) => {
                 recorder.session_lost(&error);

@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::result::Configuration;
 use super::schema::Schema;
+use super::sessions::Lineage;
 use crate::agents::{AgentRequest, Inbox, backend_name};
 use crate::catalog::agent_options::{Isolation, Settings, as_text};
 use crate::catalog::persona;
@@ -40,6 +41,9 @@ pub struct AgentCall {
     pub notes: Vec<String>,
     /// For display. It holds no secret.
     pub configuration: Configuration,
+    /// For the caller to set.
+    pub lineage: Lineage,
+    pub(super) has_named_session: bool,
     pub(super) request: AgentRequest,
     pub(super) structure: Option<Structure>,
     pub(super) isolation: Option<Isolation>,
@@ -135,6 +139,8 @@ impl AgentCall {
             phase: words(call.phase),
             cache: call.cache != Some(false),
             notes,
+            lineage: Lineage::default(),
+            has_named_session: merged.contains_key("session"),
             configuration: Configuration::of(&request, call.agent_type, missing_keys),
             secrets: settings.secrets_in(&request.environment),
             request,

@@ -2,15 +2,18 @@
 
 mod backoff;
 mod call;
+mod conversation;
 mod dry;
 mod gate;
 mod result;
 mod runner;
 mod schema;
+mod sessions;
 mod transcript;
 
 pub use call::{AgentCall, CallContext};
 pub use dry::Answers;
 pub use result::{AgentResult, Configuration, Ending, Finished};
 pub use runner::{Observer, Runner, RunnerSetup};
+pub use sessions::{Lineage, Sessions};
 pub use transcript::{page_path, read_stream, stream_path};

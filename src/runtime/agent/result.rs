@@ -70,6 +70,9 @@ pub struct AgentResult {
     pub queued_ms: u64,
     pub artifact_path: String,
     pub usage: Usage,
+    /// The uses of tools that it was refused.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub denials: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worktree: Option<KeptWorktree>,
     #[serde(flatten)]

@@ -8,9 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::backoff::{Backoff, Next};
 use super::call::AgentCall;
+use super::conversation::Conversation;
 use super::gate::{Gate, Slot};
 use super::result::{AgentResult, Ending, Finished, Judged};
-use super::schema::retry_prompt;
+use super::sessions::Sessions;
 use super::transcript::{Transcript, file_stem};
 use crate::agents::{AgentReply, AgentRequest, Backends, Cause, Failure, Progress};
 use crate::files::worktree::{KeptWorktree, Worktree, Worktrees};
@@ -38,6 +39,7 @@ pub trait Observer: Send + Sync {
 pub struct RunnerSetup {
     pub project: Project,
     pub run_dir: PathBuf,
+    pub sessions: Sessions,
     pub concurrency: usize,
     pub backends: Arc<Backends>,
     pub supervisor: Supervisor,
@@ -70,6 +72,7 @@ struct Flight<'a> {
     worktree: Option<Worktree>,
     backoff: Backoff,
     usage: Usage,
+    denials: Vec<String>,
     edited: Edited,
     queued: Duration,
 }
@@ -110,10 +113,15 @@ impl Runner {
             worktree: None,
             backoff: Backoff::default(),
             usage: Usage::default(),
+            denials: Vec::new(),
             edited: Edited::No,
             queued: Duration::ZERO,
         };
         let last = flight.make_attempts().await;
+        call.inbox().close("this agent has finished");
+        if call.inbox().has_mail() {
+            flight.note("it ended before your steering reached it".into());
+        }
         let worktree = flight.close().await;
         let ending = last.map(|last| flight.result(last, started, worktree.clone()));
         Finished {
@@ -129,10 +137,17 @@ impl<'a> Flight<'a> {
     /// Gives the last attempt, unless the call ends without a result.
     async fn make_attempts(&mut self) -> Result<Judged, Ending> {
         let mut retries = self.call.structure.as_ref().map_or(0, |structure| structure.retries);
+        let RunnerSetup { sessions, secrets, .. } = &self.runner.setup;
+        let mut conversation = Conversation::open(self.call, sessions)
+            .map_err(|error| self.thrown(&format!("cannot take up its session: {error}")))?;
         loop {
             let slot = self.queue().await?;
             self.isolate().await?;
-            let judged = Judged::new(self.call, self.attempt(&slot).await);
+            conversation.prepare(&mut self.request);
+            let mut reply = self.attempt(&slot).await;
+            let changed_files = self.edited == Edited::Yes;
+            let needs_more = conversation.needs_more(&self.request, &mut reply, changed_files);
+            let judged = Judged::new(self.call, reply);
             self.transcript.add(&judged);
             if let Some(failure) = &judged.outcome.failure {
                 let Some(wait) = self.wait_after(failure, slot)? else { return Ok(judged) };
@@ -141,12 +156,20 @@ impl<'a> Flight<'a> {
                 continue;
             }
             slot.succeeded();
+            if needs_more {
+                continue;
+            }
             let Some(errors) = judged.schema_errors().filter(|_| retries > 0) else {
+                if let Err(error) =
+                    conversation.close(self.call.prompt(), &judged.outcome.text, secrets)
+                {
+                    self.note(format!("its session cannot be kept: {error}"));
+                }
                 return Ok(judged);
             };
             retries -= 1;
             self.note(format!("asking again, as the answer does not meet the schema: {errors}"));
-            self.request.prompt = retry_prompt(self.call.prompt(), &judged.outcome.text, errors);
+            conversation.ask_for_correction(&judged.outcome.text, errors);
         }
     }
 
@@ -202,6 +225,10 @@ impl<'a> Flight<'a> {
         let mut outcome = backends.ask(&self.request, &hear, self.cancel).await;
         self.observer.attempt_ended(&outcome.usage);
         self.usage += outcome.usage;
+        if let Some(first) = outcome.denials.first() {
+            self.note(format!("denied {first}"));
+        }
+        self.denials.append(&mut outcome.denials);
         outcome.notes.drain(..).for_each(|note| self.observer.note(note));
         if let Some(failure) = &mut outcome.failure {
             failure.message = self.mask(&failure.message);
@@ -275,6 +302,7 @@ impl<'a> Flight<'a> {
             queued_ms: self.queued.as_millis() as u64,
             artifact_path: self.transcript.path.display().to_string(),
             usage: self.usage,
+            denials: self.denials.clone(),
             worktree,
             ..result
         }

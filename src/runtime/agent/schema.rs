@@ -84,16 +84,6 @@ fn location(error: &jsonschema::ValidationError) -> String {
     if path.is_empty() { "(root)".into() } else { path }
 }
 
-pub fn retry_prompt(prompt: &str, answer: &str, errors: &str) -> String {
-    format!(
-        "{prompt}\n\n---\nYou have already worked on this task, and your answer was:\n\
-         <earlier-answer>\n{answer}\n</earlier-answer>\n\n\
-         It does not satisfy the JSON Schema:\n{errors}\n\n\
-         Do not repeat the work or any change that you made. Keep what the answer says, correct \
-         these errors, and reply with the corrected JSON value alone."
-    )
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -208,6 +208,7 @@ fn real_world(
             let runner = Runner::new(RunnerSetup {
                 project: project.clone(),
                 run_dir: prepared.run_dir.clone(),
+                sessions: super::agent::Sessions::of_run(&lock.private_dir()),
                 concurrency,
                 backends: Arc::clone(&backends),
                 supervisor: supervisor.clone(),

@@ -49,7 +49,14 @@ impl World {
         }
     }
 
-    pub fn agent(&mut self, id: u32, number: u32, call: Box<AgentCall>, cancel: CancellationToken) {
+    pub fn agent(
+        &mut self,
+        id: u32,
+        number: u32,
+        mut call: Box<AgentCall>,
+        cancel: CancellationToken,
+    ) {
+        call.lineage.call = id;
         match &mut self.reality {
             Reality::Real(real) => {
                 let (real, outbox) = (Arc::clone(real), self.outbox.clone());

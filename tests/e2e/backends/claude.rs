@@ -46,6 +46,7 @@ fn the_hooks_of_an_untrusted_project_do_not_run() {
     sandbox.write(".claude/settings.json", json!({ "hooks": hooks }).to_string());
     call(&sandbox, "'hi'", "approve: false");
     assert!(!sandbox.path("hooked").exists());
+    sandbox.moonflow(&["trust"]).exits(0);
     call(&sandbox, "'hi'", "");
     assert!(sandbox.path("hooked").exists());
 }

@@ -13,8 +13,11 @@ fn launch(sandbox: &Sandbox, options: &str) -> Launch {
 
 #[test]
 fn the_plain_command_line() {
-    let expected = "-p --no-session --mode json --no-extensions --no-prompt-templates --no-approve";
-    assert_eq!(launch(&Sandbox::new(), "").args.join(" "), expected);
+    let launch = launch(&Sandbox::new(), "");
+    let session = launch.option("--session").unwrap();
+    let expected =
+        "-p --session FILE --mode json --no-extensions --no-prompt-templates --no-approve";
+    assert_eq!(launch.args.join(" ").replace(session, "FILE"), expected);
 }
 
 #[test]
