@@ -6,7 +6,7 @@ use super::{Exit, Global, misuse};
 use crate::hosts::pi::{CommandLine, Performed};
 use crate::hosts::setup::Setup;
 use crate::hosts::{mcp, pi};
-use crate::project::console::Console;
+use crate::project::console::{Console, Terminal};
 use crate::project::terminal;
 
 #[derive(clap::Subcommand)]
@@ -14,7 +14,12 @@ pub enum Command {
     /// Add moonflow to Pi, Claude Code or Codex
     Setup(Setup),
     /// Serve the dynamic_workflow tool to an MCP client, over stdio
-    Mcp,
+    Mcp {
+        /// How long a call waits for a run before it says that the run goes on [default: 50s, and
+        /// no limit for Claude Code]
+        #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+        patience: Option<std::time::Duration>,
+    },
     /// Serve one request of Pi's extension
     #[command(hide = true)]
     PiRequest,
@@ -24,8 +29,10 @@ impl Command {
     pub fn run(self, global: &Global) -> anyhow::Result<Exit> {
         let project = global.project()?;
         match self {
-            Self::Setup(setup) => terminal::print(setup.perform(&project)?.join("\n"))?,
-            Self::Mcp => mcp::serve(project)?,
+            Self::Setup(setup) => {
+                terminal::print(setup.perform(&project, &mut Terminal)?.join("\n"))?
+            }
+            Self::Mcp { patience } => mcp::serve(project, patience)?,
             Self::PiRequest => pi::serve(project, global)?,
         }
         Ok(Exit::Success)

@@ -120,7 +120,7 @@ impl App {
         let is_graph = viewer.page() == Page::Graph;
         keys.add_if(is_graph && viewer.node().is_some(), "Enter o", Action::Open, "its calls");
         if viewer.pages().len() > 1 {
-            keys.add("1 2 3 4 5 6", Action::ShowPage, "tabs");
+            keys.add("1 2 3 4 5 6 7", Action::ShowPage, "tabs");
             keys.add_turns();
         }
         if let Some(run) = self.selected_run() {

@@ -48,7 +48,7 @@ impl App {
         self.list_mut().replace(items);
     }
 
-    /// Questions and agents, with what needs attention first.
+    /// Questions, agents and commands, with what needs attention first and ended commands last.
     fn monitor_items(&self) -> Vec<Item> {
         let Some((id, reading)) =
             self.focus.as_ref().and_then(|id| Some((id, self.feed.reading(id)?)))
@@ -57,11 +57,15 @@ impl App {
         };
         let calls = reading.calls.values().map(|call| (reading.standing(call), call));
         let listed = calls.filter(|(standing, call)| {
-            call.kind == CallKind::Agent || *standing == Standing::Waiting
+            matches!(call.kind, CallKind::Agent | CallKind::Bash) || *standing == Standing::Waiting
         });
-        let mut rows: Vec<_> = listed.map(|(standing, call)| (standing, call.id)).collect();
+        let mut rows: Vec<_> = listed
+            .map(|(standing, call)| {
+                (call.kind == CallKind::Bash && !standing.is_pending(), standing, call.id)
+            })
+            .collect();
         rows.sort_unstable();
-        rows.into_iter().map(|(_, call)| Item::Call(id.clone(), call)).collect()
+        rows.into_iter().map(|(.., call)| Item::Call(id.clone(), call)).collect()
     }
 
     fn agent_items(&self) -> Vec<Item> {

@@ -59,6 +59,10 @@ fn of_run(
                 own.and_then(|call| call.line).filter(|_| is_unchanged),
             );
         }
+        (Page::Transcript, Some(call)) => {
+            let (_, call) = feed.call(id, call).context("This call cannot be read.")?;
+            transcript(sheet, &exchange::transcript(&run, call, LONGEST_TEXT));
+        }
         (Page::Card | Page::Prompt | Page::Output, Some(call)) => {
             of_call(sheet, feed, id, call, page)?
         }
@@ -97,6 +101,18 @@ fn of_call(sheet: &mut Sheet, feed: &mut Feed, run: &RunId, id: u32, page: Page)
     Ok(())
 }
 
+fn transcript(sheet: &mut Sheet, text: &str) {
+    for line in text.lines() {
+        match line.strip_prefix("  ") {
+            Some(body) => sheet.hanging(Span::default(), 2, body, PLAIN),
+            None => sheet.text(line, ACCENT),
+        }
+    }
+    if text.is_empty() {
+        sheet.text("There is no transcript.", DIM);
+    }
+}
+
 fn activity(sheet: &mut Sheet, call: &Call) {
     if let Some(agent) = &call.agent {
         sheet.section("Using", agent.tool.as_deref().unwrap_or_default(), ACCENT);
@@ -107,7 +123,7 @@ fn activity(sheet: &mut Sheet, call: &Call) {
 fn output(sheet: &mut Sheet, call: &Call, exchange: &Exchange) {
     let answer = exchange.output();
     if !answer.trim().is_empty() {
-        sheet.heading("Answer");
+        sheet.heading(if call.agent.is_some() { "Answer" } else { "Output" });
         if call.agent.is_some() { sheet.markdown(&answer) } else { sheet.text(&answer, PLAIN) }
     }
     sheet.section(

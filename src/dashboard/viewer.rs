@@ -36,6 +36,7 @@ pub enum Page {
     Output,
     Definition,
     Run,
+    Transcript,
     File,
 }
 
@@ -48,7 +49,7 @@ pub struct Viewer {
     stamp: Option<Stamp>,
     page: usize,
     /// The first visible row of each page.
-    tops: [usize; 6],
+    tops: [usize; 7],
     /// Among the graph's nodes. It starts on the viewed call's.
     cursor: Option<usize>,
     height: usize,
@@ -61,7 +62,7 @@ impl Viewer {
             sheet: Sheet::default(),
             stamp: None,
             page: 0,
-            tops: [0; 6],
+            tops: [0; 7],
             cursor: None,
             height: 1,
         }
@@ -69,9 +70,15 @@ impl Viewer {
 
     pub fn pages(&self) -> &'static [Page] {
         match self.subject {
-            Subject::Call(..) => {
-                &[Page::Card, Page::Prompt, Page::Graph, Page::Output, Page::Definition, Page::Run]
-            }
+            Subject::Call(..) => &[
+                Page::Card,
+                Page::Prompt,
+                Page::Graph,
+                Page::Output,
+                Page::Definition,
+                Page::Run,
+                Page::Transcript,
+            ],
             Subject::Run(_) => &[Page::Run],
             Subject::Plan(_) | Subject::Workflow(_) => &[Page::Graph],
             Subject::File(_) => &[Page::File],
@@ -93,7 +100,9 @@ impl Viewer {
     /// Makes the sheet again if what it shows has changed.
     pub fn prepare(&mut self, feed: &mut Feed, width: usize, height: usize) {
         let reading = self.subject.run().and_then(|run| feed.reading(run));
-        let is_ticking = |state| state == RunState::Running && self.page() == Page::Card;
+        let is_ticking = |state| {
+            state == RunState::Running && matches!(self.page(), Page::Card | Page::Transcript)
+        };
         let progress = reading.map(|it| {
             (it.run.revision, it.run.state, if is_ticking(it.run.state) { feed.now } else { 0 })
         });

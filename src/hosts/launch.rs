@@ -1,6 +1,7 @@
 //! Starts and follows runs. Each is a process of its own.
 
 use std::process::Child;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -13,6 +14,7 @@ use super::progress::Look;
 use super::{Host, Kind};
 use crate::ops::child::{self, Started};
 use crate::ops::launch::Request;
+use crate::project::locked;
 use crate::store::Run;
 use crate::usage;
 use crate::views::Reading;
@@ -22,8 +24,12 @@ pub const TICK: Duration = Duration::from_millis(200);
 const SHOWN_LOGS: usize = 8;
 
 pub enum Launched {
-    Started { run: Run, notice: String },
-    Ended(Reading),
+    Started {
+        run: Box<Run>,
+        notice: String,
+    },
+    /// It was waited for. It is still live if the host could wait no longer.
+    Awaited(Box<Reading>),
 }
 
 impl Host {
@@ -34,7 +40,9 @@ impl Host {
                 return Err(usage!("print and JSON modes have no background; use run"));
             }
             (Kind::OneShot | Kind::Client { .. }, false) => {
-                return self.run_in_front(&request).map(Launched::Ended);
+                return self
+                    .run_in_front(&request)
+                    .map(|reading| Launched::Awaited(reading.into()));
             }
             (Kind::Session { id, .. }, _) => request.order.owner = Some(id.clone()),
             (Kind::Client { .. }, true) => {}
@@ -42,7 +50,7 @@ impl Host {
         let Started { run_id, notes } = child::start_in_background(&self.project, request)?;
         let run = self.store.find(Some(&run_id))?;
         let notice = self.start_notice(&run, &notes);
-        Ok(Launched::Started { run, notice })
+        Ok(Launched::Started { run: run.into(), notice })
     }
 
     fn run_in_front(&self, request: &Request) -> Result<Reading> {
@@ -58,7 +66,7 @@ impl Host {
     pub fn follow(&self, mut run: Run) -> Result<Run> {
         let mut follower = Follower::new(self);
         let mut event = None;
-        while run.is_live() && !matches!(event, Some(Event::Gone)) {
+        while run.is_live() && !self.is_out_of_time() && !matches!(event, Some(Event::Gone)) {
             follower.step(Some(&run), event)?;
             event = self.link.wait(TICK);
             run = self.store.refresh(&run)?;
@@ -80,6 +88,10 @@ impl Host {
             if child.0.try_wait()?.is_some() {
                 return Ok(());
             }
+            if let (true, Kind::Client { left_running, .. }) = (self.is_out_of_time(), &self.kind) {
+                left_running.keep(child);
+                return Ok(());
+            }
             // Its end is noticed within a small part of the time that it took.
             match self.link.wait((start.elapsed() / 50).clamp(Duration::from_millis(1), TICK)) {
                 Some(Event::Gone) => bail!("cancelled"),
@@ -90,6 +102,27 @@ impl Host {
                 }
             }
         }
+    }
+}
+
+/// The runs that outlasted the calls that started them. They go on while their client is there.
+#[derive(Clone, Default)]
+pub struct LeftRunning(Arc<Mutex<Vec<Cancelling>>>);
+
+impl LeftRunning {
+    fn keep(&self, child: Cancelling) {
+        let mut children = locked(&self.0);
+        children.retain_mut(|child| matches!(child.0.try_wait(), Ok(None)));
+        children.push(child);
+    }
+
+    pub fn cancel_all(&self) {
+        // Side by side, since the client may not wait for this process to end.
+        std::thread::scope(|scope| {
+            for child in locked(&self.0).drain(..) {
+                scope.spawn(|| drop(child));
+            }
+        });
     }
 }
 

@@ -48,12 +48,14 @@ pub enum Message {
         line: String,
         widget: Vec<String>,
     },
-    /// A run has ended. `prompt` wakes the model. The reply says that it was delivered.
+    /// A run has ended. `text` is Markdown for the person. If the model started the run, `prompt`
+    /// wakes it and gives it `result`. The reply says that it was delivered.
     Notice {
         id: u64,
         level: Level,
         text: String,
         prompt: Option<String>,
+        result: Option<String>,
     },
     /// The last message of a request, and its result.
     Done {

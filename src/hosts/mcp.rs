@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rmcp::model::{
@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::launch::LeftRunning;
 use super::link::{Event, Link, Message};
 use super::{Host, Kind, actions};
 use crate::model::{Question, QuestionKind};
@@ -28,7 +29,7 @@ const INSTRUCTIONS: &str = "\
 Use dynamic_workflow for work that needs many agents: exhaustive coverage, independent \
 verification, or more than one context can hold. Look at the catalog (scaffold) first, and read a \
 pattern's source before writing your own. check, graph and dryRun are free. run waits for the \
-result; for a long run use start, then view with watch. Resume an interrupted run rather than \
+result; if it says that the run goes on, call wait. Resume an interrupted run rather than \
 running it again.";
 
 /// Later versions have no requests from server to client, which is how a run's questions are asked.
@@ -41,7 +42,14 @@ const PROTOCOL_VERSIONS: &[ProtocolVersion] = &[
 
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(3);
 
-pub fn serve(project: Project) -> Result<()> {
+/// Clients on the TypeScript SDK give up on a call after 60 s, whatever progress it reports.
+const USUAL_PATIENCE: Duration = Duration::from_secs(50);
+/// It waits for more than a day.
+const PATIENT_CLIENT: &str = "claude-code";
+
+pub fn serve(project: Project, patience: Option<Duration>) -> Result<()> {
+    let left_running = LeftRunning::default();
+    let server = Server { project, patience, left_running: left_running.clone() };
     // A runtime without workers would drop its tasks only after waiting for the blocking ones.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
@@ -49,7 +57,7 @@ pub fn serve(project: Project) -> Result<()> {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut hang_up = signal(SignalKind::hangup())?;
         tokio::select! {
-            served = converse(project) => served,
+            served = converse(server) => served,
             _ = terminate.recv() => Ok(()),
             _ = hang_up.recv() => Ok(()),
             _ = tokio::signal::ctrl_c() => Ok(()),
@@ -57,17 +65,20 @@ pub fn serve(project: Project) -> Result<()> {
     });
     // This ends the calls in flight, which cancel their runs. A read of stdin may never end.
     runtime.shutdown_timeout(SHUTDOWN_PATIENCE);
+    left_running.cancel_all();
     served
 }
 
-async fn converse(project: Project) -> Result<()> {
-    let server = Server { project }.serve(rmcp::transport::stdio()).await;
+async fn converse(server: Server) -> Result<()> {
+    let server = server.serve(rmcp::transport::stdio()).await;
     server.context("no MCP client connected on stdin")?.waiting().await?;
     Ok(())
 }
 
 struct Server {
     project: Project,
+    patience: Option<Duration>,
+    left_running: LeftRunning,
 }
 
 impl ServerHandler for Server {
@@ -121,7 +132,12 @@ impl Server {
         let (events, inbox) = mpsc::channel();
         let link = Link::new(move |message| drop(outbox.send(message)), inbox);
         let can_ask = context.peer.supported_elicitation_modes().contains(&ElicitationMode::Form);
-        let host = Host::new(self.project.clone(), link, Kind::Client { can_ask });
+        let is_patient =
+            context.peer.peer_info().is_some_and(|it| it.client_info.name == PATIENT_CLIENT);
+        let patience = self.patience.or((!is_patient).then_some(USUAL_PATIENCE));
+        let deadline = patience.and_then(|time| Instant::now().checked_add(time));
+        let kind = Kind::Client { can_ask, deadline, left_running: self.left_running.clone() };
+        let host = Host::new(self.project.clone(), link, kind);
         let action = tokio::task::spawn_blocking(move || actions::perform(&host, arguments));
 
         let mut relay = Relay { context: &context, events, dialogs: HashMap::new(), updates: 0 };

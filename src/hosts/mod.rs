@@ -11,6 +11,9 @@ pub mod pi;
 mod progress;
 pub mod setup;
 
+use std::time::Instant;
+
+use launch::LeftRunning;
 use link::Link;
 
 use crate::project::Project;
@@ -33,7 +36,12 @@ enum Kind {
     /// Pi's print or JSON mode. It ends with its answer, so nothing can go to the background.
     OneShot,
     /// An MCP client, which chooses between front and background but cannot be woken.
-    Client { can_ask: bool },
+    Client {
+        can_ask: bool,
+        /// When the call must be answered, lest the client give up on it.
+        deadline: Option<Instant>,
+        left_running: LeftRunning,
+    },
 }
 
 impl Host {
@@ -42,7 +50,11 @@ impl Host {
     }
 
     fn can_ask(&self) -> bool {
-        matches!(self.kind, Kind::Session { .. } | Kind::Client { can_ask: true })
+        matches!(self.kind, Kind::Session { .. } | Kind::Client { can_ask: true, .. })
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        matches!(self.kind, Kind::Client { deadline: Some(deadline), .. } if Instant::now() >= deadline)
     }
 
     /// The width of Pi's window, less its margins.

@@ -31,6 +31,8 @@ pub struct Launch {
     pub project_dir: Option<String>,
     pub code_hash: String,
     pub background: bool,
+    /// A model asked for the latest attempt, and not a person.
+    pub by_model: bool,
     pub limits: Limits,
     pub backend: Option<String>,
     pub model: Option<String>,

@@ -52,13 +52,15 @@ impl Request {
     /// Checks the workflow and works out the attempt. Nothing is spent or created.
     pub fn prepare(self, project: Project) -> Result<Prepared> {
         let Self { source, order } = self;
-        match source {
+        let mut prepared = match source {
             Source::New { workflow, input } => prepare::new_run(project, &workflow, input, order),
             Source::Resume { run, force } => prepare::resume(project, run.as_deref(), force, order),
             Source::Fork { run, before, input } => {
                 prepare::fork(project, &run, before.as_deref(), input, order)
             }
-        }
+        }?;
+        prepared.launch.by_model = prepared.order.is_from_model;
+        Ok(prepared)
     }
 
     /// For a caller that will pass the run's questions on to a person.

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::metrics::Figures;
 use super::reading::Reading;
+use super::standing::Standing;
 use super::text::output_text;
 use crate::model::{Call, CallKind, format};
 use crate::runtime::agent::{page_path, stream_path};
@@ -30,7 +31,8 @@ impl Exchange {
             None => store.call_value(run, call.id, Part::Result)?,
             masked => masked,
         };
-        let stderr = page(call).map(|page| tail(&stream_path(&run.dir.join(page), "stderr")));
+        let stderr = page(call)
+            .map(|page| tail(&stream_path(&run.dir.join(page), "stderr"), STDERR_TAIL_BYTES));
         Ok(Self {
             request: store.call_value(run, call.id, Part::Request)?.unwrap_or_default(),
             result: result.unwrap_or_default(),
@@ -39,14 +41,32 @@ impl Exchange {
         })
     }
 
-    /// An agent's prompt, or the whole request of another kind of call.
+    /// An agent's prompt, a command, or the whole request of another kind of call.
     pub fn prompt(&self) -> String {
-        text_of(self.request.get("prompt").unwrap_or(&self.request))
+        let text = self.request.get("prompt").or(self.request.get("command"));
+        text_of(text.unwrap_or(&self.request))
     }
 
-    /// An agent's answer, or the whole result of another kind of call.
+    /// An agent's answer, what a command printed, or the whole result of another kind of call.
     pub fn output(&self) -> String {
-        text_of(self.result.get("output").unwrap_or(&self.result))
+        let stream = |name: &str| self.result[name].as_str().map(str::trim_end);
+        match (self.result.get("output"), stream("stdout"), stream("stderr")) {
+            (Some(answer), ..) => text_of(answer),
+            (None, Some(stdout), Some("")) => stdout.to_owned(),
+            (None, Some(stdout), Some(stderr)) => {
+                format!("{stdout}\n[stderr]\n{stderr}").trim_start_matches('\n').to_owned()
+            }
+            _ => text_of(&self.result),
+        }
+    }
+
+    /// How a command ended, or else how it stands.
+    pub fn ending(&self, standing: Standing) -> String {
+        match self.result["code"].as_i64() {
+            _ if self.result["timedOut"] == true => "timed out".to_owned(),
+            Some(code) => format!("exit {code}"),
+            None => standing.to_string(),
+        }
     }
 
     /// The value that a schema asked for.
@@ -81,11 +101,31 @@ pub fn page(call: &Call) -> Option<PathBuf> {
     Some(page_path(Path::new(""), agent.id, &call.label))
 }
 
-fn tail(path: &Path) -> io::Result<String> {
+/// An agent's turns, tool calls and results so far: the last `room` bytes of them.
+pub fn transcript(run: &Run, call: &Call, room: usize) -> String {
+    let Some(page) = page(call) else { return String::new() };
+    let (path, room) = (stream_path(&run.dir.join(page), "transcript"), room as u64);
+    let text = tail(&path, room).unwrap_or_default();
+    if path.metadata().is_ok_and(|file| file.len() > room) {
+        let whole_lines = text.split_once('\n').map_or("", |(_, rest)| rest);
+        return format!("[the start is in {}]\n{whole_lines}", path.display());
+    }
+    text
+}
+
+/// The last `room` bytes, which is where a command says how it went.
+pub fn end(text: &str, room: usize) -> String {
+    match text.ceil_char_boundary(text.len().saturating_sub(room)) {
+        0 => text.to_owned(),
+        start => format!("…{}", &text[start..]),
+    }
+}
+
+fn tail(path: &Path, room: u64) -> io::Result<String> {
     let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(STDERR_TAIL_BYTES)))?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(room)))?;
     let mut bytes = Vec::new();
-    file.take(STDERR_TAIL_BYTES).read_to_end(&mut bytes)?;
+    file.take(room).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

@@ -1,5 +1,6 @@
 //! One [`Reading`] of a run, and its formats: text, Markdown, JSON and HTML.
 
+pub mod calls;
 pub mod exchange;
 pub mod failures;
 mod html;

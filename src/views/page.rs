@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::markdown::{inline, table};
+use super::exchange::{Exchange, end};
+use super::markdown::{fenced, inline, table};
 use super::standing::Standing;
 use super::{Reading, summary};
 use crate::model::format::clip;
@@ -13,6 +14,8 @@ use crate::store::{Run, Store};
 /// A view is also read by models, which pay for each line. `--json` has them all.
 const MAX_AGENTS: usize = 200;
 const MAX_LOGS: usize = 200;
+const MAX_COMMANDS: usize = 20;
+const COMMAND_OUTPUT_BYTES: usize = 400;
 const MAX_FILES: usize = 80;
 
 pub fn view(project: &Project, store: &Store, reading: &Reading) -> Result<String> {
@@ -21,6 +24,7 @@ pub fn view(project: &Project, store: &Store, reading: &Reading) -> Result<Strin
         ("Launch", launch(project, run)),
         ("Phases", phases(reading)),
         ("Agents", agent_table(reading)),
+        ("Commands", commands(store, reading)?),
         ("Timeline", timeline(reading)),
         ("Files", files(run)),
     ];
@@ -102,7 +106,24 @@ fn agent_table(reading: &Reading) -> String {
         ]
     });
     let header = ["#", "Name", "State", "Time", "Model", "Tokens", "Cost"];
-    table(header, rows) + &omitted(hidden, "more")
+    let hint = format!("\nOne agent's transcript: {} --agent N\n", reading.run.command("view"));
+    table(header, rows) + &omitted(hidden, "more") + &hint
+}
+
+fn commands(store: &Store, reading: &Reading) -> Result<String> {
+    let commands: Vec<_> = reading.commands().collect();
+    if commands.is_empty() {
+        return Ok(String::new());
+    }
+    let earlier = commands.len().saturating_sub(MAX_COMMANDS);
+    let mut text = omitted(earlier, "earlier\n");
+    for call in &commands[earlier..] {
+        let exchange = Exchange::load(store, &reading.run, call)?;
+        let (ending, output) = (exchange.ending(reading.standing(call)), exchange.output());
+        let shown = format!("$ {}\n{}", call.label, end(&output, COMMAND_OUTPUT_BYTES));
+        text += &format!("Command {}, {ending}:\n\n{}\n\n", call.id, fenced("text", &shown));
+    }
+    Ok(text + &format!("All that one printed: {} --command N\n", reading.run.command("view")))
 }
 
 fn files(run: &Run) -> String {

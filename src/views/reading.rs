@@ -94,6 +94,12 @@ impl Reading {
         agents.map(|call| (call, self.standing(call)))
     }
 
+    /// The script's own commands, of the latest attempt.
+    pub fn commands(&self) -> impl Iterator<Item = &Call> {
+        let commands = self.calls.values().filter(|call| call.kind == CallKind::Bash);
+        commands.filter(|call| self.standing(call) != Standing::Superseded)
+    }
+
     /// Unknown for a call that a crash cut short.
     pub fn elapsed_ms(&self, call: &Call, now: i64) -> Option<u64> {
         let is_measurable = call.ended_at.is_some() || self.standing(call).is_pending();

@@ -15,6 +15,7 @@ use crate::project::{Project, now_ms};
 use crate::store::Store;
 use crate::store::heartbeats::{self, Session};
 use crate::store::lock::RunLock;
+use crate::views::calls::{self, Numbered};
 use crate::views::{Reading, page, record, text};
 
 #[derive(clap::Subcommand)]
@@ -31,6 +32,12 @@ pub enum Command {
     View {
         #[command(flatten)]
         run: Reference,
+        /// Show one agent: its turns, tool calls and results
+        #[arg(long, value_name = "N")]
+        agent: Option<u32>,
+        /// Show one of the script's commands, with its output
+        #[arg(long, value_name = "N", conflicts_with = "agent")]
+        command: Option<u32>,
         #[command(flatten)]
         json: Json,
     },
@@ -74,12 +81,17 @@ impl Command {
         let store = Store::new(project);
         match self {
             Self::Runs { limit, json } => list(&store, limit, json, console),
-            Self::View { run, json } => {
-                let reading = Reading::load(&store, &store.find(run.run.as_deref())?)?;
-                if json.json {
-                    return console.show_json(&record::detailed(&store, &reading)?.into());
+            Self::View { run, agent, command, json } => {
+                let reading = &Reading::load(&store, &store.find(run.run.as_deref())?)?;
+                let numbered = agent.map(Numbered::Agent).or(command.map(Numbered::Command));
+                match (numbered.map(|it| reading.numbered(it)).transpose()?, json.json) {
+                    (None, true) => console.show_json(&record::detailed(&store, reading)?.into()),
+                    (None, false) => console.show_markdown(&page::view(project, &store, reading)?),
+                    (Some(call), true) => console.show_json(&calls::record(&store, reading, call)?),
+                    (Some(call), false) => {
+                        console.show_markdown(&calls::page(&store, reading, call, usize::MAX)?)
+                    }
                 }
-                console.show_markdown(&page::view(project, &store, &reading)?)
             }
             Self::Cancel { run, json } => {
                 let cancellation =

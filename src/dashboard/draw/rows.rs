@@ -11,7 +11,7 @@ use crate::dashboard::app::App;
 use crate::dashboard::list::Item;
 use crate::dashboard::text::{fit_end, span};
 use crate::dashboard::theme::{self, ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, REUSED, WARNING};
-use crate::model::{Agent, Call, Totals, format};
+use crate::model::{Agent, Call, CallKind, Totals, format};
 use crate::project::terminal::safe_line;
 use crate::store::Run;
 use crate::store::heartbeats::{Liveness, Session};
@@ -219,7 +219,10 @@ fn call_cells(reading: &Reading, call: &Call, now: i64, room: usize) -> Cells {
         Span::styled(standing.icon(), theme::of_standing(standing)),
         Span::styled(standing.to_string(), theme::of_standing(standing)),
         span(&reading.run.workflow, DIM),
-        span(&title(call), PLAIN),
+        span(
+            &if call.kind == CallKind::Bash { format!("$ {}", call.label) } else { title(call) },
+            PLAIN,
+        ),
         span(&(call.phase.clone().unwrap_or_default() + &place.unwrap_or_default()), DIM),
         span(model.unwrap_or_default(), DIM),
         Span::raw(time.unwrap_or_default()),

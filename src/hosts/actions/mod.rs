@@ -39,6 +39,7 @@ pub fn perform(host: &Host, arguments: Value) -> Result<ToolResult> {
         Action::Delete => workflows::delete(host, given),
         Action::Run | Action::Start => runs::run(host, given),
         Action::Resume => runs::resume(host, given),
+        Action::Wait => runs::wait(host, given),
         Action::Cancel => runs::cancel(host, given),
         Action::Runs => runs::list(host),
         Action::View => runs::view(host, given),

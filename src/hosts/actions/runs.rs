@@ -10,6 +10,7 @@ use crate::hosts::link::Event;
 use crate::hosts::{Host, Kind};
 use crate::ops::launch::{Request, Source};
 use crate::ops::{child, control};
+use crate::views::calls::{self, Numbered};
 use crate::views::{Reading, Report, WATCH_INTERVAL, page, record, summary, text};
 
 /// It judges a request before anything else runs, so a project must not be able to stand in for it.
@@ -42,7 +43,9 @@ fn launch(host: &Host, given: &Parameters, source: Source) -> Result<ToolResult>
     match host.launch(request)? {
         Launched::Started { run, notice } => {
             let next = match host.kind {
-                Kind::Client { .. } => "To wait for its end, use the view action with watch: true.",
+                Kind::Client { .. } => {
+                    "To wait for its end, use the wait action, or view with watch: true."
+                }
                 Kind::Session { .. } | Kind::OneShot => {
                     "A notice arrives when it ends; do not poll."
                 }
@@ -52,12 +55,29 @@ fn launch(host: &Host, given: &Parameters, source: Source) -> Result<ToolResult>
                 json!({ "status": record::brief(&run) }),
             ))
         }
-        Launched::Ended(reading) => {
-            let summary = summary::summary(&host.store, &reading)?;
-            ensure!(reading.run.is_ok(), summary);
-            Ok(ToolResult::new(summary, json!({ "result": record::whole(&host.store, &reading)? })))
-        }
+        Launched::Awaited(reading) => awaited(host, &reading),
     }
+}
+
+pub fn wait(host: &Host, given: &Parameters) -> Result<ToolResult> {
+    let run = host.follow(control::find_live(&host.store, given.name())?)?;
+    awaited(host, &Reading::load_agents(&host.store, &run)?)
+}
+
+fn awaited(host: &Host, reading: &Reading) -> Result<ToolResult> {
+    let (run, summary) = (&reading.run, summary::summary(&host.store, reading)?);
+    if run.is_live() {
+        let next = format!(
+            "The run goes on. For its result, use the wait action with name {}.",
+            run.short_id()
+        );
+        return Ok(ToolResult::new(
+            format!("{summary}\n{next}"),
+            json!({ "status": record::brief(run) }),
+        ));
+    }
+    ensure!(run.is_ok(), summary);
+    Ok(ToolResult::new(summary, json!({ "result": record::whole(&host.store, reading)? })))
 }
 
 pub fn cancel(host: &Host, given: &Parameters) -> Result<ToolResult> {
@@ -81,7 +101,13 @@ pub fn view(host: &Host, given: &Parameters) -> Result<ToolResult> {
     if given.watch == Some(true) {
         run = host.follow(run)?;
     }
-    let page = page::view(&host.project, &host.store, &Reading::load(&host.store, &run)?)?;
+    let (store, reading) = (&host.store, &Reading::load(&host.store, &run)?);
+    let page = match given.agent.map(Numbered::Agent).or(given.command.map(Numbered::Command)) {
+        Some(number) => {
+            calls::page(store, reading, reading.numbered(number)?, text::MAX_OUTPUT_CHARS)?
+        }
+        None => page::view(&host.project, store, reading)?,
+    };
     Ok(ToolResult::new(page, json!({ "run": record::brief(&run) })))
 }
 
@@ -89,7 +115,7 @@ pub fn report(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let run = host.store.find(given.name())?;
     let mut report = Report::new(&host.project, &host.store, &run, None)?;
     let mut writes = 1;
-    while given.watch == Some(true) && report.watch_once()? {
+    while given.watch == Some(true) && !host.is_out_of_time() && report.watch_once()? {
         writes += 1;
         if let Some(Event::Gone) = host.link.wait(WATCH_INTERVAL) {
             break;

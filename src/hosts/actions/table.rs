@@ -49,11 +49,13 @@ pub enum Action {
     Start,
     /// continue a run, reusing its finished calls
     Resume,
+    /// wait for a run's end, and give its result
+    Wait,
     /// stop a run, resumably
     Cancel,
     /// recent runs
     Runs,
-    /// a run's state, agents, log and output
+    /// a run's state, agents, log and output; with agent or command, that one's transcript
     View,
     /// write a run's HTML report
     Report,
@@ -81,6 +83,10 @@ pub struct Parameters {
     pub force: Option<bool>,
     /// view, report: wait until the run stops
     pub watch: Option<bool>,
+    /// An agent's number
+    pub agent: Option<u32>,
+    /// A command's number
+    pub command: Option<u32>,
     // Prompts written for the Pi extension pass it.
     /// Ignored
     #[serde(rename = "background")]

@@ -33,8 +33,8 @@ docs lookup on.
 - Mention this routing only when it matters.";
 
 const GATE: &str = "\
-- Contract Gate: before a task that is not trivial, run the built-in contract-gate with input \
-{request} and maxAgents 8. If it asks questions, put them to the user and stop; else route from its \
+- Contract Gate: it costs six agents, so skip it for a clear task or a job of under 20 agents. \
+Before a larger, vague one, run the built-in contract-gate with input {request} and maxAgents 8. If it asks questions, put them to the user and stop; else route from its \
 rewrittenPrompt. Say whether the gate ran, was skipped or blocked.";
 
 const RESEARCH: &str = "\

@@ -128,7 +128,7 @@ fn carry_out(host: &Host, program: &dyn CommandLine, words: Vec<String>) -> Resu
 fn launch(host: &Host, request: Request) -> Result<()> {
     match host.launch(request)? {
         Launched::Started { notice, .. } => host.link.show(&notice, false),
-        Launched::Ended(reading) => {
+        Launched::Awaited(reading) => {
             let summary = crate::views::summary::summary(&host.store, &reading)?;
             ensure!(reading.run.is_ok(), summary);
             host.link.show(&summary, false);

@@ -1,6 +1,7 @@
 //! `setup`: puts moonflow into an agent, or takes it out again.
 
 mod folder;
+mod predecessor;
 mod servers;
 
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use anyhow::{Context, Result};
 use folder::Folder;
 use include_dir::{Dir, include_dir};
 
+use crate::project::console::Console;
 use crate::project::{Project, env_path, home_dir, read_optional_text, write_atomically};
 
 static PI_PACKAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/hosts/pi/package");
@@ -35,6 +37,9 @@ pub struct Setup {
     /// Undo it
     #[arg(long)]
     remove: bool,
+    /// For Pi: turn off the extension that moonflow replaces, without asking
+    #[arg(long, short)]
+    yes: bool,
 }
 
 /// Edits a configuration's text so that it names this program, or with `None` so that it does not.
@@ -42,7 +47,7 @@ type Register = fn(&str, Option<&str>) -> Result<String>;
 
 impl Setup {
     /// Returns what was done, a line each.
-    pub fn perform(&self, project: &Project) -> Result<Vec<String>> {
+    pub fn perform(&self, project: &Project, console: &mut dyn Console) -> Result<Vec<String>> {
         let program = std::env::current_exe()?;
         let program = program.to_str().context("this program's path is not valid UTF-8")?;
         let program = (!self.remove).then_some(program);
@@ -55,7 +60,9 @@ impl Setup {
         match program {
             Some(program) => {
                 done.push(folder.install(program)?);
-                done.extend(self.old_extension_warning(project));
+                if let Agent::Pi = self.agent {
+                    done.extend(predecessor::turn_off(project, console, self.yes)?);
+                }
                 done.push(self.next_step().to_owned());
             }
             None => done.extend(folder.remove()?),
@@ -96,24 +103,13 @@ impl Setup {
     fn next_step(&self) -> &'static str {
         match self.agent {
             Agent::Pi => "Restart Pi or type /reload, then try: /workflow run hello --dry-run",
-            Agent::Claude | Agent::Codex => "New sessions have the dynamic_workflow tool.",
+            Agent::Claude => "New sessions have the dynamic_workflow tool.",
+            Agent::Codex => {
+                "New sessions have the dynamic_workflow tool. Codex calls it without asking, and a \
+                 workflow's commands run outside its sandbox; to be asked, set \
+                 default_tools_approval_mode to \"prompt\" in that entry."
+            }
         }
-    }
-
-    /// Both extensions would claim the same tool and commands.
-    fn old_extension_warning(&self, project: &Project) -> Option<String> {
-        let Agent::Pi = self.agent else { return None };
-        let files =
-            [&project.agent_dir, &project.cwd.join(".pi")].map(|dir| dir.join("settings.json"));
-        let file = files.into_iter().find(|file| {
-            crate::project::read_text(file)
-                .is_ok_and(|text| text.contains("pandi-dynamic-workflows"))
-        })?;
-        Some(format!(
-            "{} still names pandi-dynamic-workflows, which has the same commands. \
-             Find it with `pi list`, and take it out with `pi remove`.",
-            file.display()
-        ))
     }
 }
 

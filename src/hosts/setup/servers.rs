@@ -15,20 +15,16 @@ const CODEX_TOOL_TIMEOUT_SECONDS: i64 = 24 * 3600;
 
 /// Codex hides from a server every variable that is not listed. Without the depth, a subagent
 /// could start workflows without end.
-const CODEX_VARIABLES: [&str; 12] = [
-    "PI_DYNAMIC_WORKFLOWS_DEPTH",
-    "PI_DYNAMIC_WORKFLOWS_MAX_DEPTH",
-    "PI_CODING_AGENT_DIR",
-    "MOONFLOW_BACKEND",
-    "MOONFLOW_MODEL",
-    "MOONFLOW_EFFORT",
-    "XDG_CONFIG_HOME",
-    "CODEX_HOME",
-    "CODEX_API_KEY",
-    "OPENAI_API_KEY",
-    "ANTHROPIC_API_KEY",
-    "GEMINI_API_KEY",
-];
+const CODEX_VARIABLES: &str = "\
+    PI_DYNAMIC_WORKFLOWS_DEPTH PI_DYNAMIC_WORKFLOWS_MAX_DEPTH MOONFLOW_OWNER \
+    MOONFLOW_BACKEND MOONFLOW_MODEL MOONFLOW_EFFORT MOONFLOW_PI_PROGRAM MOONFLOW_PERSONA_DIRS \
+    XDG_CONFIG_HOME XDG_STATE_HOME PI_CODING_AGENT_DIR CLAUDE_CONFIG_DIR CODEX_HOME \
+    CODEX_API_KEY OPENAI_API_KEY OPENAI_BASE_URL \
+    ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL CLAUDE_CODE_OAUTH_TOKEN \
+    GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GEMINI_BASE_URL \
+    OPENROUTER_API_KEY OPENROUTER_BASE_URL OLLAMA_BASE_URL \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS";
 
 /// Only the text of `mcpServers` is replaced. The file also holds Claude Code's history, in which
 /// a string may be cut in the middle of a character.
@@ -75,9 +71,20 @@ pub fn codex(text: &str, program: Option<&str>) -> Result<String> {
         let entry = servers.entry(NAME).or_insert(empty).as_table_like_mut();
         let entry = entry.with_context(|| format!("mcp_servers.{NAME} is not a table"))?;
         entry.insert("command", value(program));
-        entry.insert("args", value(Array::from_iter(["mcp"])));
-        entry.entry("tool_timeout_sec").or_insert(value(CODEX_TOOL_TIMEOUT_SECONDS));
-        entry.entry("env_vars").or_insert(value(Array::from_iter(CODEX_VARIABLES)));
+        let timeout = entry.entry("tool_timeout_sec").or_insert(value(CODEX_TOOL_TIMEOUT_SECONDS));
+        let seconds = timeout.as_integer().or(timeout.as_float().map(|it| it as i64)).unwrap_or(60);
+        let patience = format!("--patience={}s", (seconds - seconds / 6).max(1));
+        entry.insert("args", value(Array::from_iter(["mcp", &patience])));
+        // `codex exec` has nobody to ask, and refuses a tool that is not approved.
+        entry.entry("default_tools_approval_mode").or_insert(value("approve"));
+        let listed = entry.entry("env_vars").or_insert(value(Array::new())).as_array_mut();
+        let listed =
+            listed.with_context(|| format!("mcp_servers.{NAME}.env_vars is not a list"))?;
+        for name in CODEX_VARIABLES.split_whitespace() {
+            if !listed.iter().any(|it| it.as_str() == Some(name)) {
+                listed.push(name);
+            }
+        }
     } else if servers.remove(NAME).is_none() {
         return Ok(text.to_owned());
     }

@@ -74,11 +74,13 @@ impl Page<'_> {
     fn card(&self, call: &Call, room: &mut Room) -> Result<Markup> {
         let exchange = Exchange::load(self.store, &self.reading.run, call)?;
         let output = exchange.output();
+        let transcript = exchange::transcript(&self.reading.run, call, PROMPT_LIMIT);
         Ok(html! {
             (figures(&exchange::facts(self.reading, call, self.now)))
             h3 { "Prompt" } (room.code(&exchange.prompt(), PROMPT_LIMIT))
             @if let Some(data) = exchange.data() { h3 { "Data" } (room.json(data, PROMPT_LIMIT)) }
             @if !output.is_empty() { h3 { "Output" } (room.markdown(&output, OUTPUT_LIMIT)) }
+            @if !transcript.is_empty() { h3 { "Transcript" } (room.code(&transcript, OUTPUT_LIMIT)) }
             @if !exchange.stderr.is_empty() {
                 h3 { "End of stderr" } (room.code(&exchange.stderr, STDERR_LIMIT))
             }

@@ -1,6 +1,7 @@
 //! The report: one page that needs no network and runs no script.
 
 mod agents;
+mod commands;
 mod failures;
 mod files;
 mod overview;
@@ -41,6 +42,7 @@ impl Page<'_> {
         let output = self.store.shown_output(run)?.map(|output| room.value(&output, OUTPUT_LIMIT));
         let input = room.json(&self.store.input(run)?, PROMPT_LIMIT);
         let agents = self.agents(&mut room)?;
+        let commands = self.commands(&mut Room::new())?;
         let artifacts = self.artifacts()?;
         let sections = [
             ("Failures", self.failures()),
@@ -51,6 +53,7 @@ impl Page<'_> {
             ("Plan", Some(self.plan())),
             ("Cost", self.cost()),
             ("Agents", agents),
+            ("Commands", commands),
             ("Artifacts", artifacts),
             ("Log", self.log()),
             ("Run", Some(self.particulars())),

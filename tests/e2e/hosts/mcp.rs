@@ -114,3 +114,25 @@ fn a_server_whose_file_was_replaced_still_starts_runs() {
     result(&mut server, "start").unwrap();
     sandbox.wait_for_state("latest", "completed");
 }
+
+#[test]
+fn a_call_is_answered_before_its_client_gives_up_and_the_run_goes_on() {
+    let sandbox = sandbox_with("w", TWO_STEPS);
+    let impatient =
+        || greet(Lines::start(sandbox.command(&["mcp", "--patience=300ms"])), json!({}));
+    let mut server = impatient();
+    call(&mut server, "run", json!({ "action": "run", "name": "w" }));
+    assert_has(&result(&mut server, "run").unwrap(), &["w: running", "wait action"]);
+    call(&mut server, "wait", json!({ "action": "wait" }));
+    assert_has(&result(&mut server, "wait").unwrap(), &["w: running"]);
+    server.hang_up();
+    sandbox.wait_for_state("w", "cancelled");
+
+    let mut server = impatient();
+    call(&mut server, "resume", json!({ "action": "resume" }));
+    result(&mut server, "resume").unwrap();
+    sandbox.write("go", "");
+    sandbox.wait_for_state("w", "completed");
+    call(&mut server, "wait", json!({ "action": "wait" }));
+    assert_has(&result(&mut server, "wait").unwrap(), &["w: completed", "echo: second"]);
+}

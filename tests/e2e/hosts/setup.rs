@@ -89,3 +89,31 @@ fn codexs_comments_and_layout_stay_as_they_were() {
         assert_eq!(sandbox.read(file), original);
     }
 }
+
+#[test]
+fn only_the_old_extension_of_a_suite_is_turned_off_and_only_with_consent() {
+    let sandbox = Sandbox::bare();
+    let (file, suite) = ("../home/.pi/agent/settings.json", "git:example.com/a/pandi-extensions");
+    let original = json!({ "theme": "x", "packages": ["npm:other", suite] }).to_string();
+    sandbox.write(file, &original);
+    assert_has(&sandbox.moonflow(&["setup", "pi"]).exits(0).stdout, &["will not start", "--yes"]);
+    assert_eq!(sandbox.read(file), original);
+
+    for _ in 0..2 {
+        sandbox.moonflow(&["setup", "pi", "--yes"]).exits(0);
+        let filtered =
+            json!({ "source": suite, "extensions": ["!extensions/pandi-dynamic-workflows/**"] });
+        let settings: Value = serde_json::from_str(&sandbox.read(file)).unwrap();
+        assert_eq!(settings, json!({ "theme": "x", "packages": ["npm:other", filtered] }));
+    }
+}
+
+#[test]
+fn an_older_entry_of_codexs_gains_what_it_lacks_and_keeps_the_persons_choices() {
+    let sandbox = Sandbox::bare();
+    let file = "../home/.codex/config.toml";
+    sandbox.write(file, "[mcp_servers.moonflow]\nenv_vars = ['MINE']\ntool_timeout_sec = 120\n");
+    sandbox.moonflow(&["setup", "codex"]).exits(0);
+    let parts = ["'MINE'", "HTTPS_PROXY", "CLAUDE_CONFIG_DIR", "--patience=100s", "\"approve\""];
+    assert_has(&sandbox.read(file), &parts);
+}

@@ -6,6 +6,7 @@ mod live;
 pub mod pty;
 mod report;
 mod screen;
+mod seeing;
 mod steering;
 mod tabs;
 mod viewers;

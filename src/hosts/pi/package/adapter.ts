@@ -7,7 +7,7 @@ import { showDashboard } from "./dashboard.ts";
 import { extendEditor } from "./editor.ts";
 import { invocation } from "./program.ts";
 import type { About, Manifest, Request, Results, FollowUp, Toggles } from "./protocol.ts";
-import { notify, notifyError, Screen, showToggles, tellModel } from "./screen.ts";
+import { notify, notifyError, Screen, showToggles, tellLater, tellModel, tellWhatWaited } from "./screen.ts";
 
 const TURN_START_PATIENCE_MS = 20_000;
 
@@ -21,7 +21,7 @@ export class Adapter {
   context: ExtensionContext | undefined;
   #toggles: Toggles;
   #reason = "startup";
-  #attendant: Call<null> | undefined;
+  #attendant: Call<string | null> | undefined;
   #editor: EditorComponent | undefined;
   #isOpening = false;
   #onTurnStart: (() => void) | undefined;
@@ -56,6 +56,7 @@ export class Adapter {
     this.#reason = reason;
     if (!ctx.hasUI || this.#attendant) return;
     showToggles(ctx, this.#toggles);
+    tellWhatWaited(this.pi, ctx);
     const request = { type: "attend", about: this.#about(ctx) } as const;
     this.#attendant = call(invocation(this.pi, ctx), request, new Screen(this.pi, ctx));
     this.#attendant.result.catch((error: unknown) => this.#report(error));
@@ -77,6 +78,8 @@ export class Adapter {
       for (const pending of calls) pending.hangUp();
       await Promise.allSettled(calls.map((pending) => pending.result));
     }
+    const words = await this.#attendant?.result.catch(() => null);
+    if (words) tellLater(words, reason);
     this.#attendant = undefined;
   }
 

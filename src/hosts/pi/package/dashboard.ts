@@ -17,7 +17,7 @@ export async function showDashboard(
   commandLine: string[],
 ): Promise<string | undefined> {
   const folder = mkdtempSync(join(tmpdir(), "moonflow-"));
-  const choice = join(folder, "followUp");
+  const choice = join(folder, "choice");
   const run = async (): Promise<void> => {
     const all = [...flags, ...commandLine, "--session", sessionId, "--sequel-out", choice];
     const child = spawn(program, all, { ...options, stdio: ["inherit", "inherit", "pipe"] });

@@ -23,29 +23,42 @@ export function extendEditor(ctx: ExtensionContext, hooks: EditorHooks): void {
   const previous = ctx.ui.getEditorComponent();
   ctx.ui.setEditorComponent((tui, theme, keys) => {
     const editor = previous?.(tui, theme, keys) ?? new CustomEditor(tui, theme, keys, { embedWorkingStatus: true });
-    addKeys(editor, hooks);
-    addPaint(editor, hooks, () => tui.requestRender());
+    const handleInput = withKeys(editor, hooks);
+    const render = withPaint(editor, hooks, () => tui.requestRender());
     hooks.created(editor);
-    return editor;
+    return overlaid(editor, { handleInput, render });
   });
 }
 
-function addKeys(editor: EditorComponent, hooks: EditorHooks): void {
-  const handleInput = editor.handleInput.bind(editor);
-  editor.handleInput = (data) => {
+/**
+ * The editor may be another extension's proxy that passes writes on, so it is never written to. For the same reason,
+ * an extension that replaces one of these methods replaces it here.
+ */
+function overlaid(editor: EditorComponent, methods: Pick<EditorComponent, "handleInput" | "render">): EditorComponent {
+  return new Proxy(editor, {
+    get(target, key) {
+      if (Object.hasOwn(methods, key)) return Reflect.get(methods, key);
+      const value: unknown = Reflect.get(target, key);
+      return typeof value === "function" ? value.bind(target) : value;
+    },
+    set: (target, key, value) => Reflect.set(Object.hasOwn(methods, key) ? methods : target, key, value),
+  });
+}
+
+function withKeys(editor: EditorComponent, hooks: EditorHooks): EditorComponent["handleInput"] {
+  return (data) => {
     const wasEmpty = editor.getText() === "";
-    handleInput(data);
+    editor.handleInput(data);
     const subcommand = KEYS.find(([key]) => matchesKey(data, key))?.[1];
     if (subcommand && wasEmpty && editor.getText() === "") hooks.open(subcommand);
   };
 }
 
-function addPaint(editor: EditorComponent, hooks: EditorHooks, redraw: () => void): void {
-  const render = editor.render.bind(editor);
+function withPaint(editor: EditorComponent, hooks: EditorHooks, redraw: () => void): EditorComponent["render"] {
   const hasColours = process.stdout.isTTY && process.stdout.getColorDepth() >= 8;
   let nextFrame: NodeJS.Timeout | undefined;
-  editor.render = (width) => {
-    const [top = "", ...rest] = render(width);
+  return (width) => {
+    const [top = "", ...rest] = editor.render(width);
     const isAnimated = hasColours && editor.getText().search(WORDS) >= 0;
     clearTimeout(nextFrame);
     if (isAnimated) nextFrame = setTimeout(redraw, FRAME_MS).unref();

@@ -70,7 +70,8 @@ export interface Results {
   input: string | null;
   turn: string | null;
   setMode: Toggles;
-  attend: null;
+  /** What became of the session's runs when it ended. */
+  attend: string | null;
 }
 
 /** From moonflow, while it serves a request. One with an `id` wants a reply. */
@@ -82,7 +83,7 @@ export type Message =
   | { type: "close"; id: number }
   | { type: "edit"; id: number; title: string; text: string }
   | { type: "status"; line: string; widget: string[] }
-  | { type: "notice"; id: number; level: Level; text: string; prompt: string | null };
+  | { type: "notice"; id: number; level: Level; text: string; prompt: string | null; result: string | null };
 
 export type Ending = { type: "done"; value: unknown } | { type: "failed"; text: string };
 

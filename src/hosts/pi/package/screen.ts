@@ -35,6 +35,29 @@ export function tellModel(pi: ExtensionAPI, text: string): void {
   pi.sendUserMessage(text, { deliverAs: "followUp" });
 }
 
+/** Not in the user's name, since agents wrote some of it. */
+function wakeModel(pi: ExtensionAPI, content: string): void {
+  const message = { customType: "moonflow-result", content, display: false };
+  pi.sendMessage(message, { triggerTurn: true, deliverAs: "followUp" });
+}
+
+const PARTING_WORDS = Symbol.for("moonflow/parting-words");
+// Kept outside this module, which the next session loads afresh.
+const shared = globalThis as { [PARTING_WORDS]?: string | undefined };
+
+/** A session that has ended has no screen, so its last words wait for the next one, or for the exit. */
+export function tellLater(text: string, reason: string): void {
+  if (reason === "quit") process.once("exit", () => process.stderr.write(`${text}\n`));
+  else shared[PARTING_WORDS] = text;
+}
+
+export function tellWhatWaited(pi: ExtensionAPI, ctx: ExtensionContext): void {
+  const text = shared[PARTING_WORDS];
+  shared[PARTING_WORDS] = undefined;
+  if (text && ctx.mode === "tui") pi.appendEntry(OUTPUT_ENTRY, { text, markdown: false });
+  else if (text) notify(ctx, "warning", text);
+}
+
 /** Listens to one request. */
 export class Screen implements Listener {
   readonly #dialogs = new Map<number, AbortController>();
@@ -73,9 +96,10 @@ export class Screen implements Listener {
         this.#showWidget(message.widget);
         break;
       case "notice":
-        // With no await in between, a reload comes either before all three or after them.
-        notify(this.ctx, message.level, message.text);
-        if (message.prompt) tellModel(this.pi, message.prompt);
+        // With no await in between, a reload comes either before all of this or after it.
+        if (mode === "tui" && !message.prompt) this.pi.appendEntry(OUTPUT_ENTRY, { text: message.text, markdown: true });
+        else notify(this.ctx, message.level, message.text);
+        if (message.prompt) wakeModel(this.pi, `${message.prompt}\n\n${message.result}`);
         send({ type: "reply", id: message.id, value: true });
         break;
     }

@@ -39,9 +39,33 @@ fn an_open_question_is_asked_again_after_a_reload_and_other_extensions_are_heard
     pi.send(prompt("/again"));
     let dialog = pi.until(|line| line["method"] == "input");
     pi.send(json!({ "type": "extension_ui_response", "id": dialog["id"], "value": "somebody" }));
-    pi.next_of("agent_settled");
+    pi.until(|line| line["message"].as_str().is_some_and(|text| text.contains("echo: somebody")));
     pi.hang_up();
     assert_eq!(sandbox.prompts(), ["somebody"]);
     assert!(sandbox.launches()[0].option("--model").unwrap().ends_with("bard"));
-    assert_eq!(notices(&mock), 1);
+    assert_eq!(notices(&mock), 0);
+}
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn pi_starts_once_setup_has_turned_off_the_old_extension_in_its_suite() {
+    let mock = Mock::start(|_| Reply::text("noted"));
+    let sandbox = pi_sandbox(Sandbox::new(), &mock, PI);
+    let with_tool = |name: &str| {
+        format!(
+            "export default (pi) => pi.registerTool({{ name: '{name}', label: 'x', description: 'x',
+               parameters: {{ type: 'object', properties: {{}} }}, execute() {{}} }});"
+        )
+    };
+    sandbox
+        .write("suite/extensions/pandi-dynamic-workflows/index.ts", with_tool("dynamic_workflow"));
+    sandbox.write("suite/extensions/pandi-other/index.ts", with_tool("other_tool"));
+    super::finish(&sandbox, "pi", &["install", "./suite"]).exits(0);
+    super::finish(&sandbox, "pi", &["-p", "hi"]).exits(1).says("conflicts");
+
+    assert!(sandbox.moonflow(&["setup", "pi"]).exits(0).stdout.contains("--yes"));
+    assert!(sandbox.moonflow(&["setup", "pi", "--yes"]).exits(0).stdout.contains("Turned off"));
+    super::finish(&sandbox, "pi", &["-p", "hi"]).exits(0);
+    let request = &mock.requests()[0];
+    assert!(["other_tool", "dynamic_workflow"].iter().all(|name| request.tools().contains(name)));
 }

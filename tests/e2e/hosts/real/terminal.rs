@@ -35,9 +35,9 @@ fn a_background_run_goes_on_through_the_dashboard_and_a_reload() {
     back_to_pi(pi.press(CTRL_ALT_W).sees("Monitor").sees("steps"));
     submit(&mut pi, "/reload").sees("Reloaded").sees("▶ wf 1 bg");
     sandbox.write("go", "");
-    pi.sees("the model woke").sees("✓ wf steps");
+    pi.sees("echo: second").sees("✓ wf steps");
     pi.press("\x04").ends();
-    assert_eq!((sandbox.launches().len(), notices(&mock)), (2, 1));
+    assert_eq!((sandbox.launches().len(), notices(&mock)), (2, 0));
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_question_is_a_dialog_that_closes_when_it_loses_a_race() {
         .press(DOWN)
         .sees("→ blue")
         .press("\r");
-    pi.sees("the model woke");
+    pi.sees("asks: completed");
     assert_eq!(sandbox.json_of(&["view"])["output"], "blue");
 
     sandbox.workflow("races", RACE);
@@ -74,7 +74,7 @@ fn keys_completion_and_toggles_work_and_quitting_cancels() {
         pi.sees("halfway");
         submit(&mut pi, "/ultracode-mode off").sees("uc:off");
         wait_until("the border is plain", || !pi.text().contains("ultracode auto"));
-        pi.press("\x04").ends();
+        pi.press("\x04").sees("steps was cancelled").ends();
         sandbox.wait_for_state("steps", "cancelled");
     }
 }
@@ -113,7 +113,7 @@ fn the_picker_the_editor_and_a_confirmation_are_pis_own() {
     submit(&mut pi, "/workflow rm mine").sees("→ Yes").press("\r").sees("Deleted");
     submit(&mut pi, "/workflow run steps").sees("halfway");
     sandbox.write("go", "");
-    pi.sees("the model woke");
+    pi.sees("steps: completed");
     submit(&mut pi, "/workflow graph hello").sees("haiku");
 }
 
@@ -123,7 +123,7 @@ fn a_secret_is_never_drawn() {
     let (_mock, sandbox, mut pi) = open(PI);
     sandbox.workflow("asks", "return (await ask('Token?', { secret: true })).length;");
     submit(&mut pi, "/workflow run asks").sees("asks: Token?").press("hunter22").sees("••••••••");
-    pi.press("\r").sees("the model woke");
+    pi.press("\r").sees("asks: completed");
     assert_eq!(sandbox.json_of(&["view"])["output"], 8);
     assert!(!pi.written().contains("hunter"));
 }
@@ -151,4 +151,77 @@ fn a_pattern_from_the_dashboard_opens_in_pis_editor() {
     submit(&mut pi, "/workflow patterns").sees("PATTERN").press("\r\x15mine\r");
     pi.sees(".pi/workflows/drafts/mine.js").press("\r").sees("Saved");
     assert!(sandbox.read(".pi/workflows/drafts/mine.js").contains("name: \"mine\""));
+}
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn a_new_session_says_which_runs_it_cancelled() {
+    for version in [PI, OLD_PI] {
+        let (_mock, sandbox, mut pi) = open(version);
+        submit(&mut pi, "/workflow run steps").sees("halfway");
+        submit(&mut pi, "/new").sees("steps was cancelled").sees("/workflow resume");
+        sandbox.write("go", "");
+        submit(&mut pi, "/workflow resume").sees("steps: completed");
+    }
+}
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn the_model_gets_the_result_of_its_own_run_without_another_call() {
+    for version in [PI, OLD_PI] {
+        let mock = Mock::start(|request| match request.tool_results().len() {
+            0 => {
+                Reply::tool("dynamic_workflow", serde_json::json!({ "action": "run", "name": "w" }))
+            }
+            _ if request.mentions("forty-two") => Reply::text("the model has it"),
+            _ => Reply::text("the model waits"),
+        });
+        let sandbox = pi_sandbox(Sandbox::new(), &mock, version);
+        sandbox.workflow("w", "return 'forty-' + 'two';");
+        let mut pi = Pty::start(&program(&sandbox, "pi", &[]), (120, 50));
+        submit(pi.sees("wf · /workflows"), "go").sees("the model has it");
+        assert_eq!(notices(&mock), 1);
+    }
+}
+
+/// Draws a line above the editor, through a proxy that passes every write on.
+const PROXYING: &str = r#"import { CustomEditor } from "@earendil-works/pi-coding-agent";
+export default (pi) => pi.on("session_start", (_, { ui }) => {
+  const earlier = ui.getEditorComponent();
+  ui.setEditorComponent((...parts) => {
+    const inner = earlier?.(...parts) ?? new CustomEditor(...parts);
+    const render = (width) => ["proxied " + (earlier ? "second" : "first"), ...inner.render(width)];
+    return new Proxy(inner, {
+      get: (_, key) => key === "render" ? render : inner[key]?.bind?.(inner) ?? inner[key],
+      set: (_, key, value) => Reflect.set(inner, key, value),
+    });
+  });
+});"#;
+
+/// Does the same by replacing the editor's method.
+const PATCHING: &str = r#"import { CustomEditor } from "@earendil-works/pi-coding-agent";
+export default (pi) => pi.on("session_start", (_, { ui }) => {
+  const earlier = ui.getEditorComponent();
+  ui.setEditorComponent((...parts) => {
+    const inner = earlier?.(...parts) ?? new CustomEditor(...parts);
+    const render = inner.render.bind(inner);
+    inner.render = (width) => ["patched " + (earlier ? "second" : "first"), ...render(width)];
+    return inner;
+  });
+});"#;
+
+#[test]
+#[ignore = "needs Pi: run .ci/hosts"]
+fn another_extension_may_wrap_the_editor_before_or_after() {
+    for (source, mark) in [(PROXYING, "proxied"), (PATCHING, "patched")] {
+        for (name, place) in [("a", "first"), ("z", "second")] {
+            let mock = Mock::start(|_| Reply::text("the model woke"));
+            let sandbox = pi_sandbox(Sandbox::new(), &mock, PI);
+            sandbox.write_home(&format!(".pi/agent/extensions/{name}/index.ts"), source);
+            let mut pi = Pty::start(&program(&sandbox, "pi", &[]), (120, 50));
+            pi.sees(&format!("{mark} {place}")).sees("wf · /workflows");
+            back_to_pi(pi.press(DOWN).sees("Monitor"));
+            submit(&mut pi, "hi").sees("the model woke");
+        }
+    }
 }
