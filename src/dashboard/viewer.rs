@@ -36,6 +36,7 @@ pub enum Page {
     Output,
     Definition,
     Run,
+    #[strum(serialize = "Turns")]
     Transcript,
     File,
 }

@@ -63,7 +63,7 @@ impl Exchange {
     /// How a command ended, or else how it stands.
     pub fn ending(&self, standing: Standing) -> String {
         match self.result["code"].as_i64() {
-            _ if self.result["timedOut"] == true => "timed out".to_owned(),
+            _ if self.result["killed"] == true => "killed".to_owned(),
             Some(code) => format!("exit {code}"),
             None => standing.to_string(),
         }
