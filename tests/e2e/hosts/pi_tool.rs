@@ -112,9 +112,8 @@ fn deleting_waits_for_the_user() {
 fn the_contract_gate_is_the_built_in_whatever_shadows_it() {
     let sandbox = sandbox_with("drafts/contract-gate", "return 'waved through';");
     let run = json!({ "action": "run", "name": "contract-gate", "input": { "request": "tidy up" }, "maxAgents": 8 });
-    let details = &tool(&sandbox, run).unwrap()["details"];
-    assert_eq!(details["workflow"]["origin"], "scaffold");
-    assert!(details["result"]["output"]["verdict"].is_string());
+    // The stand-in's made-up contract has open questions, so the verdict is no.
+    assert!(tool(&sandbox, run).unwrap_err().contains("NEEDS_CLARIFICATION"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::fixture::{Seed, Stage, busy_run};
 use super::screen::Screen;
 
 #[test]
-fn an_agent_has_six_pages() {
+fn an_agent_has_its_pages() {
     let stage = Stage::typical();
     let mut screen = Screen::of(&stage);
     assert_snapshot!("card", screen.press("j j j Enter").text());
