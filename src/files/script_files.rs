@@ -16,7 +16,6 @@ use super::listing::{Listing, Query};
 use super::tree::WorkingTree;
 use crate::project::paths::{absolute, real_path};
 use crate::project::{layout, locked};
-use crate::store::database;
 
 /// A run's view of its project and its artifacts.
 pub struct Files {
@@ -78,7 +77,7 @@ impl Files {
     pub fn file(&self, path: &str) -> Result<Target> {
         let target = self.cwd.target(path)?;
         let target = target.with_context(|| format!("Path escapes workflow cwd: {path}"))?;
-        ensure!(!database::is_part_of_one(&target.real), "{path} is moonflow's own store");
+        ensure!(!layout::is_journal(&target.real), "{path} is moonflow's own store");
         Ok(target)
     }
 

@@ -13,6 +13,7 @@ pub const AGENTS: &str = "agents";
 /// What a background run's process printed.
 pub const PROCESS_LOG: &str = "process.log";
 pub const PID: &str = "run.pid";
+pub const JOURNAL: &str = "journal.db";
 pub const LOCK: &str = "run.lock";
 /// Carries secret answers, which must never reach the disk.
 pub const ANSWERS_PIPE: &str = "answers.pipe";
@@ -26,6 +27,12 @@ const PLUMBING: [&str; 4] = [PID, LOCK, ANSWERS_PIPE, SNAPSHOTS];
 /// Whether an artifact may not start with this name. Some file systems ignore case.
 pub fn is_reserved(top_level_name: &str) -> bool {
     reserved().any(|name| name.eq_ignore_ascii_case(top_level_name))
+}
+
+/// Whether this is a journal's file. Even to read one would drop this process's locks on it.
+pub fn is_journal(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()?.strip_prefix(JOURNAL));
+    matches!(name, Some("" | "-wal" | "-shm")) && path.with_file_name(PID).exists()
 }
 
 /// The names of moonflow's own files.

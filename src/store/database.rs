@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::TempPath;
 
-pub const FILE: &str = "journal.db";
+pub const FILE: &str = crate::project::layout::JOURNAL;
 
 /// A journal's `user_version`. Format 1 was one database for all of a project's runs.
 const FORMAT: u32 = 2;
@@ -21,12 +21,6 @@ const PATIENCE: Duration = Duration::from_secs(10);
 #[derive(Debug, thiserror::Error)]
 #[error("it is empty")]
 struct Emptied;
-
-/// Whether this is a journal's file. Even to read one would drop this process's locks on it.
-pub fn is_part_of_one(path: &Path) -> bool {
-    let name = path.file_name().and_then(|name| name.to_str()?.strip_prefix(FILE));
-    matches!(name, Some("" | "-wal" | "-shm")) && path.with_file_name(super::lock::PID).exists()
-}
 
 pub(super) fn open(path: &Path) -> Result<Connection> {
     let connection = connect(path)?;

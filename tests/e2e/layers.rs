@@ -18,12 +18,7 @@ const LAYERS: [&[&str]; 10] = [
 ];
 
 /// Still to be mended. Nothing may be added here.
-const KNOWN: [&str; 4] = [
-    "src/agents/api/tools/root.rs uses store",
-    "src/process/clock.rs uses agents",
-    "src/files/script_files.rs uses store",
-    "src/store/run.rs uses catalog",
-];
+const KNOWN: [&str; 2] = ["src/process/clock.rs uses agents", "src/store/run.rs uses catalog"];
 
 fn layer(module: &str) -> Option<usize> {
     LAYERS.iter().position(|line| line.contains(&module))

@@ -9,8 +9,6 @@ const REQUEST: &str = "Write the summary. Say what has been done, what was found
     line numbers, names and errors), which files were read and which changed, and what is left to do.";
 /// The most of the latest turn that is kept, in bytes.
 const MOST_KEPT: usize = 80 << 10;
-/// A low figure, so that the size of text in tokens is not underestimated.
-const BYTES_IN_A_TOKEN: usize = 3;
 
 pub struct Compaction {
     task: String,
@@ -52,6 +50,10 @@ impl Compaction {
 
     pub fn finish(self, summary: &str) -> Message {
         let latest = fitted(&self.entries[self.latest..], MOST_KEPT.min(self.room / 2));
+        let summary = match summary.trim() {
+            "" => fitted(&self.entries[..self.latest], self.room / 2),
+            summary => summary.into(),
+        };
         let progress = format!(
             "Your context filled up, so the conversation so far was replaced by this summary.\n\
              <summary>\n{summary}\n</summary>\n\nIt ended like this:\n<latest>\n{latest}\n</latest>\n\n\
@@ -59,18 +61,6 @@ impl Compaction {
         );
         Message::Summary { task: self.task, progress }
     }
-}
-
-/// The provider's last count, and an estimate for what has been added since.
-pub fn tokens_in(messages: &[Message]) -> u64 {
-    let mut added = 0;
-    for message in messages.iter().rev() {
-        match message {
-            Message::Model(turn) if turn.tokens > 0 => return turn.tokens.saturating_add(added),
-            _ => added += (message.as_text().len() / BYTES_IN_A_TOKEN) as u64,
-        }
-    }
-    added
 }
 
 fn entry(message: &Message) -> String {

@@ -45,7 +45,7 @@ impl<'a> Conversation<'a> {
         let setup = format!("{} {:?} {names:?} {system}", target.name(), target.endpoint.protocol);
         let setup = hex::encode(&Sha256::digest(setup)[..8]);
         let history = match job.open_session()? {
-            Some(folder) => History::open(folder, &setup)?,
+            Some(folder) => History::open(folder)?,
             None => History::default(),
         };
         let model = Model::new(client, target, job.effort())?;
@@ -54,6 +54,7 @@ impl<'a> Conversation<'a> {
 
     pub async fn run(mut self, job: &mut Job<'_>) -> Result<(), Failure> {
         self.finish_interrupted_turn(job).await?;
+        self.history.adapt_to(&self.setup);
         self.history.push(Message::User(job.request.prompt.clone()));
         let max_turns = job.run.options.settings.max_turns.unwrap_or(MAX_TURNS);
         for _ in 0..max_turns {

@@ -90,7 +90,7 @@ pub struct History {
 }
 
 impl History {
-    pub fn open(folder: &Path, setup: &str) -> io::Result<Self> {
+    pub fn open(folder: &Path) -> io::Result<Self> {
         let path = folder.join(FILE);
         let bytes = match fs::read(&path) {
             Err(error) if is_missing(&error) => Vec::new(),
@@ -112,10 +112,6 @@ impl History {
             }
         }
         history.saved = history.messages.len();
-        let is_foreign = |it: &Message| matches!(it, Message::Model(turn) if turn.setup != setup);
-        if let Some(last) = history.messages.iter().rposition(is_foreign) {
-            history.retell_through(last);
-        }
         Ok(Self { file: Some(path), ..history })
     }
 
@@ -137,6 +133,14 @@ impl History {
         match self.messages.iter().rev().nth(answered) {
             Some(Message::Model(turn)) => turn.calls.iter().skip(answered).cloned().collect(),
             _ => Vec::new(),
+        }
+    }
+
+    /// Makes turns that had another setup fit to be sent with this one.
+    pub fn adapt_to(&mut self, setup: &str) {
+        let is_foreign = |it: &Message| matches!(it, Message::Model(turn) if turn.setup != setup);
+        if let Some(last) = self.messages.iter().rposition(is_foreign) {
+            self.retell_through(last);
         }
     }
 

@@ -7,6 +7,7 @@ mod history;
 mod http;
 mod instructions;
 mod model;
+mod overflow;
 mod providers;
 mod tools;
 mod wire;

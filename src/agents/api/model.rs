@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::history::{Message, Turn};
 use super::http::{self, Reply};
+use super::overflow;
 use super::providers::Target;
 use super::wire::{Extras, Question, Tool};
 use crate::agents::job::Job;
@@ -79,8 +80,11 @@ impl<'a> Model<'a> {
         let question =
             Question { target: &self.target, extras: &self.extras, system, tools, messages };
         let mut reply = http::ask(self.client, &question, job).await;
-        if reply.failure.is_none() && self.target.endpoint.is_ollama() {
-            reply.failure = silent_cut(context, &reply.usage);
+        let cause = reply.failure.as_ref().map(|failure| failure.cause);
+        if cause.is_none() && self.target.endpoint.is_ollama() {
+            reply.failure = overflow::cut_by_ollama(system, messages, &reply.usage);
+        } else if cause == Some(Cause::TokenLimit) && messages.len() > 1 {
+            reply.failure = overflow::left_no_room(&reply.usage).or(reply.failure);
         }
         let error = reply.failure.as_ref().map(Failure::to_string);
         super::log(job, &json!({ "type": "reply", "text": reply.turn.text, "error": error }));
@@ -97,22 +101,4 @@ impl<'a> Model<'a> {
         }
         gave_way
     }
-}
-
-/// Ollama drops what does not fit its context without a word. Only its count of tokens shows it.
-fn silent_cut(context: &Context<'_>, usage: &Usage) -> Option<Failure> {
-    /// Its smallest context is twice this, so a lower count means something else.
-    const FEWEST_AFTER_A_CUT: u64 = 1024;
-    // Hardly any text has fewer tokens than this.
-    let fewest_in =
-        |text: &str| text.split_whitespace().map(|word| word.len().div_ceil(8) as u64).sum::<u64>();
-    let messages = context.messages.iter().map(|message| fewest_in(&message.as_text()));
-    let (sent, read) =
-        (fewest_in(context.system) + messages.sum::<u64>(), usage.as_one_turn().peak_input);
-    let message = format!(
-        "Ollama read only {read} tokens of at least {sent}: start it with a larger OLLAMA_CONTEXT_LENGTH"
-    );
-    (FEWEST_AFTER_A_CUT..sent)
-        .contains(&read)
-        .then(|| Failure::new(Cause::ContextOverflow, message))
 }

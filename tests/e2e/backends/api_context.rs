@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
-use super::{PROTOCOLS, assert_fails_with, call, speaking};
+use super::{PROTOCOLS, assert_fails_with, call, calling, speaking};
 use crate::support::mock::{Mock, Reply};
 
 #[test]
@@ -38,12 +38,22 @@ fn a_context_that_is_always_full_is_given_up_on() {
 }
 
 #[test]
+fn a_reply_that_meets_the_end_of_the_context_makes_room() {
+    let choices = [json!({ "delta": { "content": "So" }, "finish_reason": "length" })];
+    let usage = json!({ "prompt_tokens": 8190, "completion_tokens": 2 });
+    let cut = Reply::Events(vec![json!({ "choices": choices, "usage": usage })]);
+    let mock = calling([Reply::tool("ls", json!({})), cut, Reply::text("I listed the files.")]);
+    assert_eq!(call(&speaking("openai", "lab/m", &mock), "'hi'", "")["output"], "done");
+    assert!(mock.requests()[3].mentions("I listed the files."));
+}
+
+#[test]
 fn ollama_is_caught_cutting_a_prompt() {
     let choices = [json!({ "delta": { "content": "fine" }, "finish_reason": "stop" })];
     let mock = Mock::in_turn([Reply::Events(vec![
         json!({ "choices": choices, "usage": { "prompt_tokens": 4096 } }),
     ])]);
     let sandbox = speaking("openai", "ollama/m", &mock);
-    assert_eq!(call(&sandbox, "'word '.repeat(3500)", "")["output"], "fine");
+    assert_eq!(call(&sandbox, "'word '.repeat(3000)", "")["output"], "fine");
     assert_fails_with(&call(&sandbox, "'word '.repeat(5000)", ""), "OLLAMA_CONTEXT_LENGTH");
 }

@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::long_output::OutputFiles;
 use crate::agents::Failure;
+use crate::project::layout;
 use crate::project::paths::real_path;
-use crate::store::database;
 
 #[derive(Clone)]
 pub struct Root {
@@ -37,7 +37,7 @@ impl Root {
     pub fn resolve(&self, given: &str) -> anyhow::Result<PathBuf> {
         let real = real_path(&self.path.join(given))?;
         ensure!(real.starts_with(&self.path), "{given} is outside your working directory");
-        ensure!(!database::is_part_of_one(&real), "{given} is moonflow's own store");
+        ensure!(!layout::is_journal(&real), "{given} is moonflow's own store");
         Ok(real)
     }
 

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use super::long_output::Listing;
 use super::root::Root;
 use super::{Output, given};
+use crate::project::layout;
 
 const LONGEST_MATCH: usize = 500;
 
@@ -101,7 +102,7 @@ fn files<'a>(
     let walk = WalkBuilder::new(start)
         .hidden(false)
         .require_git(false)
-        .filter_entry(|entry| entry.file_name() != ".git")
+        .filter_entry(|entry| entry.file_name() != ".git" && !layout::is_journal(entry.path()))
         .sort_by_file_name(Ord::cmp)
         .build();
     let entries = walk.take_while(|_| !root.is_stopped()).flatten();

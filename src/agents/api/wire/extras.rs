@@ -54,17 +54,20 @@ impl Extras {
     /// Changes what the server objects to. Says whether the request is worth making again.
     pub fn give_way(&mut self, failure: &Failure) -> bool {
         let message = failure.message.to_lowercase();
-        let names = |word: &&str| failure.cause == Cause::Provider && message.contains(word);
-        if names(&"stream_options") && self.asks_for_usage {
+        let names = |word: &str| failure.cause == Cause::Provider && message.contains(word);
+        // The limit on output counts against a small context.
+        let crowds_context =
+            failure.cause == Cause::ContextOverflow && message.contains("max_tokens");
+        if names("stream_options") && self.asks_for_usage {
             self.asks_for_usage = false;
-        } else if names(&"encrypted") && self.asks_for_encrypted_reasoning {
+        } else if names("encrypted") && self.asks_for_encrypted_reasoning {
             self.asks_for_encrypted_reasoning = false;
-        } else if names(&"reasoning_content") && !self.returns_reasoning_content {
+        } else if names("reasoning_content") && !self.returns_reasoning_content {
             self.returns_reasoning_content = true;
-        } else if names(&"max_tokens") && self.most_output > MODEST_OUTPUT {
+        } else if (names("max_tokens") || crowds_context) && self.most_output > MODEST_OUTPUT {
             self.most_output = MODEST_OUTPUT;
         } else {
-            return ["effort", "think", "reasoning"].iter().any(names)
+            return ["effort", "think", "reasoning"].into_iter().any(names)
                 && self.effort.take().is_some();
         }
         true
