@@ -13,6 +13,7 @@ mod failure;
 mod inbox;
 mod job;
 mod pi;
+pub mod prices;
 mod program;
 mod recorder;
 mod reply;
@@ -71,6 +72,16 @@ trait Backend: Send + Sync {
 
     /// The model that a call gets when it names `model` and no provider, if that is known here.
     fn model_for(&self, run: &Run, model: Option<&str>) -> Option<String>;
+
+    /// The provider of the models that it names without one.
+    fn provider(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether its program says what a call cost, so that moonflow needs no price.
+    fn reports_cost(&self) -> bool {
+        false
+    }
 }
 
 pub struct BackendOptions {

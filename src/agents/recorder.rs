@@ -201,12 +201,17 @@ impl<'a> Recorder<'a> {
         if usage.turns > 0 {
             self.turn_kept();
         }
-        self.reply.usage += usage;
+        let model = self.reply.model.as_deref().unwrap_or_default();
+        self.reply.usage += Usage { cost: super::prices::cost_of_turn(model, &usage), ..usage };
         // A configured price wins over the agent's own estimate.
         if let Some(price) = self.reply.model.as_ref().and_then(|model| self.prices.get(model)) {
             self.reply.usage.cost = Some(price.of(&self.reply.usage));
         }
         (self.observer)(Progress::Usage(&self.reply.usage));
+    }
+
+    pub fn goes_on(&self) {
+        (self.observer)(Progress::GoesOn);
     }
 
     pub fn retrying(&mut self, failure: &Failure) {

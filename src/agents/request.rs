@@ -16,6 +16,8 @@ use crate::process::{Environment, TimeLimits};
 pub struct AgentRequest {
     /// The next message of the conversation.
     pub prompt: String,
+    /// How the prompt begins in this call's siblings too, for a provider to cache.
+    pub shared_prefix: String,
     pub backend: Option<String>,
     pub provider: Option<String>,
     /// `provider/id`, a bare id, or a tier such as `haiku`.
@@ -76,6 +78,8 @@ pub enum Progress<'a> {
         arguments: &'a Value,
         failed: bool,
     },
+    /// The agent is about to use a tool or to ask for another turn, and is best stopped here.
+    GoesOn,
     /// This try's totals so far.
     Usage(&'a Usage),
     /// The agent met an error and is trying again by itself.

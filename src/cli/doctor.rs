@@ -8,7 +8,7 @@ use super::{Exit, Global};
 use crate::agents::{self, BackendOptions, Choice, Failure, Finding};
 use crate::model::{Limits, SandboxLevel};
 use crate::process::sandbox::mechanism;
-use crate::project::settings::user_file;
+use crate::project::settings::{timeout_of, timeout_text, user_file};
 use crate::project::trust::{Consent, how_to_trust};
 use crate::project::{Project, agent_settings, terminal};
 use crate::runtime::prepare::limits;
@@ -138,7 +138,7 @@ fn in_force(
     agents: &agent_settings::Settings,
     limits: Limits,
 ) -> anyhow::Result<Map<String, Value>> {
-    let words = |ms| humantime::format_duration(Duration::from_millis(ms)).to_string();
+    let words = |ms| timeout_text(timeout_of(Duration::from_millis(ms)));
     let mut all = serde_json::to_value(agents)?;
     all["limits"] = json!({
         "concurrency": limits.concurrency,
@@ -147,6 +147,7 @@ fn in_force(
         "max_cost": limits.max_cost,
         "timeout": words(limits.timeout_ms),
         "agent_timeout": words(limits.agent_timeout_ms),
+        "sync_timeout": words(limits.sync_timeout_ms),
     });
     Ok(flatten("", all).into_iter().collect())
 }

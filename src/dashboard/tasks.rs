@@ -1,6 +1,7 @@
 //! What a settled dialog leads to. Whatever may be slow is done on a thread of its own.
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -85,15 +86,7 @@ impl Start {
             backend: launch.backend.clone(),
             model: launch.model.clone(),
             effort: launch.effort.clone(),
-            limits: LimitSettings {
-                concurrency: Some(limits.concurrency),
-                max_agents: Some(limits.max_agents),
-                max_tokens: limits.max_tokens,
-                max_cost: limits.max_cost,
-                timeout: Some(Duration::from_millis(limits.timeout_ms)),
-                agent_timeout: Some(Duration::from_millis(limits.agent_timeout_ms)),
-                ..LimitSettings::default()
-            },
+            limits: LimitSettings::from(*limits),
             ..Order::default()
         };
         let terms = [launch.backend.clone(), launch.model.clone(), launch.effort.clone()];

@@ -1,6 +1,7 @@
 //! The rules of a run: keys, reuse, order, limits and failures.
 
 pub mod branch;
+pub mod budget;
 pub mod changes;
 pub mod edits;
 pub mod failures;

@@ -5,6 +5,7 @@ mod call;
 mod error;
 pub mod files;
 pub mod format;
+mod limits;
 pub mod options;
 mod run;
 mod sandbox;
@@ -16,6 +17,7 @@ mod verdict;
 
 pub use call::*;
 pub use error::*;
+pub use limits::*;
 pub use run::*;
 pub use sandbox::*;
 pub use tools::Access;

@@ -23,9 +23,13 @@ pub fn affecting_answer(primitive: Primitive, options: &Options) -> Options {
         .collect()
 }
 
-/// A time limit in milliseconds. Anything but a positive number counts as not given.
-pub fn time_limit(ms: Option<f64>) -> Option<Duration> {
+/// A call's time limit in milliseconds, where 0 is none. Without a valid one, `otherwise` holds.
+pub fn time_limit(ms: Option<f64>, otherwise: Option<Duration>) -> Option<Duration> {
     // A clock cannot count as far as `Number.MAX_VALUE`.
     const A_YEAR_MS: f64 = 365.0 * 86_400_000.0;
-    ms.filter(|ms| *ms > 0.0).map(|ms| Duration::from_secs_f64(ms.min(A_YEAR_MS) / 1000.0))
+    match ms {
+        Some(0.0) => None,
+        Some(ms @ 0.0..) => Some(Duration::from_secs_f64(ms.min(A_YEAR_MS) / 1000.0)),
+        _ => otherwise,
+    }
 }

@@ -33,7 +33,7 @@ pub struct Launch {
     pub background: bool,
     /// A model asked for the latest attempt, and not a person.
     pub by_model: bool,
-    pub limits: Limits,
+    pub limits: super::Limits,
     pub backend: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -47,34 +47,6 @@ pub struct Launch {
     pub forked_from: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Limits {
-    pub concurrency: u32,
-    pub max_agents: u32,
-    pub timeout_ms: u64,
-    pub agent_timeout_ms: u64,
-    pub sync_timeout_ms: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_tokens: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_cost: Option<f64>,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            concurrency: 4,
-            max_agents: 64,
-            timeout_ms: 3_600_000,
-            agent_timeout_ms: 600_000,
-            sync_timeout_ms: 5000,
-            max_tokens: None,
-            max_cost: None,
-        }
-    }
-}
-
 /// Tokens and money.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -84,6 +56,8 @@ pub struct Spend {
     pub known_cost: f64,
     /// Calls that used tokens at an unknown price.
     pub unpriced_calls: u32,
+    /// The agents of runs that its own agents started. What they used is counted above.
+    pub nested_agents: u32,
 }
 
 /// A run's counts, kept current so that nothing has to add up its calls.

@@ -3,9 +3,18 @@
 use std::fmt;
 use std::ops::AddAssign;
 
-use super::{Call, Spend, format};
+use super::{Call, Spend, Usage, format};
 
 impl Spend {
+    pub fn of(usage: &Usage) -> Self {
+        Self {
+            tokens: usage.tokens(),
+            known_cost: usage.cost.unwrap_or(0.0),
+            unpriced_calls: u32::from(usage.cost.is_none() && usage.tokens() > 0),
+            nested_agents: 0,
+        }
+    }
+
     /// `None` if any part of it is unknown.
     pub fn cost(&self) -> Option<f64> {
         (self.unpriced_calls == 0).then_some(self.known_cost)
@@ -39,7 +48,8 @@ impl AddAssign for Spend {
     fn add_assign(&mut self, more: Self) {
         self.tokens = self.tokens.saturating_add(more.tokens);
         self.add_cost(more.known_cost);
-        self.unpriced_calls += more.unpriced_calls;
+        self.unpriced_calls = self.unpriced_calls.saturating_add(more.unpriced_calls);
+        self.nested_agents = self.nested_agents.saturating_add(more.nested_agents);
     }
 }
 
@@ -47,11 +57,7 @@ impl Call {
     /// What its own run paid for it.
     pub fn spend(&self) -> Spend {
         match &self.agent {
-            Some(agent) if !self.inherited => Spend {
-                tokens: agent.usage.tokens(),
-                known_cost: agent.usage.cost.unwrap_or(0.0),
-                unpriced_calls: u32::from(agent.usage.cost.is_none() && agent.usage.tokens() > 0),
-            },
+            Some(agent) if !self.inherited => Spend::of(&agent.usage),
             _ => Spend::default(),
         }
     }

@@ -76,7 +76,7 @@ impl std::fmt::Display for Cancellation {
             Self::NotLive(_) => write!(f, "Run {} is not running: {}.", run.id, run.status())?,
         }
         if run.is_resumable() {
-            write!(f, " Continue it with: {}", run.command("resume"))?;
+            write!(f, " Continue it with: {}", run.resume_command())?;
         }
         Ok(())
     }

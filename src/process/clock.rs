@@ -1,12 +1,36 @@
 //! What cuts work short: a cancel, a time limit, or too long a silence.
 
-use std::time::Duration;
+use std::sync::{LazyLock, Mutex};
+use std::time::{Duration, Instant};
 
-use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Stop;
 use crate::agents::{Cause, Failure};
+
+/// How often a thread shows that this process is running.
+const PULSE: Duration = Duration::from_millis(200);
+/// A longer gap between two readings means that it was not.
+const LONGEST_GAP: Duration = Duration::from_millis(500);
+
+/// The time since the first reading, less any in which the process was suspended or the machine
+/// asleep. Answers that arrived meanwhile are waiting in their pipes, and are not late.
+pub fn awake() -> Duration {
+    static LAST_READING: LazyLock<Mutex<(Instant, Duration)>> = LazyLock::new(|| {
+        let pulse = || loop {
+            std::thread::sleep(PULSE);
+            awake();
+        };
+        // Without the thread, time is only counted short.
+        std::thread::Builder::new().name("pulse".into()).spawn(pulse).ok();
+        Mutex::new((Instant::now(), Duration::ZERO))
+    });
+    let (at, total) = &mut *crate::project::locked(&LAST_READING);
+    let now = Instant::now();
+    let gap = now - std::mem::replace(at, now);
+    *total += if gap > LONGEST_GAP { PULSE } else { gap };
+    *total
+}
 
 #[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct TimeLimits {
@@ -18,26 +42,27 @@ pub struct TimeLimits {
 pub struct Clock<'a> {
     limits: TimeLimits,
     pub cancel: &'a CancellationToken,
-    started: Instant,
-    last_heard: Instant,
+    /// By [`awake`].
+    started: Duration,
+    last_heard: Duration,
 }
 
 impl<'a> Clock<'a> {
     pub fn start(limits: TimeLimits, cancel: &'a CancellationToken) -> Self {
-        let now = Instant::now();
+        let now = awake();
         Self { limits, cancel, started: now, last_heard: now }
     }
 
     /// Notes a sign of life.
     pub fn heard(&mut self) {
-        self.last_heard = Instant::now();
+        self.last_heard = awake();
     }
 
     pub fn expired(&self) -> Option<Stop> {
         if self.cancel.is_cancelled() {
             return Some(Stop::Cancelled);
         }
-        self.deadline().filter(|(at, _)| *at <= Instant::now()).map(|(_, stop)| stop)
+        self.deadline().filter(|(at, _)| *at <= awake()).map(|(_, stop)| stop)
     }
 
     pub async fn expiry(&self) -> Stop {
@@ -45,7 +70,12 @@ impl<'a> Clock<'a> {
             self.cancel.cancelled().await;
             return Stop::Cancelled;
         };
-        self.cancel.run_until_cancelled(sleep_until(at)).await.map_or(Stop::Cancelled, |()| stop)
+        let sleep = async {
+            while let Some(left) = at.checked_sub(awake()) {
+                tokio::time::sleep(left).await;
+            }
+        };
+        self.cancel.run_until_cancelled(sleep).await.map_or(Stop::Cancelled, |()| stop)
     }
 
     /// Awaits work that ends soon once `stop` is cancelled, as it is when this clock runs out.
@@ -73,7 +103,7 @@ impl<'a> Clock<'a> {
         }
     }
 
-    fn deadline(&self) -> Option<(Instant, Stop)> {
+    fn deadline(&self) -> Option<(Duration, Stop)> {
         let total = self.limits.total.and_then(|limit| self.started.checked_add(limit));
         let idle = self.limits.idle.and_then(|limit| self.last_heard.checked_add(limit));
         let both = [total.map(|at| (at, Stop::TimedOut)), idle.map(|at| (at, Stop::Stalled))];

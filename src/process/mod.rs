@@ -28,7 +28,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::census::OWNER_VARIABLE;
 pub use self::child::{Child, Heard, SIGNALLED};
-pub use self::clock::{Clock, TimeLimits};
+pub use self::clock::{Clock, TimeLimits, awake};
 pub use self::credentials::{is_credential, names_a_credential};
 use self::ending::Undertaker;
 pub use self::environment::{DEPTH_VARIABLE, Environment, depth};
@@ -114,6 +114,11 @@ struct Shared {
 struct Children {
     groups: HashSet<Pid>,
     guardian: Guardian,
+}
+
+/// How many files this process may have open.
+pub fn open_file_limit() -> u64 {
+    getrlimit(Resource::RLIMIT_NOFILE).map_or(OPEN_FILES, |(soft, _)| soft)
 }
 
 impl Supervisor {

@@ -20,9 +20,12 @@ pub const ANSWERS_PIPE: &str = "answers.pipe";
 /// A git directory, from which the scaffolds that edit files roll their changes back.
 const SNAPSHOTS: &str = ".snapshots";
 
+/// What a live run, and the runs that its agents start, have launched and spent.
+pub const TALLY: &str = ".tally";
+
 const FOR_PEOPLE: [&str; 9] =
     [SOURCE, INPUT, RESULT, SUMMARY, METRICS_JSON, METRICS_MARKDOWN, REPORT, AGENTS, PROCESS_LOG];
-const PLUMBING: [&str; 4] = [PID, LOCK, ANSWERS_PIPE, SNAPSHOTS];
+const PLUMBING: [&str; 5] = [TALLY, PID, LOCK, ANSWERS_PIPE, SNAPSHOTS];
 
 /// Whether an artifact may not start with this name. Some file systems ignore case.
 pub fn is_reserved(top_level_name: &str) -> bool {

@@ -11,6 +11,7 @@ use toml::de::{DeTable, ValueDeserializer};
 
 use super::trust::how_to_trust;
 use super::{Project, agent_settings, env_path, home_dir, read_optional_text};
+use crate::model::{Limits, Timing};
 use crate::usage;
 
 /// Set by Pi's extension.
@@ -19,6 +20,10 @@ pub(super) const PI_SESSION: &str = "MOONFLOW_PI_SESSION";
 /// What the user types before a subcommand. Inside Pi, the program need not be on PATH.
 pub fn command_prefix() -> &'static str {
     if std::env::var_os(PI_SESSION).is_some() { "/workflow" } else { "moonflow" }
+}
+
+pub fn resume_command(run_id: &str) -> String {
+    format!("{} resume {}", command_prefix(), run_id.rsplit('-').next().unwrap_or(run_id))
 }
 
 #[derive(Debug, Clone, Default)]
@@ -41,29 +46,55 @@ pub struct LimitSettings {
     /// Agents launched in one attempt, up to 100000 [default: 64]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub max_agents: Option<u32>,
-    /// Start no agent once the run has used this many tokens; `none` lifts the limit
+    /// Pause once the run has used this many tokens; `none` lifts the limit
     #[arg(long, value_name = "N", value_parser = limit_or(u64::MAX), help_heading = "Limits")]
     pub max_tokens: Option<u64>,
-    /// Start no agent once the run has cost this much; `none` lifts the limit
+    /// Pause once the run has cost this much; `none` lifts the limit
     #[arg(long, value_name = "USD", value_parser = limit_or(f64::INFINITY), help_heading = "Limits")]
     // Written as text, since JSON has no number for infinity.
     #[serde_as(as = "Option<PickFirst<(DisplayFromStr, _)>>")]
     pub max_cost: Option<f64>,
-    /// For one attempt at the run [default: 60m]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Limits")]
+    /// For one attempt at the run; `none` or 0 lifts any timeout [default: 60m]
+    #[arg(long, value_name = "TIME", value_parser = parse_timeout, help_heading = "Limits")]
     #[serde_as(as = "Option<Time>")]
     pub timeout: Option<Duration>,
-    /// For each agent and command [default: 10m]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "Limits")]
+    /// For each agent and command [default: 10m of silence for an agent, 10m for a command]
+    #[arg(long, value_name = "TIME", value_parser = parse_timeout, help_heading = "Limits")]
     #[serde_as(as = "Option<Time>")]
     pub agent_timeout: Option<Duration>,
+    /// For the script's own computing, between two waits [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = parse_timeout, help_heading = "Limits")]
+    #[serde_as(as = "Option<Time>")]
+    pub sync_timeout: Option<Duration>,
+    /// How long a provider may be unreachable before the run pauses [default: 2m]
+    #[arg(long, value_name = "TIME", value_parser = parse_timeout, help_heading = "Limits")]
+    #[serde_as(as = "Option<Time>")]
+    pub outage_timeout: Option<Duration>,
+}
+
+/// The timeout that nothing reaches.
+pub const NO_TIMEOUT: Duration = Duration::MAX;
+
+/// A timeout of which 0 means none.
+pub fn timeout_of(time: Duration) -> Duration {
+    if time.is_zero() { NO_TIMEOUT } else { time }
+}
+
+pub fn timeout_text(time: Duration) -> String {
+    if time == NO_TIMEOUT { "none".into() } else { humantime::format_duration(time).to_string() }
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, humantime::DurationError> {
+    if text == "none" { Ok(NO_TIMEOUT) } else { humantime::parse_duration(text).map(timeout_of) }
 }
 
 serde_with::serde_conv!(
     Time,
     Duration,
-    |time: &Duration| humantime::format_duration(*time).to_string(),
-    |text: String| humantime::parse_duration(&text)
+    |time: &Duration| serde_json::Value::from(timeout_text(*time)),
+    |given: serde_json::Value| parse_timeout(
+        &given.as_str().map_or_else(|| given.to_string(), String::from)
+    )
 );
 
 /// Reads a number, or `none` as the one that nothing reaches.
@@ -128,6 +159,26 @@ fn with_pi_session(files: agent_settings::Settings) -> Result<agent_settings::Se
     Ok(session.over(files))
 }
 
+/// The flags that would give these limits.
+impl From<Limits> for LimitSettings {
+    fn from(limits: Limits) -> Self {
+        let time = |limit: Option<Duration>| Some(limit.unwrap_or(NO_TIMEOUT));
+        Self {
+            concurrency: Some(limits.concurrency),
+            max_agents: Some(limits.max_agents),
+            max_tokens: limits.max_tokens,
+            max_cost: limits.max_cost,
+            timeout: time(limits.timeout()),
+            agent_timeout: match limits.agent_timing {
+                Timing::Silence => None,
+                Timing::WholeTry => time(limits.agent_timeout()),
+            },
+            sync_timeout: time(limits.sync_timeout()),
+            outage_timeout: time(limits.outage_timeout()),
+        }
+    }
+}
+
 impl LimitSettings {
     /// Lowers each limit that is above its ceiling.
     pub fn at_most(self, ceiling: Self) -> Self {
@@ -138,6 +189,8 @@ impl LimitSettings {
             max_cost: at_most(self.max_cost, ceiling.max_cost),
             timeout: at_most(self.timeout, ceiling.timeout),
             agent_timeout: at_most(self.agent_timeout, ceiling.agent_timeout),
+            sync_timeout: at_most(self.sync_timeout, ceiling.sync_timeout),
+            outage_timeout: at_most(self.outage_timeout, ceiling.outage_timeout),
         }
     }
 
@@ -150,6 +203,8 @@ impl LimitSettings {
             max_cost: self.max_cost.or(other.max_cost),
             timeout: self.timeout.or(other.timeout),
             agent_timeout: self.agent_timeout.or(other.agent_timeout),
+            sync_timeout: self.sync_timeout.or(other.sync_timeout),
+            outage_timeout: self.outage_timeout.or(other.outage_timeout),
         }
     }
 }

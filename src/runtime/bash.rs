@@ -30,7 +30,7 @@ pub struct BashCall {
     pub repeat: Option<Repeat>,
     sandbox: SandboxLevel,
     network: bool,
-    timeout: Duration,
+    timeout: Option<Duration>,
     key_fields: Options,
 }
 
@@ -62,7 +62,12 @@ struct BashOptions {
 
 impl BashCall {
     /// `cwd` and `timeout` are the run's.
-    pub fn resolve(command: &str, given: &Options, cwd: &Path, timeout: Duration) -> Result<Self> {
+    pub fn resolve(
+        command: &str,
+        given: &Options,
+        cwd: &Path,
+        timeout: Option<Duration>,
+    ) -> Result<Self> {
         ensure!(
             command.len() <= LONGEST_COMMAND,
             "the command is over 128 KiB: put it in a file with writeFile, and run that"
@@ -78,7 +83,7 @@ impl BashCall {
             repeat: None,
             sandbox: options.sandbox.unwrap_or(SandboxLevel::Off),
             network: options.network.unwrap_or(true),
-            timeout: options::time_limit(options.timeout_ms).unwrap_or(timeout),
+            timeout: options::time_limit(options.timeout_ms, timeout),
             key_fields,
         })
     }
@@ -97,7 +102,7 @@ impl BashCall {
     ) -> Result<BashResult> {
         let before = if self.is_watched { Some(tree.snapshot().await) } else { None };
         let started = Instant::now();
-        let limits = TimeLimits { total: Some(self.timeout), idle: None };
+        let limits = TimeLimits { total: self.timeout, idle: None };
         let launch = Launch {
             program: "bash".into(),
             arguments: vec!["-c".into(), "--".into(), (&self.command).into()],

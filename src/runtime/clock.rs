@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::process::awake;
 use crate::project::now_ms;
 
 pub struct Clock {
     start: Instant,
     /// What a dry run has jumped over.
     skipped: Duration,
-    /// Time spent waiting for a person, which the limit does not count.
-    excused: Duration,
+    /// Toward the time limit.
+    counted: Duration,
     last_tick: Duration,
     /// Timers set in one turn count from one moment, so they fire in the order of their delays.
     turn_began: Duration,
@@ -26,8 +27,8 @@ impl Clock {
         Self {
             start: Instant::now(),
             skipped: zero,
-            excused: zero,
-            last_tick: zero,
+            counted: zero,
+            last_tick: awake(),
             turn_began: zero,
             timers,
         }
@@ -41,14 +42,15 @@ impl Clock {
         now_ms() + self.skipped.as_millis() as i64
     }
 
-    /// Gives the time that counts toward the limit.
-    pub fn tick(&mut self, awaits_person: bool) -> Duration {
-        let now = self.elapsed();
+    /// Gives the time that counts toward the limit. The time since the last tick does not if the
+    /// run is waiting for a person or for quota.
+    pub fn tick(&mut self, is_excused: bool) -> Duration {
+        let now = awake() + self.skipped;
         let since = now - std::mem::replace(&mut self.last_tick, now);
-        if awaits_person {
-            self.excused += since;
+        if !is_excused {
+            self.counted += since;
         }
-        now - self.excused
+        self.counted
     }
 
     pub fn begin_turn(&mut self) {

@@ -80,8 +80,7 @@ impl From<Finished> for Ended {
                 (Self::judged(json!(result), result.error.clone()), Some(result))
             }
             Ending::Thrown { message, result } => (Self::thrown(message), result),
-            Ending::Refused(reason) => (Self::skipped(reason), None),
-            Ending::Paused(cause) => (Self::paused(cause.to_string()), None),
+            Ending::Paused(cause) => (Self::paused(cause), None),
             Ending::Cancelled => (Self::cancelled(), None),
         };
         let result =

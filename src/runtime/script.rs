@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use moonflow_graphs::plan::Plan;
@@ -12,9 +12,12 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
 use crate::model::format;
+use crate::process::awake;
 
 /// How long an interrupted script has to stop.
 const GRACE: Duration = Duration::from_secs(1);
+/// A stretch that lasts this long is noted in the log.
+const SLOW: Duration = Duration::from_secs(5);
 /// The VM limits its own heap, but not what a built-in takes beside it. A stretch that makes the
 /// process this much larger has passed the limit, even allowing for the allocator's waste.
 const MAX_GROWTH: u64 = MEMORY_LIMIT as u64 * 3 / 2;
@@ -23,7 +26,7 @@ pub struct Script {
     deliveries: Sender<Delivery>,
     interrupter: Arc<OnceLock<Interrupter>>,
     stretch: Option<Stretch>,
-    limit: Duration,
+    limit: Option<Duration>,
 }
 
 /// A spell of synchronous work.
@@ -31,7 +34,8 @@ pub struct Script {
 struct Stretch {
     /// What the process had used when the stretch was first seen to last.
     first_seen: Option<Usage>,
-    interrupted_at: Option<Instant>,
+    was_asked_its_place: bool,
+    interrupted_at: Option<Duration>,
 }
 
 impl Script {
@@ -39,7 +43,7 @@ impl Script {
     pub fn start(
         plan: Arc<Plan>,
         setup: Setup,
-        limit: Duration,
+        limit: Option<Duration>,
         on_turn: impl Fn(Turn) + Send + 'static,
     ) -> Result<Self> {
         let (deliveries, inbox) = channel();
@@ -80,6 +84,13 @@ impl Script {
         self.stretch = None;
     }
 
+    /// Fan-outs that are as wide as the run allows follow it, from when their next item ends.
+    pub fn set_concurrency(&self, concurrency: u32) {
+        if let Some(interrupter) = self.interrupter.get() {
+            interrupter.set_concurrency(concurrency);
+        }
+    }
+
     pub fn interrupt(&self, reason: &str) {
         if let Some(interrupter) = self.interrupter.get() {
             interrupter.interrupt(reason);
@@ -87,9 +98,16 @@ impl Script {
     }
 
     /// Interrupts a stretch that has passed the limit, and fails if even that does not end it, or if
-    /// it takes too much memory.
-    pub fn watch(&mut self) -> Result<()> {
-        let Some(stretch) = &mut self.stretch else { return Ok(()) };
+    /// it takes too much memory. Gives a line for the log once a stretch is slow.
+    pub fn watch(&mut self) -> Result<Option<String>> {
+        let Some(interrupter) = self.interrupter.get() else { return Ok(None) };
+        let slow = format::duration(SLOW.as_millis() as u64);
+        let note = interrupter.take_place().map(|place| {
+            format!(
+                "The script has computed for {slow} without waiting for anything, and is at {place}"
+            )
+        });
+        let Some(stretch) = &mut self.stretch else { return Ok(note) };
         let now = Usage::of_process()?;
         let before = *stretch.first_seen.get_or_insert(now);
         anyhow::ensure!(
@@ -98,18 +116,20 @@ impl Script {
              expression that repeats a group over a very long text, such as /(a|b)*/",
             MEMORY_LIMIT >> 20
         );
-        if now.time.saturating_sub(before.time) < self.limit {
-            return Ok(());
+        let used = now.time.saturating_sub(before.time);
+        if used >= SLOW && !std::mem::replace(&mut stretch.was_asked_its_place, true) {
+            interrupter.ask_place();
         }
-        let limit = format::duration(self.limit.as_millis() as u64);
+        let Some(limit) = self.limit.filter(|limit| used >= *limit) else { return Ok(note) };
+        let limit = format::duration(limit.as_millis() as u64);
         let reason = format!("The script ran for {limit} without waiting for anything");
         anyhow::ensure!(
-            stretch.interrupted_at.get_or_insert_with(Instant::now).elapsed() < GRACE,
+            awake().saturating_sub(*stretch.interrupted_at.get_or_insert_with(awake)) < GRACE,
             "{reason}, inside one built-in call. The usual cause is a regular expression that \
              backtracks without end, such as /(a+)+$/"
         );
-        self.interrupt(&format!("{reason}. Is this loop endless?"));
-        Ok(())
+        self.interrupt(&format!("{reason}. Is this loop endless? If not, raise --sync-timeout"));
+        Ok(note)
     }
 }
 

@@ -52,7 +52,7 @@ pub struct Resolver {
     workflow: Workflow,
     files: Arc<Files>,
     agents: CallContext,
-    agent_timeout: Duration,
+    command_timeout: Option<Duration>,
 }
 
 impl Intent {
@@ -77,14 +77,14 @@ impl Resolver {
         project: &Project,
         workflow: &Workflow,
         files: Arc<Files>,
-        timeout: Duration,
+        limits: crate::model::Limits,
     ) -> Self {
         Self {
-            agents: CallContext::new(project.clone(), timeout),
+            agents: CallContext::new(project.clone(), limits),
             project: project.clone(),
             workflow: workflow.clone(),
             files,
-            agent_timeout: timeout,
+            command_timeout: limits.command_timeout(),
         }
     }
 
@@ -145,7 +145,7 @@ impl Resolver {
     }
 
     fn bash(&self, command: &str, options: &Options) -> Intent {
-        match BashCall::resolve(command, options, &self.project.cwd, self.agent_timeout) {
+        match BashCall::resolve(command, options, &self.project.cwd, self.command_timeout) {
             Ok(call) => {
                 let reuse = if call.cache { Reuse::Answer } else { Reuse::Retrace };
                 let fields = call.key_fields().into();

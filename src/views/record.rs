@@ -31,6 +31,7 @@ pub fn brief(run: &Run) -> Map<String, Value> {
         ("backend", json!(launch.backend)),
         ("model", json!(launch.model)),
         ("agentCount", json!(totals.agent_count)),
+        ("nestedAgents", json!(totals.spend.nested_agents)),
         ("agentConcurrency", json!(launch.limits.concurrency)),
         ("maxAgents", json!(launch.limits.max_agents)),
         ("limits", json!(launch.limits)),

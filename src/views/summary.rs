@@ -42,7 +42,7 @@ pub fn overview(store: &Store, reading: &Reading) -> Result<String> {
     if run.is_live() {
         lines.push(format!("- Stop it with: {}", run.command("cancel")));
     } else if run.is_resumable() {
-        lines.push(format!("- Continue it with: {}", run.command("resume")));
+        lines.push(format!("- Continue it with: {}", run.resume_command()));
     }
     if let Some(error) = &run.error {
         lines.push(format!("\n## Error\n\n{}", fenced("text", error)));

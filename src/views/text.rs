@@ -88,6 +88,11 @@ impl Run {
         format!("{} {subcommand} {}", command_prefix(), self.short_id())
     }
 
+    /// With the flags that it needs to get past a limit that it has reached.
+    pub fn resume_command(&self) -> String {
+        self.command("resume") + &self.launch.limits.flags_to_go_on(self.totals.spend)
+    }
+
     pub fn answer_command(&self, id: u32, question: &Question) -> String {
         match question.secret {
             // It is read from a terminal, which Pi's command does not have.
@@ -104,8 +109,8 @@ pub fn limits(limits: &Limits) -> String {
         Some(format::count(limits.max_agents, "agent")),
         limits.max_tokens.map(|most| format!("{} tokens", format::tokens(most))),
         limits.max_cost.map(|most| format::cost(Some(most))),
-        Some(format!("{} for the run", format::duration(limits.timeout_ms))),
-        Some(format!("{} for each agent", format::duration(limits.agent_timeout_ms))),
+        Some(format!("{} for the run", crate::model::time_limit_text(limits.timeout_ms))),
+        Some(format!("{} for each agent", crate::model::time_limit_text(limits.agent_timeout_ms))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

@@ -83,8 +83,13 @@ impl Host<'_> {
         self.add("load_module", |lua, _, name: String| load_module(lua, &name))?;
         self.add("install_natives", move |lua, _, ()| native::install(lua, time_zone.clone()))?;
         self.add("interrupt_reason", |lua, shared, ()| {
-            js_string(lua, shared.interrupter.reason().unwrap_or_default())
+            shared.interrupter.reason().map(|reason| js_string(lua, reason)).transpose()
         })?;
+        self.add("tell_place", |_, shared, place: LuaString| {
+            shared.interrupter.tell_place(place.to_string_lossy());
+            Ok(())
+        })?;
+        self.add("changed_concurrency", |_, shared, ()| Ok(shared.interrupter.concurrency()))?;
         self.add("read_stream", move |lua, _, (page, name): (String, String)| {
             js_string(lua, &read_stream(&page, &name))
         })?;

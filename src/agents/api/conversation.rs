@@ -66,6 +66,7 @@ impl<'a> Conversation<'a> {
             if calls.is_empty() {
                 return Ok(());
             }
+            job.recorder.goes_on();
             for call in calls {
                 self.use_tool(call, job).await?;
             }

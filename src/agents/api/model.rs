@@ -77,8 +77,14 @@ impl<'a> Model<'a> {
 
     async fn ask_once(&self, context: &Context<'_>, job: &mut Job<'_>) -> Reply {
         let Context { system, tools, messages } = *context;
-        let question =
-            Question { target: &self.target, extras: &self.extras, system, tools, messages };
+        let question = Question {
+            target: &self.target,
+            extras: &self.extras,
+            system,
+            tools,
+            messages,
+            shared_prefix: &job.request.shared_prefix,
+        };
         let mut reply = http::ask(self.client, &question, job).await;
         let cause = reply.failure.as_ref().map(|failure| failure.cause);
         if cause.is_none() && self.target.endpoint.is_ollama() {

@@ -66,6 +66,14 @@ impl Backend for Claude {
         job.run.pool.converse(job, launch, &mut Call::new(log, is_single_use)).await
     }
 
+    fn reports_cost(&self) -> bool {
+        true
+    }
+
+    fn provider(&self) -> Option<&str> {
+        Some("anthropic")
+    }
+
     fn model_for(&self, run: &Run, model: Option<&str>) -> Option<String> {
         let model = model.or(run.model_on(NAME))?;
         let model = model.strip_prefix("anthropic/").unwrap_or(model);

@@ -58,6 +58,10 @@ impl Backend for Codex {
         Ok(())
     }
 
+    fn provider(&self) -> Option<&str> {
+        Some("openai")
+    }
+
     fn model_for(&self, run: &Run, model: Option<&str>) -> Option<String> {
         let model = model.or(run.model_on(NAME))?;
         let model =

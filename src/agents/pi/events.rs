@@ -98,6 +98,9 @@ impl Events {
         self.has_finished_a_turn |= is_turn;
         let turns = u64::from(is_turn);
         recorder.spent(Usage { turns, ..usage(&message["usage"]).as_one_turn() });
+        if message["stopReason"] == "toolUse" {
+            recorder.goes_on();
+        }
         // The words of a failed try must not stand in for a later, blank answer.
         if matches!(&self.verdict, Some(Err(failure)) if *failure != cut_short()) {
             recorder.reply.text.clear();

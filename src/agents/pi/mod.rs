@@ -83,6 +83,10 @@ impl Backend for Pi {
         result
     }
 
+    fn reports_cost(&self) -> bool {
+        true
+    }
+
     fn model_for(&self, run: &Run, model: Option<&str>) -> Option<String> {
         model::choose(run, self.home(run), None, model).name()
     }

@@ -193,7 +193,7 @@ fn run(prepared: Prepared, flags: &Flags, parent: Option<&mut Parent>) -> Result
     let reused = if reused > 0 { format!(" · {reused} reused") } else { String::new() };
     tell_ending(&reading, &format!("{time} · {agents}{reused} · {spend}"));
     if run.is_resumable() {
-        terminal::note(format_args!("Continue it with: {}", run.command("resume")));
+        terminal::note(format_args!("Continue it with: {}", run.resume_command()));
     }
     match (flags.json, is_stored) {
         (true, true) => terminal::print_json(&record::whole(&store, &reading)?)?,

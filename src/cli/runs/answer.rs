@@ -49,7 +49,7 @@ impl Answer {
         }
         let next = match run.is_live() {
             true => String::new(),
-            false => format!(" The run is not live; it gets this with: {}", run.command("resume")),
+            false => format!(" The run is not live; it gets this with: {}", run.resume_command()),
         };
         console.show(&format!("Answered: {}{next}", safe_line(&question.text)))
     }

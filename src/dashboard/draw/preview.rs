@@ -147,7 +147,7 @@ fn call(sheet: &mut Sheet, feed: &Feed, run: &str, id: u32, room: usize) -> Opti
 }
 
 fn run(sheet: &mut Sheet, feed: &Feed, run: &Run) -> String {
-    let resume = run.is_resumable().then(|| run.command("resume"));
+    let resume = run.is_resumable().then(|| run.resume_command());
     if let Some(error) = &run.error {
         sheet.lines.push(Line::from(span(error, BAD)));
     }

@@ -64,7 +64,7 @@ fn cancel_runs(host: &Host, session: &str) -> Result<Option<String>> {
         lines.push(match run.is_live() {
             true => format!(
                 "The session ended, so {name} was cancelled. Continue it with: {}",
-                run.command("resume")
+                run.resume_command()
             ),
             false => {
                 format!("{name} has ended: {}. See it with: {}", run.status(), run.command("view"))

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use moonflow_graphs::primitives::{EFFORTS, Primitive, TIER_MODELS, TIERS};
@@ -18,6 +17,7 @@ use crate::agents::{AgentRequest, Inbox, backend_name};
 use crate::catalog::agent_options::{Isolation, Settings, as_text};
 use crate::catalog::persona;
 use crate::model::options;
+use crate::model::{Limits, Timing};
 use crate::process::TimeLimits;
 use crate::project::paths::absolute;
 use crate::project::{Project, locked};
@@ -29,7 +29,7 @@ const MOST_CACHED_SCHEMAS: usize = 256;
 /// What all the calls of a run share.
 pub struct CallContext {
     project: Project,
-    agent_timeout: Duration,
+    limits: Limits,
     schemas: Mutex<HashMap<Value, Arc<Schema>>>,
 }
 
@@ -79,8 +79,21 @@ struct CallOptions {
 }
 
 impl CallContext {
-    pub fn new(project: Project, agent_timeout: Duration) -> Self {
-        Self { project, agent_timeout, schemas: Mutex::default() }
+    pub fn new(project: Project, limits: Limits) -> Self {
+        Self { project, limits, schemas: Mutex::default() }
+    }
+
+    /// A call that sets its own `timeoutMs` may be silent for that long.
+    fn time_limits(&self, timeout_ms: Option<f64>, stall_ms: Option<f64>) -> TimeLimits {
+        let of_run = self.limits.agent_timeout();
+        let (total, idle) = match self.limits.agent_timing {
+            Timing::Silence if timeout_ms.is_none_or(|ms| ms < 0.0) => (None, of_run),
+            Timing::Silence | Timing::WholeTry => (of_run, None),
+        };
+        TimeLimits {
+            total: options::time_limit(timeout_ms, total),
+            idle: options::time_limit(stall_ms, idle),
+        }
     }
 
     fn schema(&self, json: &Value) -> Result<Arc<Schema>> {
@@ -129,10 +142,7 @@ impl AgentCall {
             cwd: absolute(&context.project.cwd, call.cwd.unwrap_or_default()),
             environment,
             schema: schema.as_ref().map(|schema| schema.shared_json()),
-            limits: TimeLimits {
-                total: options::time_limit(settings.timeout_ms).or(Some(context.agent_timeout)),
-                idle: options::time_limit(call.stall_ms),
-            },
+            limits: context.time_limits(settings.timeout_ms, call.stall_ms),
             ..AgentRequest::default()
         };
         Ok(Self {

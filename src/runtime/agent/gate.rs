@@ -11,18 +11,18 @@ const SUCCESSES_PER_SLOT: usize = 2;
 
 pub struct Gate {
     slots: Semaphore,
-    widest: usize,
     state: Mutex<State>,
 }
 
 struct State {
+    widest: usize,
     width: usize,
     /// Slots that are to close as soon as their holders leave.
     owed: usize,
     successes: usize,
 }
 
-/// The right to run one attempt.
+/// The right to make one try.
 pub struct Slot<'a> {
     gate: &'a Gate,
     permit: Option<SemaphorePermit<'a>>,
@@ -31,12 +31,28 @@ pub struct Slot<'a> {
 impl Gate {
     pub fn new(concurrency: usize) -> Self {
         let width = concurrency.max(1);
-        let state = Mutex::new(State { width, owed: 0, successes: 0 });
-        Self { slots: Semaphore::new(width), widest: width, state }
+        let state = Mutex::new(State { widest: width, width, owed: 0, successes: 0 });
+        Self { slots: Semaphore::new(width), state }
     }
 
     pub async fn enter(&self) -> Result<Slot<'_>, AcquireError> {
         Ok(Slot { gate: self, permit: Some(self.slots.acquire().await?) })
+    }
+
+    /// Calls that are under way go on, however narrow it becomes.
+    pub fn resize(&self, concurrency: usize) {
+        let mut state = self.state();
+        state.widest = concurrency.max(1);
+        self.set_width(&mut state, concurrency.max(1));
+    }
+
+    fn set_width(&self, state: &mut State, width: usize) {
+        let (opening, closing) =
+            (width.saturating_sub(state.width), state.width.saturating_sub(width));
+        let forgiven = opening.min(state.owed);
+        self.slots.add_permits(opening - forgiven);
+        state.owed = state.owed - forgiven + closing - self.slots.forget_permits(closing);
+        (state.width, state.successes) = (width, 0);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -50,25 +66,20 @@ impl Slot<'_> {
     pub fn rate_limited(&self) -> Option<usize> {
         let mut state = self.gate.state();
         let in_flight = state.width + state.owed - self.gate.slots.available_permits();
-        let closing = state.width - in_flight.saturating_sub(1).clamp(1, state.width);
-        state.successes = 0;
-        state.width -= closing;
-        state.owed += closing - self.gate.slots.forget_permits(closing);
-        (closing > 0).then_some(state.width)
+        let width = in_flight.saturating_sub(1).clamp(1, state.width);
+        let has_changed = width < state.width;
+        self.gate.set_width(&mut state, width);
+        has_changed.then_some(width)
     }
 
     pub fn succeeded(&self) {
         let mut state = self.gate.state();
         state.successes += 1;
-        if state.width == self.gate.widest || state.successes < state.width * SUCCESSES_PER_SLOT {
+        if state.width == state.widest || state.successes < state.width * SUCCESSES_PER_SLOT {
             return;
         }
-        state.successes = 0;
-        state.width += 1;
-        match state.owed.checked_sub(1) {
-            Some(owed) => state.owed = owed,
-            None => self.gate.slots.add_permits(1),
-        }
+        let wider = state.width + 1;
+        self.gate.set_width(&mut state, wider);
     }
 }
 

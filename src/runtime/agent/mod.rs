@@ -1,14 +1,18 @@
 //! One agent call, from its options to its result.
 
+mod admission;
 mod backoff;
+mod budget;
 mod call;
 mod conversation;
 mod dry;
 mod gate;
+mod prefixes;
 mod result;
 mod runner;
 mod schema;
 mod sessions;
+mod tally;
 mod transcript;
 
 pub use call::{AgentCall, CallContext};

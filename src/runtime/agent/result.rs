@@ -29,10 +29,8 @@ pub enum Ending {
         message: String,
         result: Option<Box<AgentResult>>,
     },
-    /// The observer did not admit an attempt, for this reason.
-    Refused(String),
     /// No call can work until a person acts.
-    Paused(Failure),
+    Paused(String),
     Cancelled,
 }
 

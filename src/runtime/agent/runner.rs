@@ -1,4 +1,4 @@
-//! Takes a call through the queue and its attempts.
+//! Takes a call through the queue and its tries.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -6,26 +6,28 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::backoff::{Backoff, Next};
+use super::admission::{Admission, Permit, width};
+use super::backoff::{Backoff, Next, Situation};
+use super::budget::{Budget, HOW_TO_PRICE};
 use super::call::AgentCall;
 use super::conversation::Conversation;
-use super::gate::{Gate, Slot};
+use super::gate::Slot;
+use super::prefixes::{Family, Prefixes};
 use super::result::{AgentResult, Ending, Finished, Judged};
 use super::sessions::Sessions;
+use super::tally;
 use super::transcript::{Transcript, file_stem};
 use crate::agents::{AgentReply, AgentRequest, Backends, Cause, Failure, Progress};
 use crate::files::worktree::{KeptWorktree, Worktree, Worktrees};
 use crate::files::{Edited, WorkingTree};
-use crate::model::Usage;
-use crate::model::format::duration;
+use crate::model::format::{count, duration};
 use crate::model::tools::Reach;
+use crate::model::{Limits, Spend, Usage};
 use crate::process::{Secrets, Supervisor};
 use crate::project::{Project, layout};
 
 /// Hears of one call. Its methods run on that call's task, and must be quick.
 pub trait Observer: Send + Sync {
-    /// Asked just before each attempt, after the queue. An error ends the call as refused.
-    fn admit(&self) -> Result<(), String>;
     fn attempt_started(&self);
     fn progress(&self, progress: Progress<'_>);
     /// It has taken up a tool that can change the project's files.
@@ -40,7 +42,11 @@ pub struct RunnerSetup {
     pub project: Project,
     pub run_dir: PathBuf,
     pub sessions: Sessions,
-    pub concurrency: usize,
+    pub limits: Limits,
+    /// By earlier attempts.
+    pub spent: Spend,
+    pub resume_command: String,
+    pub waits_for_quota: bool,
     pub backends: Arc<Backends>,
     pub supervisor: Supervisor,
     pub secrets: Secrets,
@@ -51,16 +57,16 @@ pub struct RunnerSetup {
 /// Runs the agent calls of one run.
 pub struct Runner {
     setup: RunnerSetup,
-    gate: Gate,
+    admission: Admission,
+    prefixes: Prefixes,
+    /// For the runs that agents start.
+    tallies: String,
     worktrees: Worktrees,
-    /// Once set, no attempt starts.
-    pause: OnceLock<Failure>,
-    /// Wakes the calls that wait to try again, which would otherwise hold up the pause.
-    paused: CancellationToken,
+    has_told_width: OnceLock<()>,
 }
 
-/// A call under way.
-struct Flight<'a> {
+/// The tries at one call.
+struct Tries<'a> {
     runner: &'a Runner,
     call: &'a AgentCall,
     cancel: &'a CancellationToken,
@@ -70,7 +76,10 @@ struct Flight<'a> {
     request: AgentRequest,
     transcript: Transcript,
     worktree: Option<Worktree>,
+    family: Option<Arc<Family>>,
+    is_launched: bool,
     backoff: Backoff,
+    last_failed_at: Option<Instant>,
     usage: Usage,
     denials: Vec<String>,
     edited: Edited,
@@ -80,13 +89,66 @@ struct Flight<'a> {
 impl Runner {
     pub fn new(setup: RunnerSetup) -> std::io::Result<Self> {
         crate::project::private::create_dir(&setup.run_dir.join(layout::AGENTS))?;
+        let tally = setup.run_dir.join(layout::TALLY);
+        let tallies = tally::for_agents(&tally);
+        let budget = Budget::new(setup.limits, setup.spent, tally, setup.resume_command.clone())?;
         Ok(Self {
-            gate: Gate::new(setup.concurrency),
+            admission: Admission::new(budget),
+            prefixes: Prefixes::default(),
+            tallies,
             worktrees: Worktrees::new(&setup.project, &setup.run_dir, setup.supervisor.clone()),
-            pause: OnceLock::new(),
-            paused: CancellationToken::new(),
+            has_told_width: OnceLock::new(),
             setup,
         })
+    }
+
+    /// Of all attempts, with the runs that agents have started.
+    pub fn spend(&self) -> Spend {
+        self.admission.budget.spend()
+    }
+
+    /// Tries that are under way finish, and calls that have not started end as paused.
+    pub fn hold(&self, cause: String) {
+        self.admission.hold(cause);
+    }
+
+    pub fn set_limits(&self, limits: Limits) {
+        self.admission.set_limits(limits);
+    }
+
+    pub fn is_waiting_for_quota(&self) -> bool {
+        self.admission.is_waiting_for_quota()
+    }
+
+    /// Refuses a run whose own model is known, and could not be held to `--max-cost`.
+    pub fn check_price_of_model(&self) -> anyhow::Result<()> {
+        let request = AgentRequest::default();
+        match self.lack_of_price(&request) {
+            Some(lack) if self.setup.backends.model_of(&request).is_some() => {
+                Err(crate::usage!("{lack}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Why `--max-cost` could not be kept with this request, if that is so.
+    fn lack_of_price(&self, request: &AgentRequest) -> Option<String> {
+        if !self.admission.budget.counts_dollars() {
+            return None;
+        }
+        let lack = self.setup.backends.lack_of_price(request)?;
+        Some(format!("--max-cost cannot be kept, as {lack}. {HOW_TO_PRICE}."))
+    }
+
+    fn tell_width(&self, observer: &dyn Observer) {
+        self.has_told_width.get_or_init(|| {
+            let (asked, allowed) = (self.setup.limits.concurrency, width(self.setup.limits.concurrency));
+            if allowed < asked as usize {
+                observer.note(format!(
+                    "{allowed} agents run at once, not {asked}, as few open files are allowed (ulimit -n)"
+                ));
+            }
+        });
     }
 
     /// Calls queue in the order in which they are first polled. To stop one, cancel and await it.
@@ -101,7 +163,8 @@ impl Runner {
         call.secrets.iter().for_each(|value| self.setup.secrets.add(value));
         let name = call.name(id);
         let transcript = Transcript::new(&self.setup.run_dir, id, &name);
-        let mut flight = Flight {
+        self.tell_width(observer);
+        let mut tries = Tries {
             runner: self,
             call,
             cancel,
@@ -111,51 +174,55 @@ impl Runner {
             request: AgentRequest { logs: Some(transcript.logs()), ..call.request.clone() },
             transcript,
             worktree: None,
+            family: self.prefixes.join(&call.request),
+            is_launched: false,
             backoff: Backoff::default(),
+            last_failed_at: None,
             usage: Usage::default(),
             denials: Vec::new(),
             edited: Edited::No,
             queued: Duration::ZERO,
         };
-        let last = flight.make_attempts().await;
+        tries.request.environment.set.insert(tally::VARIABLE.into(), self.tallies.clone());
+        let last = tries.make_all().await;
         call.inbox().close("this agent has finished");
         if call.inbox().has_mail() {
-            flight.note("it ended before your steering reached it".into());
+            tries.note("it ended before your steering reached it".into());
         }
-        let worktree = flight.close().await;
-        let ending = last.map(|last| flight.result(last, started, worktree.clone()));
+        let worktree = tries.close().await;
+        let ending = last.map(|last| tries.result(last, started, worktree.clone()));
         Finished {
             ending: ending.map_or_else(|early| early, |result| Ending::of(call, result)),
-            usage: flight.usage,
-            edited: flight.edited.max(worktree.is_some().into()),
+            usage: tries.usage,
+            edited: tries.edited.max(worktree.is_some().into()),
             worktree,
         }
     }
 }
 
-impl<'a> Flight<'a> {
-    /// Gives the last attempt, unless the call ends without a result.
-    async fn make_attempts(&mut self) -> Result<Judged, Ending> {
+impl<'a> Tries<'a> {
+    /// Gives the last try, unless the call ends without a result.
+    async fn make_all(&mut self) -> Result<Judged, Ending> {
         let mut retries = self.call.structure.as_ref().map_or(0, |structure| structure.retries);
         let RunnerSetup { sessions, secrets, .. } = &self.runner.setup;
         let mut conversation = Conversation::open(self.call, sessions)
             .map_err(|error| self.thrown(&format!("cannot take up its session: {error}")))?;
         loop {
-            let slot = self.queue().await?;
+            let permit = self.queue().await?;
             self.isolate().await?;
             conversation.prepare(&mut self.request);
-            let mut reply = self.attempt(&slot).await;
+            let mut reply = self.try_once(&permit).await;
             let changed_files = self.edited == Edited::Yes;
             let needs_more = conversation.needs_more(&self.request, &mut reply, changed_files);
             let judged = Judged::new(self.call, reply);
             self.transcript.add(&judged);
             if let Some(failure) = &judged.outcome.failure {
-                let Some(wait) = self.wait_after(failure, slot)? else { return Ok(judged) };
-                let waiting = tokio::time::timeout(wait, self.runner.paused.cancelled());
+                let Some(wait) = self.wait_after(failure, permit)? else { return Ok(judged) };
+                let waiting = self.runner.admission.sleep(wait);
                 self.cancel.run_until_cancelled(waiting).await;
                 continue;
             }
-            slot.succeeded();
+            permit.slot.succeeded();
             if needs_more {
                 continue;
             }
@@ -173,17 +240,29 @@ impl<'a> Flight<'a> {
         }
     }
 
-    async fn queue(&mut self) -> Result<Slot<'a>, Ending> {
-        let arrived = Instant::now();
-        let slot = self.cancel.run_until_cancelled(self.runner.gate.enter()).await;
-        self.queued += arrived.elapsed();
-        let slot = slot.and_then(Result::ok).filter(|_| !self.cancel.is_cancelled());
-        let slot = slot.ok_or(Ending::Cancelled)?;
-        if let Some(failure) = self.runner.pause.get() {
-            return Err(Ending::Paused(failure.clone()));
+    async fn queue(&mut self) -> Result<Permit<'a>, Ending> {
+        let (runner, arrived) = (self.runner, Instant::now());
+        let pause = |cause| Ending::Paused(runner.admission.hold(cause));
+        if let Some(cause) = runner.lack_of_price(&self.request) {
+            return Err(pause(cause));
         }
-        self.observer.admit().map_err(Ending::Refused)?;
-        Ok(slot)
+        let entering = async {
+            if let Some(family) = &self.family {
+                family.wait_for_cache().await;
+            }
+            runner.admission.enter(self.id).await
+        };
+        let permit = self.cancel.run_until_cancelled(entering).await;
+        self.queued += arrived.elapsed();
+        let permit = permit.filter(|_| !self.cancel.is_cancelled()).ok_or(Ending::Cancelled)?;
+        let permit = permit.map_err(Ending::Paused)?;
+        if !std::mem::replace(&mut self.is_launched, true) {
+            runner.admission.budget.launch().map_err(pause)?;
+            let shared = self.family.as_ref().map_or(0, |family| family.shared_length());
+            self.request.shared_prefix =
+                self.call.prompt().get(..shared).unwrap_or_default().into();
+        }
+        Ok(permit)
     }
 
     async fn isolate(&mut self) -> Result<(), Ending> {
@@ -201,14 +280,34 @@ impl<'a> Flight<'a> {
         Ok(())
     }
 
-    async fn attempt(&mut self, slot: &Slot<'_>) -> AgentReply {
+    async fn try_once(&mut self, permit: &Permit<'_>) -> AgentReply {
+        let (admission, began) = (&self.runner.admission, Instant::now());
+        // A limit stops an agent only between turns, since a turn that has begun is paid for.
+        let stop = self.cancel.child_token();
+        let stop_at_limit = || {
+            if let Some(cause) = admission.budget.refusal() {
+                admission.hold(cause);
+                stop.cancel();
+            }
+        };
         let RunnerSetup { backends, tree, .. } = &self.runner.setup;
         let is_watched = self.worktree.is_none() && !self.call.configuration.is_read_only();
         let before = if is_watched { Some(tree.snapshot().await) } else { None };
         let editing = OnceLock::new();
         let hear = |progress: Progress<'_>| {
             match progress {
-                Progress::Retrying { rate_limit: true, .. } => drop(self.narrow(slot)),
+                Progress::Usage(usage) => permit.account.count(usage),
+                Progress::GoesOn | Progress::ToolStarted { .. } | Progress::ToolEnded { .. } => {
+                    stop_at_limit();
+                }
+                _ => {}
+            }
+            if let (Some(family), Progress::Text(_) | Progress::Usage(_)) = (&self.family, progress)
+            {
+                family.note_answer();
+            }
+            match progress {
+                Progress::Retrying { rate_limit: true, .. } => drop(self.narrow(&permit.slot)),
                 Progress::ToolStarted { name, .. } if is_watched => match Reach::of(name) {
                     Reach::Looks => {}
                     Reach::Anything => self.observer.may_edit(),
@@ -222,7 +321,17 @@ impl<'a> Flight<'a> {
             self.observer.progress(progress);
         };
         self.observer.attempt_started();
-        let mut outcome = backends.ask(&self.request, &hear, self.cancel).await;
+        let mut outcome = backends.ask(&self.request, &hear, &stop).await;
+        permit.account.settle(&outcome.usage, &self.usage);
+        self.family.iter().for_each(|family| family.note_answer());
+        if outcome.failure.is_none() {
+            admission.note_answer(&self.request, began);
+        }
+        if let refused @ 1.. = admission.budget.take_nested_refusals() {
+            let agents = count(refused, "agent");
+            self.observer
+                .note(format!("--max-agents refused {agents} to runs that agents started"));
+        }
         self.observer.attempt_ended(&outcome.usage);
         self.usage += outcome.usage;
         if let Some(first) = outcome.denials.first() {
@@ -243,21 +352,40 @@ impl<'a> Flight<'a> {
         outcome
     }
 
-    /// How long to wait before the next attempt, if there is to be one.
-    fn wait_after(&mut self, failure: &Failure, slot: Slot) -> Result<Option<Duration>, Ending> {
+    /// How long to wait before the next try, if there is to be one.
+    fn wait_after(
+        &mut self,
+        failure: &Failure,
+        permit: Permit,
+    ) -> Result<Option<Duration>, Ending> {
+        let admission = &self.runner.admission;
         match failure.cause {
+            // A limit stopped it, and the queue now gives the reason.
+            Cause::Cancelled if admission.is_held() => return Ok(Some(Duration::ZERO)),
             Cause::Cancelled => return Err(Ending::Cancelled),
             Cause::NotStarted => return Err(self.thrown(&failure.to_string())),
-            Cause::RateLimit if self.narrow(&slot) => self.backoff.forgive_rate_limits(),
+            Cause::RateLimit if self.narrow(&permit.slot) => self.backoff.forgive_rate_limits(),
             _ => {}
         }
-        match self.backoff.after(failure) {
+        let since = self.last_failed_at.replace(Instant::now());
+        let situation = Situation {
+            others_get_through: since
+                .is_some_and(|it| admission.has_answered_since(&self.request, it)),
+            outage_timeout: admission.budget.limits().outage_timeout(),
+        };
+        match self.backoff.after(failure, situation) {
             Next::GiveUp => Ok(None),
-            Next::Pause => {
-                let cause = self.runner.pause.get_or_init(|| failure.clone());
-                self.runner.paused.cancel();
-                Err(Ending::Paused(cause.clone()))
+            Next::Pause { until: Some(renewal) } if self.runner.setup.waits_for_quota => {
+                if admission.wait_for_quota(renewal) {
+                    let renewal = renewal.to_zoned_datetime(jiff::tz::TimeZone::system());
+                    self.note(format!(
+                        "waiting for quota until {}: {failure}",
+                        renewal.strftime("%F %R %Z")
+                    ));
+                }
+                Ok(Some(Duration::ZERO))
             }
+            Next::Pause { .. } => Err(Ending::Paused(admission.hold(failure.to_string()))),
             Next::Wait(wait) => {
                 self.note(format!(
                     "trying again in {}: {failure}",

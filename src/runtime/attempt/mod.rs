@@ -3,7 +3,6 @@
 use std::io::IsTerminal;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
@@ -22,7 +21,7 @@ use super::ledger::Ledger;
 use super::prepare::{Origin, Prepared};
 use super::script::Script;
 use super::work::Resolver;
-use super::world::{Purse, Real, Reality, World};
+use super::world::{Real, Reality, World};
 use crate::agents::{BackendOptions, Backends};
 use crate::engine::key::Keys;
 use crate::files::Files;
@@ -91,22 +90,16 @@ async fn drive(
     };
     let limits = prepared.launch.limits;
     let (plan, turns) = (Arc::clone(&prepared.script.plan), outbox.clone());
-    let sync_limit = Duration::from_millis(limits.sync_timeout_ms);
+    let sync_limit = limits.sync_timeout();
     let on_turn = move |turn| turns.send(Message::Turn(turn));
     let script = Script::start(Arc::clone(&plan), setup(&prepared), sync_limit, on_turn)?;
-    let agent_timeout = Duration::from_millis(limits.agent_timeout_ms);
     let mut driver = Driver::new(Parts {
         project: &prepared.project,
         launch: &prepared.launch,
         attempt: prepared.attempt,
         plan,
         script,
-        resolver: Resolver::new(
-            &prepared.project,
-            &prepared.workflow,
-            Arc::clone(&files),
-            agent_timeout,
-        ),
+        resolver: Resolver::new(&prepared.project, &prepared.workflow, Arc::clone(&files), limits),
         keys: Keys::new(&prepared.run_id, &prepared.run_dir),
         replay: std::mem::take(&mut prepared.replay),
         ledger: Ledger::new(journal, prepared.totals.clone(), watcher),
@@ -173,6 +166,9 @@ fn open(
         }
     };
     let real = real_world(prepared, &lock, files, secrets)?;
+    if let Some(runner) = real.runner().filter(|_| calls_agents(&prepared.script.plan)) {
+        runner.check_price_of_model()?;
+    }
     let journal = match inherited {
         Some(inherited) => {
             Journal::create(&lock, &new_run(prepared), &opening(prepared), inherited)
@@ -209,7 +205,10 @@ fn real_world(
                 project: project.clone(),
                 run_dir: prepared.run_dir.clone(),
                 sessions: super::agent::Sessions::of_run(&lock.private_dir()),
-                concurrency,
+                limits: launch.limits,
+                spent: prepared.totals.spend,
+                resume_command: crate::project::settings::resume_command(&prepared.run_id),
+                waits_for_quota: prepared.order.waits_for_quota,
                 backends: Arc::clone(&backends),
                 supervisor: supervisor.clone(),
                 secrets: secrets.clone(),
@@ -218,8 +217,7 @@ fn real_world(
             Ok((runner?, backends))
         }
     };
-    let purse = Purse::new(launch.limits, prepared.totals.spend);
-    Ok(Real { agents, supervisor, fetcher: Fetcher::default(), purse })
+    Ok(Real { agents, supervisor, fetcher: Fetcher::default() })
 }
 
 /// A script that only uses files and the shell needs no back end.

@@ -256,8 +256,10 @@ impl<'a> Driver<'a> {
             self.on_ended(id, ended);
         }
         self.enforce_timeout();
-        if let Err(error) = self.parts.script.watch() {
-            self.stop(Conclusion::Failed(format!("{error:#}")));
+        match self.parts.script.watch() {
+            Ok(None) => {}
+            Ok(Some(note)) => self.log(crate::model::LogKind::Note, &note),
+            Err(error) => self.stop(Conclusion::Failed(format!("{error:#}"))),
         }
         self.show_activity();
         self.refresh_totals();
@@ -270,8 +272,8 @@ impl<'a> Driver<'a> {
         totals.elapsed_ms = self.earlier_elapsed_ms + self.clock.elapsed().as_millis() as u64;
         totals.integrity = self.failures.integrity();
         totals.waiting_questions = self.parts.questions.len() as u32;
-        if let Some(real) = self.parts.world.real() {
-            totals.spend = real.purse.spend();
+        if let Some(runner) = self.parts.world.real().and_then(|real| real.runner()) {
+            totals.spend = runner.spend();
         }
     }
 

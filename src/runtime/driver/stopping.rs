@@ -71,7 +71,10 @@ impl Driver<'_> {
 
     pub(super) fn enforce_timeout(&mut self) {
         let limit = self.parts.launch.limits.timeout_ms;
-        if self.clock.tick(self.parts.questions.len() > 0) >= Duration::from_millis(limit) {
+        let runner = self.parts.world.real().and_then(|real| real.runner());
+        let is_excused =
+            self.parts.questions.len() > 0 || runner.is_some_and(|it| it.is_waiting_for_quota());
+        if self.clock.tick(is_excused) >= Duration::from_millis(limit) && limit > 0 {
             let limit = format::duration(limit);
             self.stop(Conclusion::Failed(format!(
                 "The run timed out after {limit}: raise --timeout"

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::model::Limits;
-use crate::project::settings::LimitSettings;
+use crate::model::{Limits, Timing};
+use crate::project::settings::{LimitSettings, NO_TIMEOUT, timeout_of};
 use crate::usage;
 
 struct Ceilings {
@@ -39,8 +39,23 @@ pub fn for_a_model(given: LimitSettings) -> LimitSettings {
     LimitSettings {
         concurrency: given.concurrency.map(|count| count.clamp(1, FOR_A_MODEL.concurrency)),
         max_agents: given.max_agents.map(|count| count.clamp(1, FOR_A_MODEL.agents)),
+        timeout: given.timeout.map(timeout_of),
+        agent_timeout: given.agent_timeout.map(timeout_of),
         ..given
     }
+}
+
+/// The limits of an existing run, after a change. A model may only lower them.
+pub fn changed(current: Limits, given: LimitSettings, is_from_model: bool) -> Result<Limits> {
+    if !is_from_model {
+        return over(given, current);
+    }
+    let given = for_a_model(given);
+    let agent_timeout = Some(current.agent_timeout().unwrap_or(NO_TIMEOUT));
+    if given.at_most(LimitSettings { agent_timeout, ..current.into() }) != given {
+        return Err(usage!("only a person can raise a run's limits, with `moonflow limits`"));
+    }
+    over(given, current)
 }
 
 pub fn over(given: LimitSettings, base: Limits) -> Result<Limits> {
@@ -51,8 +66,9 @@ pub fn over(given: LimitSettings, base: Limits) -> Result<Limits> {
     if let Some(cost) = given.max_cost.filter(|cost| cost.is_nan() || *cost < 0.0) {
         return Err(usage!("max-cost must be an amount in US dollars, not {cost}"));
     }
-    let ms = |time: Duration| {
-        u64::try_from(time.as_millis()).unwrap_or(u64::MAX).clamp(SHORTEST_MS, LONGEST_MS)
+    let ms = |time: Duration| match timeout_of(time) {
+        NO_TIMEOUT => 0,
+        _ => u64::try_from(time.as_millis()).unwrap_or(u64::MAX).clamp(SHORTEST_MS, LONGEST_MS),
     };
     Ok(Limits {
         concurrency: within(
@@ -67,7 +83,9 @@ pub fn over(given: LimitSettings, base: Limits) -> Result<Limits> {
         )?,
         timeout_ms: given.timeout.map_or(base.timeout_ms, ms),
         agent_timeout_ms: given.agent_timeout.map_or(base.agent_timeout_ms, ms),
-        sync_timeout_ms: base.sync_timeout_ms,
+        agent_timing: given.agent_timeout.map_or(base.agent_timing, |_| Timing::WholeTry),
+        sync_timeout_ms: given.sync_timeout.map_or(base.sync_timeout_ms, ms),
+        outage_timeout_ms: given.outage_timeout.map(ms).or(base.outage_timeout_ms),
         max_tokens: given.max_tokens.or(base.max_tokens).filter(|&tokens| tokens < u64::MAX),
         max_cost: given.max_cost.or(base.max_cost).filter(|cost| cost.is_finite()),
     })

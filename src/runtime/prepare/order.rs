@@ -34,6 +34,9 @@ pub struct Order {
 
     #[command(flatten)]
     pub limits: LimitSettings,
+    /// When a provider says when its quota is renewed, sleep until then instead of pausing
+    #[arg(long = "wait-for-quota", help_heading = "Limits")]
+    pub waits_for_quota: bool,
 
     #[arg(skip)]
     pub resume: ResumeOptions,

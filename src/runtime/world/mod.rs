@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use self::meter::Meter;
-pub use self::meter::{News, Purse};
+pub use self::meter::News;
 use super::agent::{AgentCall, Answers, Runner};
 use super::bash::BashCall;
 use super::driver::{Message, Outbox};
@@ -38,7 +38,12 @@ pub struct Real {
     pub agents: Result<(Runner, Arc<Backends>), String>,
     pub supervisor: Supervisor,
     pub fetcher: Fetcher,
-    pub purse: Purse,
+}
+
+impl Real {
+    pub fn runner(&self) -> Option<&Runner> {
+        self.agents.as_ref().ok().map(|(runner, _)| runner)
+    }
 }
 
 impl World {
@@ -61,7 +66,7 @@ impl World {
             Reality::Real(real) => {
                 let (real, outbox) = (Arc::clone(real), self.outbox.clone());
                 self.spawn(id, async move {
-                    let meter = Meter::new(id, &real.purse, outbox);
+                    let meter = Meter::new(id, outbox);
                     match &real.agents {
                         Ok((runner, _)) => runner.run(&call, number, &cancel, &meter).await.into(),
                         Err(missing) => Ended::paused(missing.clone()),

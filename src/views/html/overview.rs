@@ -118,7 +118,7 @@ impl Page<'_> {
             (
                 "Time",
                 format::duration(run.elapsed_ms()),
-                format!("limit {}", format::duration(limits.timeout_ms)),
+                format!("limit {}", crate::model::time_limit_text(limits.timeout_ms)),
             ),
             (
                 "Peak parallel",
@@ -187,7 +187,7 @@ impl Page<'_> {
             ("Started", Some(format::local_time(run.started_at))),
             ("Attempt", Some(run.attempt.to_string())),
             ("Forked from", launch.forked_from.clone()),
-            ("Agent timeout", Some(format::duration(launch.limits.agent_timeout_ms))),
+            ("Agent timeout", Some(crate::model::time_limit_text(launch.limits.agent_timeout_ms))),
             ("Token limit", launch.limits.max_tokens.map(format::tokens)),
             (
                 "Integrity",

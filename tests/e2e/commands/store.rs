@@ -125,7 +125,7 @@ fn a_resume_waits_for_a_holder_that_is_dying() {
 fn of_a_journal_cut_anywhere_what_is_readable_is_kept() {
     let source =
         "const all = []; for (let i = 0; i < 12; i++) all.push(await agent(i + 'x'.repeat(6000)));
-        await readFile('later'); return all.map((it) => it.length).join()";
+        return all.map((it) => it.length).join()";
     let expected = [vec!["6007"; 10], vec!["6008"; 2]].concat().join(",");
     let mut paid_again = Vec::new();
     for share in [0.0, 0.3, 0.8, 0.999] {
@@ -137,9 +137,8 @@ fn of_a_journal_cut_anywhere_what_is_readable_is_kept() {
         assert_eq!(sandbox.json_of(&["runs"]).as_array().unwrap().len(), 2);
         assert_has(&sandbox.moonflow(&["doctor"]).exits(1).stdout, &[&id, "was damaged"]);
         sandbox.moonflow(&["doctor"]).exits(0);
-        sandbox.write("later", "");
         let before = sandbox.launches().len();
-        assert_eq!(sandbox.json_of(&["resume", &id])["output"], expected);
+        assert_eq!(sandbox.json_of(&["resume", &id, "--force"])["output"], expected);
         paid_again.push(sandbox.launches().len() - before);
     }
     assert!(paid_again[0] == 12 && paid_again[2] < 6, "{paid_again:?}");

@@ -55,11 +55,11 @@ fn tokens_and_cost_add_up_over_resumes_and_stop_queued_calls() {
         let sandbox = project(
             "return Promise.all(Array.from({length: 10}, (_, i) => agent(`${i}`).catch(() => null)))",
         );
-        sandbox.run(&["--concurrency", "1", flag, first]).exits(3).says(flag);
+        sandbox.run(&["--concurrency", "1", flag, first]).exits(4).says(flag);
         assert_eq!(sandbox.launches().len(), 3);
-        sandbox.resume(&[]).exits(3);
+        sandbox.resume(&[]).exits(4);
         assert_eq!(sandbox.launches().len(), 3);
-        sandbox.resume(&[flag, second]).exits(3);
+        sandbox.resume(&[flag, second]).exits(4);
         assert_eq!(sandbox.launches().len(), 5);
     }
 }
@@ -67,11 +67,11 @@ fn tokens_and_cost_add_up_over_resumes_and_stop_queued_calls() {
 #[test]
 fn a_cost_limit_is_not_waived_when_the_cost_is_unknown() {
     let sandbox = project(TEN).with("STAND_IN", "[[usage 10 5]]");
-    sandbox.run(&["--concurrency", "1", "--max-cost", "5"]).exits(3).says("unknown");
+    sandbox.run(&["--concurrency", "1", "--max-cost", "5"]).exits(4).says("unknown");
     assert_eq!(sandbox.launches().len(), 1);
     sandbox
         .resume(&["--max-cost", "none", "--max-tokens", "30"])
-        .exits(3)
+        .exits(4)
         .says("--max-tokens is 30");
     let limits = sandbox.resume(&["--max-tokens", "none"]).exits(0).json()["limits"].take();
     assert!(limits["maxCost"].is_null() && limits["maxTokens"].is_null());
@@ -80,7 +80,7 @@ fn a_cost_limit_is_not_waived_when_the_cost_is_unknown() {
 #[test]
 fn a_cost_limit_is_reached_however_its_sum_rounds() {
     let sandbox = project(TEN).with("STAND_IN", "[[usage 10 5 0.1]]");
-    let run = sandbox.run(&["--concurrency", "1", "--max-cost", "0.8"]).exits(3).json();
+    let run = sandbox.run(&["--concurrency", "1", "--max-cost", "0.8"]).exits(4).json();
     assert_eq!((sandbox.launches().len(), &run["cost"]), (8, &json!(0.8)));
 }
 
@@ -142,7 +142,7 @@ fn an_agents_timeout_is_a_counted_failure() {
 #[test]
 fn an_endless_loop_after_an_await_is_ended() {
     project("await sleep(1)\nwhile (args) {}\nreturn 1")
-        .run(&[])
+        .run(&["--sync-timeout", "1s"])
         .exits(1)
         .says("without waiting")
         .says("w.js:2");
@@ -151,7 +151,7 @@ fn an_endless_loop_after_an_await_is_ended() {
 #[test]
 fn a_catastrophic_regex_is_ended() {
     project("return /(a+)+$/.test('a'.repeat(64) + '!')")
-        .run(&[])
+        .run(&["--sync-timeout", "1s"])
         .exits(1)
         .says("regular expression");
 }

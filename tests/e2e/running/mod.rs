@@ -11,6 +11,8 @@ mod limits;
 mod nesting;
 mod resuming;
 mod retrying;
+mod spending;
+mod time;
 
 use std::path::PathBuf;
 use std::process::{Child, Stdio};

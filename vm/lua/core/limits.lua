@@ -27,8 +27,16 @@ end
 
 local has_collected = true
 
+-- Without a reason to stop, the host only wants to know where the script is.
+local function heed_interrupt()
+  local reason, trace = host.interrupt_reason(), stacks.capture()
+  if reason then abort({ message = reason, trace = trace }) end
+  local frame = stacks.frames(trace)[1]
+  if frame then host.tell_place(frame.file .. ":" .. frame.position.line) end
+end
+
 function js.poll()
-  if is_interrupted(interrupter) then abort({ message = host.interrupt_reason(), trace = stacks.capture() }) end
+  if is_interrupted(interrupter) then heed_interrupt() end
   if has_collected then has_collected, OUT_OF_MEMORY.trace = false, stacks.trace_here() end
 end
 

@@ -1,5 +1,6 @@
 -- Reading the arguments of primitives.
 
+local host = require("host")
 local js = require("core.js")
 
 local arguments = {}
@@ -60,12 +61,15 @@ function arguments.take(options, name)
   return value
 end
 
--- How many items may run at once: `wanted`, within 1 and `ceiling`.
-function arguments.width(wanted, ceiling)
+-- How many items may run at once: `wanted`, within 1 and the run's concurrency.
+-- It is a function, since the run's concurrency can be changed while a fan-out is under way.
+function arguments.width(wanted, concurrency)
   if type(wanted) ~= "number" or wanted ~= wanted then
-    return ceiling
+    wanted = math.huge
   end
-  return math.max(1, math.min(math.floor(wanted), ceiling))
+  return function()
+    return math.max(1, math.min(math.floor(wanted), host.changed_concurrency() or concurrency))
+  end
 end
 
 return arguments

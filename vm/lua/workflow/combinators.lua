@@ -40,7 +40,7 @@ local function change_backlog(change)
   end
 end
 
--- Runs `body(index)` for `count` items, `width` at a time, and gives a promise of their values.
+-- Runs `body(index)` for `count` items, `width()` at a time, and gives a promise of their values.
 -- With `stops_on_error` the first error ends them all. Also gives a function that does so.
 function combinators.fan_out(count, width, body, stops_on_error)
   local group, site, promise = branches.group(), js.site(), js.new_promise()
@@ -79,7 +79,8 @@ function combinators.fan_out(count, width, body, stops_on_error)
       end
       if ended == count then
         js.resolve(promise, js.array(values, count))
-      elseif started < count then
+      end
+      while not stopped and started < count and started - ended < width() do
         change_backlog(-1)
         start_next()
       end
@@ -89,8 +90,9 @@ function combinators.fan_out(count, width, body, stops_on_error)
   if count == 0 then
     js.resolve(promise, js.new_array())
   end
-  change_backlog(math.max(0, count - width))
-  for _ = 1, math.min(count, width) do
+  local first = math.min(count, width())
+  change_backlog(count - first)
+  for _ = 1, first do
     start_next()
   end
   return promise, stop
@@ -98,7 +100,7 @@ end
 
 function combinators.parallel(limits, thunks)
   local list, count = arguments.list(thunks, "parallel()'s argument")
-  return (combinators.fan_out(count, limits.concurrency, function(index)
+  return (combinators.fan_out(count, arguments.width(nil, limits.concurrency), function(index)
     local thunk = list[index + 1]
     if type(thunk) ~= "function" then
       arguments.refuse("An item of parallel()", "a function such as () => agent(...)", thunk)

@@ -31,6 +31,9 @@ impl Exchange for Anthropic {
     fn request(&self, question: &Question<'_>) -> HttpRequest {
         let Question { target, extras, tools, system, .. } = question;
         let mut messages: Vec<_> = question.parts().into_iter().map(message).collect();
+        if let Some(blocks) = messages.first_mut().and_then(|it| it["content"].as_array_mut()) {
+            mark_shared_prefix(blocks, question.shared_prefix);
+        }
         // Anthropic caches only up to a mark. The first answer of an agent without tools is
         // seldom followed by another, so its prompt is not worth the price of writing.
         let cache = json!({ "type": "ephemeral" });
@@ -140,6 +143,17 @@ impl Anthropic {
         ] {
             *total = count(&reported[field]).max(*total);
         }
+    }
+}
+
+/// Makes the prefix a block of its own, since a cache ends only where a block does.
+fn mark_shared_prefix(blocks: &mut Vec<Value>, prefix: &str) {
+    let Some(first) = blocks.first_mut().filter(|_| !prefix.trim().is_empty()) else { return };
+    let Some(rest) = text(&first["text"]).strip_prefix(prefix).map(String::from) else { return };
+    first["cache_control"] = json!({ "type": "ephemeral" });
+    if !rest.trim().is_empty() {
+        first["text"] = prefix.into();
+        blocks.insert(1, json!({ "type": "text", "text": rest }));
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Question<'a> {
     pub system: &'a str,
     pub tools: &'a [Tool],
     pub messages: &'a [Message],
+    /// How the first message begins in other calls too.
+    pub shared_prefix: &'a str,
 }
 
 pub struct Tool {

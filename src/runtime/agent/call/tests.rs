@@ -3,6 +3,8 @@ use std::fs;
 use serde_json::json;
 use tempfile::TempDir;
 
+use std::time::Duration;
+
 use super::*;
 use crate::project::Trust;
 
@@ -31,7 +33,7 @@ impl Fixture {
             cwd,
             trust: self.trust,
         };
-        let context = CallContext::new(project, Duration::from_secs(9));
+        let context = CallContext::new(project, Limits::default());
         AgentCall::resolve("hi".into(), options.as_object().unwrap(), &context)
     }
 
@@ -193,4 +195,18 @@ fn a_malformed_persona_gives_its_file_line_and_cause() {
         let error = Fixture::with(&[(file, text)]).error(json!({"agentType": "p"}));
         assert!(error.contains(words), "{error}");
     }
+}
+
+#[test]
+fn only_silence_is_timed_unless_a_timeout_is_given() {
+    let project = Project::current(Trust::Untrusted).unwrap();
+    let seconds = |agent_timing, timeout_ms| {
+        let context =
+            CallContext::new(project.clone(), Limits { agent_timing, ..Limits::default() });
+        let TimeLimits { total, idle } = context.time_limits(timeout_ms, None);
+        [total, idle].map(|limit| limit.map(|limit| limit.as_secs()))
+    };
+    assert_eq!(seconds(Timing::Silence, None), [None, Some(600)]);
+    assert_eq!(seconds(Timing::Silence, Some(900_000.0)), [Some(900), None]);
+    assert_eq!(seconds(Timing::WholeTry, None), [Some(600), None]);
 }
