@@ -1,5 +1,8 @@
 //! `moonflow doctor`: what a run here would use, and why.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
@@ -12,6 +15,7 @@ use crate::project::settings::{timeout_of, timeout_text, user_file};
 use crate::project::trust::{Consent, how_to_trust};
 use crate::project::{Project, agent_settings, terminal};
 use crate::runtime::prepare::limits;
+use crate::runtime::recovery;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -23,15 +27,26 @@ pub enum Command {
     },
     /// Ends a run's processes if the run dies. Runs start it themselves
     #[command(hide = true)]
-    Guardian { run_mark: String },
+    Guardian {
+        run_mark: String,
+        #[arg(last = true)]
+        after_crash: Vec<OsString>,
+    },
+    /// Puts the files in order after a run has died. Its guardian starts it
+    #[command(hide = true)]
+    Settle { root: PathBuf, run_id: String, ended_ms: i64 },
 }
 
 impl Command {
     pub fn run(self, global: &Global) -> anyhow::Result<Exit> {
         match self {
             Self::Doctor { json } => doctor(global, json),
-            Self::Guardian { run_mark } => {
-                crate::process::stand_guard(&run_mark).map(|()| Exit::Success)
+            Self::Guardian { run_mark, after_crash } => {
+                crate::process::stand_guard(&run_mark, &after_crash).map(|()| Exit::Success)
+            }
+            Self::Settle { root, run_id, ended_ms } => {
+                std::env::set_current_dir(root)?;
+                recovery::settle(&global.project()?, &run_id, ended_ms).map(|()| Exit::Success)
             }
         }
     }

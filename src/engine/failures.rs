@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::branch::are_siblings;
-use crate::model::{Call, CallState, Fault, Integrity};
+use crate::model::{Branch, Call, CallId, CallState, Fault, Integrity};
 
 struct Failed {
-    branch: String,
+    branch: Branch,
     what: What,
     broken_branches: u32,
 }
@@ -18,11 +17,11 @@ enum What {
 
 #[derive(Default)]
 pub struct Failures {
-    agents: BTreeMap<u32, Failed>,
+    agents: BTreeMap<CallId, Failed>,
     /// By key, the failures that no later call has taken up.
-    unanswered: HashMap<String, Vec<u32>>,
+    unanswered: HashMap<String, Vec<CallId>>,
     /// The failures that each call would mend by succeeding.
-    retries: HashMap<u32, Vec<u32>>,
+    retries: HashMap<CallId, Vec<CallId>>,
     counts: Integrity,
 }
 
@@ -33,9 +32,9 @@ impl Failures {
 
     /// Makes a call the retry of one failure with its key. Items of one combinator that happen to
     /// ask the same thing are no retries of each other.
-    pub fn asked(&mut self, call: u32, key: &str, branch: &str) {
+    pub fn asked(&mut self, call: CallId, key: &str, branch: &Branch) {
         let Some(waiting) = self.unanswered.get_mut(key) else { return };
-        let is_retry = |id| self.agents.get(id).is_some_and(|f| !are_siblings(&f.branch, branch));
+        let is_retry = |id| self.agents.get(id).is_some_and(|f| !f.branch.is_sibling_of(branch));
         if let Some(at) = waiting.iter().rposition(is_retry) {
             let failed = waiting.remove(at);
             let mut line = self.retries.remove(&failed).unwrap_or_default();
@@ -45,21 +44,25 @@ impl Failures {
     }
 
     /// Notes a result that the script has been handed, and gives the failed calls that it mends.
-    pub fn delivered(&mut self, call: &Call) -> Vec<u32> {
+    pub fn delivered(&mut self, call: &Call) -> Vec<CallId> {
         let Some(agent) = &call.agent else { return Vec::new() };
         let what = match call.state {
-            CallState::Completed => return self.succeeded(call.id, agent.empty_output),
+            CallState::Completed => return self.succeeded(call.call_id(), agent.empty_output),
             CallState::Skipped => What::SkippedAgent,
             _ => What::Agent(agent.fault),
         };
         let failed = Failed { branch: call.journal.branch.clone(), what, broken_branches: 0 };
         count(&mut self.counts, &failed, 1);
-        self.agents.insert(call.id, failed);
-        self.unanswered.entry(call.journal.key.clone()).or_default().push(call.id);
+        self.agents.insert(call.call_id(), failed);
+        self.unanswered.entry(call.journal.key.clone()).or_default().push(call.call_id());
         Vec::new()
     }
 
-    fn succeeded(&mut self, call: u32, is_empty: bool) -> Vec<u32> {
+    pub fn used_stale_result(&mut self) {
+        self.counts.stale_results += 1;
+    }
+
+    fn succeeded(&mut self, call: CallId, is_empty: bool) -> Vec<CallId> {
         self.counts.empty_output_agents += u32::from(is_empty);
         let mended = self.retries.remove(&call).unwrap_or_default();
         for failed in mended.iter().filter_map(|id| self.agents.remove(id)) {
@@ -69,7 +72,7 @@ impl Failures {
     }
 
     /// `cause` is the call whose error ended it. If that is an agent, its retry mends both.
-    pub fn branch_failed(&mut self, cause: Option<u32>) {
+    pub fn branch_failed(&mut self, cause: Option<CallId>) {
         self.counts.failed_branches += 1;
         if let Some(failed) = cause.and_then(|call| self.agents.get_mut(&call)) {
             failed.broken_branches += 1;
@@ -77,10 +80,8 @@ impl Failures {
     }
 
     /// Forgets the agents that failed in the other items of the race that `winner` won, and gives them.
-    pub fn race_won(&mut self, winner: &str) -> Vec<u32> {
-        let race = &winner[..winner.rfind('.').map_or(0, |dot| dot + 1)];
-        let lost = |f: &Failed| f.branch.starts_with(race) && are_siblings(&f.branch, winner);
-        let losers = self.agents.extract_if(.., |_, failed| lost(failed));
+    pub fn race_won(&mut self, winner: &Branch) -> Vec<CallId> {
+        let losers = self.agents.extract_if(.., |_, failed| failed.branch.is_rival_of(winner));
         losers
             .inspect(|(_, failed)| count(&mut self.counts, failed, -1))
             .map(|(id, _)| id)

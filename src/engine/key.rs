@@ -7,30 +7,56 @@ use sha2::{Digest, Sha256};
 
 use crate::model::CallKind;
 
-/// Makes keys that hold in a fork too, where the run's id and directory differ.
+/// Makes keys that hold in a fork and in a moved project too, where these names differ.
+#[derive(Clone)]
 pub struct Keys {
-    run_id: String,
-    /// As JSON spells it.
+    // The paths are as JSON spells them.
     run_dir: String,
+    root: String,
+    run_id: String,
 }
 
 impl Keys {
-    pub fn new(run_id: &str, run_dir: &Path) -> Self {
-        let quoted = Value::from(run_dir.to_string_lossy()).to_string();
-        Self { run_id: run_id.to_owned(), run_dir: quoted[1..quoted.len() - 1].to_owned() }
+    pub fn new(run_id: &str, run_dir: &Path, root: &Path) -> Self {
+        Self { run_dir: as_in_json(run_dir), root: as_in_json(root), run_id: run_id.to_owned() }
     }
 
-    /// `namespace` is the key of the `workflow()` call that the call is made within.
-    pub fn of(&self, kind: CallKind, namespace: &str, fields: &mut Value) -> String {
+    /// `workflow` names the sub-workflow that makes the call.
+    pub fn of(&self, kind: CallKind, workflow: Option<&str>, fields: &mut Value) -> String {
         fields.sort_all_objects();
-        let json = fields.to_string().replace(&self.run_dir, "\0dir").replace(&self.run_id, "\0id");
-        hash(&format!("{kind}\n{namespace}\n{json}"))
+        let json = self.with_placeholders(&fields.to_string());
+        hash(&format!("{kind}\n{}\n{json}", workflow.unwrap_or_default()))
     }
 
-    /// JSON from another run, as this run would have written it.
+    /// JSON from another run or place, as this run would have written it.
     pub fn adopt(&self, json: &str, from: &Self) -> String {
-        json.replace(&from.run_dir, &self.run_dir).replace(&from.run_id, &self.run_id)
+        let fill =
+            |json: String, (name, placeholder): (&str, &str)| json.replace(placeholder, name);
+        self.names().fold(from.with_placeholders(json), fill)
     }
+
+    /// Whether the JSON holds the run's id, as the paths of its artifacts do.
+    pub fn names_run(&self, json: &str) -> bool {
+        json.contains(&self.run_id)
+    }
+
+    fn with_placeholders(&self, json: &str) -> String {
+        self.names().fold(json.to_owned(), |json, (name, placeholder)| {
+            if json.contains(name) { json.replace(name, placeholder) } else { json }
+        })
+    }
+
+    /// A name comes before those that are parts of it.
+    fn names(&self) -> impl Iterator<Item = (&str, &str)> {
+        let names = [(&self.run_dir, "\0dir"), (&self.root, "\0root"), (&self.run_id, "\0id")];
+        let telling = names.into_iter().filter(|(name, _)| *name != "/");
+        telling.map(|(name, placeholder)| (name.as_str(), placeholder))
+    }
+}
+
+fn as_in_json(path: &Path) -> String {
+    let quoted = Value::from(path.to_string_lossy()).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 pub fn hash(text: &str) -> String {

@@ -3,7 +3,6 @@
 
 use std::collections::HashMap;
 
-use super::branch;
 use crate::model::{Call, CallKind, CallState};
 
 const MOST_ROUNDS: u32 = 1000;
@@ -45,5 +44,5 @@ impl Spinning {
 }
 
 fn place(call: &Call) -> (CallKind, String) {
-    (call.kind, branch::items(&call.journal.branch))
+    (call.kind, call.journal.branch.items())
 }

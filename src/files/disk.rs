@@ -1,29 +1,28 @@
 //! Writes that a crash or a full disk cannot turn into lost or doubled data.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 /// A script could not hold a larger file.
 const LARGEST_READ: u64 = 256 << 20;
 
-/// Gives `path` the content `bytes`, and says whether that changed it. An existing file keeps its
-/// old content if this fails.
-pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<bool> {
+/// Gives `path` the content `bytes`. An existing file keeps its old content if this fails.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let is_new = !path.exists();
     let mut file = open(path)?;
     let metadata = file.metadata()?;
     let Some(parent) = path.parent().filter(|_| !is_new) else {
-        return write_durably(&mut file, bytes).map(|()| true);
+        return write_durably(&mut file, bytes);
     };
     if metadata.len() == bytes.len() as u64 && fs::read(path)? == bytes {
-        return Ok(false);
+        return Ok(());
     }
     let mut staged = tempfile::NamedTempFile::new_in(parent)?;
     staged.as_file().set_permissions(metadata.permissions())?;
     write_durably(staged.as_file_mut(), bytes)?;
     staged.persist(path)?;
-    Ok(true)
+    Ok(())
 }
 
 pub fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -37,25 +36,7 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     fs::read(path)
 }
 
-/// Appends whatever part of `bytes` an append begun at `offset` has not yet written.
-pub fn finish_append(path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
-    let mut file = open(path)?;
-    let mut since = Vec::new();
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_to_end(&mut since)?;
-    write_durably(&mut file, unwritten(&since, bytes))
-}
-
-/// What of `bytes` is missing from `since`, in which others may have written too.
-pub fn unwritten<'a>(since: &[u8], bytes: &'a [u8]) -> &'a [u8] {
-    match bytes.strip_prefix(since) {
-        Some(rest) => rest,
-        None if memchr::memmem::find(since, bytes).is_some() => &[],
-        None => bytes,
-    }
-}
-
-pub fn length(path: &Path) -> io::Result<u64> {
+fn length(path: &Path) -> io::Result<u64> {
     match regular_length(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(0),
         length => length,

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use moonflow_vm::Options;
 use serde::Deserialize;
 
-use super::tree::{is_left_out, walker};
+use super::walk::{is_never_walked, walker};
 use crate::model::options;
 
 const DEFAULT_MAX_FILES: usize = 10_000;
@@ -61,7 +61,8 @@ impl Query<'_> {
     }
 
     fn walk(&self, gitignore: bool) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> {
-        walker(self.cwd, self.dir, self.hidden_runs(), gitignore)
+        let runs = self.hidden_runs().map(Path::to_owned);
+        walker(self.cwd, self.dir, gitignore, move |path| Some(path) != runs.as_deref())
             .sort_by_file_name(OsStr::cmp)
             .build()
             .filter_map(|entry| match entry {
@@ -78,6 +79,7 @@ impl Query<'_> {
 
     fn shows(&self, path: &Path) -> bool {
         let mut below_dir = path.ancestors().take_while(|ancestor| *ancestor != self.dir);
-        path.starts_with(self.dir) && !below_dir.any(|part| is_left_out(part, self.hidden_runs()))
+        path.starts_with(self.dir)
+            && !below_dir.any(|part| is_never_walked(part) || Some(part) == self.hidden_runs())
     }
 }

@@ -11,7 +11,6 @@ mod ranking;
 mod script_files;
 #[cfg(test)]
 mod tests;
-mod tree;
 mod walk;
 pub mod worktree;
 
@@ -19,4 +18,3 @@ pub use known::{KnownFiles, Written, net_edits};
 pub use listing::Listing;
 pub use packs::copy_contents;
 pub use script_files::{Files, Target, to_bytes, to_data};
-pub use tree::{Edited, WORKTREES_DIR, WorkingTree};

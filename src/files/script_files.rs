@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
@@ -13,7 +13,6 @@ use moonflow_vm::{Data, Options};
 
 use super::disk;
 use super::listing::{Listing, Query};
-use super::tree::WorkingTree;
 use crate::project::paths::{absolute, real_path};
 use crate::project::{layout, locked};
 
@@ -21,7 +20,6 @@ use crate::project::{layout, locked};
 pub struct Files {
     cwd: Root,
     run_dir: Root,
-    tree: Arc<WorkingTree>,
     /// What a dry run has written, by real path.
     overlay: Option<Mutex<Overlay>>,
 }
@@ -60,13 +58,7 @@ impl Root {
 impl Files {
     pub fn new(cwd: &Path, run_dir: &Path) -> Self {
         let (cwd, run_dir) = (Root::new(cwd), Root::new(run_dir));
-        let tree = Arc::new(WorkingTree::new(&cwd.real, &run_dir.real));
-        Self { cwd, run_dir, tree, overlay: None }
-    }
-
-    /// For those who must tell their own changes from these.
-    pub fn tree(&self) -> Arc<WorkingTree> {
-        Arc::clone(&self.tree)
+        Self { cwd, run_dir, overlay: None }
     }
 
     /// Reads are real. Writes stay in memory, where later reads and listings see them.
@@ -106,42 +98,23 @@ impl Files {
         Ok(to_data(&bytes, as_text))
     }
 
-    /// Says whether the content changed.
-    pub fn write(&self, target: &Target, bytes: &[u8]) -> Result<bool> {
-        self.change(target, "write", |path| match self.overlay() {
-            Some(mut overlay) => {
-                let old = std::mem::replace(copy_up(&mut overlay, path)?, bytes.into());
-                Ok(old != bytes)
-            }
+    pub fn write(&self, target: &Target, bytes: &[u8]) -> Result<()> {
+        target.attempt("write", |path| match self.overlay() {
+            Some(mut overlay) => copy_up(&mut overlay, path).map(|content| *content = bytes.into()),
             None => disk::replace(path, bytes),
         })
     }
 
-    /// Where the next append will start. Journal it, then append; only then ask for the next.
-    pub fn append_offset(&self, target: &Target) -> Result<u64> {
-        let written = self.overlay().and_then(|overlay| overlay.get(&target.real).map(Vec::len));
-        target.attempt("append to", |path| {
-            written.map_or_else(|| disk::length(path), |length| Ok(length as u64))
-        })
-    }
-
-    /// An append that is known not to have been tried before.
     pub fn append(&self, target: &Target, bytes: &[u8]) -> Result<()> {
-        self.change(target, "append to", |path| match self.overlay() {
+        target.attempt("append to", |path| match self.overlay() {
             Some(mut overlay) => copy_up(&mut overlay, path).map(|content| content.extend(bytes)),
             None => disk::append(path, bytes),
         })
     }
 
-    /// Makes sure that an append begun at `offset` has happened, once and whole.
-    pub fn append_at(&self, target: &Target, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.change(target, "append to", |path| match self.overlay() {
-            Some(mut overlay) => copy_up(&mut overlay, path).map(|content| {
-                let since = content.get(offset as usize..).unwrap_or_default();
-                content.extend(disk::unwritten(since, bytes));
-            }),
-            None => disk::finish_append(path, offset, bytes),
-        })
+    /// Lets a dry run read a file as its replay has it.
+    pub fn pretend(&self, real_path: PathBuf, bytes: Vec<u8>) {
+        self.overlay().map(|mut overlay| overlay.insert(real_path, bytes));
     }
 
     pub fn list(&self, dir: &str, options: &Options) -> Result<Listing> {
@@ -174,17 +147,6 @@ impl Files {
             Some((name(path)?.display().to_string(), String::from_utf8_lossy(bytes).into_owned()))
         };
         overlay.iter().filter_map(named).collect()
-    }
-
-    fn change<T>(
-        &self,
-        target: &Target,
-        verb: &str,
-        action: impl FnOnce(&Path) -> io::Result<T>,
-    ) -> Result<T> {
-        let is_artifact = target.real.starts_with(&self.run_dir.real);
-        let _editing = (!is_artifact).then(|| self.tree.begin_edit());
-        target.attempt(verb, action)
     }
 
     fn overlay(&self) -> Option<MutexGuard<'_, Overlay>> {

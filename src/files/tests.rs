@@ -6,7 +6,7 @@ use moonflow_vm::Data;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Edited, Files};
+use super::Files;
 
 struct Fixture {
     root: TempDir,
@@ -82,32 +82,9 @@ fn a_write_keeps_the_mode_and_says_whether_it_changed_anything() {
     fs::set_permissions(fixture.path("run.sh"), fs::Permissions::from_mode(0o751)).unwrap();
     let files = fixture.real();
     let target = files.file("run.sh").unwrap();
-    assert!(!files.write(&target, b"old").unwrap());
-    assert!(files.write(&target, b"new").unwrap());
+    files.write(&target, b"new").unwrap();
     assert_eq!(fixture.text("run.sh"), "new");
     assert_eq!(target.real.metadata().unwrap().permissions().mode() & 0o777, 0o751);
-}
-
-#[test]
-fn an_interrupted_append_ends_up_whole_and_once() {
-    let fixture = Fixture::with(&["log"]);
-    for (found, expected) in [
-        ("old", "old+line"),
-        ("old+li", "old+line"),
-        ("old+line", "old+line"),
-        ("old+line theirs", "old+line theirs"),
-        ("old theirs+line", "old theirs+line"),
-        ("old theirs", "old theirs+line"),
-        ("o", "o+line"),
-    ] {
-        fs::write(fixture.path("log"), found).unwrap();
-        for files in [fixture.dry(), fixture.real()] {
-            let target = files.file("log").unwrap();
-            files.append_at(&target, 3, b"+line").unwrap();
-            assert_eq!(files.read(&target, true).unwrap(), Data::Text(expected.into()));
-            assert_eq!(files.append_offset(&target).unwrap(), expected.len() as u64);
-        }
-    }
 }
 
 #[test]
@@ -150,22 +127,4 @@ fn a_dry_run_sees_its_writes_and_the_disk_does_not() {
     assert_eq!(json!(files.dry_artifacts()), json!({"notes.md": "noted"}));
     assert_eq!(fixture.text("a"), "old");
     assert!(!fixture.path("new").exists() && !fixture.path("runs/1/notes.md").exists());
-}
-
-#[tokio::test]
-async fn only_others_changes_to_unignored_files_change_the_tree() {
-    let fixture = Fixture::with(&["a", "built"]);
-    fs::write(fixture.path(".gitignore"), "built").unwrap();
-    let files = fixture.real();
-    let tree = files.tree();
-    tree.snapshot().await;
-    files.write(&files.file("b").unwrap(), b"by the script").unwrap();
-    let before = tree.snapshot().await;
-    fs::write(fixture.path("built"), "again").unwrap();
-    fs::write(fixture.path("runs/1/log"), "noise").unwrap();
-    assert_eq!(tree.edited_since(before).await, Edited::No);
-    fs::remove_file(fixture.path("a")).unwrap();
-    assert_eq!(tree.edited_since(before).await, Edited::Yes);
-    let _another_call = tree.begin_edit();
-    assert_eq!(tree.edited_since(before).await, Edited::Perhaps);
 }

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, MutexGuard, OnceCell};
 use tokio_util::sync::CancellationToken;
 
-use super::WORKTREES_DIR;
 use crate::process::{Launch, Supervisor, TimeLimits};
 use crate::project::Project;
 
+const WORKTREES_DIR: &str = ".pi/worktrees";
 const GIT_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A worktree in which the agent changed something.

@@ -1,10 +1,13 @@
 //! A call that a script made, and what a resume needs to know of it.
 
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString, IntoStaticStr};
 
-use super::Usage;
+use super::facts::Seen;
+use super::{Branch, CallId, Usage};
 
 #[derive(
     Debug,
@@ -123,6 +126,21 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn call_id(&self) -> CallId {
+        CallId(self.id)
+    }
+
+    /// It did what it was asked to. A command has, whatever its exit code.
+    pub fn is_done(&self) -> bool {
+        self.state == CallState::Completed
+            || (self.state == CallState::Failed && self.kind != CallKind::Agent)
+    }
+
+    /// It was stopped, or never started. Ask only of a call that is not live.
+    pub fn is_cut_off(&self) -> bool {
+        !matches!(self.state, CallState::Completed | CallState::Failed | CallState::Skipped)
+    }
+
     pub fn is_secret(&self) -> bool {
         self.question.as_ref().is_some_and(|question| question.secret)
     }
@@ -189,34 +207,63 @@ pub enum QuestionKind {
 pub struct JournalMarks {
     /// The hash of its kind and of the arguments that affect its answer.
     pub key: String,
-    pub branch: String,
-    /// The id of the first call in the line of reruns that this one ends.
-    pub slot: u32,
-    /// The latest attempt that handed its result to the script, and its turn in that attempt.
+    pub branch: Branch,
+    /// A hash of its text in the script, which finds its place after an edit elsewhere.
+    pub site: Option<String>,
+    /// The first call in the line of reruns that this one ends.
+    pub slot: CallId,
+    /// The latest attempt that had its result for the script, and its turn in that attempt.
     pub delivered: Option<(u32, u64)>,
-    /// It is known to have edited the project's files.
-    pub edited: bool,
-    /// The latest attempt in which it, or a try that it replaces, may have.
-    pub may_have_edited_in: u32,
-    /// A read that found what an earlier try had found is only as new as that try's attempt.
-    pub same_since: Option<u32>,
+    pub standing: Standing,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub saw: Vec<Seen>,
+    /// It ran more than plain reading commands, or a tool whose effects are not known.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub ran_shell: bool,
+    /// It may have had an effect outside the project, whether or not it ran a shell.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub reached_outside: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub used_web: bool,
+    /// The call before it in its named session.
+    pub follows: Option<CallId>,
+    /// The slot of the call whose place in the script it took, with another key.
+    pub replaces: Option<CallId>,
+    /// The time limit that ended a command, in milliseconds.
+    pub timed_out_after: Option<u64>,
+    /// Its result says nothing that the call which it replaces had not said.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_no_news: bool,
     /// A timer whose firing made the script do nothing, as when a timeout is never cleared.
+    #[serde(skip_serializing_if = "Not::not")]
     pub idle: bool,
     /// A default taken because nobody could be asked.
+    #[serde(skip_serializing_if = "Not::not")]
     pub unattended: bool,
     /// Its error ended a branch.
+    #[serde(skip_serializing_if = "Not::not")]
     pub broke_branch: bool,
-    /// Where in its file an append starts.
-    pub offset: Option<u64>,
+    /// The script stopped waiting for it, as for the loser of a race.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub withdrawn: bool,
 }
 
-/// A call with the large values that a resume may need.
-#[derive(Debug, Clone, Default)]
-pub struct Record {
-    pub call: Call,
-    /// As JSON text, since it is seldom read.
-    pub request: Option<String>,
-    /// `None` for a call that threw or never ended.
-    pub result: Option<Value>,
-    pub answer: Option<Value>,
+/// What has been decided about a record since its call was made.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Standing {
+    #[default]
+    Usual,
+    /// It answers no call: a fork starts before it, or the person asked for another try.
+    Barred,
+    /// It is another run's, and this incremental run has not used it yet.
+    Borrowed,
+    /// A script ran to its end without asking for it, so its edits are off the disk.
+    TakenOff,
+    /// It would have repeated something outside the project, and the person has been asked.
+    AwaitsConsent,
+    /// It was used although the files are not what it saw.
+    Stale,
+    /// The person skipped it.
+    SkippedByPerson,
 }

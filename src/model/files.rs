@@ -66,6 +66,13 @@ impl FilePath {
         let rest = self.0.strip_prefix(&*folder.0)?;
         if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
     }
+
+    /// The entry of `folder` that this path is, or lies in.
+    pub fn entry_in(&self, folder: &Self) -> Option<Self> {
+        let rest = self.within(folder)?;
+        let below = rest.find('/').map_or(0, |slash| rest.len() - slash);
+        Some(Self(self.0[..self.0.len() - below].into()))
+    }
 }
 
 impl fmt::Display for FilePath {

@@ -3,8 +3,10 @@
 
 mod call;
 mod error;
+pub mod facts;
 pub mod files;
 pub mod format;
+mod ids;
 mod limits;
 pub mod options;
 mod run;
@@ -17,6 +19,7 @@ mod verdict;
 
 pub use call::*;
 pub use error::*;
+pub use ids::*;
 pub use limits::*;
 pub use run::*;
 pub use sandbox::*;

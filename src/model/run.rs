@@ -45,6 +45,8 @@ pub struct Launch {
     pub clock_start: i64,
     pub time_zone: Option<String>,
     pub forked_from: Option<String>,
+    /// The places that the project has left, each with the last attempt that ran there.
+    pub earlier_dirs: Vec<(u32, String)>,
 }
 
 /// Tokens and money.
@@ -100,12 +102,18 @@ pub struct Integrity {
     /// Refused by `maxAgents` or a budget.
     pub skipped_agents: u32,
     pub failed_branches: u32,
+    /// Results that were used although the files are not what their calls saw.
+    pub stale_results: u32,
 }
 
 impl Integrity {
     /// False makes a completed run exit with 3, and resumable.
     pub fn is_whole(&self) -> bool {
-        self.failed_agents + self.skipped_agents + self.failed_branches == 0
+        !self.has_failures() && self.stale_results == 0
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.failed_agents + self.skipped_agents + self.failed_branches > 0
     }
 }
 

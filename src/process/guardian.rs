@@ -6,6 +6,7 @@
 //! bears the run's mark.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, Write};
 use std::os::unix::process::CommandExt;
@@ -16,27 +17,44 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
 use super::ending::Undertaker;
-use crate::project::program;
+use crate::project::{now_ms, program};
 
 /// Time for a child caught in the middle of `exec` to show its environment.
 const SETTLING: Duration = Duration::from_millis(20);
 
+/// What the command that follows a crash needs in order to find the store and to run git.
+const PASSED_ON: [&str; 6] =
+    ["HOME", "PATH", "TMPDIR", "PI_CODING_AGENT_DIR", "XDG_", "GIT_CONFIG"];
+
+pub struct Guard {
+    /// The run's, which the guardian shares.
+    pub lock: File,
+    /// The arguments with which the guardian runs this program once a dead run's processes are
+    /// gone. It adds the time at which they were.
+    pub after_crash: Vec<OsString>,
+}
+
 pub(super) enum Guardian {
     /// A run that starts no process needs none.
-    Unposted(File),
+    Unposted(Guard),
     Posted(Child),
     Absent,
 }
 
 impl Guardian {
-    pub(super) fn new(run_lock: Option<File>) -> Self {
-        run_lock.map_or(Self::Absent, Self::Unposted)
+    pub(super) fn new(guard: Option<Guard>) -> Self {
+        guard.map_or(Self::Absent, Self::Unposted)
     }
 
     pub(super) fn post(&mut self, run_mark: &str) -> io::Result<()> {
-        if let Self::Unposted(lock) = self {
+        if let Self::Unposted(Guard { lock, after_crash }) = self {
             let mut command = program::command()?;
-            command.args(["guardian", run_mark]).env_clear().current_dir("/").process_group(0);
+            command.args(["guardian", run_mark, "--"]).args(after_crash);
+            let is_passed_on = |(name, _): &(OsString, OsString)| {
+                name.to_str().is_some_and(|name| PASSED_ON.iter().any(|it| name.starts_with(it)))
+            };
+            command.env_clear().envs(std::env::vars_os().filter(is_passed_on));
+            command.current_dir("/").process_group(0);
             // It never writes: its stdout is only a place to hold the lock.
             command.stdin(Stdio::piped()).stdout(lock.try_clone()?).stderr(Stdio::null());
             *self = Self::Posted(command.spawn()?);
@@ -60,7 +78,7 @@ impl Guardian {
 }
 
 /// The guardian's own `main`.
-pub fn stand_guard(run_mark: &str) -> anyhow::Result<()> {
+pub fn stand_guard(run_mark: &str, after_crash: &[OsString]) -> anyhow::Result<()> {
     anyhow::ensure!(run_mark.ends_with('/'), "the guardian is started by a run, not by hand");
     SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).thread_block()?;
     let mut groups = HashSet::new();
@@ -70,11 +88,17 @@ pub fn stand_guard(run_mark: &str) -> anyhow::Result<()> {
             id => groups.remove(&Pid::from_raw(-id)),
         };
     }
-    tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-        let undertaker = Undertaker::default();
-        undertaker.end(run_mark, groups).await;
-        tokio::time::sleep(SETTLING).await;
-        undertaker.end(run_mark, HashSet::new()).await;
-    });
+    let ended_ms =
+        tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+            let undertaker = Undertaker::default();
+            undertaker.end(run_mark, groups).await;
+            let ended_ms = now_ms();
+            tokio::time::sleep(SETTLING).await;
+            undertaker.end(run_mark, HashSet::new()).await;
+            ended_ms
+        });
+    if !after_crash.is_empty() {
+        program::command()?.args(after_crash).arg(ended_ms.to_string()).status()?;
+    }
     Ok(())
 }

@@ -13,7 +13,7 @@ mod secrets;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs::{File, Permissions};
+use std::fs::Permissions;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ pub use self::credentials::{is_credential, names_a_credential};
 use self::ending::Undertaker;
 pub use self::environment::{DEPTH_VARIABLE, Environment, depth};
 use self::guardian::Guardian;
-pub use self::guardian::stand_guard;
+pub use self::guardian::{Guard, stand_guard};
 use self::sandbox::{Denial, Rules, Sandbox, Site};
 pub use self::secrets::Secrets;
 use crate::model::{Blocked, Confinement, SandboxLevel};
@@ -122,15 +122,15 @@ pub fn open_file_limit() -> u64 {
 }
 
 impl Supervisor {
-    /// With the run's locked file, a guardian holds that lock from the first child on, and ends
+    /// With a guard, a guardian holds the run's lock from the first child on, and ends
     /// the run's processes should this process die.
-    pub fn new(run_lock: Option<File>) -> Self {
+    pub fn new(guard: Option<Guard>) -> Self {
         if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
             // If this is refused, a launch that runs out of files says so.
             setrlimit(Resource::RLIMIT_NOFILE, soft.max(OPEN_FILES.min(hard)), hard).ok();
         }
         let run_mark = format!("{}-{:016x}/", std::process::id(), fastrand::u64(..));
-        let children = Children { groups: HashSet::new(), guardian: Guardian::new(run_lock) };
+        let children = Children { groups: HashSet::new(), guardian: Guardian::new(guard) };
         Self(Arc::new(Shared {
             run_mark,
             started: AtomicU64::new(0),
@@ -232,7 +232,7 @@ impl Supervisor {
                 io::Error::new(io::ErrorKind::NotFound, message)
             })?,
         };
-        self.children().guardian.post(&self.0.run_mark)?;
+        self.post_guardian()?;
         let mark =
             format!("{}{}/", self.0.run_mark, self.0.started.fetch_add(1, Ordering::Relaxed));
         let sandbox = match launch.sandbox {
@@ -273,6 +273,11 @@ impl Supervisor {
             is_named || !is_withheld
         });
         variables
+    }
+
+    /// Starts the guardian, unless it is there. The first child does so too.
+    pub fn post_guardian(&self) -> io::Result<()> {
+        self.children().guardian.post(&self.0.run_mark)
     }
 
     /// From now on nothing is given time to stop by itself: for a second Ctrl-C.

@@ -9,7 +9,6 @@ use moonflow_vm::Options;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::files::{Edited, WorkingTree};
 use crate::model::{Blocked, Confinement, Repeat, SandboxLevel, options};
 use crate::process::{CAPTURE_LIMIT, Launch, Stop, Supervisor, TimeLimits};
 use crate::project::paths::absolute;
@@ -20,9 +19,6 @@ const LONGEST_COMMAND: usize = 128 * 1024 - 1;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct BashCall {
-    pub cache: bool,
-    /// Whether to find out if it edits files, which takes a walk over the whole project.
-    pub is_watched: bool,
     pub command: String,
     /// Absolute.
     pub cwd: PathBuf,
@@ -30,7 +26,7 @@ pub struct BashCall {
     pub repeat: Option<Repeat>,
     sandbox: SandboxLevel,
     network: bool,
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     key_fields: Options,
 }
 
@@ -44,7 +40,7 @@ pub struct BashResult {
     pub stdout: String,
     pub stderr: String,
     #[serde(skip)]
-    pub edited: Edited,
+    pub timed_out: bool,
     /// For the runtime, not the script.
     #[serde(skip)]
     pub blocked: Blocked,
@@ -55,7 +51,6 @@ pub struct BashResult {
 struct BashOptions {
     cwd: Option<String>,
     timeout_ms: Option<f64>,
-    cache: Option<bool>,
     sandbox: Option<SandboxLevel>,
     network: Option<bool>,
 }
@@ -76,8 +71,6 @@ impl BashCall {
         let mut key_fields = options::affecting_answer(Primitive::Bash, given);
         key_fields.insert("command".into(), command.into());
         Ok(Self {
-            cache: options.cache == Some(true),
-            is_watched: true,
             command: command.into(),
             cwd: absolute(cwd, options.cwd.unwrap_or_default()),
             repeat: None,
@@ -97,10 +90,8 @@ impl BashCall {
     pub async fn run(
         &self,
         supervisor: &Supervisor,
-        tree: &WorkingTree,
         cancel: &CancellationToken,
     ) -> Result<BashResult> {
-        let before = if self.is_watched { Some(tree.snapshot().await) } else { None };
         let started = Instant::now();
         let limits = TimeLimits { total: self.timeout, idle: None };
         let launch = Launch {
@@ -115,7 +106,6 @@ impl BashCall {
             ..Launch::default()
         };
         let captured = supervisor.capture(&launch, limits, cancel).await;
-        tree.forget();
         let captured = captured.context("cannot run bash")?;
         let mut stderr = String::from_utf8_lossy(&captured.stderr).into_owned();
         if captured.ended.stop == Some(Stop::Flooded) {
@@ -125,17 +115,14 @@ impl BashCall {
             stderr += &format!("[{}]\n", denial.explain(launch.sandbox));
         }
         Ok(BashResult {
-            blocked: captured.ended.blocked,
+            blocked: if self.repeat.is_some() { captured.ended.blocked } else { Blocked::Nothing },
             ok: captured.ended.code == 0 && captured.ended.stop.is_none(),
             code: captured.ended.code,
             killed: captured.ended.stop.is_some(),
             elapsed_ms: started.elapsed().as_millis() as u64,
             stdout: String::from_utf8_lossy(&captured.stdout).into_owned(),
             stderr,
-            edited: match before {
-                Some(before) => tree.edited_since(before).await,
-                None => Edited::No,
-            },
+            timed_out: captured.ended.stop == Some(Stop::TimedOut),
         })
     }
 }

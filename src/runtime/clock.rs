@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use moonflow_vm::RequestId;
 use tokio::time::Instant;
 
 use crate::process::awake;
@@ -17,7 +18,7 @@ pub struct Clock {
     last_tick: Duration,
     /// Timers set in one turn count from one moment, so they fire in the order of their delays.
     turn_began: Duration,
-    timers: BTreeSet<(Duration, u32)>,
+    timers: BTreeSet<(Duration, RequestId)>,
 }
 
 impl Clock {
@@ -58,14 +59,14 @@ impl Clock {
     }
 
     /// Gives the moment that `clear` needs.
-    pub fn set(&mut self, call: u32, delay: Duration) -> Duration {
+    pub fn set(&mut self, request: RequestId, delay: Duration) -> Duration {
         let due = self.turn_began + delay;
-        self.timers.insert((due, call));
+        self.timers.insert((due, request));
         due
     }
 
-    pub fn clear(&mut self, call: u32, due: Duration) -> bool {
-        self.timers.remove(&(due, call))
+    pub fn clear(&mut self, request: RequestId, due: Duration) -> bool {
+        self.timers.remove(&(due, request))
     }
 
     pub fn next_due(&self) -> Option<Instant> {
@@ -73,9 +74,9 @@ impl Clock {
     }
 
     /// Takes the next timer. If it is not due yet, time jumps to it.
-    pub fn fire(&mut self) -> Option<u32> {
-        let (due, call) = self.timers.pop_first()?;
+    pub fn fire(&mut self) -> Option<RequestId> {
+        let (due, request) = self.timers.pop_first()?;
         self.skipped += due.saturating_sub(self.elapsed());
-        Some(call)
+        Some(request)
     }
 }

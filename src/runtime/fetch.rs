@@ -2,13 +2,21 @@
 
 use anyhow::{Context, Result};
 use moonflow_vm::Data;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use crate::files::{to_bytes, to_data};
 
 /// A script could not hold a larger body, so reading on would only fill this process.
 const LARGEST_BODY: usize = 256 << 20;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fetch {
+    pub url: String,
+    pub method: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<Data>,
+}
 
 /// Makes a script's HTTP requests. Dropping a request's future cancels it.
 #[derive(Default)]
@@ -43,13 +51,7 @@ impl Fetched {
 }
 
 impl Fetcher {
-    pub async fn fetch(
-        &self,
-        url: &str,
-        method: &str,
-        headers: &[(String, String)],
-        body: Option<&Data>,
-    ) -> Result<Fetched> {
+    pub async fn fetch(&self, Fetch { url, method, headers, body }: &Fetch) -> Result<Fetched> {
         let build = || async {
             let agent = concat!("moonflow/", env!("CARGO_PKG_VERSION"));
             reqwest::Client::builder().user_agent(agent).build()

@@ -1,17 +1,22 @@
-//! Gathers a run's changes, shows them to its watcher, and commits them in groups.
+//! Gathers a run's changes, shows them to its watcher, and commits them in groups. Whatever goes to
+//! either has its secrets masked here.
+
+use std::borrow::Cow;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::prepare::Prepared;
-use crate::model::{Call, LogEntry, Totals};
+use crate::engine::protocol::{CommitId, Entry};
+use crate::model::{Call, CallId, LogEntry, Totals};
+use crate::process::Secrets;
 use crate::project::now_ms;
 use crate::store::Part;
-use crate::store::journal::{Batch, Closing, Journal};
+use crate::store::journal::{Batch, Closing, Journal, OUTPUT};
 
 /// Follows a run from inside its process.
 pub trait Watcher {
-    /// The run exists, and nothing has been spent. A dry run does not say so.
+    /// Once the run exists, and before anything is spent. A dry run never starts.
     fn started(&mut self, _prepared: &Prepared, _backend: &str) -> Result<()> {
         Ok(())
     }
@@ -26,18 +31,18 @@ pub trait Watcher {
 }
 
 pub struct Ledger<'a> {
-    pub totals: Totals,
     pub watcher: &'a mut dyn Watcher,
-    desk: Desk,
+    pub secrets: Secrets,
+    journal: JournalState,
     batch: Batch,
-    /// The calls that go on once `batch` is on the disk.
-    waiting: Vec<u32>,
+    /// The latest commit that the engine waits for, and that `batch` will be.
+    awaited: Option<CommitId>,
     committed_totals: Totals,
 }
 
-enum Desk {
-    Free(Journal),
-    /// The journal is away with a commit.
+enum JournalState {
+    Free(Box<Journal>),
+    /// It is away with a commit.
     Busy,
     /// A dry run keeps nothing.
     Absent,
@@ -45,108 +50,172 @@ enum Desk {
 
 /// A batch on its way to the disk. It blocks, so it runs off the run's own thread.
 pub struct Commit {
-    journal: Option<Journal>,
+    journal: Option<Box<Journal>>,
     batch: Batch,
-    waiting: Vec<u32>,
+    id: Option<CommitId>,
 }
 
 pub struct Committed {
-    journal: Option<Journal>,
-    /// The calls that may now go on.
-    result: Result<Vec<u32>>,
+    journal: Option<Box<Journal>>,
+    /// A batch that could not be written comes back.
+    result: Result<Option<CommitId>, Box<(anyhow::Error, Batch)>>,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(journal: Option<Journal>, totals: Totals, watcher: &'a mut dyn Watcher) -> Self {
+    pub fn new(journal: Option<Journal>, secrets: Secrets, watcher: &'a mut dyn Watcher) -> Self {
         Self {
-            committed_totals: totals.clone(),
-            totals,
             watcher,
-            desk: journal.map_or(Desk::Absent, Desk::Free),
+            secrets,
+            journal: JournalState::of(journal.map(Box::new)),
             batch: Batch::default(),
-            waiting: Vec::new(),
+            awaited: None,
+            committed_totals: Totals::default(),
         }
     }
 
     fn is_kept(&self) -> bool {
-        !matches!(self.desk, Desk::Absent)
+        !matches!(self.journal, JournalState::Absent)
     }
 
-    /// Records a change that people may want to see.
-    pub fn show(&mut self, call: &Call) {
-        self.watcher.call(call);
-        self.keep(call);
-    }
-
-    pub fn keep(&mut self, call: &Call) {
-        if self.is_kept() {
-            self.batch.calls.insert(call.id, call.clone());
+    pub fn add(&mut self, entry: Entry) {
+        match entry {
+            Entry::Shown(call) => {
+                let call = self.masked_call(*call);
+                self.watcher.call(&call);
+                self.keep(call);
+            }
+            Entry::Kept(call) => self.keep(self.masked_call(*call)),
+            Entry::Result(call, result) => {
+                // The script must be handed it whole again, so people are shown a copy.
+                self.keep_value(call, Part::Result, &result);
+                if let Some(masked) = self.masked(&result) {
+                    self.keep_value(call, Part::ShownResult, &masked);
+                }
+            }
+            Entry::Log(mut entry) => {
+                entry.message = self.mask(&entry.message);
+                entry.details = entry.details.map(|it| self.masked(&it).unwrap_or(it));
+                self.watcher.log(&entry);
+                if self.is_kept() {
+                    self.batch.logs.push(entry);
+                }
+            }
+            Entry::Fact(fact) if self.is_kept() => {
+                self.batch.facts.extend(serde_json::to_string(&fact));
+            }
+            Entry::Fact(_) => {}
         }
     }
 
-    pub fn keep_value(&mut self, call: u32, part: Part, value: &Value) {
-        if self.is_kept() {
-            self.batch.values.push((call, part, value.to_string()));
+    pub fn asked(&mut self, call: Call, fields: Value) {
+        let is_live = call.asked_in == call.attempt;
+        let masked = if is_live { self.masked(&fields) } else { None };
+        let (call, fields) = (self.masked_call(call), masked.unwrap_or(fields));
+        self.watcher.asked(&call, &fields);
+        if is_live {
+            self.keep_value(call.call_id(), Part::Request, &fields);
         }
     }
 
-    pub fn log(&mut self, entry: LogEntry) {
-        self.watcher.log(&entry);
+    fn keep(&mut self, call: Call) {
         if self.is_kept() {
-            self.batch.logs.push(entry);
+            self.batch.calls.insert(call.id, call);
         }
     }
 
-    /// The commit that holds everything kept so far will name `call`.
-    pub fn await_commit(&mut self, call: u32) {
-        self.waiting.push(call);
-        self.hurry();
+    fn keep_value(&mut self, call: CallId, part: Part, value: &Value) {
+        if self.is_kept() {
+            self.batch.values.push((call.0, part, value.to_string()));
+        }
     }
 
-    /// Makes the next commit due now, though no call waits for it.
-    pub fn hurry(&mut self) {
-        self.batch.is_durable = true;
+    /// Makes the next commit due now.
+    pub fn want_commit(&mut self, id: CommitId, is_durable: bool) {
+        self.awaited = Some(id);
+        self.batch.is_durable |= is_durable;
     }
 
-    pub fn is_settled(&self) -> bool {
-        self.waiting.is_empty() && !matches!(self.desk, Desk::Busy)
+    pub fn is_busy(&self) -> bool {
+        matches!(self.journal, JournalState::Busy)
     }
 
     /// The next commit, if one is due. While one is under way the next one grows, so the slower
     /// the disk, the larger the groups. Changes that nothing waits for go out on a tick.
-    pub fn due(&mut self, is_tick: bool) -> Option<Commit> {
-        let has_changes = !self.batch.calls.is_empty()
-            || !self.batch.logs.is_empty()
-            || self.totals
-                != Totals { elapsed_ms: self.totals.elapsed_ms, ..self.committed_totals.clone() };
-        let is_due = self.batch.is_durable || (is_tick && has_changes);
-        (is_due && !matches!(self.desk, Desk::Busy)).then(|| self.take_commit())
+    pub fn due(&mut self, totals: &Totals, is_tick: bool) -> Option<Commit> {
+        let has_changes = || {
+            !self.batch.calls.is_empty()
+                || !self.batch.logs.is_empty()
+                || !self.batch.facts.is_empty()
+                || *totals
+                    != Totals { elapsed_ms: totals.elapsed_ms, ..self.committed_totals.clone() }
+        };
+        let is_due = self.awaited.is_some() || (is_tick && has_changes());
+        (is_due && !self.is_busy()).then(|| self.take_commit(totals))
     }
 
-    pub fn committed(&mut self, Committed { journal, result }: Committed) -> Result<Vec<u32>> {
-        self.desk = journal.map_or(Desk::Absent, Desk::Free);
-        result
+    pub fn committed(&mut self, committed: Committed) -> Result<Option<CommitId>> {
+        self.journal = JournalState::of(committed.journal);
+        committed.result.map_err(|failed| {
+            // It goes out again with the next, which alone would tell a resume half of the story.
+            let (error, mut lost) = *failed;
+            let later = std::mem::take(&mut self.batch);
+            lost.calls.extend(later.calls);
+            lost.values.extend(later.values);
+            lost.facts.extend(later.facts);
+            lost.logs.extend(later.logs);
+            self.batch = lost;
+            error
+        })
     }
 
-    pub fn close(mut self, closing: Closing) -> Result<()> {
-        self.batch.closing = Some(closing);
-        self.take_commit().run().result.map(drop)
+    /// Gives the closing as it was stored, and whether it could be.
+    pub fn close(mut self, mut closing: Closing, totals: &Totals) -> (Closing, Result<()>) {
+        closing.error = closing.error.map(|error| self.mask(&error));
+        if let Some(masked) = closing.output.as_ref().and_then(|output| self.masked(output)) {
+            self.keep_value(CallId(OUTPUT), Part::ShownResult, &masked);
+        }
+        (self.batch.closing, self.batch.is_durable) = (Some(closing.clone()), true);
+        (closing, self.take_commit(totals).run().result.map(drop).map_err(|failed| failed.0))
     }
 
-    fn take_commit(&mut self) -> Commit {
+    fn take_commit(&mut self, totals: &Totals) -> Commit {
         let mut batch = std::mem::take(&mut self.batch);
-        batch.is_durable |= batch.closing.is_some();
-        batch.totals = self.totals.clone();
-        batch.time = now_ms();
-        self.committed_totals = self.totals.clone();
-        let journal = match std::mem::replace(&mut self.desk, Desk::Busy) {
-            Desk::Free(journal) => Some(journal),
+        (batch.totals, batch.time) = (totals.clone(), now_ms());
+        self.committed_totals.clone_from(totals);
+        let journal = match std::mem::replace(&mut self.journal, JournalState::Busy) {
+            JournalState::Free(journal) => Some(journal),
             other => {
-                self.desk = other;
+                self.journal = other;
                 None
             }
         };
-        Commit { journal, batch, waiting: std::mem::take(&mut self.waiting) }
+        Commit { journal, batch, id: self.awaited.take() }
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets.mask(text).into_owned()
+    }
+
+    fn masked_call(&self, mut call: Call) -> Call {
+        let streamed = call.agent.iter_mut().flat_map(|agent| &mut agent.streamed);
+        for text in streamed.chain(&mut call.error).chain(&mut call.phase) {
+            if let Cow::Owned(masked) = self.secrets.mask(text) {
+                *text = masked;
+            }
+        }
+        call
+    }
+
+    /// A copy with its secrets masked, if it has any.
+    fn masked(&self, value: &Value) -> Option<Value> {
+        let has_secret = |text: &str| matches!(self.secrets.mask(text), Cow::Owned(_));
+        any_text(value, &has_secret).then(|| map_text(value, &|text| self.mask(text)))
+    }
+}
+
+impl JournalState {
+    fn of(journal: Option<Box<Journal>>) -> Self {
+        journal.map_or(Self::Absent, Self::Free)
     }
 }
 
@@ -157,7 +226,28 @@ impl Commit {
 
     pub fn run(mut self) -> Committed {
         let written = self.journal.as_mut().map_or(Ok(()), |journal| journal.commit(&self.batch));
-        let result = written.map(|()| self.waiting).context("cannot write the journal");
+        let result = written.map(|()| self.id).context("cannot write the journal");
+        let result = result.map_err(|error| Box::new((error, self.batch)));
         Committed { journal: self.journal, result }
+    }
+}
+
+fn any_text(value: &Value, holds: &impl Fn(&str) -> bool) -> bool {
+    match value {
+        Value::String(text) => holds(text),
+        Value::Array(items) => items.iter().any(|item| any_text(item, holds)),
+        Value::Object(fields) => fields.values().any(|field| any_text(field, holds)),
+        _ => false,
+    }
+}
+
+fn map_text(value: &Value, change: &impl Fn(&str) -> String) -> Value {
+    match value {
+        Value::String(text) => change(text).into(),
+        Value::Array(items) => items.iter().map(|item| map_text(item, change)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| (name.clone(), map_text(field, change))).collect()
+        }
+        other => other.clone(),
     }
 }

@@ -1,22 +1,26 @@
-//! Runs a workflow: serves the requests of the VM from the journal or the world.
+//! Carries out the engine's commands.
 //!
-//! `prepare` works out an attempt and spends nothing, `attempt` carries it out, and `driver` is
-//! the loop in between.
+//! `prepare` works out an attempt and spends nothing, `attempt` opens and closes it, and `driver`
+//! is the loop in between. Agents, commands and fetches go to an `executor`.
 
 pub mod agent;
 mod ask;
 pub mod attempt;
 mod bash;
 mod clock;
+mod disk;
 mod driver;
 mod ended;
+mod executor;
 mod fetch;
 mod file_work;
+mod heard;
 mod ledger;
+pub mod past;
 pub mod prepare;
+pub mod recovery;
 mod script;
 mod work;
-mod world;
 
 pub use ask::Audience;
 pub use ledger::Watcher;

@@ -1,216 +1,252 @@
-//! Turns a script's call into the work that it asks for, and into its identity in the journal.
+//! Turns a script's call into what the engine needs to know of it, and the work that it asks for.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use moonflow_graphs::plan::Plan;
-use moonflow_vm::{Batch, Call, Data, Options};
+use moonflow_vm::{Batch, Call, Options};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::agent::{AgentCall, CallContext};
 use super::ask::question;
 use super::bash::BashCall;
+use super::fetch::Fetch;
 use super::file_work::{FileAction, FileWork};
+use super::prepare::Prepared;
 use crate::catalog::{self, Workflow, preflight};
-use crate::engine::replay::Reuse;
-use crate::files::{Files, Target};
-use crate::model::{CallKind, Question};
+use crate::engine::hash;
+use crate::engine::looks::glob_set;
+use crate::engine::protocol::{Intent, Reach};
+use crate::files::Files;
+use crate::model::files::Look;
+use crate::model::touch::Touch;
+use crate::model::{self, Agent, CallKind, Launch, Question, options};
 use crate::project::Project;
 
 pub enum Work {
-    Agent(Box<AgentCall>, Option<Batch>),
+    Agent(Box<AgentCall>),
     Ask(Box<Question>),
     Bash(Box<BashCall>),
     Workflow(Arc<Plan>),
     File(FileWork),
     ListWorkflows,
     CheckWorkflow(String),
-    Fetch(Fetch),
+    Fetch(Box<Fetch>),
     Timer(Duration),
+    /// It cannot be done as asked. The error is for the script to catch.
+    Refused(String),
 }
 
-pub struct Fetch {
-    pub url: String,
-    pub method: String,
-    pub headers: Vec<(String, String)>,
-    pub body: Option<Data>,
-}
-
-pub struct Intent {
-    pub kind: CallKind,
-    pub label: String,
-    /// The arguments that affect the answer, as an object.
-    pub fields: Value,
-    pub reuse: Reuse,
-    /// The error is for the script to catch.
-    pub work: Result<Work>,
-}
-
-pub struct Resolver {
-    project: Project,
-    workflow: Workflow,
+pub struct Resolver<'a> {
+    project: &'a Project,
+    workflow: &'a Workflow,
+    launch: &'a Launch,
     files: Arc<Files>,
     agents: CallContext,
-    command_timeout: Option<Duration>,
 }
 
-impl Intent {
-    fn new(kind: CallKind, label: &str, fields: Value, work: Result<Work>) -> Self {
-        Self { kind, label: label.to_owned(), fields, reuse: Reuse::Retrace, work }
-    }
-
-    fn reused(self, reuse: Reuse) -> Self {
-        Self { reuse, ..self }
-    }
-
-    pub fn file(&self) -> Option<&FileWork> {
-        match &self.work {
-            Ok(Work::File(file)) => Some(file),
-            _ => None,
-        }
-    }
+/// The options that say how a call is reused.
+#[derive(Deserialize)]
+struct ReuseOptions {
+    cache: Option<bool>,
+    once: Option<bool>,
+    reads: Option<Vec<String>>,
+    session: Option<String>,
 }
 
-impl Resolver {
-    pub fn new(
-        project: &Project,
-        workflow: &Workflow,
-        files: Arc<Files>,
-        limits: crate::model::Limits,
-    ) -> Self {
-        Self {
-            agents: CallContext::new(project.clone(), limits),
-            project: project.clone(),
-            workflow: workflow.clone(),
-            files,
-            command_timeout: limits.command_timeout(),
-        }
+impl<'a> Resolver<'a> {
+    pub fn new(prepared: &'a Prepared, files: Arc<Files>) -> Self {
+        let Prepared { project, workflow, launch, .. } = prepared;
+        let agents = CallContext::new(project.clone(), launch.limits);
+        Self { project, workflow, launch, files, agents }
     }
 
-    pub fn resolve(&self, call: Call) -> Intent {
+    /// The intent has yet to be given its key and its place.
+    pub fn resolve(&self, call: Call) -> (Intent, Work) {
         use CallKind as Kind;
         use FileAction::{Append, List, Read, Write};
-        match call {
-            Call::Agent { prompt, options, batch } => self.agent(prompt, &options, batch),
-            Call::Ask { question, options } => ask(&question, &options),
-            Call::Bash { command, options } => self.bash(&command, &options),
-            Call::Workflow { name, is_path, input } => {
-                let work = self.load(&name, is_path).map(Work::Workflow);
-                Intent::new(Kind::Workflow, &name, json!({"name": name, "input": input}), work)
+        let mut intent = Intent { fields: json!({}), ..Intent::default() };
+        let it = &mut intent;
+        let work = match call {
+            Call::Agent { prompt, options, batch } => self.agent(it, prompt, &options, batch),
+            Call::Ask { question, options } => ask(it, &question, &options),
+            Call::Bash { command, options } => self.bash(it, &command, &options),
+            Call::Workflow { name, is_path, input } => self.workflow(it, &name, is_path, input),
+            Call::ReadFile { path, as_text } => {
+                self.file(it, Kind::ReadFile, &path, Read { as_text })
             }
-            Call::ReadFile { path, as_text } => self.file(Kind::ReadFile, &path, Read { as_text }),
-            Call::ListFiles { dir, options } => self.file(Kind::ListFiles, &dir, List { options }),
-            Call::WriteFile { path, data } => self.file(Kind::WriteFile, &path, Write { data }),
-            Call::AppendFile { path, data } => self.file(Kind::AppendFile, &path, Append { data }),
+            Call::ListFiles { dir, options } => {
+                self.file(it, Kind::ListFiles, &dir, List { options })
+            }
+            Call::WriteFile { path, data } => self.file(it, Kind::WriteFile, &path, Write { data }),
+            Call::AppendFile { path, data } => {
+                self.file(it, Kind::AppendFile, &path, Append { data })
+            }
             Call::WriteArtifact { name, data } => {
-                self.file(Kind::WriteArtifact, &name, Write { data })
+                self.file(it, Kind::WriteArtifact, &name, Write { data })
             }
             Call::AppendArtifact { name, data } => {
-                self.file(Kind::AppendArtifact, &name, Append { data })
+                self.file(it, Kind::AppendArtifact, &name, Append { data })
             }
             Call::ListWorkflows => {
-                Intent::new(Kind::ListWorkflows, "", json!({}), Ok(Work::ListWorkflows))
+                describe(it, Kind::ListWorkflows, "", json!({}));
+                Ok(Work::ListWorkflows)
             }
             Call::CheckWorkflow { source } => {
-                let fields = json!({"source": source});
-                Intent::new(Kind::CheckWorkflow, "", fields, Ok(Work::CheckWorkflow(source)))
+                describe(it, Kind::CheckWorkflow, "", json!({"source": source}));
+                Ok(Work::CheckWorkflow(source))
             }
-            Call::Fetch { url, method, headers, body, .. } => {
-                fetch(Fetch { url, method, headers, body })
-            }
-            Call::Worktree { name, .. } | Call::Checkpoint { name, .. } => {
-                Intent::new(Kind::WriteFile, &name, json!({}), Err(anyhow!("it is not available")))
+            Call::Fetch { url, method, headers, body, once } => {
+                Ok(fetch(it, Fetch { url, method, headers, body }, once))
             }
             Call::Timer { ms } => {
-                let work = Work::Timer(Duration::from_millis(ms as u64));
-                Intent::new(Kind::Timer, &format!("{ms} ms"), json!({"ms": ms}), Ok(work))
+                describe(it, Kind::Timer, &format!("{ms} ms"), json!({"ms": ms}));
+                Ok(Work::Timer(Duration::from_millis(ms as u64)))
             }
-        }
-    }
-
-    fn agent(&self, prompt: String, options: &Options, batch: Option<Batch>) -> Intent {
-        let label = ["name", "label"].iter().find_map(|name| options.get(*name)?.as_str());
-        let label = label.unwrap_or("(unlabelled)");
-        match AgentCall::resolve(prompt.clone(), options, &self.agents) {
-            Ok(call) => {
-                let (fields, reuse) = (call.key_fields().into(), cached(call.cache));
-                Intent::new(CallKind::Agent, label, fields, Ok(Work::Agent(call.into(), batch)))
-                    .reused(reuse)
+            Call::Worktree { name, .. } | Call::Checkpoint { name, .. } => {
+                describe(it, Kind::WriteFile, &name, json!({}));
+                Err(anyhow!("it is not available"))
             }
+        };
+        match work {
+            Ok(work) => (intent, work),
             Err(error) => {
-                Intent::new(CallKind::Agent, label, json!({"prompt": prompt}), Err(error))
+                let Intent { call, fields, .. } = intent;
+                let refused = Intent { call, fields, always_runs: true, ..Intent::default() };
+                (refused, Work::Refused(format!("{error:#}")))
             }
         }
     }
 
-    fn bash(&self, command: &str, options: &Options) -> Intent {
-        match BashCall::resolve(command, options, &self.project.cwd, self.command_timeout) {
-            Ok(call) => {
-                let reuse = if call.cache { Reuse::Answer } else { Reuse::Retrace };
-                let fields = call.key_fields().into();
-                Intent::new(CallKind::Bash, command, fields, Ok(Work::Bash(call.into())))
-                    .reused(reuse)
-            }
-            Err(error) => {
-                Intent::new(CallKind::Bash, command, json!({"command": command}), Err(error))
-            }
-        }
+    fn agent(
+        &self,
+        intent: &mut Intent,
+        prompt: String,
+        given: &Options,
+        batch: Option<Batch>,
+    ) -> Result<Work> {
+        let label = ["name", "label"].iter().find_map(|name| given.get(*name)?.as_str());
+        describe(intent, CallKind::Agent, label.unwrap_or_default(), json!({"prompt": prompt}));
+        intent.call.agent = Some(Box::default());
+        let call = AgentCall::resolve(prompt, given, &self.agents)?;
+        describe(
+            intent,
+            CallKind::Agent,
+            call.label().unwrap_or_default(),
+            call.key_fields().into(),
+        );
+        read_reuse_options(intent, given)?;
+        let (asked, run) = (&call.configuration, self.launch);
+        intent.reach = if asked.is_read_only() { Reach::Reads } else { Reach::Tools };
+        intent.call.phase.clone_from(&call.phase);
+        intent.call.agent = Some(Box::new(Agent {
+            backend: asked.backend.clone().or_else(|| run.backend.clone()),
+            model: asked.model.clone().or_else(|| run.model.clone()),
+            effort: asked.thinking.clone().or_else(|| run.effort.clone()),
+            configuration: json!(asked),
+            batch: batch.map(|batch| (batch.index, batch.total)),
+            ..Agent::default()
+        }));
+        Ok(Work::Agent(call.into()))
     }
 
-    fn file(&self, kind: CallKind, place: &str, action: FileAction) -> Intent {
-        let target: Result<Target> = if kind.writes_artifact() {
+    fn bash(&self, intent: &mut Intent, command: &str, given: &Options) -> Result<Work> {
+        describe(intent, CallKind::Bash, command, json!({"command": command}));
+        let call = BashCall::resolve(
+            command,
+            given,
+            &self.project.cwd,
+            self.launch.limits.command_timeout(),
+        )?;
+        read_reuse_options(intent, given)?;
+        intent.fields = call.key_fields().into();
+        intent.timeout_ms = call.timeout.map(|limit| limit.as_millis() as u64);
+        let touches = Touch::of_command(command, &call.cwd);
+        if touches.iter().any(|it| matches!(it, Touch::Anything | Touch::Edit(_) | Touch::Web)) {
+            intent.reach = Reach::Shell;
+        }
+        Ok(Work::Bash(call.into()))
+    }
+
+    fn file(
+        &self,
+        intent: &mut Intent,
+        kind: CallKind,
+        place: &str,
+        action: FileAction,
+    ) -> Result<Work> {
+        describe(intent, kind, place, json!(action));
+        intent.fields["path"] = place.into();
+        if kind.writes() {
+            intent.reach = Reach::NamedFiles;
+        }
+        let target = if kind.writes_artifact() {
             self.files.artifact(place)
         } else {
             self.files.file(place)
         };
-        let mut fields = json!(action);
-        fields["path"] = place.into();
-        let is_append = matches!(action, FileAction::Append { .. });
-        let work = target.map(|target| Work::File(FileWork { target, action, offset: None }));
-        Intent::new(kind, place, fields, work).reused(if is_append {
-            Reuse::Append
-        } else {
-            Reuse::Retrace
-        })
+        Ok(Work::File(FileWork { target: target?, action }))
     }
 
-    fn load(&self, name: &str, is_path: bool) -> Result<Arc<Plan>> {
+    fn workflow(
+        &self,
+        intent: &mut Intent,
+        name: &str,
+        is_path: bool,
+        input: Value,
+    ) -> Result<Work> {
+        describe(intent, CallKind::Workflow, name, json!({"name": name, "input": input}));
         let workflow = match is_path {
-            true => Workflow::at(&self.project, name.as_ref())?,
-            false => catalog::find_called(&self.project, Some(&self.workflow), name)?,
+            true => Workflow::at(self.project, name.as_ref())?,
+            false => catalog::find_called(self.project, Some(self.workflow), name)?,
         };
         ensure!(
-            !workflow.is_same(&self.workflow),
+            !workflow.is_same(self.workflow),
             "refused recursive call: {name} is the caller itself"
         );
-        let compiled =
-            moonflow_compiler::compile(&workflow.file_label(&self.project), &workflow.source()?);
-        compiled
-            .map(Arc::new)
-            .map_err(|found| anyhow!(preflight::render(&found, preflight::Style::Plain)))
+        let source = workflow.source()?;
+        // So that an edit to it is something new.
+        intent.fields["source"] = hash(&source).into();
+        let plan = moonflow_compiler::compile(&workflow.file_label(self.project), &source)
+            .map_err(|found| anyhow!(preflight::render(&found, preflight::Style::Plain)))?;
+        Ok(Work::Workflow(plan.into()))
     }
 }
 
-fn ask(text: &str, options: &Options) -> Intent {
-    match question::read(text, options) {
-        Ok(question) => {
-            let reuse = cached(!question.secret && options.get("cache") != Some(&false.into()));
-            let fields = question::key_fields(&question);
-            Intent::new(CallKind::Ask, text, fields, Ok(Work::Ask(question.into()))).reused(reuse)
-        }
-        Err(error) => Intent::new(CallKind::Ask, text, json!({"question": text}), Err(error)),
-    }
+fn describe(intent: &mut Intent, kind: CallKind, label: &str, fields: Value) {
+    intent.call = model::Call { kind, label: label.into(), ..std::mem::take(&mut intent.call) };
+    intent.fields = fields;
+}
+
+fn read_reuse_options(intent: &mut Intent, given: &Options) -> Result<()> {
+    let ReuseOptions { cache, once, reads, session } = options::parse(given)?;
+    reads.as_deref().map(glob_set).transpose().context("the option `reads` is wrong")?;
+    intent.everything = vec![reads.map_or(Look::Everything, Look::Globs)];
+    (intent.always_runs, intent.once) = (cache == Some(false), once);
+    intent.session = session.map(|name| (None, name));
+    Ok(())
+}
+
+fn ask(intent: &mut Intent, text: &str, given: &Options) -> Result<Work> {
+    describe(intent, CallKind::Ask, text, json!({"question": text}));
+    let question = Box::new(question::read(text, given)?);
+    intent.fields = question::key_fields(&question);
+    intent.always_runs = question.secret || given.get("cache") == Some(&false.into());
+    intent.call.question = Some(question.clone());
+    Ok(Work::Ask(question))
 }
 
 /// Headers and bodies often hold credentials, so the journal keeps only their hash.
-fn fetch(fetch: Fetch) -> Intent {
+fn fetch(intent: &mut Intent, fetch: Fetch, once: Option<bool>) -> Work {
     let Fetch { url, method, headers, body } = &fetch;
-    let sent = crate::engine::key::hash(&json!([headers, body]).to_string());
+    let sent = hash(&json!([headers, body]).to_string());
     let fields = json!({"url": url, "method": method, "sent": sent});
-    Intent::new(CallKind::Fetch, &format!("{method} {url}"), fields, Ok(Work::Fetch(fetch)))
-}
-
-fn cached(is_cached: bool) -> Reuse {
-    if is_cached { Reuse::Answer } else { Reuse::Never }
+    describe(intent, CallKind::Fetch, &format!("{method} {url}"), fields);
+    intent.once = once;
+    if !matches!(method.as_str(), "GET" | "HEAD") {
+        intent.reach = Reach::Server;
+    }
+    Work::Fetch(fetch.into())
 }

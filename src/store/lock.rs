@@ -53,6 +53,13 @@ impl RunLock {
         Self::take(location, &id)
     }
 
+    /// For the command that a dead run's guardian starts, while that holds the run for it.
+    pub fn of_guardian(project: &Project, run_dir: &Path) -> Result<Self> {
+        let (location, id) = Location::of_run(project, run_dir);
+        let family = File::open(location.private_dir(&id).join(FAMILY))?;
+        Ok(Self { process: family.try_clone()?, family, location, id })
+    }
+
     pub(super) fn take(location: Location, id: &str) -> Result<Self> {
         location.create_home()?;
         let dir = location.private_dir(id);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::journal::OUTPUT;
 use super::location::Location;
 use super::{Run, Store, texts};
-use crate::model::{Call, LogEntry, Record, RunState};
+use crate::model::{Call, LogEntry, RunState};
 
 /// One of a call's large values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
@@ -44,19 +44,6 @@ impl Store {
 
     pub fn calls_where(&self, run: &Run, condition: &'static str) -> Result<Vec<Call>> {
         self.with_journal(&run.private_dir, |journal| calls(journal, condition, []))
-    }
-
-    /// Every call with its large values, by id.
-    pub fn records(&self, run: &Run) -> Result<Vec<Record>> {
-        let record = |call: Call| {
-            Ok(Record {
-                request: self.call_json(run, call.id, Part::Request)?,
-                result: self.call_value(run, call.id, Part::Result)?,
-                answer: self.call_value(run, call.id, Part::Answer)?,
-                call,
-            })
-        };
-        self.calls(run)?.into_iter().map(record).collect()
     }
 
     pub fn call_value(&self, run: &Run, call: u32, part: Part) -> Result<Option<Value>> {

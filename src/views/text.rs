@@ -40,6 +40,12 @@ pub fn integrity_text(integrity: &Integrity) -> Option<String> {
     let agents = counts.iter().filter(|(number, _)| *number > 0);
     let mut parts: Vec<_> =
         agents.map(|(n, what)| format!("{} {what}", count(*n, "agent"))).collect();
+    if integrity.stale_results > 0 {
+        parts.push(format!(
+            "{} did not see the files as they are",
+            count(integrity.stale_results, "stale result")
+        ));
+    }
     match integrity.failed_branches {
         0 => {}
         1 => parts.push("1 branch failed".to_owned()),

@@ -70,7 +70,14 @@ impl<'a> Agent<'a> {
             }
             "echo" => self.echo(),
             "repeat" => rest.repeat(first.parse().unwrap()),
-            "cat" => fs::read_to_string(argument).unwrap_or("<unset>".into()),
+            "cat" => {
+                let mut text = None;
+                events::tool_call("read", json!({ "path": argument }), || {
+                    text = fs::read_to_string(argument).ok();
+                    text.is_some()
+                });
+                text.unwrap_or("<unset>".into())
+            }
             "env" => std::env::var(argument).unwrap_or("<unset>".into()),
             _ => return None,
         })

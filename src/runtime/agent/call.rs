@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, anyhow};
 use moonflow_graphs::primitives::{EFFORTS, Primitive, TIER_MODELS, TIERS};
 use moonflow_vm::Options;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -17,7 +17,7 @@ use crate::agents::{AgentRequest, Inbox, backend_name};
 use crate::catalog::agent_options::{Isolation, Settings, as_text};
 use crate::catalog::persona;
 use crate::model::options;
-use crate::model::{Limits, Timing};
+use crate::model::{Limits, Repeat, Timing};
 use crate::process::TimeLimits;
 use crate::project::paths::absolute;
 use crate::project::{Project, locked};
@@ -33,10 +33,10 @@ pub struct CallContext {
     schemas: Mutex<HashMap<Value, Arc<Schema>>>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct AgentCall {
     /// Its `phase` option.
     pub phase: Option<String>,
-    pub cache: bool,
     /// Lines for the run's log.
     pub notes: Vec<String>,
     /// For display. It holds no secret.
@@ -54,6 +54,7 @@ pub struct AgentCall {
 }
 
 /// The demand for an answer in JSON.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Structure {
     pub schema: Arc<Schema>,
     pub retries: u32,
@@ -75,7 +76,6 @@ struct CallOptions {
     schema_on_invalid: Option<String>,
     cwd: Option<String>,
     stall_ms: Option<f64>,
-    cache: Option<bool>,
 }
 
 impl CallContext {
@@ -147,7 +147,6 @@ impl AgentCall {
         };
         Ok(Self {
             phase: words(call.phase),
-            cache: call.cache != Some(false),
             notes,
             lineage: Lineage::default(),
             has_named_session: merged.contains_key("session"),
@@ -163,6 +162,15 @@ impl AgentCall {
             label: words(call.name).or_else(|| words(call.label)),
             keyed_options: keyed(&merged, &settings),
         })
+    }
+
+    pub fn label(&self) -> Option<&str> {
+        self.label.as_deref()
+    }
+
+    /// Confines its shell, if it may repeat an earlier call.
+    pub fn confine(&mut self, repeat: Option<Repeat>) {
+        self.request.repeat = repeat;
     }
 
     pub fn name(&self, id: u32) -> String {

@@ -64,13 +64,9 @@ impl Conversation {
 
     /// Takes in the end of a try. Says whether it went well and yet another is needed: for steering
     /// that came too late for it, or for want of an answer. `changed_files` is of any try so far.
-    pub fn needs_more(
-        &mut self,
-        request: &AgentRequest,
-        reply: &mut AgentReply,
-        changed_files: bool,
-    ) -> bool {
-        self.has_edited |= changed_files || reply.activity.edited;
+    pub fn needs_more(&mut self, request: &AgentRequest, reply: &mut AgentReply) -> bool {
+        // Whether a shell did edit is for the engine to tell.
+        self.has_edited |= reply.activity.edited || reply.activity.used_shell;
         if reply.is_in_session {
             self.is_remembered = true;
             self.message = GO_ON.into();

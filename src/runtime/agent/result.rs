@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::call::AgentCall;
 use crate::agents::{AgentReply, AgentRequest, Cause, Failure};
-use crate::files::Edited;
 use crate::files::worktree::KeptWorktree;
+use crate::model::Blocked;
 use crate::model::{Access, Usage};
 
 #[derive(Debug, Clone)]
@@ -16,7 +16,8 @@ pub struct Finished {
     pub ending: Ending,
     /// Of all its attempts.
     pub usage: Usage,
-    pub edited: Edited,
+    /// The worst that the sandbox did to a possible repeat.
+    pub blocked: Blocked,
     pub worktree: Option<KeptWorktree>,
 }
 

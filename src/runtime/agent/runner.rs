@@ -19,10 +19,8 @@ use super::tally;
 use super::transcript::{Transcript, file_stem};
 use crate::agents::{AgentReply, AgentRequest, Backends, Cause, Failure, Progress};
 use crate::files::worktree::{KeptWorktree, Worktree, Worktrees};
-use crate::files::{Edited, WorkingTree};
 use crate::model::format::{count, duration};
-use crate::model::tools::Reach;
-use crate::model::{Limits, Spend, Usage};
+use crate::model::{Blocked, Limits, Spend, Usage};
 use crate::process::{Secrets, Supervisor};
 use crate::project::{Project, layout};
 
@@ -30,8 +28,6 @@ use crate::project::{Project, layout};
 pub trait Observer: Send + Sync {
     fn attempt_started(&self);
     fn progress(&self, progress: Progress<'_>);
-    /// It has taken up a tool that can change the project's files.
-    fn may_edit(&self);
     /// Called before the attempt's slot passes to another call.
     fn attempt_ended(&self, usage: &Usage);
     /// A line for the run's log.
@@ -50,8 +46,6 @@ pub struct RunnerSetup {
     pub backends: Arc<Backends>,
     pub supervisor: Supervisor,
     pub secrets: Secrets,
-    /// From `Files::tree`.
-    pub tree: Arc<WorkingTree>,
 }
 
 /// Runs the agent calls of one run.
@@ -82,7 +76,7 @@ struct Tries<'a> {
     last_failed_at: Option<Instant>,
     usage: Usage,
     denials: Vec<String>,
-    edited: Edited,
+    blocked: Blocked,
     queued: Duration,
 }
 
@@ -180,7 +174,7 @@ impl Runner {
             last_failed_at: None,
             usage: Usage::default(),
             denials: Vec::new(),
-            edited: Edited::No,
+            blocked: Blocked::Nothing,
             queued: Duration::ZERO,
         };
         tries.request.environment.set.insert(tally::VARIABLE.into(), self.tallies.clone());
@@ -194,7 +188,7 @@ impl Runner {
         Finished {
             ending: ending.map_or_else(|early| early, |result| Ending::of(call, result)),
             usage: tries.usage,
-            edited: tries.edited.max(worktree.is_some().into()),
+            blocked: tries.blocked,
             worktree,
         }
     }
@@ -212,8 +206,7 @@ impl<'a> Tries<'a> {
             self.isolate().await?;
             conversation.prepare(&mut self.request);
             let mut reply = self.try_once(&permit).await;
-            let changed_files = self.edited == Edited::Yes;
-            let needs_more = conversation.needs_more(&self.request, &mut reply, changed_files);
+            let needs_more = conversation.needs_more(&self.request, &mut reply);
             let judged = Judged::new(self.call, reply);
             self.transcript.add(&judged);
             if let Some(failure) = &judged.outcome.failure {
@@ -290,10 +283,6 @@ impl<'a> Tries<'a> {
                 stop.cancel();
             }
         };
-        let RunnerSetup { backends, tree, .. } = &self.runner.setup;
-        let is_watched = self.worktree.is_none() && !self.call.configuration.is_read_only();
-        let before = if is_watched { Some(tree.snapshot().await) } else { None };
-        let editing = OnceLock::new();
         let hear = |progress: Progress<'_>| {
             match progress {
                 Progress::Usage(usage) => permit.account.count(usage),
@@ -306,22 +295,13 @@ impl<'a> Tries<'a> {
             {
                 family.note_answer();
             }
-            match progress {
-                Progress::Retrying { rate_limit: true, .. } => drop(self.narrow(&permit.slot)),
-                Progress::ToolStarted { name, .. } if is_watched => match Reach::of(name) {
-                    Reach::Looks => {}
-                    Reach::Anything => self.observer.may_edit(),
-                    Reach::Edits => {
-                        self.observer.may_edit();
-                        editing.get_or_init(|| tree.begin_edit());
-                    }
-                },
-                _ => {}
+            if let Progress::Retrying { rate_limit: true, .. } = progress {
+                self.narrow(&permit.slot);
             }
             self.observer.progress(progress);
         };
         self.observer.attempt_started();
-        let mut outcome = backends.ask(&self.request, &hear, &stop).await;
+        let mut outcome = self.runner.setup.backends.ask(&self.request, &hear, &stop).await;
         permit.account.settle(&outcome.usage, &self.usage);
         self.family.iter().for_each(|family| family.note_answer());
         if outcome.failure.is_none() {
@@ -342,12 +322,8 @@ impl<'a> Tries<'a> {
         if let Some(failure) = &mut outcome.failure {
             failure.message = self.mask(&failure.message);
         }
-        match before {
-            Some(_) if outcome.activity.edited => self.edited = Edited::Yes,
-            Some(before) if outcome.activity.used_shell => {
-                self.edited = self.edited.max(tree.edited_since(before).await);
-            }
-            _ => {}
+        if self.request.repeat.is_some() {
+            self.blocked = outcome.blocked.clone().max(std::mem::take(&mut self.blocked));
         }
         outcome
     }

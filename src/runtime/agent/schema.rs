@@ -13,9 +13,25 @@ const MOST_ERRORS: usize = 8;
 const NO_VALUE: &str = "(root): the answer holds no complete JSON value";
 const UNCLEAR: &str = "(root): it is not clear which JSON value, if any, is the answer";
 
+impl TryFrom<Value> for Schema {
+    type Error = anyhow::Error;
+
+    fn try_from(json: Value) -> Result<Self> {
+        Self::compile(json)
+    }
+}
+
+#[derive(serde::Deserialize)]
+#[serde(try_from = "Value")]
 pub struct Schema {
     json: Arc<Value>,
     validator: jsonschema::Validator,
+}
+
+impl serde::Serialize for Schema {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json.serialize(serializer)
+    }
 }
 
 impl Schema {

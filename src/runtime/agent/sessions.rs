@@ -7,16 +7,17 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use crate::agents::Session;
+use crate::model::CallId;
 use crate::project::private;
 
 /// Where a call's conversation starts, by the ids of calls.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Lineage {
-    pub call: u32,
+    pub call: CallId,
     /// A call that was cut off, whose work this one may take up.
-    pub continues: Option<u32>,
+    pub continues: Option<CallId>,
     /// The call before this one in its named session.
-    pub follows: Option<u32>,
+    pub follows: Option<CallId>,
 }
 
 pub struct Sessions(PathBuf);
@@ -26,7 +27,7 @@ impl Sessions {
         Self(private_dir.join("sessions"))
     }
 
-    pub fn of_call(&self, call: u32) -> Session {
+    pub fn of_call(&self, call: CallId) -> Session {
         Session::at(self.0.join(call.to_string()))
     }
 
@@ -47,10 +48,10 @@ impl Sessions {
         Ok(session)
     }
 
-    /// Gives one of these sessions to a call of another run, such as a fork.
-    pub fn lend(&self, call: u32, other: &Self, other_call: u32) -> io::Result<()> {
+    /// Gives one of these sessions to another run, such as a fork.
+    pub fn lend(&self, call: CallId, other: &Self) -> io::Result<()> {
         let session = self.of_call(call);
-        if session.folder().exists() { copy(&session, &other.of_call(other_call)) } else { Ok(()) }
+        if session.folder().exists() { copy(&session, &other.of_call(call)) } else { Ok(()) }
     }
 }
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 use self::prompt::Prompt;
 use self::replies::Replies;
 use super::Watcher;
-use super::ended::Ended;
+use crate::engine::protocol::Ended;
 use crate::model::Question;
 use crate::project::Project;
 

@@ -5,8 +5,8 @@ use moonflow_vm::Options;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::engine::protocol::Ended;
 use crate::model::{Question, QuestionKind};
-use crate::runtime::ended::Ended;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,48 +1,41 @@
-//! One attempt at a run. Everything that happens reaches it as a message, in one order.
-//!
-//! A request is answered from a record (`requests`) or launched (`launching`). A live result is
-//! committed, and only then handed to the script (`results`).
+//! The loop of one attempt. Everything that happens reaches it as a message, in one order. It hands
+//! each to the engine, and carries out the commands that come back.
 
 mod activity;
-mod events;
-mod launching;
-mod requests;
-mod results;
-mod stopping;
+mod commands;
+mod turns;
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use moonflow_graphs::plan::Plan;
-use moonflow_vm::{Outcome, RequestId, Turn};
+use moonflow_vm::{RequestId, Site, Turn};
+use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::MissedTickBehavior;
-use tokio_util::sync::CancellationToken;
 
-pub use self::stopping::Conclusion;
+use self::activity::Streamed;
+use self::commands::{OWN_QUESTION, Stopper};
+use self::turns::SubWorkflow;
 use super::ask::Questions;
 use super::clock::Clock;
-use super::ended::Ended;
-use super::file_work::FileWork;
+use super::disk::Disk;
+use super::executor::{Executor, News};
 use super::ledger::{Committed, Ledger};
+use super::past::Stored;
+use super::prepare::Prepared;
 use super::script::Script;
-use super::work::{Intent, Resolver};
-use super::world::{News, World};
-use crate::engine::failures::Failures;
-use crate::engine::key::Keys;
-use crate::engine::replay::{Rank, Reason, Replay};
-use crate::engine::spinning::Spinning;
-use crate::model::{Call, Launch, Record};
-use crate::process::Secrets;
-use crate::project::Project;
+use super::work::{Resolver, Work};
+use crate::engine::Engine;
+use crate::engine::protocol::{Conclusion, Ended, Entry, Event};
+use crate::model::{CallId, LogKind, Totals, format};
 
 const TICK: Duration = Duration::from_millis(100);
 
 pub enum Message {
+    Engine(Event),
     Turn(Turn),
-    Agent(u32, News),
-    Ended(u32, Ended),
+    News(RequestId, News),
     Committed(Box<Committed>),
     Signal,
 }
@@ -60,139 +53,82 @@ impl Outbox {
     pub fn send(&self, message: Message) {
         self.0.send(message).ok();
     }
+
+    pub fn tell(&self, event: Event) {
+        self.send(Message::Engine(event));
+    }
 }
 
 /// What an attempt works with.
 pub struct Parts<'a> {
-    pub project: &'a Project,
-    pub launch: &'a Launch,
-    pub attempt: u32,
-    pub plan: Arc<Plan>,
+    pub prepared: &'a Prepared,
+    pub engine: Engine<'a>,
+    pub stored: &'a Stored,
     pub script: Script,
-    pub resolver: Resolver,
-    pub keys: Keys,
-    pub replay: Replay,
+    pub executor: Box<dyn Executor>,
+    pub disk: Arc<Disk>,
     pub ledger: Ledger<'a>,
-    pub world: World,
-    pub questions: Questions,
-    pub secrets: Secrets,
+    pub outbox: Outbox,
 }
 
 pub struct Driver<'a> {
-    pub parts: Parts<'a>,
+    prepared: &'a Prepared,
+    engine: Engine<'a>,
+    stored: &'a Stored,
+    script: Script,
+    executor: Box<dyn Executor>,
+    disk: Arc<Disk>,
+    ledger: Ledger<'a>,
+    outbox: Outbox,
+    resolver: Resolver<'a>,
+    questions: Questions,
     clock: Clock,
-    earlier_elapsed_ms: u64,
-    failures: Failures,
-    spinning: Spinning,
     sub_workflows: HashMap<RequestId, SubWorkflow>,
-    /// The requests that the script still waits for, and their calls once launched.
-    awaited: HashMap<RequestId, Option<u32>>,
-    /// Reused results. Nothing is launched until all are delivered.
-    replayed: BTreeMap<Rank, Ready>,
-    /// How to run the idle timers among those, should they turn out to guard a new call.
-    idle_timers: HashMap<RequestId, Held>,
-    /// The timer that began the script's current turn.
-    fired: Option<Call>,
-    held: VecDeque<Held>,
-    open: BTreeMap<u32, Open>,
-    /// The cancelled items of an `agents()` call. What handles its error must not overlap them.
-    stopping_items: HashSet<u32>,
-    /// File calls run one at a time, in the order in which they were made.
-    file_lane: VecDeque<(u32, FileWork)>,
-    file_in_hand: Option<u32>,
-    /// Results on their way to the disk, and then to the script.
-    committing: HashMap<u32, Ready>,
-    committed: VecDeque<Ready>,
-    /// Failed calls, on which a retry or a broken branch may yet leave a mark.
-    failed: HashMap<u32, Call>,
-    failed_requests: HashMap<RequestId, u32>,
-    turns: u64,
-    last_call: u32,
-    last_agent: u32,
-    agents_launched: u32,
-    has_refused: bool,
+    /// What each request asks for, until it has started.
+    work: HashMap<RequestId, Work>,
+    stoppers: HashMap<RequestId, Stopper>,
+    streamed: HashMap<RequestId, Streamed>,
+    has_been_signalled: bool,
     conclusion: Option<Conclusion>,
-    signals: u32,
-}
-
-struct SubWorkflow {
-    name: String,
-    key: String,
-    plan: Arc<Plan>,
-}
-
-/// A call that will be launched.
-struct Held {
-    request: RequestId,
-    call: Call,
-    intent: Intent,
-    earlier: Option<Box<(Record, Reason)>>,
-}
-
-/// A call that has been launched.
-struct Open {
-    request: RequestId,
-    call: Call,
-    cancel: CancellationToken,
-    timer: Option<Duration>,
-    /// A sub-workflow's, which is loaded afresh and never stored.
-    plan: Option<Arc<Plan>>,
-    /// For a read, what its last try found, and since which attempt.
-    found_before: Option<(serde_json::Value, u32)>,
-    /// The latest attempt in which an earlier try at it may have edited files.
-    edited_before: u32,
-    activity: activity::Activity,
-}
-
-struct Ready {
-    request: RequestId,
-    call: Call,
-    outcome: Outcome,
 }
 
 impl<'a> Driver<'a> {
     pub fn new(parts: Parts<'a>) -> Self {
+        let Parts { prepared, engine, stored, script, executor, disk, ledger, outbox } = parts;
+        let Prepared { order, project, run_id, run_dir, .. } = prepared;
         Self {
-            earlier_elapsed_ms: parts.ledger.totals.elapsed_ms,
-            last_call: parts.replay.last_call,
-            last_agent: parts.replay.last_agent,
-            parts,
+            resolver: Resolver::new(prepared, Arc::clone(&disk.files)),
+            questions: Questions::new(order.audience, project, run_id, run_dir),
             clock: Clock::start(),
-            failures: Failures::default(),
-            spinning: Spinning::default(),
             sub_workflows: HashMap::new(),
-            awaited: HashMap::new(),
-            replayed: BTreeMap::new(),
-            idle_timers: HashMap::new(),
-            fired: None,
-            held: VecDeque::new(),
-            open: BTreeMap::new(),
-            stopping_items: HashSet::new(),
-            file_lane: VecDeque::new(),
-            file_in_hand: None,
-            committing: HashMap::new(),
-            committed: VecDeque::new(),
-            failed: HashMap::new(),
-            failed_requests: HashMap::new(),
-            turns: 0,
-            agents_launched: 0,
-            has_refused: false,
+            work: HashMap::new(),
+            stoppers: HashMap::new(),
+            streamed: HashMap::new(),
+            has_been_signalled: false,
             conclusion: None,
-            signals: 0,
+            prepared,
+            engine,
+            stored,
+            script,
+            executor,
+            disk,
+            ledger,
+            outbox,
         }
     }
 
     /// Runs until the attempt has ended and all that it launched has stopped.
-    pub async fn run(&mut self, inbox: &mut UnboundedReceiver<Message>) -> Conclusion {
+    pub async fn run(
+        mut self,
+        inbox: &mut UnboundedReceiver<Message>,
+    ) -> (Conclusion, Totals, Ledger<'a>) {
         let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + TICK, TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        loop {
-            self.advance();
-            let is_quiet = self.open.is_empty() && self.parts.ledger.is_settled();
-            if let Some(conclusion) = self.conclusion.take_if(|_| is_quiet) {
-                self.refresh_totals();
-                return self.unless_a_write_failed(conclusion);
+        let conclusion = loop {
+            if let Some(conclusion) = self.conclusion.take_if(|_| !self.ledger.is_busy()) {
+                break conclusion;
             }
+            self.commit(false);
             let due = self.next_timer(inbox.is_empty());
             tokio::select! {
                 biased;
@@ -205,82 +141,129 @@ impl<'a> Driver<'a> {
                 }
                 () = sleep_until(due) => self.fire_timer(),
             }
+        };
+        for warning in self.executor.shutdown().await {
+            self.log(LogKind::Warning, warning);
         }
+        self.refresh_totals();
+        (conclusion, self.engine.totals, self.ledger)
     }
 
     fn handle(&mut self, message: Message) {
         match message {
-            Message::Turn(turn) => self.on_turn(turn),
-            Message::Agent(id, news) => self.on_news(id, news),
-            Message::Ended(id, ended) => self.on_ended(id, ended),
-            Message::Committed(committed) => self.on_committed(*committed),
-            Message::Signal => self.on_signal(),
+            Message::Engine(event) => self.step(event),
+            Message::Turn(turn) => {
+                self.script.turn_ended();
+                self.clock.begin_turn();
+                let turn = self.translate(turn);
+                self.step(Event::Turn(turn));
+            }
+            Message::News(request, news) => self.on_news(request, news),
+            Message::Committed(committed) => match self.ledger.committed(*committed) {
+                Ok(commit) => commit.into_iter().for_each(|id| self.step(Event::Committed(id))),
+                Err(error) => self.step(Event::Broke(format!("{error:#}"))),
+            },
+            Message::Signal => {
+                if std::mem::replace(&mut self.has_been_signalled, true) {
+                    self.executor.kill_at_once();
+                }
+                self.step(Event::Stop(Conclusion::Cancelled));
+            }
         }
     }
 
-    fn advance(&mut self) {
-        while self.conclusion.is_none() && !self.parts.script.is_busy() {
-            if let Some((_, ready)) = self.replayed.pop_first() {
-                self.retrace(ready);
-            } else if let Some(held) = self.held.pop_front_if(|_| self.stopping_items.is_empty()) {
-                self.launch(held);
-            } else if let Some(ready) = self.committed.pop_front() {
-                self.deliver(ready);
-            } else {
-                break;
+    fn step(&mut self, event: Event) {
+        match &event {
+            Event::Spent(request, _) => {
+                self.streamed.entry(*request).or_default().has_changed = true
             }
+            Event::Ended(request, ended) => self.note_end(*request, ended),
+            _ => {}
         }
-        self.advance_file_lane();
-        self.commit(false);
+        for command in self.engine.step(event, self.clock.now_ms()) {
+            self.carry_out(command);
+        }
+    }
+
+    fn note_end(&mut self, request: RequestId, ended: &Ended) {
+        self.stoppers.remove(&request);
+        self.streamed.remove(&request);
+        if let Some(Value::String(answer)) = &ended.result
+            && self.engine.call(request).is_some_and(|call| call.is_secret())
+        {
+            self.ledger.secrets.add(answer);
+        }
+    }
+
+    pub fn log(&mut self, kind: LogKind, message: String) {
+        self.ledger.add(Entry::Log(self.entry(Site::default(), kind, message, None)));
     }
 
     /// A dry run does not wait: once nothing else can happen, it is time.
     fn next_timer(&self, has_no_mail: bool) -> Option<tokio::time::Instant> {
         let due = self.clock.next_due()?;
-        if self.parts.world.real().is_some() {
+        if !self.disk.is_dry {
             return Some(due);
         }
-        let is_idle = has_no_mail && !self.parts.script.is_busy();
+        let is_idle = has_no_mail && !self.script.is_busy();
         is_idle.then(|| due.min(tokio::time::Instant::now()))
     }
 
     fn fire_timer(&mut self) {
-        if let Some(id) = self.clock.fire() {
-            self.on_ended(id, Ended::value(serde_json::Value::Null));
+        if let Some(request) = self.clock.fire() {
+            self.step(Event::Ended(request, Ended::value(Value::Null).into()));
         }
         self.enforce_timeout();
     }
 
     fn tick(&mut self) {
-        for (id, ended) in self.parts.questions.poll(&mut *self.parts.ledger.watcher) {
-            self.on_ended(id, ended);
+        for (call, ended) in self.questions.poll(self.ledger.watcher) {
+            self.on_answer(CallId(call), ended);
         }
         self.enforce_timeout();
-        match self.parts.script.watch() {
-            Ok(None) => {}
-            Ok(Some(note)) => self.log(crate::model::LogKind::Note, &note),
-            Err(error) => self.stop(Conclusion::Failed(format!("{error:#}"))),
+        match self.script.watch() {
+            Ok(note) => note.into_iter().for_each(|note| self.log(LogKind::Note, note)),
+            Err(error) => self.step(Event::Stop(Conclusion::Failed(format!("{error:#}")))),
         }
         self.show_activity();
         self.refresh_totals();
-        self.parts.ledger.watcher.tick(&self.parts.ledger.totals);
+        self.ledger.watcher.tick(&self.engine.totals);
         self.commit(true);
     }
 
-    fn refresh_totals(&mut self) {
-        let totals = &mut self.parts.ledger.totals;
-        totals.elapsed_ms = self.earlier_elapsed_ms + self.clock.elapsed().as_millis() as u64;
-        totals.integrity = self.failures.integrity();
-        totals.waiting_questions = self.parts.questions.len() as u32;
-        if let Some(runner) = self.parts.world.real().and_then(|real| real.runner()) {
-            totals.spend = runner.spend();
+    fn on_answer(&mut self, call: CallId, ended: Ended) {
+        if call == OWN_QUESTION {
+            return self.step(Event::MayTakeCommitsOff(ended.result == Some(true.into())));
         }
+        let asks = |stopper: &Stopper| matches!(stopper, Stopper::Question(id) if *id == call);
+        if let Some((&request, _)) = self.stoppers.iter().find(|(_, stopper)| asks(stopper)) {
+            self.step(Event::Ended(request, ended.into()));
+        }
+    }
+
+    fn enforce_timeout(&mut self) {
+        let is_excused = self.questions.len() > 0 || self.executor.is_waiting_for_quota();
+        let counted = self.clock.tick(is_excused);
+        if let Some(limit) = self.prepared.launch.limits.timeout().filter(|&limit| counted >= limit)
+        {
+            let limit = format::duration(limit.as_millis() as u64);
+            let cause = format!("The run timed out after {limit}: raise --timeout");
+            self.step(Event::Stop(Conclusion::Failed(cause)));
+        }
+    }
+
+    fn refresh_totals(&mut self) {
+        let totals = &mut self.engine.totals;
+        totals.elapsed_ms =
+            self.prepared.totals.elapsed_ms + self.clock.elapsed().as_millis() as u64;
+        totals.waiting_questions = self.questions.len() as u32;
+        totals.spend = self.executor.spend().unwrap_or(totals.spend);
     }
 
     fn commit(&mut self, is_tick: bool) {
         self.refresh_totals();
-        let Some(commit) = self.parts.ledger.due(is_tick) else { return };
-        let (outbox, blocks) = (self.parts.world.outbox.clone(), commit.blocks());
+        let Some(commit) = self.ledger.due(&self.engine.totals, is_tick) else { return };
+        let (outbox, blocks) = (self.outbox.clone(), commit.blocks());
         let run = move || outbox.send(Message::Committed(commit.run().into()));
         if blocks {
             tokio::task::spawn_blocking(run);

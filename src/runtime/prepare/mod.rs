@@ -1,6 +1,6 @@
 //! Works out what an attempt will run, with which limits and records. Nothing is spent or created.
 
-mod fork;
+mod inherit;
 pub mod limits;
 mod order;
 mod resume;
@@ -12,19 +12,17 @@ use anyhow::Result;
 use moonflow_graphs::plan::Plan;
 use serde_json::Value;
 
-pub use self::fork::{Inheritance, fork};
+pub use self::inherit::Inheritance;
 pub use self::order::{Order, ResumeOptions};
-pub use self::resume::resume;
-use super::Audience;
+pub use self::resume::{fork, replay_again, resume};
 use crate::catalog::preflight::{self, Diagnostic};
 use crate::catalog::{self, Workflow};
 use crate::engine::key::hash;
-use crate::engine::replay::{Circumstances, Replay};
-use crate::model::{Launch, Limits, RunState, Totals};
+use crate::model::{Launch, Limits, Totals};
 use crate::project::sandbox_settings::SandboxSettings;
 use crate::project::{Project, agent_settings, names, now_ms};
-use crate::store::Run;
 use crate::store::lock::RunLock;
+use crate::store::{Run, Store};
 use crate::usage;
 
 const MAX_DEPTH_VARIABLE: &str = "PI_DYNAMIC_WORKFLOWS_MAX_DEPTH";
@@ -43,7 +41,6 @@ pub struct Prepared {
     pub launch: Launch,
     pub agents: agent_settings::Settings,
     pub totals: Totals,
-    pub replay: Replay,
     pub origin: Origin,
     /// What a person should know before it starts.
     pub notices: Vec<String>,
@@ -52,8 +49,12 @@ pub struct Prepared {
 pub enum Origin {
     New,
     /// A dry resume takes no lock.
-    Resume(Option<RunLock>),
-    Fork(Box<Inheritance>),
+    Resume {
+        run: Box<Run>,
+        lock: Option<RunLock>,
+    },
+    /// A fork, or an incremental run.
+    Inherited(Box<Inheritance>),
 }
 
 pub struct Compiled {
@@ -69,7 +70,17 @@ pub struct Rejected(pub Vec<Diagnostic>);
 
 pub fn new_run(project: Project, reference: &str, input: Value, order: Order) -> Result<Prepared> {
     let workflow = catalog::resolve(&project, reference)?;
-    Prepared::new(project, workflow, input, order, None)
+    let mut prepared = Prepared::new(project, workflow, input, order, None)?;
+    if prepared.order.is_incremental {
+        match Inheritance::incremental(&Store::new(&prepared.project), &prepared.workflow.name)? {
+            Some(inheritance) => {
+                prepared.notices.push(format!("Building on run {}.", inheritance.original.id));
+                prepared.origin = Origin::Inherited(inheritance.into());
+            }
+            None => prepared.notices.push("There is no earlier run to build on.".into()),
+        }
+    }
+    Ok(prepared)
 }
 
 impl Prepared {
@@ -133,16 +144,9 @@ impl Prepared {
             launch,
             agents,
             totals: Totals::default(),
-            replay: Replay::default(),
             origin: Origin::New,
             notices,
         })
-    }
-
-    fn circumstances(&self, run: &Run) -> Circumstances {
-        let failed_attempt = (run.state == RunState::Failed).then_some(run.attempt);
-        let can_ask = self.order.audience != Audience::Nobody;
-        Circumstances { keep_failures: self.order.resume.keep_failures, can_ask, failed_attempt }
     }
 }
 

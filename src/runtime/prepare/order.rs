@@ -4,6 +4,7 @@
 use moonflow_graphs::primitives::EFFORTS;
 use serde::{Deserialize, Serialize};
 
+use crate::engine::Commands;
 use crate::model::SandboxLevel;
 use crate::project::agent_settings;
 use crate::project::sandbox_settings::SandboxSettings;
@@ -18,6 +19,10 @@ pub struct Order {
     /// Run the script on made-up answers: launch, fetch and write nothing
     #[arg(id = "dry_run", long = "dry-run", help_heading = "Dry run")]
     pub is_dry: bool,
+
+    /// Reuse the answers of the workflow's last run where what they read is unchanged
+    #[arg(long = "incremental")]
+    pub is_incremental: bool,
 
     /// What runs the agents: pi, claude, codex or api
     #[arg(long, value_parser = crate::agents::backend_name, help_heading = "Agents")]
@@ -58,6 +63,18 @@ pub struct ResumeOptions {
     /// Hand the script its failed calls again, and do not retry them
     #[arg(long)]
     pub keep_failures: bool,
+    /// Where you have undone or contradicted the run's edits, put them back
+    #[arg(long, conflicts_with = "redo")]
+    pub reapply: bool,
+    /// There, start from your version and run the calls that made them again
+    #[arg(long)]
+    pub redo: bool,
+    /// Reuse answers although what they read has changed, and mark the result
+    #[arg(long)]
+    pub keep_stale: bool,
+    /// What to do with the calls that the last pause asked about
+    #[arg(long, value_name = "CHOICE")]
+    pub commands: Option<Commands>,
 }
 
 impl Order {

@@ -1,19 +1,14 @@
-//! Another attempt at a run.
-
-use std::collections::BTreeMap;
+//! Another attempt at a run, in its own place or in a fork.
 
 use anyhow::Result;
+use serde_json::Value;
 
-use super::{Order, Origin, Prepared};
-use crate::engine::replay::Replay;
-use crate::model::format::count;
-use crate::model::{CallKind, CallState, Totals};
+use super::{Inheritance, Order, Origin, Prepared, ResumeOptions};
+use crate::model::Totals;
 use crate::project::Project;
 use crate::store::lock::RunLock;
 use crate::store::{Run, Store};
 use crate::usage;
-
-const MOST_COMMANDS_NAMED: usize = 5;
 
 pub fn resume(
     project: Project,
@@ -30,17 +25,35 @@ pub fn resume(
     if !run.is_resumable() && !run.is_live() && !force && !order.is_dry {
         return Err(usage!("run {} completed with nothing failed; --force runs it again", run.id));
     }
-    let workflow = run.current_workflow(&project)?;
-    let prepared = Prepared::new(project, workflow, store.input(&run)?, order, Some(&run.launch))?;
-    let records = store.records(&run)?;
-    let replay = Replay::new(records, prepared.circumstances(&run));
+    next_attempt(project, run, lock, order)
+}
+
+/// The attempt that follows at once if a change by the person has only now found its place.
+pub fn replay_again(ended: Prepared, lock: RunLock) -> Result<Prepared> {
+    let run = Store::new(&ended.project).find(Some(&ended.run_id))?;
+    let ResumeOptions { keep_failures, keep_stale, .. } = ended.order.resume;
+    let resume = ResumeOptions { keep_failures, keep_stale, ..ResumeOptions::default() };
+    let order = Order { resume, is_incremental: false, ..ended.order };
+    next_attempt(ended.project, run, Some(lock), order)
+}
+
+fn next_attempt(
+    project: Project,
+    run: Run,
+    lock: Option<RunLock>,
+    order: Order,
+) -> Result<Prepared> {
+    let mut prepared = following(&run, project, None, order)?;
+    if let Some(old_dir) = &run.launch.project_dir
+        && prepared.launch.project_dir.as_ref() != Some(old_dir)
+    {
+        prepared.launch.earlier_dirs.push((run.attempt, old_dir.clone()));
+    }
     let Totals { elapsed_ms, agent_count, peak_parallel_agents, spend, .. } = run.totals;
     Ok(Prepared {
-        notices: notices(&run, &prepared, &replay),
-        run_id: run.id,
-        run_dir: run.dir,
+        run_id: run.id.clone(),
+        run_dir: run.dir.clone(),
         started_at: run.started_at,
-        attempt: run.attempt + 1,
         totals: Totals {
             elapsed_ms,
             agent_count,
@@ -48,45 +61,39 @@ pub fn resume(
             spend,
             ..Totals::default()
         },
-        replay,
-        origin: Origin::Resume(lock),
+        origin: Origin::Resume { run: run.into(), lock },
         ..prepared
     })
 }
 
-/// What is reused, what is not and why, and which finished commands may run again.
-pub(super) fn notices(run: &Run, prepared: &Prepared, replay: &Replay) -> Vec<String> {
-    let mut notices = Vec::new();
+pub fn fork(
+    project: Project,
+    reference: &str,
+    before: Option<&str>,
+    input: Option<Value>,
+    order: Order,
+) -> Result<Prepared> {
+    let store = Store::new(&project);
+    let run = store.find(Some(reference))?;
+    let mut prepared = following(&run, project, input, order)?;
+    prepared.launch.forked_from = Some(run.id.clone());
+    prepared.launch.earlier_dirs.clear();
+    prepared.notices.push(format!("Forked from {}.", run.id));
+    prepared.origin = Origin::Inherited(Inheritance::fork(&store, run, before)?.into());
+    Ok(prepared)
+}
+
+fn following(run: &Run, project: Project, input: Option<Value>, order: Order) -> Result<Prepared> {
+    if order.is_incremental {
+        return Err(usage!("--incremental starts a new run: use it with `run` or `start`"));
+    }
+    let workflow = run.current_workflow(&project)?;
+    let input = input.map_or_else(|| Store::new(&project).input(run), Ok)?;
+    let mut prepared = Prepared::new(project, workflow, input, order, Some(&run.launch))?;
+    prepared.attempt = run.attempt + 1;
     if run.launch.code_hash != prepared.launch.code_hash {
-        notices.push("The workflow has changed. Calls that are still the same are reused.".into());
+        let notice = "The workflow has changed. Calls that are still the same are reused.";
+        prepared.notices.push(notice.into());
     }
-    let mut agents = BTreeMap::<_, u32>::new();
-    let mut commands = Vec::new();
-    for call in replay.unclaimed() {
-        match call.kind {
-            CallKind::Agent => {
-                *agents.entry(replay.flaw(call).map(|it| it.to_string())).or_default() += 1
-            }
-            CallKind::Bash if call.state == CallState::Completed => {
-                commands.push(call.label.as_str())
-            }
-            _ => {}
-        }
-    }
-    notices.extend(agents.into_iter().map(|(flaw, number)| match flaw {
-        None => format!("{} can be reused.", count(number, "agent result")),
-        Some(flaw) => format!("Not reused, as {flaw}: {}.", count(number, "agent call")),
-    }));
-    if !commands.is_empty() {
-        let total = count(commands.len(), "finished command");
-        commands.sort_unstable();
-        commands.dedup();
-        let more = if commands.len() > MOST_COMMANDS_NAMED { "; …" } else { "" };
-        commands.truncate(MOST_COMMANDS_NAMED);
-        let names = commands.join("; ");
-        notices.push(format!(
-            "{total} may run again, but only after a new result in the same branch: {names}{more}"
-        ));
-    }
-    notices
+    Ok(prepared)
 }

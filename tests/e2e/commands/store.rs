@@ -141,7 +141,7 @@ fn of_a_journal_cut_anywhere_what_is_readable_is_kept() {
         assert_eq!(sandbox.json_of(&["resume", &id, "--force"])["output"], expected);
         paid_again.push(sandbox.launches().len() - before);
     }
-    assert!(paid_again[0] == 12 && paid_again[2] < 6, "{paid_again:?}");
+    assert!(paid_again[0] == 12 && paid_again[3] < 6, "{paid_again:?}");
 }
 
 #[test]

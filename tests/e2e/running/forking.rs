@@ -15,7 +15,7 @@ fn a_fork_reuses_results_and_rewrites_artifacts_without_touching_the_original() 
     let fork = sandbox
         .moonflow(&["fork", id, r#"{"mood": "sad"}"#, "--json"])
         .exits(0)
-        .says("not rewound")
+        .says("Forked from")
         .json();
     assert_ne!(fork["runId"], original["runId"]);
     assert_eq!(fork["output"], json!([true, "echo: end sad"]));

@@ -67,9 +67,7 @@ fn it_shares_the_run_and_its_limits() {
     let sandbox = project(
         "await agent('a'); const [id, error] = await workflow('child'); return [id === runId, error]",
     );
-    sandbox.workflow(
-        "child",
-        "return [runId, await agent('b').catch((e) => e.message.includes('maxAgents=1'))]",
-    );
-    assert_eq!(sandbox.run(&["--max-agents", "1"]).exits(3).json()["output"], json!([true, true]));
+    sandbox.workflow("child", "return [runId, await agent('b').then(Boolean)]");
+    sandbox.run(&["--max-agents", "1"]).exits(4);
+    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], json!([true, true]));
 }

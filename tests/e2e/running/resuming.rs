@@ -35,16 +35,16 @@ fn a_clean_run_resumes_only_by_force_and_another_model_repays_nothing() {
 fn other_items_shell_steps_are_not_repeated() {
     for command in ["`echo ${i} >> steps`", "'echo same >> steps'"] {
         let sandbox = project(&format!(
-            "return pipeline(Array.from({{length: 100}}, (_, i) => i), (i) => readFile('source'),
+            "return pipeline(Array.from({{length: 20}}, (_, i) => i), (i) => readFile('source'),
                  async (text, i) => (await agent(`${{text}} <${{i}}>`)).length, (_, i) => bash({command}).then(() => i))"
         ));
         sandbox.write("source", "item");
         sandbox.steer(&["<0>", "<1>", "<2>", "<3>"].map(|item| (item, "[[fail]]")));
         sandbox.run(&["--max-agents", "200"]).exits(3);
-        assert_eq!(sandbox.lines("steps").len(), 96);
+        assert_eq!(sandbox.lines("steps").len(), 16);
         sandbox.steer(&[]);
         assert_eq!(sandbox.paid_for(|| sandbox.resume(&[]).exits(0)).len(), 4);
-        assert_eq!(sandbox.lines("steps").len(), 100);
+        assert_eq!(sandbox.lines("steps").len(), 20);
     }
 }
 
@@ -140,7 +140,7 @@ fn fixing_the_cause_of_a_failed_run_helps() {
     sandbox.run(&[]).exits(1).says("Command failed (1): cat needed");
     sandbox.write("early", "new");
     sandbox.write("needed", "!");
-    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], "old!");
+    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], "new!");
     assert_eq!((sandbox.launches().len(), sandbox.lines("once").len()), (1, 1));
 }
 
@@ -155,7 +155,7 @@ fn so_does_fixing_what_broke_a_branch() {
 }
 
 #[test]
-fn a_fresh_branch_runs_plain_commands_and_reuses_cached_ones_and_appends() {
+fn commands_and_appends_are_reused_after_a_retry_that_changed_no_file() {
     let sandbox = project(
         "const shared = agent('flaky')
          return parallel([async () => {
@@ -166,10 +166,10 @@ fn a_fresh_branch_runs_plain_commands_and_reuses_cached_ones_and_appends() {
     sandbox.steer(&[("flaky", "[[fail]]")]);
     sandbox.run(&[]).exits(3);
     sandbox.steer(&[]);
-    sandbox.resume(&[]).exits(0).says("echo x >> plain");
+    sandbox.resume(&[]).exits(0);
     assert_eq!(
         ["appended", "../home/cached", "plain"].map(|name| sandbox.lines(name).len()),
-        [1, 1, 2]
+        [1, 1, 1]
     );
 }
 

@@ -82,15 +82,15 @@ fn a_retried_item_leaves_its_siblings_their_records() {
         sandbox.run(&[]).exits(3);
         sandbox.steer(&[]);
         sandbox.resume(&[]).exits(0);
-        assert_eq!(sandbox.lines("steps"), ["1", "0"]);
+        assert_eq!(sandbox.lines("steps"), ["0", "1"]);
     }
 }
 
 #[test]
-fn saving_a_retried_result_repays_only_the_agents_that_may_have_read_it() {
-    let (reader, named) = ("other [[tool read x]]", "sum up notes [[tool read x]]");
+fn saving_a_retried_result_repays_only_the_agents_that_have_read_it() {
+    let (reader, named) = ("other [[tool read x]]", "sum up [[tool read notes/one.md]]");
     for (save, repaid) in
-        [("appendFile", vec!["flaky", named]), ("writeFile", vec!["flaky", reader, named])]
+        [("appendFile", vec!["flaky", named]), ("writeFile", vec!["flaky", named])]
     {
         let sandbox = project(&format!(
             "if (await agent('flaky')) await {save}('./notes/one.md', 'found')
@@ -142,7 +142,7 @@ fn items_that_have_moved_keep_their_answers() {
 }
 
 #[test]
-fn an_edit_by_a_try_that_never_finished_still_counts() {
+fn the_edit_of_a_try_that_never_finished_is_taken_off_and_saved() {
     let sandbox = project(
         "const review = () => agent('review [[cat code]]')
          await review(); await agent('fix'); return review()",
@@ -153,13 +153,14 @@ fn an_edit_by_a_try_that_never_finished_still_counts() {
     sandbox.steer(&[("fix", "[[write code good]] [[say noted]] [[hang]]")]);
     kill_a_resume_once_an_agent_says(&sandbox, "noted");
     sandbox.steer(&[("fix", "[[reply nothing is left to do]]")]);
-    assert_eq!(sandbox.resume(&[]).exits(0).json()["output"], "good");
+    assert_eq!(sandbox.resume(&[]).exits(0).says(".patch").json()["output"], "bad");
+    assert_eq!(sandbox.read("code"), "bad");
 }
 
 #[test]
 fn a_review_that_used_a_shell_while_a_sibling_edited_is_not_taken_for_an_edit() {
     let sandbox = project(
-        "const review = '[[touch ../reviewing]] [[wait ../edited]] [[bash true]] [[cat code]]'
+        "const review = '[[touch ../reviewing]] [[wait ../edited]] [[bash id]] [[cat code]]'
          return parallel([() => agent('fix').then(() => agent(review)), () => agent('[[wait ../reviewing]] [[write other x]]').then(() => bash('touch ../edited')).then(() => 1)])",
     );
     sandbox.write("code", "bad");
@@ -172,12 +173,13 @@ fn a_review_that_used_a_shell_while_a_sibling_edited_is_not_taken_for_an_edit() 
 #[test]
 fn a_shell_that_edited_is_not_run_again_after_another_edit() {
     let sandbox = project(
-        "await agent('fix'); await agent('[[bash echo x >> log]]'); return agent('[[bash true]]')",
+        "await agent('fix'); await agent('[[bash echo x >> log]]'); return agent('[[bash id]]')",
     );
+    sandbox.write("log", "");
     sandbox.steer(&[("fix", "[[fail]]")]);
     sandbox.run(&[]).exits(3);
     sandbox.steer(&[("fix", "[[bash echo good > code]]")]);
-    assert_eq!(sandbox.paid_for(|| sandbox.resume(&[]).exits(0)), ["[[bash true]]", "fix"]);
+    assert_eq!(sandbox.paid_for(|| sandbox.resume(&[]).exits(0)), ["[[bash id]]", "fix"]);
 }
 
 #[test]
@@ -206,7 +208,7 @@ fn undoing_an_edit_redoes_what_the_edit_had_replaced() {
 #[test]
 fn a_read_that_finds_nothing_new_does_not_repeat_the_commands_after_it() {
     let sandbox = project(
-        "await agent('a'); await readFile('target'); await bash('echo x >> deployed'); return readFile('late')",
+        "await agent('a'); await readFile('target'); await bash('echo x >> deployed', {reads: ['target']}); return readFile('late')",
     );
     sandbox.write("target", "same");
     sandbox.run(&[]).exits(1);
@@ -214,8 +216,8 @@ fn a_read_that_finds_nothing_new_does_not_repeat_the_commands_after_it() {
     assert_eq!(sandbox.lines("deployed").len(), 1);
     sandbox.write("target", "other");
     sandbox.write("late", "");
-    sandbox.resume(&[]).exits(0);
-    assert_eq!(sandbox.lines("deployed").len(), 2);
+    sandbox.resume(&[]).exits(0).says("runs again: target has changed");
+    assert_eq!(sandbox.lines("deployed").len(), 1);
 }
 
 #[test]
@@ -260,7 +262,7 @@ fn a_command_that_lost_a_race_by_failing_is_retraced() {
          return agent(json(won))",
     );
     assert_eq!(sandbox.run(&[]).exits(0).json()["failures"], json!([]));
-    assert_eq!(sandbox.resume(&["--force"]).exits(0).json()["cachedCalls"], 2);
+    assert_eq!(sandbox.resume(&["--force"]).exits(0).json()["cachedCalls"], 3);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use super::result::{AgentResult, Ending, Finished, Judged};
 use super::transcript::page_path;
 use crate::agents::{AgentReply, Cause, Failure};
 use crate::catalog::agent_options::as_text;
-use crate::files::Edited;
+use crate::model::Blocked;
 use crate::model::Usage;
 use crate::project::read_text;
 use crate::runtime::bash::BashResult;
@@ -70,7 +70,7 @@ impl Answers {
                 result: None,
             },
         };
-        Finished { ending, usage: Usage::default(), edited: Edited::No, worktree: None }
+        Finished { ending, usage: Usage::default(), blocked: Blocked::Nothing, worktree: None }
     }
 
     fn reply(&mut self, call: &AgentCall, name: &str) -> Option<AgentReply> {

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use serde_json::Value;
 
-use crate::model::{Call, CallKind};
+use crate::model::{Branch, Call, CallKind};
 
 /// The ways in which a call may be known again after its arguments have changed.
 #[derive(PartialEq, Eq, Hash)]
 enum Likeness {
     Label(CallKind, String),
-    Place(CallKind, Option<u32>, String),
+    Place(CallKind, Option<u32>, Branch),
 }
 
 #[derive(Default)]
@@ -18,28 +18,23 @@ pub struct Lookalikes(HashMap<Likeness, VecDeque<usize>>);
 
 impl Lookalikes {
     pub fn add(&mut self, index: usize, call: &Call) {
-        for likeness in likenesses(call, &call.label) {
+        for likeness in likenesses(call) {
             self.0.entry(likeness).or_default().push_back(index);
         }
     }
 
     /// What `find` gives for the first lookalike that it accepts. Each is offered once.
-    pub fn take<T>(
-        &mut self,
-        call: &Call,
-        label: &str,
-        find: impl Fn(usize) -> Option<T>,
-    ) -> Option<T> {
-        likenesses(call, label).iter().find_map(|likeness| {
+    pub fn take<T>(&mut self, call: &Call, find: impl Fn(usize) -> Option<T>) -> Option<T> {
+        likenesses(call).iter().find_map(|likeness| {
             let queue = self.0.get_mut(likeness)?;
             std::iter::from_fn(|| queue.pop_front()).find_map(&find)
         })
     }
 }
 
-fn likenesses(call: &Call, label: &str) -> [Likeness; 2] {
+fn likenesses(call: &Call) -> [Likeness; 2] {
     [
-        Likeness::Label(call.kind, label.to_owned()),
+        Likeness::Label(call.kind, call.label.clone()),
         Likeness::Place(call.kind, call.node, call.journal.branch.clone()),
     ]
 }

@@ -1,0 +1,87 @@
+//! What a resume can say of itself before its script has run.
+
+use std::collections::BTreeMap;
+
+use super::Setup;
+use super::history::History;
+use super::looks::Comparison;
+use super::person::Unmerged;
+use super::records::{Records, rank};
+use super::reusing::{Reason, flaw};
+use super::tree::Tree;
+use crate::model::files::Contents;
+use crate::model::format::count;
+use crate::model::{Call, CallKind, Spend, Standing};
+
+const MOST_REASONS: usize = 8;
+
+/// Which records can be reused, and which will not be, why, and what they cost the last time. It
+/// takes the script to ask for the same calls in the same order.
+pub fn forecast(
+    setup: &Setup,
+    records: &Records,
+    history: &History,
+    contents: &dyn Contents,
+) -> Vec<String> {
+    let is_checked = history.has_news_from_the_person();
+    let mut unmerged = Unmerged::of(history, records);
+    let mut tree = Tree::new(history.clone(), contents);
+    super::person::rewind(&mut tree, &mut unmerged);
+
+    let newest = records.all().map(|call| call.asked_in).max().unwrap_or(0);
+    let since = history.last_divergence().min(newest.saturating_sub(1));
+    let mut calls: Vec<&Call> = records.unasked().filter(|it| it.asked_in >= since).collect();
+    calls.sort_by_key(|call| rank(call));
+
+    let mut reusable = 0_u32;
+    let mut reruns = BTreeMap::<(Reason, &str), (u32, Spend)>::new();
+    for call in calls {
+        let changed = || {
+            let is_checked = is_checked || call.journal.standing == Standing::Borrowed;
+            let comparison = Comparison { tree: &tree, own_files: &setup.own_files };
+            (is_checked && !setup.keep_stale).then(|| comparison.changed_file(call))?
+        };
+        let reason = flaw(call, setup, records)
+            .or_else(|| history.restarted_file(call.call_id()).cloned().map(Reason::Restarted))
+            .or_else(|| changed().map(Reason::FileChanged));
+        if let (true, Ok(patched)) = (call.is_done(), tree.patch(call)) {
+            tree.apply(patched, call.call_id());
+            unmerged.merge_after(Some(call.journal.slot), &mut tree);
+        }
+        let noun = match call.kind {
+            CallKind::Agent => "agent call",
+            CallKind::Bash => "command",
+            _ => continue,
+        };
+        match reason {
+            None => reusable += u32::from(call.kind == CallKind::Agent),
+            Some(reason) => {
+                let (number, spend) = reruns.entry((reason, noun)).or_default();
+                *number += 1;
+                *spend += Call { inherited: false, ..call.clone() }.spend();
+            }
+        }
+    }
+
+    let mut lines = Vec::new();
+    if reusable > 0 {
+        lines.push(format!("{} can be reused.", count(reusable, "agent result")));
+    }
+    let words = |what: &str, number: u32, spend: Spend, noun: &str| {
+        let cost = if spend.tokens > 0 { format!(", last time {spend}") } else { String::new() };
+        format!("Not reused, as {what}: {}{cost}.", count(number, noun))
+    };
+    let mut rest = (0, Spend::default());
+    for (index, ((reason, noun), (number, spend))) in reruns.into_iter().enumerate() {
+        if index < MOST_REASONS {
+            lines.push(words(&reason.to_string(), number, spend, noun));
+        } else {
+            rest.0 += number;
+            rest.1 += spend;
+        }
+    }
+    if rest.0 > 0 {
+        lines.push(words("other files have changed", rest.0, rest.1, "call"));
+    }
+    lines
+}

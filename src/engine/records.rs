@@ -1,0 +1,245 @@
+//! What earlier attempts did, and which of it this one has used.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+
+use super::lookalikes::Lookalikes;
+use crate::model::{Call, CallId, CallKind, Standing};
+
+/// Orders replayed results: the latest attempt's turns, then the rest of the attempt before.
+pub type Rank = (Reverse<u32>, u64, CallId);
+
+pub fn rank(call: &Call) -> Rank {
+    let (attempt, turn) = call.journal.delivered.unwrap_or((0, 0));
+    (Reverse(attempt), turn, call.call_id())
+}
+
+pub fn turn_in(call: &Call, attempt: u32) -> Option<u64> {
+    call.journal.delivered.filter(|&(at, _)| at == attempt).map(|(_, turn)| turn)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LineId(usize);
+
+/// The tries at one call over several attempts. Each took the place of the one before.
+struct Line {
+    latest: CallId,
+    /// The latest that was done.
+    done: Option<CallId>,
+    reached_outside: bool,
+    state: LineState,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LineState {
+    Free,
+    /// A call of this attempt stands for it, but has no result yet.
+    Claimed,
+    Used,
+}
+
+#[derive(Default)]
+struct SameKey {
+    lines: Vec<LineId>,
+    /// These two drop their lines as they are claimed.
+    unclaimed: VecDeque<LineId>,
+    by_item: HashMap<String, VecDeque<LineId>>,
+}
+
+#[derive(Default)]
+pub struct Records {
+    calls: BTreeMap<CallId, Call>,
+    lines: Vec<Line>,
+    by_slot: HashMap<CallId, LineId>,
+    by_key: HashMap<String, SameKey>,
+    /// The lines that may have reached outside the project, by [`place`].
+    outside: HashMap<Place, Vec<LineId>>,
+    /// Slots whose place in the script another call has taken.
+    replaced: HashSet<CallId>,
+    lookalikes: Lookalikes,
+    /// Where this attempt has made calls with new keys, by their nodes.
+    new_calls: HashSet<(Place, Option<u32>)>,
+    /// The turn of the last agent result of the attempt before, if that attempt failed.
+    pub last_agent_turn: Option<u64>,
+}
+
+type Place = (CallKind, Option<String>, String);
+
+fn place(call: &Call) -> Place {
+    (call.kind, call.workflow.clone(), call.journal.branch.items())
+}
+
+/// Whether two calls come from one expression. An edit may have changed its node or its text.
+fn is_same_site(one: &Call, other: &Call) -> bool {
+    place(one) == place(other)
+        && (one.node == other.node
+            || (one.journal.site.is_some() && one.journal.site == other.journal.site))
+}
+
+impl Records {
+    pub fn new(calls: Vec<Call>) -> Self {
+        let calls = calls.into_iter().map(|call| (call.call_id(), call)).collect();
+        let mut records = Self { calls, ..Self::default() };
+        for (&id, call) in &records.calls {
+            let next = LineId(records.lines.len());
+            let LineId(index) = *records.by_slot.entry(call.journal.slot).or_insert(next);
+            if index == records.lines.len() {
+                let state = LineState::Free;
+                records.lines.push(Line { latest: id, done: None, reached_outside: false, state });
+            }
+            let line = &mut records.lines[index];
+            line.latest = id;
+            line.done = call.is_done().then_some(id).or(line.done);
+            line.reached_outside |= call.journal.standing != Standing::Borrowed
+                && (call.journal.ran_shell || call.journal.reached_outside);
+            records.replaced.extend(call.journal.replaces);
+        }
+
+        let mut in_order: Vec<LineId> = (0..records.lines.len()).map(LineId).collect();
+        in_order.sort_by_key(|&line| (Reverse(records.latest(line).asked_in), line));
+        for id in in_order {
+            let line = &records.lines[id.0];
+            let call = &records.calls[&line.latest];
+            let same_key = records.by_key.entry(call.journal.key.clone()).or_default();
+            same_key.lines.push(id);
+            same_key.unclaimed.push_back(id);
+            same_key.by_item.entry(call.journal.branch.items()).or_default().push_back(id);
+            records.lookalikes.add(id.0, call);
+            if line.reached_outside {
+                records.outside.entry(place(call)).or_default().push(id);
+            }
+        }
+        records
+    }
+
+    pub fn note_failed_attempt(&mut self, attempt: u32) {
+        let agents = self.all().filter(|call| call.kind == CallKind::Agent);
+        self.last_agent_turn = agents.filter_map(|call| turn_in(call, attempt)).max();
+    }
+
+    pub fn get(&self, id: CallId) -> Option<&Call> {
+        self.calls.get(&id)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Call> {
+        self.calls.values()
+    }
+
+    pub fn latest(&self, line: LineId) -> &Call {
+        &self.calls[&self.lines[line.0].latest]
+    }
+
+    pub fn done(&self, line: LineId) -> Option<&Call> {
+        self.get(self.lines[line.0].done?)
+    }
+
+    /// Whether the record is done, no later try has replaced it, and its edits are meant to stand.
+    pub fn is_current(&self, id: CallId) -> bool {
+        self.get(id).is_some_and(|call| {
+            let line = self.by_slot.get(&call.journal.slot);
+            line.is_some_and(|line| self.lines[line.0].done == Some(id))
+                && matches!(call.journal.standing, Standing::Usual | Standing::Stale)
+        })
+    }
+
+    /// The first line with the call's key that its own item made. So items which make the same
+    /// call keep their own results, however their order changes.
+    pub fn claim_own(&mut self, call: &Call) -> Option<LineId> {
+        let same_key = self.by_key.get_mut(&call.journal.key)?;
+        let own = same_key.by_item.get_mut(&call.journal.branch.items())?;
+        claim_first(own, &mut self.lines)
+    }
+
+    /// Any item's, since a list may have moved.
+    pub fn claim_any(&mut self, call: &Call) -> Option<LineId> {
+        claim_first(&mut self.by_key.get_mut(&call.journal.key)?.unclaimed, &mut self.lines)
+    }
+
+    pub fn has_others_with_key(&self, line: LineId) -> bool {
+        self.by_key.get(&self.latest(line).journal.key).is_some_and(|same| same.lines.len() > 1)
+    }
+
+    /// Leaves a line for the item that made it.
+    pub fn release(&mut self, line: LineId) {
+        self.lines[line.0].state = LineState::Free;
+        let Call { journal, .. } = &self.calls[&self.lines[line.0].latest];
+        let same_key = self.by_key.get_mut(&journal.key);
+        let own = same_key.and_then(|it| it.by_item.get_mut(&journal.branch.items()));
+        if let Some(own) = own.filter(|own| !own.contains(&line)) {
+            own.push_front(line);
+        }
+    }
+
+    pub fn mark_used(&mut self, line: LineId) {
+        self.lines[line.0].state = LineState::Used;
+    }
+
+    /// An earlier call that may have reached outside the project, and that `call` may repeat.
+    pub fn repeated_by(&self, call: &Call, own: Option<LineId>) -> Option<LineId> {
+        let is_open = |id: &LineId| {
+            let line = &self.lines[id.0];
+            line.reached_outside && line.state != LineState::Used
+        };
+        // A call that has been asked for since they were is known to be another one.
+        let known_since = own.map_or(0, |own| self.latest(own).asked_in);
+        let same_key = self.by_key.get(&call.journal.key).map(|same| &same.lines);
+        let same_site = self.outside.get(&place(call)).into_iter().flatten().filter(|&&id| {
+            let earlier = self.latest(id);
+            earlier.asked_in > known_since && is_same_site(earlier, call)
+        });
+        let others = same_key.into_iter().flatten().chain(same_site);
+        let mut open = own.iter().chain(others).copied().filter(is_open);
+        let first = open.next()?;
+        let is_unreplaced = |&id: &LineId| !self.replaced.contains(&self.latest(id).journal.slot);
+        Some([first].into_iter().chain(open).find(is_unreplaced).unwrap_or(first))
+    }
+
+    pub fn mark_replaced(&mut self, slot: CallId) {
+        self.replaced.insert(slot);
+    }
+
+    pub fn note_new_call(&mut self, call: &Call) {
+        if !self.calls.is_empty() {
+            self.new_calls.insert((place(call), call.node));
+        }
+    }
+
+    /// Whether this attempt has made another call where an unchanged script had made the record.
+    pub fn is_superseded(&self, record: &Call) -> bool {
+        self.new_calls.contains(&(place(record), record.node))
+    }
+
+    pub fn line_of(&self, slot: CallId) -> Option<LineId> {
+        self.by_slot.get(&slot).copied()
+    }
+
+    /// The record that a call with a new key seems to replace. Each is offered once.
+    pub fn take_lookalike(&mut self, call: &Call) -> Option<CallId> {
+        let lines = &self.lines;
+        self.lookalikes.take(call, |index| {
+            (lines[index].state == LineState::Free).then_some(lines[index].latest)
+        })
+    }
+
+    /// The latest record of each line that no call has stood for.
+    pub fn unasked(&self) -> impl Iterator<Item = &Call> {
+        let free = self.lines.iter().filter(|line| line.state == LineState::Free);
+        free.filter_map(|line| self.get(line.latest))
+    }
+
+    /// The current records that this attempt has neither reused nor replaced, in their order.
+    pub fn unused(&self) -> Vec<&Call> {
+        let unused = self.lines.iter().filter(|line| line.state != LineState::Used);
+        let current = unused.filter_map(|line| line.done).filter(|&id| self.is_current(id));
+        let mut calls: Vec<&Call> = current.filter_map(|id| self.get(id)).collect();
+        calls.sort_by_key(|call| rank(call));
+        calls
+    }
+}
+
+fn claim_first(queue: &mut VecDeque<LineId>, lines: &mut [Line]) -> Option<LineId> {
+    let mut all = std::iter::from_fn(|| queue.pop_front());
+    let line = all.find(|line| lines[line.0].state == LineState::Free)?;
+    lines[line.0].state = LineState::Claimed;
+    Some(line)
+}

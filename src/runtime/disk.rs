@@ -1,0 +1,159 @@
+//! A run's work on the project's files. It is done one piece at a time and in order, on a thread of
+//! its own, so the engine hears of changes in the order in which they became known.
+
+use std::os::unix::fs::MetadataExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::driver::Outbox;
+use super::heard::HeardLog;
+use crate::engine::protocol::{Check, Event, Sighting, Use};
+use crate::files::{Files, KnownFiles, Written};
+use crate::model::files::{Edit, FilePath, Found, Look, Place, Search};
+use crate::model::touch::Touch;
+use crate::project::{locked, now_ms};
+
+type Task = Box<dyn FnOnce() + Send>;
+
+pub struct Disk {
+    pub known: Arc<KnownFiles>,
+    pub files: Arc<Files>,
+    pub heard: HeardLog,
+    pub is_dry: bool,
+    root: PathBuf,
+    outbox: Outbox,
+    /// Held from looking at the disk to telling the engine.
+    turn: Mutex<()>,
+    tasks: OnceLock<Sender<Task>>,
+}
+
+impl Disk {
+    /// Without a log of what is heard, it is a dry run's.
+    pub fn new(
+        known: Arc<KnownFiles>,
+        files: Arc<Files>,
+        heard: Option<HeardLog>,
+        outbox: Outbox,
+    ) -> Self {
+        let root = known.absolute(&FilePath::project(""));
+        let (is_dry, heard) = (heard.is_none(), heard.unwrap_or_default());
+        Self {
+            known,
+            files,
+            heard,
+            is_dry,
+            root,
+            outbox,
+            turn: Mutex::default(),
+            tasks: OnceLock::new(),
+        }
+    }
+
+    /// Tells the engine the event that `work` gives. A dry run does it in line, so that its order
+    /// never varies.
+    pub fn queue(self: &Arc<Self>, work: impl FnOnce(&Self) -> Result<Event> + Send + 'static) {
+        let disk = Arc::clone(self);
+        let task = move || {
+            let _turn = locked(&disk.turn);
+            let died = |_| Err(anyhow!("internal error in moonflow"));
+            let event = catch_unwind(AssertUnwindSafe(|| work(&disk))).unwrap_or_else(died);
+            disk.outbox.tell(event.unwrap_or_else(|error| Event::Broke(format!("{error:#}"))));
+        };
+        if self.is_dry {
+            return task();
+        }
+        let tasks = self.tasks.get_or_init(|| {
+            let (sender, tasks) = channel::<Task>();
+            let thread = std::thread::Builder::new().name("files".into());
+            thread.spawn(move || tasks.into_iter().for_each(|task| task())).ok();
+            sender
+        });
+        if tasks.send(Box::new(task)).is_err() {
+            self.outbox.tell(Event::Broke("cannot start the thread for files".into()));
+        }
+    }
+
+    pub fn check(&self, check: &Check) -> Result<Event> {
+        if self.is_dry {
+            return Ok(Event::Checked { snapshot: None, sightings: Vec::new() });
+        }
+        let look = || {
+            let snapshot = if check.snapshot { self.known.take_snapshot()? } else { None };
+            let mut found = self.known.refresh(&Vec::from_iter(check.written.clone()), true)?;
+            found.extend(self.known.refresh(&Vec::from_iter(check.read.clone()), false)?);
+            if check.scan {
+                found.extend(self.known.scan()?);
+            }
+            anyhow::Ok(Event::Checked { snapshot, sightings: sightings(&self.known, found) })
+        };
+        look().context("cannot keep track of the files")
+    }
+
+    pub fn write(&self, edits: &[Edit]) -> Result<Event> {
+        let Written { made, found } =
+            self.known.write(edits).context("cannot bring the files to where the run is")?;
+        for Edit { path, after, .. } in made.iter().filter(|_| self.is_dry) {
+            if let (Place::Project(_) | Place::Artifact(_), Some(content)) = (path.place(), after) {
+                self.files.pretend(self.known.absolute(path), self.known.bytes(path, content)?);
+            }
+        }
+        Ok(Event::Written { made, sightings: sightings(&self.known, found) })
+    }
+
+    /// Looks at files, and tells the engine of what has changed. The caller holds the turn.
+    pub fn notice(&self, paths: &[FilePath], may_write: bool) -> Result<()> {
+        let found = self.known.refresh(paths, may_write)?;
+        if !found.is_empty() {
+            self.outbox.tell(Event::Noticed(sightings(&self.known, found)));
+        }
+        Ok(())
+    }
+
+    /// Keeps what a tool is about to overwrite, which for an ignored file no snapshot has. It must
+    /// not wait for a scan; the check after the tool reports any error.
+    pub fn before_edit(&self, paths: &[FilePath]) {
+        if !paths.is_empty()
+            && let Ok(_turn) = self.turn.try_lock()
+        {
+            self.notice(paths, true).ok();
+        }
+    }
+
+    /// `None` for what lies outside the known files.
+    pub fn use_of(&self, touch: &Touch, words: &str) -> Option<Use> {
+        let file = |path: &Path| self.known.path_of(path);
+        let folder = |path: &Path| {
+            file(path).or_else(|| self.root.starts_with(path).then(|| FilePath::project("")))
+        };
+        Some(match touch {
+            Touch::Read(path) => Use::Look(Look::File(file(path)?)),
+            Touch::Edit(path) => Use::Edit(file(path)?),
+            Touch::Names(path) => Use::Look(Look::Names(file(path)?)),
+            Touch::AllNames(path) => Use::Look(Look::AllNames(folder(path)?)),
+            Touch::Folder(path) => Use::Look(Look::Folder(folder(path)?)),
+            Touch::Search { scope, pattern } => {
+                Use::Look(Look::Search(Search { scope: folder(scope)?, pattern: pattern.clone() }))
+            }
+            Touch::Web => Use::Web,
+            Touch::Anything => Use::Shell(words.into()),
+        })
+    }
+}
+
+/// Dates changes. A file that is gone has left its mark on the nearest folder that is not.
+pub fn sightings(known: &KnownFiles, found: Vec<Found>) -> Vec<Sighting> {
+    let now = now_ms();
+    let changed_at = |path: &FilePath| {
+        let path = match path.place() {
+            Place::Project(_) | Place::Artifact(_) => known.absolute(path),
+            Place::Worktree(_) | Place::Head => return None,
+        };
+        let metadata = path.ancestors().find_map(|path| path.symlink_metadata().ok())?;
+        Some(now.min(metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000))
+    };
+    found.into_iter().map(|found| Sighting { at_ms: changed_at(&found.edit.path), found }).collect()
+}
