@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Backend, Failure, all, api};
+use super::{Backend, Failure, acp, all, api};
 use crate::process::{Launch, Supervisor, TimeLimits};
 use crate::project::agent_settings::Settings;
 use crate::project::variable;
@@ -16,6 +16,7 @@ const NONE_FOUND: &str = "no agent was found. Do one of these:
   install Pi:           npm install -g @earendil-works/pi-coding-agent
   install Claude Code:  npm install -g @anthropic-ai/claude-code
   install Codex:        npm install -g @openai/codex
+  use another agent:    pass --backend acp:gemini, acp:opencode, acp:copilot or acp:qwen
   use a key:            set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY
   use a local model:    set OPENAI_BASE_URL, and pass --model openai/<id>
   use no agent at all:  pass --dry-run";
@@ -28,8 +29,11 @@ pub struct Choice {
 
 /// Fails, saying what to install or set, if there is no back end or the one asked for is missing.
 pub fn choose(settings: &Settings) -> Result<Choice, Failure> {
-    let all = all();
-    let installed = || all.iter().find(|backend| matches!(backend.locate(settings), Ok(Some(_))));
+    let all = all(settings);
+    let installed = || {
+        let mut usual = all.iter().filter(|backend| !backend.name().starts_with(acp::PREFIX));
+        usual.find(|backend| matches!(backend.locate(settings), Ok(Some(_))))
+    };
     let (name, reason) = if let Some(name) = &settings.backend {
         (name.as_str(), "it was asked for".into())
     } else if variable(PI_COMMAND).is_some() {
@@ -49,7 +53,11 @@ pub fn choose(settings: &Settings) -> Result<Choice, Failure> {
 
 /// Accepts the name of a back end, whether or not it is installed.
 pub fn backend_name(name: &str) -> Result<String, String> {
-    named(&all(), name).map(|_| name.into()).map_err(|failure| failure.message)
+    // The settings may name more of these.
+    if !name.starts_with(acp::PREFIX) {
+        named(&all(&Settings::default()), name).map_err(|failure| failure.message)?;
+    }
+    Ok(name.into())
 }
 
 pub(super) fn named<'a>(

@@ -3,12 +3,14 @@
 //! This module makes one try at a call. Retries, schema validation and the limits on a run are
 //! the runtime's.
 
+mod acp;
 mod answer;
 mod api;
 mod choice;
 mod claude;
 mod codex;
 mod confinement;
+mod context;
 mod failure;
 mod inbox;
 mod job;
@@ -50,13 +52,15 @@ use crate::project::agent_settings::Settings;
 use crate::project::locked;
 
 /// Every back end, in the order of preference. Making one reads and starts nothing.
-fn all() -> Vec<Box<dyn Backend>> {
-    vec![
+fn all(settings: &Settings) -> Vec<Box<dyn Backend>> {
+    let mut all: Vec<Box<dyn Backend>> = vec![
         Box::new(pi::Pi::default()),
         Box::new(claude::Claude),
         Box::new(codex::Codex),
         Box::new(api::Api::default()),
-    ]
+    ];
+    all.extend(acp::all(settings));
+    all
 }
 
 #[async_trait]
@@ -135,10 +139,10 @@ impl Backends {
         secrets: Secrets,
     ) -> Self {
         api::keys(&options.settings).for_each(|key| secrets.add(&key));
-        let tiers = Tiers::new(&options.settings);
+        let (tiers, all) = (Tiers::new(&options.settings), all(&options.settings));
         let (scratch, pool) = Default::default();
         let run = Run { options, backend, tiers, supervisor, scratch, pool };
-        Self { run, secrets, all: all(), notes_given: Mutex::default() }
+        Self { run, secrets, all, notes_given: Mutex::default() }
     }
 
     /// The back end of calls that name none.

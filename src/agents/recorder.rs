@@ -24,6 +24,8 @@ pub struct Recorder<'a> {
     pub unheard: Vec<String>,
     /// One that the back end keeps.
     pub(super) session: Option<&'a Session>,
+    /// Whether a turn is in the session by the time that its usage is reported.
+    pub(super) usage_marks_session: bool,
     transcript: Transcript<'a>,
     request: &'a AgentRequest,
     backend: &'a str,
@@ -58,6 +60,7 @@ impl<'a> Recorder<'a> {
             stderr: Log::new(logs.map(|logs| logs.stderr.as_path()), secrets),
             unheard: Vec::new(),
             session: None,
+            usage_marks_session: true,
             transcript,
             request,
             backend,
@@ -118,13 +121,7 @@ impl<'a> Recorder<'a> {
     /// The agent loads files of these names from its directory, and from those above it in the
     /// project. One that does not exist counts too, since adding it changes the instructions.
     pub fn loads_context(&self, names: &[&str]) {
-        if self.request.skip_context_files {
-            return;
-        }
-        let folders = self.request.cwd.ancestors();
-        let is_root = |folder: &Path| folder.join(".git").exists();
-        let depth = folders.clone().position(is_root).unwrap_or(0);
-        for folder in folders.take(depth + 1) {
+        for folder in super::context::folders(self.request) {
             names.iter().for_each(|name| self.loads_file(&folder.join(name)));
         }
     }
@@ -198,7 +195,7 @@ impl<'a> Recorder<'a> {
 
     /// Call it once a turn, and after the turn is in the session's folder.
     pub fn spent(&mut self, usage: Usage) {
-        if usage.turns > 0 {
+        if usage.turns > 0 && self.usage_marks_session {
             self.turn_kept();
         }
         let model = self.reply.model.as_deref().unwrap_or_default();

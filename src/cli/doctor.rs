@@ -131,7 +131,7 @@ fn sandbox_words(level: SandboxLevel) -> String {
 }
 
 fn finding_lines(finding: &Finding) -> Vec<String> {
-    let name = &finding.backend;
+    let name = format!("{} ", finding.backend);
     if let Some(problem) = &finding.problem {
         return vec![format!("{name:8}{problem}")];
     }

@@ -19,6 +19,8 @@ pub struct Settings {
     /// The most replies that one `api` agent may take.
     pub max_turns: Option<u32>,
     pub programs: Programs,
+    /// The commands of agents that speak the Agent Client Protocol, by the name after `acp:`.
+    pub acp: BTreeMap<String, Vec<String>>,
     pub sandbox: SandboxSettings,
     /// The endpoints of `api`, by the name that stands before the `/` of a model.
     pub providers: BTreeMap<String, Provider>,
@@ -115,6 +117,7 @@ impl Settings {
             lower.model = None;
         }
         lower.providers.extend(self.providers);
+        lower.acp.extend(self.acp);
         lower.prices.extend(self.prices);
         for (provider, tiers) in self.tiers {
             lower.tiers.entry(provider).or_default().extend(tiers);
@@ -138,6 +141,8 @@ impl Settings {
     pub fn forbidden_in_project(&self) -> Option<&'static str> {
         if self.programs != Programs::default() {
             Some("programs")
+        } else if !self.acp.is_empty() {
+            Some("acp")
         } else if self.sandbox.can_widen() {
             Some("sandbox")
         } else {

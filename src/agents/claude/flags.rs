@@ -40,7 +40,10 @@ pub fn of(job: &Job<'_>, model: Option<&str>) -> Result<Arguments, Failure> {
     let in_file =
         |text: &Option<String>| text.as_ref().map(|it| job.run.scratch.file(it)).transpose();
     flags.option("--system-prompt-file", in_file(&request.system_prompt)?);
-    flags.option("--append-system-prompt-file", in_file(&request.append_system_prompt)?);
+    flags.option(
+        "--append-system-prompt-file",
+        in_file(&job.added_instructions(&super::CONTEXT_FILES)?)?,
+    );
     Ok(flags)
 }
 

@@ -17,7 +17,7 @@ use crate::project::agent_settings::Settings;
 use crate::project::variable;
 
 const NAME: &str = "claude";
-const CONTEXT_FILES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md"];
+const CONTEXT_FILES: [&str; 4] = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "CLAUDE.local.md"];
 /// The switch of each cloud that serves Claude, and that cloud's variables.
 const CLOUDS: [(&str, &str); 3] = [
     ("CLAUDE_CODE_USE_BEDROCK", " AWS_*"),

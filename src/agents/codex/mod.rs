@@ -20,6 +20,7 @@ use crate::project::agent_settings::Settings;
 use crate::project::variable;
 
 const NAME: &str = "codex";
+const CONTEXT_FILES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
 const PROVIDERS: [&str; 2] = ["openai", "openai-codex"];
 
 pub struct Codex;
@@ -46,11 +47,13 @@ impl Backend for Codex {
         flags.add(["app-server"]);
         sandbox.apply(&mut flags);
         flags.option("-c", scope(job));
+        // The key must not take the place of the person's stored login.
+        flags.option("-c", key(job).map(|_| setting("cli_auth_credentials_store", "ephemeral")));
         let mut launch = job.launch(program, flags);
         if launch.environment.isolated {
             variables().add_to(&mut launch.environment);
         }
-        job.recorder.loads_context(&["AGENTS.override.md", "AGENTS.md"]);
+        job.recorder.loads_context(&CONTEXT_FILES);
         let mut thread = Thread::new(job, model, &sandbox)?;
         run.pool.converse(job, launch, &mut thread).await?;
         // Codex looks at files through its shell, which a read-only sandbox keeps harmless.
@@ -101,6 +104,12 @@ fn scope(job: &Job<'_>) -> Vec<String> {
 fn home() -> PathBuf {
     let usual = || std::env::home_dir().unwrap_or_else(|| "/".into()).join(".codex");
     variable("CODEX_HOME").map_or_else(usual, PathBuf::from)
+}
+
+/// Unlike `codex exec`, the app server must be handed this.
+fn key(job: &Job<'_>) -> Option<String> {
+    let name = "CODEX_API_KEY";
+    job.request.environment.set.get(name).cloned().or_else(|| variable(name))
 }
 
 fn variables() -> ModelVariables {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::events::Events;
 use super::sandbox::Sandbox;
-use super::{bars_extensions, schema};
+use super::{CONTEXT_FILES, bars_extensions, key, schema};
 use crate::agents::Failure;
 use crate::agents::job::Job;
 use crate::agents::program::{Conversation, Incoming, Link, TurnLog, list, text};
@@ -27,7 +27,7 @@ impl Thread {
         let mut parameters = json!({
             "model": model,
             "baseInstructions": job.request.system_prompt,
-            "developerInstructions": job.request.append_system_prompt,
+            "developerInstructions": job.added_instructions(&CONTEXT_FILES)?,
             "approvalPolicy": "never",
             "ephemeral": true,
             "experimentalRawEvents": true,
@@ -43,11 +43,16 @@ impl Thread {
 impl Conversation for Thread {
     async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
         if worker.served == 0 {
-            let client = json!({ "name": "moonflow", "version": env!("CARGO_PKG_VERSION") });
+            let client =
+                json!({ "name": "moonflow_workflow", "version": env!("CARGO_PKG_VERSION") });
             let hello =
                 json!({ "clientInfo": client, "capabilities": { "experimentalApi": true } });
             worker.call(job, "initialize", hello).await?;
             worker.send(&json!({ "method": "initialized" }));
+            if let Some(key) = key(job) {
+                let login = json!({ "type": "apiKey", "apiKey": key });
+                worker.call(job, "account/login/start", login).await?;
+            }
         }
         if bars_extensions(job) {
             self.parameters["config"]["mcp_servers"] = servers_switched_off(worker, job).await?;

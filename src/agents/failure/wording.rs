@@ -22,7 +22,7 @@ const BRIEF_LIMIT: &str = "per minute|perminute|per min |not your usage limit";
 const DAILY_LIMIT: &str = "per day|perday";
 const CREDENTIALS: &str = "invalid api key|invalid_api_key|incorrect api key|invalid x-api-key|\
     api key not valid|api key expired|no api key|authentication_error|authentication_failed|\
-    unauthorized|not logged in|/login|token has expired|token expired|token has been revoked|\
+    unauthorized|not logged in|authentication required|api key is missing|/login|token has expired|token expired|token has been revoked|\
     token could not be refreshed|organization has been disabled|organization is disabled|\
     organization has disabled|does not have access to claude|account is on hold";
 const CERTIFICATE: &str = "invalid peer certificate|self signed certificate|self-signed certificate|\

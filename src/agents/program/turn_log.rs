@@ -24,6 +24,7 @@ impl TurnLog {
     /// Also gives what the session holds already.
     pub fn open(job: &mut Job<'_>) -> Result<(Self, Vec<Value>), Failure> {
         let path = job.open_session()?.map(|folder| folder.join(FILE));
+        job.recorder.usage_marks_session = false;
         let stored = match &path {
             Some(path) if path.exists() => fs::read(path)?,
             _ => Vec::new(),

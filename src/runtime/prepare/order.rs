@@ -24,7 +24,7 @@ pub struct Order {
     #[arg(long = "incremental")]
     pub is_incremental: bool,
 
-    /// What runs the agents: pi, claude, codex or api
+    /// What runs the agents: pi, claude, codex, api or acp:<name>
     #[arg(long, value_parser = crate::agents::backend_name, help_heading = "Agents")]
     pub backend: Option<String>,
     /// The model of calls that name none

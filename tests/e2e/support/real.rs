@@ -19,6 +19,17 @@ pub fn tool(path: &str) -> PathBuf {
     path
 }
 
+/// For Gemini CLI and Qwen Code.
+fn quiet_settings(login: &str) -> String {
+    let settings = json!({
+        "security": { "auth": { "selectedType": login } },
+        "privacy": { "usageStatisticsEnabled": false },
+        "telemetry": { "enabled": false },
+        "general": { "enableAutoUpdate": false, "maxAttempts": 1 },
+    });
+    settings.to_string()
+}
+
 impl Sandbox {
     /// Pi is on PATH, with the models `mock/haiku`, `mock/sonnet` (the default) and `mock/opus`.
     pub fn with_pi(self, mock: &Mock, version: &str) -> Self {
@@ -68,6 +79,47 @@ impl Sandbox {
         );
         self.write_home(".codex/config.toml", &config);
         self
+    }
+
+    pub fn with_gemini(self, mock: &Mock) -> Self {
+        self.install("gemini", "gemini");
+        self.write_home(".gemini/settings.json", &quiet_settings("gemini-api-key"));
+        self.with("GEMINI_API_KEY", "mock-gemini-key")
+            .with("GOOGLE_GEMINI_BASE_URL", &mock.url())
+            .with("GEMINI_MODEL", "gemini-3.8-flash")
+            .with("MOONFLOW_BACKEND", "acp:gemini")
+    }
+
+    /// With the models `mock/big` (the default) and `mock/small`.
+    pub fn with_opencode(self, mock: &Mock) -> Self {
+        let package = tool("opencode/node_modules").read_dir().unwrap().flatten();
+        let program = package.map(|it| it.path().join("bin/opencode")).find(|it| it.exists());
+        std::os::unix::fs::symlink(program.unwrap(), self.outside("bin/opencode")).unwrap();
+        let model = json!({ "cost": { "input": 3, "output": 15 }, "limit": { "context": 1_000_000, "output": 1000 } });
+        let provider = json!({
+            "npm": "@ai-sdk/openai-compatible",
+            "options": { "baseURL": mock.url() + "/v1" },
+            "models": { "big": model, "small": model },
+        });
+        let settings = json!({ "provider": { "mock": provider }, "enabled_providers": ["mock"], "model": "mock/big" });
+        self.with("OPENCODE_CONFIG_CONTENT", &settings.to_string())
+            .with("OPENCODE_DISABLE_MODELS_FETCH", "1")
+            .with("OPENCODE_DISABLE_AUTOUPDATE", "1")
+            .with("MOONFLOW_BACKEND", "acp:opencode")
+    }
+
+    pub fn with_qwen(self, mock: &Mock) -> Self {
+        self.install("qwen", "qwen");
+        self.write_home(".qwen/settings.json", &quiet_settings("openai"));
+        self.with_api(mock).with("OPENAI_MODEL", "big").with("MOONFLOW_BACKEND", "acp:qwen")
+    }
+
+    pub fn with_copilot(self, mock: &Mock) -> Self {
+        self.install("copilot", "copilot");
+        self.with("COPILOT_OFFLINE", "true")
+            .with("COPILOT_PROVIDER_BASE_URL", &(mock.url() + "/v1"))
+            .with("COPILOT_MODEL", "big")
+            .with("MOONFLOW_BACKEND", "acp:copilot")
     }
 
     /// The built-in agent, on chat completions. It needs nothing installed.

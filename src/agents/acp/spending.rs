@@ -1,0 +1,83 @@
+//! What an agent has used. Each reports it in a way of its own, and some not at all.
+
+use serde_json::Value;
+
+use crate::agents::program::count;
+use crate::agents::recorder::Recorder;
+use crate::model::Usage;
+
+/// What the usage at the end of a prompt covers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Totals {
+    OfPrompt,
+    OfSession,
+    OfLastTurn,
+}
+
+pub struct Spending {
+    totals: Totals,
+    /// What was reported exactly, as against guessed from the size of the context.
+    exact: Usage,
+}
+
+impl Spending {
+    pub fn new(totals: Totals) -> Self {
+        Self { totals, exact: Usage::default() }
+    }
+
+    /// The size of the context is about what a turn reads, and stands in until the totals come.
+    pub fn context_changed(&mut self, update: &Value, recorder: &mut Recorder<'_>) {
+        if let Some(cost) =
+            update["cost"]["amount"].as_f64().filter(|_| update["cost"]["currency"] == "USD")
+        {
+            recorder.reply.usage.cost = Some(cost);
+        }
+        let is_of_a_turn = self.totals != Totals::OfLastTurn && self.exact.turns == 0;
+        let guess = Usage { input: count(&update["used"]), ..Usage::default() }.as_one_turn();
+        recorder.spent(if is_of_a_turn { guess } else { Usage::default() });
+    }
+
+    pub fn turn_ended(&mut self, tokens: &Value, recorder: &mut Recorder<'_>) {
+        let turn = usage(tokens).as_one_turn();
+        self.exact += turn;
+        recorder.spent(turn);
+    }
+
+    pub fn prompt_ended(&mut self, tokens: &Value, recorder: &mut Recorder<'_>) {
+        if !tokens.is_object() || self.exact.turns > 0 {
+            return;
+        }
+        match self.totals {
+            Totals::OfSession => self.exact = usage(tokens),
+            Totals::OfPrompt => self.exact += usage(tokens),
+            Totals::OfLastTurn => {
+                self.exact += usage(tokens);
+                recorder.note(
+                    "this agent reports the tokens of its last turn alone, so the count is too low",
+                );
+            }
+        }
+        let Usage { input, output, cache_read, cache_write, .. } = self.exact;
+        let so_far = &mut recorder.reply.usage;
+        *so_far =
+            Usage { input, output, cache_read, cache_write, turns: so_far.turns.max(1), ..*so_far };
+        recorder.spent(Usage::default());
+    }
+}
+
+/// Only the total tells whether the cached and reasoning tokens are inside the other counts.
+fn usage(tokens: &Value) -> Usage {
+    let [input, output, thought, cache_read, cache_write, total] =
+        ["input", "output", "thought", "cachedRead", "cachedWrite", "total"]
+            .map(|kind| count(&tokens[format!("{kind}Tokens")]));
+    let cached = cache_read.saturating_add(cache_write);
+    let beyond = total.saturating_sub(input).saturating_sub(output);
+    let is_cache_apart = beyond != thought && beyond >= cached;
+    Usage {
+        input: if is_cache_apart { input } else { input.saturating_sub(cached) },
+        output: output.saturating_add(beyond - if is_cache_apart { cached } else { 0 }),
+        cache_read,
+        cache_write,
+        ..Usage::default()
+    }
+}

@@ -1,0 +1,156 @@
+//! What an agent reports while it works on a prompt, and what it asks permission for.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::agents::Agent;
+use super::message::step;
+use super::spending::Spending;
+use super::tools::ToolCall;
+use crate::agents::confinement::ToolGuard;
+use crate::agents::job::Job;
+use crate::agents::program::{TurnLog, text};
+use crate::agents::recorder::Recorder;
+use crate::agents::{Cause, Failure};
+use crate::model::Access;
+
+pub struct Updates {
+    agent: &'static Agent,
+    guard: ToolGuard,
+    pub log: TurnLog,
+    spending: Spending,
+    /// Those that have not ended, by their ids.
+    calls: HashMap<String, ToolCall>,
+    /// The message under way, and its id if it has one.
+    words: String,
+    message_id: Value,
+    /// A prompt that is stopped before the model has replied may be forgotten.
+    has_replied: bool,
+}
+
+impl Updates {
+    pub fn new(job: &Job<'_>, agent: &'static Agent, log: TurnLog) -> Self {
+        Self {
+            agent,
+            guard: job.tool_guard(),
+            log,
+            spending: Spending::new(agent.totals),
+            calls: HashMap::new(),
+            words: String::new(),
+            message_id: Value::Null,
+            has_replied: false,
+        }
+    }
+
+    pub fn is_between_tools(&self) -> bool {
+        self.has_replied && self.calls.is_empty()
+    }
+
+    pub fn take(&mut self, update: &Value, job: &mut Job<'_>) -> Result<(), Failure> {
+        let recorder = &mut job.recorder;
+        match text(&update["sessionUpdate"]) {
+            "agent_message_chunk" => {
+                if let Some(id) = update.get("messageId").filter(|id| **id != self.message_id) {
+                    self.message_ended(recorder);
+                    self.message_id = id.clone();
+                }
+                let chunk = text(&update["content"]["text"]);
+                self.words += chunk;
+                recorder.streamed(chunk);
+                if let Some(tokens) = update["_meta"].get("usage") {
+                    self.spending.turn_ended(tokens, recorder);
+                }
+            }
+            "usage_update" => self.spending.context_changed(update, recorder),
+            "tool_call" | "tool_call_update" => return self.tool_changed(update, job),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Says whether the call may go ahead.
+    pub fn permit(&mut self, news: &Value, job: &mut Job<'_>) -> bool {
+        let id = text(&news["toolCallId"]);
+        let call = self.calls.entry(id.into()).or_default();
+        call.update(news, self.agent);
+        let (name, arguments) = (call.name(), call.arguments());
+        if !allows(&job.request.access, name) {
+            job.recorder.denied(name, &arguments[0]);
+            call.was_refused = true;
+        } else if arguments.iter().any(|arguments| self.guard.check(name, arguments).is_err()) {
+            call.was_refused = true;
+        }
+        let is_allowed = !call.was_refused;
+        if is_allowed {
+            self.start(id, &mut job.recorder);
+        }
+        is_allowed
+    }
+
+    fn tool_changed(&mut self, news: &Value, job: &mut Job<'_>) -> Result<(), Failure> {
+        let (id, recorder) = (text(&news["toolCallId"]), &mut job.recorder);
+        self.has_replied = true;
+        let call = self.calls.entry(id.into()).or_default();
+        call.update(news, self.agent);
+        let (is_pending, has_ended) = (
+            matches!(call.status(), "pending" | ""),
+            matches!(call.status(), "completed" | "failed"),
+        );
+        if !is_pending {
+            self.start(id, recorder);
+        }
+        let Some(call) = has_ended.then(|| self.calls.remove(id)).flatten() else { return Ok(()) };
+        let (name, output, failed) = (call.name(), call.output(), call.status() == "failed");
+        while recorder.is_running(id) {
+            recorder.tool_ended(id, &output, failed);
+        }
+        self.log
+            .pending
+            .push(step("your-tool-call", &format!("{name} {}", Value::from(call.arguments()))));
+        self.log.pending.push(step(if failed { "tool-error" } else { "tool-result" }, &output));
+        self.log.save(recorder);
+        if !failed && name != "other" && !allows(&job.request.access, name) {
+            let message =
+                format!("the agent used {name} without asking, which the call does not allow");
+            return Err(Failure::new(Cause::Program, message));
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, id: &str, recorder: &mut Recorder<'_>) {
+        self.message_ended(recorder);
+        if let Some(call) =
+            self.calls.get_mut(id).filter(|call| !call.has_started && !call.was_refused)
+        {
+            call.has_started = true;
+            for arguments in call.arguments() {
+                recorder.tool_started(id, call.name(), &arguments);
+            }
+        }
+    }
+
+    fn message_ended(&mut self, recorder: &mut Recorder<'_>) {
+        let words = std::mem::take(&mut self.words);
+        recorder.said(&words);
+        if !words.trim().is_empty() {
+            self.log.pending.push(step("you", &words));
+        }
+    }
+
+    pub fn prompt_ended(&mut self, response: &Value, recorder: &mut Recorder<'_>) {
+        self.calls.clear();
+        self.message_ended(recorder);
+        self.log.save(recorder);
+        self.spending.prompt_ended(&response["usage"], recorder);
+    }
+}
+
+/// A tool of no known kind is allowed only to an agent that has all its tools.
+fn allows(access: &Access, tool: &str) -> bool {
+    match tool {
+        "other" => access.tools.is_none() && access.exclude_tools.is_empty(),
+        "search" => ["grep", "find", "ls"].iter().any(|tool| access.allows(tool)),
+        tool => access.allows(tool),
+    }
+}

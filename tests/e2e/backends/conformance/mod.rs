@@ -1,0 +1,130 @@
+//! What every back end must do. Each test runs on all of them.
+
+mod basics;
+mod sessions;
+
+use serde_json::json;
+
+use self::basics::*;
+use self::sessions::*;
+use super::speaking;
+use crate::support::Sandbox;
+use crate::support::mock::{Mock, Reply};
+use crate::support::real::{OLD_PI, PI};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum On {
+    Pi(&'static str),
+    Claude,
+    Codex,
+    Gemini,
+    OpenCode,
+    Copilot,
+    Qwen,
+    /// By protocol.
+    Api(&'static str),
+}
+
+impl On {
+    fn sandbox(self, mock: &Mock) -> Sandbox {
+        match self {
+            Self::Pi(version) => Sandbox::bare().with_pi(mock, version),
+            Self::Claude => Sandbox::bare().with_claude(mock),
+            Self::Codex => Sandbox::bare().with_codex(mock),
+            Self::Gemini => Sandbox::bare().with_gemini(mock),
+            Self::OpenCode => Sandbox::bare().with_opencode(mock),
+            Self::Copilot => Sandbox::bare().with_copilot(mock),
+            Self::Qwen => Sandbox::bare().with_qwen(mock),
+            Self::Api(protocol) => speaking(protocol, "mock/big", mock),
+        }
+    }
+
+    fn speaks_acp(self) -> bool {
+        matches!(self, Self::Gemini | Self::OpenCode | Self::Copilot | Self::Qwen)
+    }
+
+    fn shell(self, command: &str) -> Reply {
+        let arguments = json!({ "command": command, "description": "a step" });
+        match self {
+            Self::Claude => Reply::tool("Bash", arguments),
+            Self::Codex => Reply::tool("exec_command", json!({ "cmd": command })),
+            Self::Gemini | Self::Qwen => Reply::tool("run_shell_command", arguments),
+            Self::OpenCode | Self::Copilot => Reply::tool("bash", arguments),
+            Self::Pi(_) | Self::Api(_) => Reply::tool("bash", json!({ "command": command })),
+        }
+    }
+
+    fn read(self, path: &str) -> Reply {
+        match self {
+            Self::Claude => Reply::tool("Read", json!({ "file_path": path })),
+            Self::Codex => self.shell(&format!("cat {path}")),
+            Self::Gemini | Self::Qwen => Reply::tool("read_file", json!({ "file_path": path })),
+            Self::OpenCode => Reply::tool("read", json!({ "filePath": path })),
+            Self::Copilot => Reply::tool("view", json!({ "path": path })),
+            Self::Pi(_) | Self::Api(_) => Reply::tool("read", json!({ "path": path })),
+        }
+    }
+
+    fn write(self, path: &str) -> Reply {
+        let (name, path_key, text_key) = match self {
+            Self::Claude => ("Write", "file_path", "content"),
+            Self::Codex => {
+                let patch = format!("*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch");
+                return Reply::tool(
+                    "exec",
+                    format!("text(await tools.apply_patch({patch:?}))").into(),
+                );
+            }
+            Self::Gemini | Self::Qwen => ("write_file", "file_path", "content"),
+            Self::OpenCode => ("write", "filePath", "content"),
+            Self::Copilot => ("create", "path", "file_text"),
+            Self::Pi(_) | Self::Api(_) => ("write", "path", "content"),
+        };
+        Reply::tool(name, json!({ path_key: path, text_key: "new\n" }))
+    }
+}
+
+macro_rules! suite {
+    ($(#[$mark:meta])* $name:ident: $on:expr) => {
+        suite!([$(#[$mark])*] $name, $on, hello a_prompt_stays_text
+            instructions_and_context_reach_the_model an_open_schema_with_optional_properties
+            tool_calls a_read_only_agent_cannot_write an_empty_list_is_no_tools
+            a_megabyte_of_prompt a_400_fails a_401_pauses a_429_is_waited_out
+            a_cut_stream_is_not_an_answer a_token_limit_stop_fails a_timeout a_cancel usage
+            a_narrow_environment_still_reaches_the_model each_tool_is_in_the_transcript
+            reasoning_is_not_the_answer an_outage_goes_on_from_the_last_turn
+            a_schema_retry_goes_on_in_the_session no_text_is_asked_for_once_more
+            no_call_sees_another_nor_joins_the_persons_history);
+    };
+    ($marks:tt $name:ident, $on:expr, $($test:ident)+) => {
+        mod $name {
+            use super::*;
+            $(suite!($marks $test on $on);)+
+        }
+    };
+    ([$(#[$mark:meta])*] $test:ident on $on:expr) => {
+        #[test]
+        $(#[$mark])*
+        fn $test() {
+            super::$test($on);
+        }
+    };
+}
+
+suite!(#[ignore = "needs the real pi"] pi: On::Pi(PI));
+suite!(#[ignore = "needs the real pi"] old_pi: On::Pi(OLD_PI));
+suite!(#[ignore = "needs the real claude"] claude: On::Claude);
+suite!(#[ignore = "needs the real codex"] codex: On::Codex);
+suite!(#[ignore = "needs the real gemini"] gemini: On::Gemini);
+suite!(#[ignore = "needs the real opencode"] opencode: On::OpenCode);
+// These two take only absolute paths, so they are given the cases that name no file.
+suite!([#[ignore = "needs the real copilot"]] copilot, On::Copilot, hello a_prompt_stays_text
+    instructions_and_context_reach_the_model an_empty_list_is_no_tools a_400_fails a_401_pauses
+    usage a_schema_retry_goes_on_in_the_session no_call_sees_another_nor_joins_the_persons_history);
+suite!([#[ignore = "needs the real qwen"]] qwen, On::Qwen, hello a_prompt_stays_text
+    instructions_and_context_reach_the_model an_empty_list_is_no_tools a_400_fails a_401_pauses
+    usage a_schema_retry_goes_on_in_the_session no_call_sees_another_nor_joins_the_persons_history);
+suite!(api_chat: On::Api("openai"));
+suite!(api_responses: On::Api("responses"));
+suite!(api_anthropic: On::Api("anthropic"));
+suite!(api_gemini: On::Api("gemini"));
