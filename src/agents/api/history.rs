@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::agents::recorder::Recorder;
-use crate::project::is_missing;
+use crate::project::{is_missing, private};
 
 const FILE: &str = "messages.jsonl";
 
@@ -187,7 +186,7 @@ impl History {
                 serde_json::to_writer(&mut lines, &json)?;
                 lines.push(b'\n');
             }
-            File::options().create(true).append(true).mode(0o600).open(path)?.write_all(&lines)
+            private::append(path)?.write_all(&lines)
         };
         if let Err(error) = append() {
             recorder.note(format!("a session cannot be kept: {error}"));

@@ -86,10 +86,12 @@ impl<'a> Model<'a> {
             shared_prefix: &job.request.shared_prefix,
         };
         let mut reply = http::ask(self.client, &question, job).await;
-        let cause = reply.failure.as_ref().map(|failure| failure.cause);
-        if cause.is_none() && self.target.endpoint.is_ollama() {
-            reply.failure = overflow::cut_by_ollama(system, messages, &reply.usage);
-        } else if cause == Some(Cause::TokenLimit) && messages.len() > 1 {
+        let is_short = reply.failure.as_ref().is_some_and(|it| it.cause == Cause::TokenLimit);
+        if (is_short || reply.failure.is_none()) && self.target.endpoint.is_ollama() {
+            reply.failure =
+                overflow::cut_by_ollama(system, messages, &reply.usage).or(reply.failure);
+        }
+        if is_short && messages.len() > 1 {
             reply.failure = overflow::left_no_room(&reply.usage).or(reply.failure);
         }
         let error = reply.failure.as_ref().map(Failure::to_string);

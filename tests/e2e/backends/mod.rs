@@ -5,6 +5,7 @@ mod api_beside_pi;
 mod api_context;
 mod api_errors;
 mod api_protocols;
+mod api_sessions;
 mod api_tools;
 mod choosing;
 mod claude;

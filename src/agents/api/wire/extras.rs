@@ -58,6 +58,10 @@ impl Extras {
         // The limit on output counts against a small context.
         let crowds_context =
             failure.cause == Cause::ContextOverflow && message.contains("max_tokens");
+        if names("signature") {
+            // That is about the earlier turns, though it speaks of thinking.
+            return false;
+        }
         if names("stream_options") && self.asks_for_usage {
             self.asks_for_usage = false;
         } else if names("encrypted") && self.asks_for_encrypted_reasoning {
