@@ -37,6 +37,11 @@ impl Compaction {
         Some(Self { task: asked.collect::<Vec<_>>().join("\n\n"), entries, latest, room })
     }
 
+    /// It frees little if the task is most of the conversation.
+    pub fn is_worthwhile(&self) -> bool {
+        self.task.len() < self.room
+    }
+
     pub fn request(&self) -> Message {
         let conversation = fitted(&self.entries, self.room);
         Message::User(format!("<conversation>\n{conversation}\n</conversation>\n\n{REQUEST}"))

@@ -7,6 +7,7 @@ use super::compaction::{self, Compaction};
 use super::history::{History, Message, ToolCall, ToolResult, Turn};
 use super::instructions;
 use super::model::{Context, Model};
+use super::overflow;
 use super::providers::Target;
 use super::tools::Toolbox;
 use super::wire::Tool;
@@ -95,6 +96,16 @@ impl<'a> Conversation<'a> {
     }
 
     async fn next_turn(&mut self, job: &mut Job<'_>) -> Result<(Turn, Usage), Failure> {
+        let messages = self.history.messages();
+        if messages.len() > 1
+            && self
+                .model
+                .context_size()
+                .is_some_and(|size| overflow::is_nearly_full(size, messages))
+            && let Some(compaction) = Compaction::of(messages).filter(Compaction::is_worthwhile)
+        {
+            self.compact(compaction, job).await?;
+        }
         let mut compactions = 0;
         loop {
             let messages = self.history.messages();
@@ -106,7 +117,9 @@ impl<'a> Conversation<'a> {
             let is_mended = match failure.cause {
                 Cause::ContextOverflow if compactions < MOST_COMPACTIONS => {
                     compactions += 1;
-                    self.compact(job).await?
+                    let Some(compaction) = Compaction::of(messages) else { return Err(failure) };
+                    self.compact(compaction, job).await?;
+                    true
                 }
                 // Reasoning that was kept in a session is no use under another key.
                 Cause::Provider
@@ -122,11 +135,11 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// Says whether there was anything to compact.
-    async fn compact(&mut self, job: &mut Job<'_>) -> Result<bool, Failure> {
-        let Some(mut compaction) = Compaction::of(self.history.messages()) else {
-            return Ok(false);
-        };
+    async fn compact(
+        &mut self,
+        mut compaction: Compaction,
+        job: &mut Job<'_>,
+    ) -> Result<(), Failure> {
         let (turn, usage) = loop {
             let messages = &[compaction.request()];
             match self
@@ -141,7 +154,7 @@ impl<'a> Conversation<'a> {
         self.keep(compaction.finish(&turn.text), job);
         job.recorder.spent(usage);
         job.recorder.note("an agent's context filled up, so its earlier turns were summarised");
-        Ok(true)
+        Ok(())
     }
 
     async fn use_tool(&mut self, call: ToolCall, job: &mut Job<'_>) -> Result<(), Failure> {

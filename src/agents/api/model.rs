@@ -38,6 +38,10 @@ impl<'a> Model<'a> {
         Ok(Self { client, extras: Extras::new(&target, effort)?, target, has_answered: false })
     }
 
+    pub fn context_size(&self) -> Option<u64> {
+        crate::agents::prices::context_size(&self.target.name())
+    }
+
     /// The caller reports the turn's usage, once it has saved the turn.
     pub async fn ask(
         &mut self,

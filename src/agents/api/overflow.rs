@@ -36,8 +36,13 @@ pub fn cut_by_ollama(system: &str, messages: &[Message], usage: &Usage) -> Optio
     is_cut.then(|| Failure::new(Cause::ContextOverflow, message))
 }
 
+/// Whether under an eighth of a context of this size is left.
+pub fn is_nearly_full(context_size: u64, messages: &[Message]) -> bool {
+    tokens_in(messages) > context_size - context_size / 8
+}
+
 /// The provider's last count, and an estimate for what has been added since.
-pub fn tokens_in(messages: &[Message]) -> u64 {
+fn tokens_in(messages: &[Message]) -> u64 {
     let mut added = 0;
     for message in messages.iter().rev() {
         match message {

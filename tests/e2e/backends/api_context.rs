@@ -48,6 +48,21 @@ fn a_reply_that_meets_the_end_of_the_context_makes_room() {
 }
 
 #[test]
+fn a_known_context_is_compacted_before_it_overflows() {
+    let function = json!({ "name": "read", "arguments": r#"{"path": "a"}"# });
+    let choices =
+        [json!({ "delta": { "tool_calls": [{ "function": function }] }, "finish_reason": "stop" })];
+    for (tokens, requests) in [(100_000, 2), (120_000, 3)] {
+        let usage = json!({ "prompt_tokens": tokens });
+        let mock = calling([Reply::Events(vec![json!({ "choices": choices, "usage": usage })])]);
+        let sandbox = speaking("openai", "openai/gpt-4o", &mock);
+        sandbox.write("a", "some words");
+        assert_eq!(call(&sandbox, "'hi'", "")["output"], "done");
+        assert_eq!(mock.requests().len(), requests);
+    }
+}
+
+#[test]
 fn ollama_is_caught_cutting_a_prompt() {
     let choices = [json!({ "delta": { "content": "fine" }, "finish_reason": "stop" })];
     let mock = Mock::in_turn([Reply::Events(vec![
