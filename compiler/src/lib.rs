@@ -6,7 +6,9 @@ mod literal;
 mod lower;
 mod parse;
 
-pub use check::{Checked, Launch, Reference, SubWorkflow, Surroundings, check, schema_validator};
+pub use check::{
+    Checked, Launch, Reference, SubWorkflow, Surroundings, check, outline, schema_validator,
+};
 pub use diagnostic::{Code, Diagnostic, Severity, Style};
 
 use lower::Lowered;
@@ -43,4 +45,10 @@ pub fn too_large(name: &str) -> Diagnostic {
 pub fn unreadable(name: &str, cause: &str) -> Diagnostic {
     let help = "give a workflow's name, or the path of a JavaScript file";
     Diagnostic::new(&Source::new(name, ""), Code::Unreadable.at(Span::default(), cause, help))
+}
+
+/// The note that says which of two files by one name is used.
+pub fn shadowing(name: &str, message: &str) -> Diagnostic {
+    let help = "delete the one that you no longer need";
+    Diagnostic::new(&Source::new(name, ""), Code::Shadowed.at(Span::default(), message, help))
 }

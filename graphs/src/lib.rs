@@ -5,4 +5,5 @@ pub mod outline;
 pub mod overlay;
 pub mod plan;
 pub mod primitives;
+pub mod spelling;
 pub mod words;

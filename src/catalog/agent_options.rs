@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::model::tools::EDITING;
 use crate::model::{Access, SandboxLevel};
 use crate::process::{Environment, names_a_credential};
 
@@ -45,9 +46,13 @@ pub enum Isolation {
 
 impl Settings {
     pub fn access(&self) -> Access {
+        let mut exclude_tools = self.exclude_tools.clone().unwrap_or_default();
+        if self.sandbox == Some(SandboxLevel::ReadOnly) {
+            exclude_tools.extend(EDITING.map(String::from));
+        }
         Access {
             tools: self.tools.clone(),
-            exclude_tools: self.exclude_tools.clone().unwrap_or_default(),
+            exclude_tools,
             skills: self.skills.clone().unwrap_or_default(),
             include_skills: self.include_skills,
             extensions: self.extensions.clone().unwrap_or_default(),

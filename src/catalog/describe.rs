@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use moonflow_graphs::plan::{Plan, Step};
+use moonflow_graphs::plan::{Dialect, Plan, Step};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -55,7 +55,10 @@ impl Workflow {
 pub fn entries(project: &Project) -> Result<Vec<Value>> {
     let mut names = HashSet::new();
     let mut workflows = super::list(project, Scope::Auto)?;
-    workflows.retain(|it| super::Name::parse(&it.name).is_ok() && names.insert(it.name.clone()));
+    workflows.retain(|it| {
+        (super::Name::parse(&it.name).is_ok() || it.dialect() == Dialect::ClaudeCode)
+            && names.insert(it.name.clone())
+    });
     let entry = |workflow: Workflow| {
         let meta = workflow.meta();
         json!({

@@ -1,6 +1,7 @@
-//! Finds workflows by name: the project's, the user's, then the built-in ones.
+//! Finds workflows by name: the project's, the user's, Claude Code's, then the built-in ones.
 
 pub mod agent_options;
+mod claude_code;
 pub mod describe;
 pub mod edit;
 mod name;
@@ -10,18 +11,24 @@ pub mod rights;
 pub mod scaffolds;
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use moonflow_graphs::plan::Dialect;
+use moonflow_graphs::spelling::nearest;
 pub use name::{Name, is_script, without_extension};
 use serde::{Deserialize, Serialize};
 
-use crate::project::names::closest;
+use self::claude_code::workflows::{Place, own_places, plugins_places};
 use crate::project::paths::absolute;
 use crate::project::{Project, read_text};
 use crate::usage;
 
 /// Before a name, it skips the workflows that shadow the built-in one.
 const BUILT_IN: &str = "builtin:";
+
+/// A checkout or a copy writes a draft and its saved file within this time of each other.
+const SAME_MOMENT: Duration = Duration::from_millis(500);
 
 /// Folders beside the workflows that hold something else.
 const RESERVED_FOLDERS: [&str; 4] = ["drafts", "runs", "graphs", "sessions"];
@@ -46,6 +53,12 @@ pub enum Scope {
     Auto,
     Project,
     Global,
+}
+
+impl Scope {
+    fn includes(self, other: Self) -> bool {
+        self == Self::Auto || self == other
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -76,7 +89,13 @@ impl Workflow {
         // A file in a workflow folder is the same workflow by either spelling.
         let in_folder =
             |folder: &Folder| Some(folder.workflow(full.strip_prefix(&folder.path).ok()?));
-        Ok(folders(project, Scope::Auto)?.iter().find_map(in_folder).unwrap_or_else(|| Self {
+        let in_place = || {
+            let project = project.running(Some(&full));
+            let mut places = own_places(&project).into_iter().chain(plugins_places(&project));
+            places.find_map(|place| place.at(&full))
+        };
+        let known = folders(project, Scope::Auto)?.iter().find_map(in_folder).or_else(in_place);
+        Ok(known.unwrap_or_else(|| Self {
             name: name::without_extension(&file.to_string_lossy()).to_owned(),
             scope: Scope::Project,
             relative_path: path.to_owned(),
@@ -99,6 +118,34 @@ impl Workflow {
             Origin::File(path) => Some(path),
             Origin::BuiltIn(_) => None,
         }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.path().map(claude_code::dialect).unwrap_or_default()
+    }
+
+    /// The saved file of a draft, or the draft of a saved file.
+    pub fn twin(&self, project: &Project) -> Option<Self> {
+        let stages =
+            if self.draft { [Stage::Draft, Stage::Stable] } else { [Stage::Stable, Stage::Draft] };
+        let [own, other] = stages.map(|stage| Folder::new(project, self.scope, stage).ok());
+        if self.path()? != own?.path.join(&self.relative_path) {
+            return None;
+        }
+        other?.find(&Name::parse(&self.name).ok()?)
+    }
+
+    pub fn modified(&self) -> Option<SystemTime> {
+        self.path()?.metadata().ok()?.modified().ok()
+    }
+
+    /// A draft stands in for a saved file only until that is changed again.
+    fn newer_twin(&self, project: &Project) -> Option<Self> {
+        if !self.draft {
+            return None;
+        }
+        let drafted = self.modified()?;
+        self.twin(project).filter(|saved| saved.modified() > Some(drafted + SAME_MOMENT))
     }
 
     /// The path of a workflow that is about to be changed or deleted.
@@ -157,45 +204,72 @@ pub fn resolve(project: &Project, reference: &str) -> Result<Workflow> {
     }
 }
 
-/// The first workflow of that name, so a draft shadows a stable one, and either a built-in.
+/// The first workflow of that name, in the order of [`list`].
 pub fn find(project: &Project, name: &str, scope: Scope) -> Result<Workflow> {
     if let Some(key) = name.strip_prefix(BUILT_IN) {
         return describe::scaffold(key);
     }
-    let name = Name::parse(name)?;
-    for folder in folders(project, scope)? {
-        let mut files = name.candidates().into_iter();
-        if let Some(file) = files.find(|file| folder.path.join(file).is_file()) {
-            let found = folder.workflow(Path::new(&file));
-            return match scope {
-                Scope::Auto => rights::check_name(project, name.stem(), found),
-                _ => Ok(found),
-            };
-        }
+    let parsed = Name::parse(name);
+    let name = parsed.as_ref().map_or(name, Name::stem);
+    let folders = folders(project, scope)?;
+    let saved = parsed.iter().find_map(|name| folders.iter().find_map(|it| it.find(name)));
+    let saved = saved.map(|found| found.newer_twin(project).unwrap_or(found));
+    let of_claude_code = || {
+        let places = if name.contains(':') { plugins_places(project) } else { own_places(project) };
+        places.iter().filter_map(|place| place.find(name)).find(|it| scope.includes(it.scope))
+    };
+    match saved.or_else(of_claude_code) {
+        Some(found) if scope == Scope::Auto => return rights::check_name(project, name, found),
+        Some(found) => return Ok(found),
+        None => {}
     }
-    if let Some(built_in) = scaffolds::find(name.stem()).filter(|_| scope != Scope::Project) {
+    if !name.contains(':') {
+        Name::parse(name)?;
+    }
+    if let Some(built_in) = scaffolds::find(name).filter(|_| scope != Scope::Project) {
         return Ok(built_in);
     }
     let known = list(project, scope)?;
-    let hint = match closest(name.stem(), known.iter().map(|known| known.name.as_str())) {
+    let hint = match nearest(name, known.iter().map(|known| known.name.as_str())) {
         Some(other) => format!("did you mean {other}?"),
         None if !project.is_used() => "an untrusted project's own are ignored".to_owned(),
         None => format!("`list` shows those of the project in {}", project.cwd.display()),
     };
-    Err(usage!("there is no workflow named {}; {hint}", name.stem()))
+    Err(usage!("there is no workflow named {name}; {hint}"))
 }
 
-/// What `workflow(name)` loads. Built-ins call built-ins, whatever shadows them.
+/// What `workflow(name)` loads. Built-ins call built-ins, whatever shadows them. A file beside the
+/// caller comes first for a script of Claude Code's, whose folder holds only workflows, and
+/// otherwise last.
 pub fn find_called(project: &Project, caller: Option<&Workflow>, name: &str) -> Result<Workflow> {
-    match scaffolds::find(without_extension(name)) {
-        Some(built_in) if caller.is_some_and(|caller| caller.path().is_none()) => Ok(built_in),
-        _ => find(project, name, Scope::Auto),
+    let Some(caller) = caller else { return find(project, name, Scope::Auto) };
+    let sibling = || Place::new(caller.path()?.parent()?.into(), caller.scope).find(name);
+    match (&caller.origin, scaffolds::find(without_extension(name))) {
+        (Origin::BuiltIn(_), Some(built_in)) => Ok(built_in),
+        _ if caller.dialect() == Dialect::ClaudeCode => match sibling() {
+            Some(found) => rights::check_name(project, name, found),
+            None => find(project, name, Scope::Auto),
+        },
+        (_, Some(_)) => find(project, name, Scope::Auto),
+        (_, None) => find(project, name, Scope::Auto).or_else(|error| sibling().ok_or(error)),
     }
+}
+
+/// What `workflow({scriptPath})` loads: the path is taken from the project, or else from the caller.
+pub fn called_at(project: &Project, caller: Option<&Workflow>, path: &str) -> Result<Workflow> {
+    Workflow::at(project, Path::new(path)).or_else(|error| {
+        let beside = caller.and_then(|caller| Some(absolute(caller.path()?.parent()?, path)));
+        beside.and_then(|path| Workflow::at(project, &path).ok()).ok_or(error)
+    })
 }
 
 /// Every workflow in lookup order, shadowed ones included.
 pub fn list(project: &Project, scope: Scope) -> Result<Vec<Workflow>> {
     let mut workflows: Vec<_> = folders(project, scope)?.iter().flat_map(Folder::list).collect();
+    let is_outdated = |it: &Workflow| it.draft && it.newer_twin(project).is_some();
+    workflows.sort_by_cached_key(is_outdated);
+    let places = own_places(project).into_iter().chain(plugins_places(project));
+    workflows.extend(places.flat_map(|place| place.list()).filter(|it| scope.includes(it.scope)));
     if scope != Scope::Project {
         workflows.extend(scaffolds::all());
     }
@@ -245,6 +319,11 @@ impl Folder {
             draft: self.stage == Stage::Draft,
             origin: Origin::File(self.path.join(relative)),
         }
+    }
+
+    fn find(&self, name: &Name) -> Option<Workflow> {
+        let file = name.candidates().into_iter().find(|file| self.path.join(file).is_file())?;
+        Some(self.workflow(Path::new(&file)))
     }
 
     pub fn list(&self) -> Vec<Workflow> {

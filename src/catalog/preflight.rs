@@ -1,16 +1,19 @@
 //! Checks a workflow in its project. `check`, `run`, `checkWorkflow` and the hosts' tools share it.
 
-use std::path::Path;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use anyhow::Result;
 use moonflow_compiler::{self as compiler, Reference, Severity, SubWorkflow, Surroundings};
 pub use moonflow_compiler::{Checked, Diagnostic, Launch, Style};
-use moonflow_graphs::plan::Plan;
+use moonflow_graphs::outline::Outline;
+use moonflow_graphs::plan::{Dialect, Plan};
+use moonflow_graphs::primitives::restrictions::{Options, Refusal};
+use serde_json::Value;
 
-use super::Workflow;
-use super::persona::persona_names;
+use super::{Workflow, persona};
 use crate::project::Project;
+use crate::project::paths::absolute;
 
 /// Checks a saved or built-in workflow. Fails only if it cannot be read.
 pub fn check(project: &Project, workflow: &Workflow, launch: Launch) -> Result<Checked> {
@@ -30,7 +33,40 @@ pub fn check_text(
     launch: Launch,
 ) -> Checked {
     let label = workflow.map_or_else(|| "workflow.js".to_owned(), |it| it.file_label(project));
-    compiler::check(&label, text, launch, &Around { project, caller: workflow })
+    let around = Around::new(project, workflow);
+    let mut checked = compiler::check(&label, text, launch, &around);
+    checked.diagnostics.extend(workflow.and_then(|workflow| shadowing(project, workflow)));
+    checked.diagnostics.extend(around.notes.take());
+    checked
+}
+
+/// Compiles source text as that of `workflow`, refusing only what cannot run at all.
+pub fn compile(
+    project: &Project,
+    workflow: &Workflow,
+    text: &str,
+) -> Result<Plan, Vec<Diagnostic>> {
+    let plan = compiler::compile(&workflow.file_label(project), text)?;
+    Ok(Plan { dialect: workflow.dialect(), ..plan })
+}
+
+/// With the sub-workflows and personas that a run of `workflow` would find.
+pub fn outline(
+    project: &Project,
+    workflow: Option<&Workflow>,
+    plan: &Plan,
+    input: Option<&Value>,
+) -> Outline {
+    compiler::outline(plan, input, &Around::new(project, workflow))
+}
+
+/// Says which file is used, if a draft and a saved file of one name differ.
+pub fn shadowing(project: &Project, workflow: &Workflow) -> Option<Diagnostic> {
+    let twin =
+        workflow.twin(project).filter(|twin| twin.source().ok() != workflow.source().ok())?;
+    let age = if twin.modified() > workflow.modified() { "newer" } else { "older" };
+    let (used, other) = (workflow.file_label(project), twin.file_label(project));
+    Some(compiler::shadowing(&used, &format!("{used} is used, and not the {age} {other}")))
 }
 
 /// The diagnostics as rustc would print them, with a blank line between each two.
@@ -57,29 +93,29 @@ pub fn to_json(checked: &Checked) -> serde_json::Value {
     serde_json::json!({ "ok": checked.is_ok(), "diagnostics": checked.diagnostics, "summary": checked.summary })
 }
 
-/// The plan that `workflow()` would load, if there is one and it compiles.
-pub fn sub_workflow(project: &Project, reference: Reference) -> Option<Arc<Plan>> {
-    match (Around { project, caller: None }).workflow(reference) {
-        SubWorkflow::Found(plan) => Some(plan),
-        _ => None,
-    }
-}
-
 struct Around<'a> {
-    project: &'a Project,
+    project: Project,
     caller: Option<&'a Workflow>,
+    notes: RefCell<Vec<Diagnostic>>,
 }
 
-impl Around<'_> {
+impl<'a> Around<'a> {
+    fn new(project: &Project, caller: Option<&'a Workflow>) -> Self {
+        let project = project.running(caller.and_then(Workflow::path));
+        Self { project, caller, notes: RefCell::default() }
+    }
+
     fn load(&self, reference: Reference) -> Result<SubWorkflow> {
+        let project = &self.project;
         let workflow = match reference {
-            Reference::Name(name) => super::find_called(self.project, self.caller, name)?,
-            Reference::Path(path) => Workflow::at(self.project, Path::new(path))?,
+            Reference::Name(name) => super::find_called(project, self.caller, name)?,
+            Reference::Path(path) => super::called_at(project, self.caller, path)?,
         };
         if self.caller.is_some_and(|caller| caller.is_same(&workflow)) {
             return Ok(SubWorkflow::Caller);
         }
-        let compiled = compiler::compile(&workflow.file_label(self.project), &workflow.source()?);
+        self.notes.borrow_mut().extend(shadowing(project, &workflow));
+        let compiled = compile(project, &workflow, &workflow.source()?);
         Ok(compiled.map(Arc::new).map_or_else(SubWorkflow::Broken, SubWorkflow::Found))
     }
 }
@@ -89,7 +125,16 @@ impl Surroundings for Around<'_> {
         self.load(reference).unwrap_or_else(|error| SubWorkflow::Missing(format!("{error:#}")))
     }
 
-    fn personas(&self) -> Vec<String> {
-        persona_names(self.project)
+    fn persona(&self, name: &str) -> Result<Options, Refusal> {
+        persona::foresee(name, &self.project)
+    }
+
+    fn dialect(&self) -> Dialect {
+        self.caller.map(Workflow::dialect).unwrap_or_default()
+    }
+
+    fn holds(&self, path: &str) -> bool {
+        let root = &self.project.cwd;
+        absolute(root, path).starts_with(root)
     }
 }

@@ -48,10 +48,12 @@ impl Command {
 
 impl Check {
     fn one(&self, project: &Project, reference: &str) -> Result<bool> {
-        let input = self.input.read_if_given()?;
+        let found = catalog::resolve(project, reference);
+        let dialect = found.as_ref().map(Workflow::dialect).unwrap_or_default();
+        let input = self.input.read_if_given()?.map(|input| input.args(dialect));
         let launch =
             Launch { input: input.as_ref(), max_agents: max_agents(project, input.as_ref())? };
-        let checked = examine(project, reference, catalog::resolve(project, reference), launch);
+        let checked = examine(project, reference, found, launch);
         if self.json {
             terminal::print_json(&preflight::to_json(&checked))?;
         } else {

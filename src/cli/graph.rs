@@ -6,10 +6,10 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use moonflow_graphs::draw::{self, Picture, Tone};
 use moonflow_graphs::outline::Outline;
-use moonflow_graphs::overlay::Overlay;
 
+use super::check::print_diagnostics;
 use super::{Exit, Global};
-use crate::catalog;
+use crate::catalog::{self, preflight};
 use crate::project::input::InputArgs;
 use crate::project::{Project, now_ms, terminal};
 use crate::store::Store;
@@ -36,6 +36,12 @@ pub struct Graph {
     /// Draw a run as it was launched, with its counts, states, times, costs and critical path
     #[arg(long, value_name = "RUN", num_args = 0..=1, default_missing_value = "latest", conflicts_with_all = ["workflow", "input_file"])]
     run: Option<String>,
+    /// Only phases, fan-outs, loops and agents [default for text that would pass 100 lines]
+    #[arg(long)]
+    outline: bool,
+    /// Every step, however long the drawing
+    #[arg(long, conflicts_with = "outline")]
+    full: bool,
     /// How to draw it
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -59,35 +65,42 @@ enum Format {
 impl Command {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let (Self::Graph(graph), project) = (self, global.project()?);
-        let (outline, overlay) = graph.subject(&project)?;
+        let (full, reading) = graph.subject(&project)?;
+        let format = if graph.json { Format::Json } else { graph.format };
+        let columns = graph.width.or_else(terminal::columns).unwrap_or(PIPED_COLUMNS).into();
+        let is_cut = matches!(format, Format::Text)
+            && !graph.full
+            && !graph.outline
+            && draw::text(&full, None, columns).is_long();
+        let outline = if graph.outline || is_cut { full.brief() } else { full };
+        let overlay = reading.map(|reading| picture::overlay(&outline, &reading, now_ms()));
         let overlay = overlay.as_ref();
-        match if graph.json { Format::Json } else { graph.format } {
-            Format::Text => print_picture(&draw::text(
-                &outline,
-                overlay,
-                graph.width.or_else(terminal::columns).unwrap_or(PIPED_COLUMNS).into(),
-            )),
+        match format {
+            Format::Text => print_picture(&draw::text(&outline, overlay, columns)),
             Format::Mermaid => terminal::print(draw::mermaid(&outline, overlay)),
             Format::Dot => terminal::print(draw::dot(&outline, overlay)),
             Format::Svg => terminal::print(draw::svg(&outline, overlay)),
             Format::Json => terminal::print(draw::json(&outline, overlay)?),
         }?;
+        if is_cut {
+            terminal::note("This is the outline of a long workflow. --full draws every step.");
+        }
         Ok(Exit::Success)
     }
 }
 
 impl Graph {
-    fn subject(&self, project: &Project) -> Result<(Outline, Option<Overlay>)> {
+    fn subject(&self, project: &Project) -> Result<(Outline, Option<Reading>)> {
         if let Some(reference) = &self.workflow {
             let (workflow, input) =
                 (catalog::resolve(project, reference)?, self.input.read_if_given()?);
-            return Ok((picture::outline_of_workflow(project, &workflow, input.as_ref())?, None));
+            print_diagnostics(preflight::shadowing(project, &workflow).as_slice());
+            return Ok((picture::outline_of_workflow(project, &workflow, input)?, None));
         }
         let store = Store::new(project);
         let run = store.find(self.run.as_deref())?;
         let outline = picture::outline_of_run(project, &store, &run)?;
-        let overlay = picture::overlay(&outline, &Reading::load(&store, &run)?, now_ms());
-        Ok((outline, Some(overlay)))
+        Ok((outline, Some(Reading::load(&store, &run)?)))
     }
 }
 

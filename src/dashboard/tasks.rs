@@ -18,6 +18,7 @@ use crate::model::format;
 use crate::ops::launch::{Order, Request, Source};
 use crate::ops::{child, cleanup, control};
 use crate::project::Project;
+use crate::project::input::Input;
 use crate::project::settings::LimitSettings;
 use crate::store::{Run, Store};
 use crate::usage;
@@ -153,11 +154,11 @@ impl App {
         match task {
             Task::View(subject) => self.view(subject),
             Task::End(ending) => self.ending = Some(ending),
-            Task::Start(start, input) => self.launch(
-                "Started",
-                Source::New { workflow: start.reference, input },
-                start.order,
-            ),
+            Task::Start(start, input) => {
+                // The dialog starts with `{}`, which stands for no input.
+                let input = (input != serde_json::json!({})).then_some(Input::Json(input));
+                self.launch("Started", Source::new(start.reference, input), start.order)
+            }
             Task::Resume(run) => {
                 let source = Source::Resume { run: Some(run.id), force: false };
                 self.launch("Resumed", source, Order::default())

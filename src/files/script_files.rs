@@ -80,7 +80,8 @@ impl Files {
             Path::new(&name).components().all(is_plain),
             "An artifact's name must be relative and have no \"..\" in it: {name}"
         );
-        let target = self.run_dir.target(&name)?;
+        let target =
+            self.run_dir.target(&layout::artifact_path(name.as_ref()).to_string_lossy())?;
         let target =
             target.with_context(|| format!("Artifact escapes the run's directory: {name}"))?;
         let top = target.real.strip_prefix(&self.run_dir.real)?.iter().next();

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::child::Parent;
 use crate::model::{Call, LogEntry, Totals};
+use crate::project::input::Input;
 use crate::project::{Project, terminal};
 use crate::runtime::attempt::{self, Finished};
 use crate::runtime::prepare::{self, Prepared};
@@ -26,7 +27,7 @@ pub enum Source {
     New {
         /// A name, or the path of a file.
         workflow: String,
-        input: Value,
+        input: Input,
     },
     Resume {
         run: Option<String>,
@@ -35,16 +36,14 @@ pub enum Source {
     Fork {
         run: String,
         before: Option<String>,
-        /// `None` keeps the original's, and `null` is an input like any other.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        #[serde(with = "serde_with::rust::unwrap_or_skip")]
-        input: Option<Value>,
+        /// `None` keeps the original's.
+        input: Option<Input>,
     },
 }
 
 impl Source {
-    pub fn new(workflow: String, input: Option<Value>) -> Self {
-        Self::New { workflow, input: input.unwrap_or_else(|| json!({})) }
+    pub fn new(workflow: String, input: Option<Input>) -> Self {
+        Self::New { workflow, input: input.unwrap_or(Input::Absent) }
     }
 }
 

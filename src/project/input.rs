@@ -4,14 +4,39 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use moonflow_graphs::plan::Dialect;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{decode_text, read_text};
 use crate::usage;
 
+/// What a workflow was given. What the script sees of it depends on its dialect.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Input {
+    Absent,
+    Json(Value),
+    /// Anything typed but a JSON object, array or string.
+    Text(String),
+}
+
+impl Input {
+    pub fn args(self, dialect: Dialect) -> Value {
+        match (self, dialect) {
+            (Self::Json(value), _) => value,
+            (Self::Absent, Dialect::Pi) => json!({}),
+            (Self::Text(text), Dialect::Pi) => {
+                serde_json::from_str(&text).unwrap_or_else(|_| json!({ "text": text }))
+            }
+            (Self::Absent, Dialect::ClaudeCode) => Value::Null,
+            (Self::Text(text), Dialect::ClaudeCode) => text.into(),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct InputArgs {
-    /// JSON, or plain text, which arrives as {"text": ...}
+    /// JSON, or plain text, which arrives as {"text": ...} (as a string in a script from .claude/)
     #[arg(allow_negative_numbers = true)]
     pub input: Vec<String>,
     /// Read the input from a file, or from stdin with -
@@ -20,12 +45,7 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    /// The input, `{}` if there is none.
-    pub fn read(&self) -> Result<Value> {
-        Ok(self.read_if_given()?.unwrap_or_else(|| json!({})))
-    }
-
-    pub fn read_if_given(&self) -> Result<Option<Value>> {
+    pub fn read_if_given(&self) -> Result<Option<Input>> {
         let Some(path) = &self.input_file else {
             return (!self.input.is_empty()).then(|| parse(&self.input.join(" "))).transpose();
         };
@@ -35,7 +55,9 @@ impl InputArgs {
             if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
                 let malformed =
                     |error| usage!("{}", fault(&origin, "this is not valid JSON", &error));
-                return serde_json::from_str(&text).map(Some).map_err(malformed);
+                return serde_json::from_str(&text)
+                    .map(|it| Some(Input::Json(it)))
+                    .map_err(malformed);
             }
             return parse_from(&text, &origin).map(Some);
         }
@@ -45,23 +67,24 @@ impl InputArgs {
     }
 }
 
-/// Nothing is `{}`, JSON is itself, and other text is `{"text": ...}`. Broken JSON is an error,
-/// since running with it as text would spend money on the wrong input.
-pub fn parse(text: &str) -> Result<Value> {
+/// Broken JSON is an error, since running with it as text would spend money on the wrong input.
+pub fn parse(text: &str) -> Result<Input> {
     parse_from(text, "input")
 }
 
-fn parse_from(text: &str, origin: &str) -> Result<Value> {
+fn parse_from(text: &str, origin: &str) -> Result<Input> {
     let text = text.replace("\r\n", "\n");
     let trimmed = text.trim();
     match serde_json::from_str(&text) {
-        Ok(value) => Ok(value),
-        Err(_) if trimmed.is_empty() => Ok(json!({})),
-        Err(error) if starts_like_json(trimmed) => Err(usage!(
+        Ok(value @ (Value::Object(_) | Value::Array(_) | Value::String(_))) => {
+            Ok(Input::Json(value))
+        }
+        Err(_) if trimmed.is_empty() => Ok(Input::Absent),
+        Err(error) if is_meant_as_json(trimmed) => Err(usage!(
             "{}\nFix it, or pass text as {{\"text\": \"...\"}}.",
             fault(origin, "this starts like JSON but is not valid", &error)
         )),
-        Err(_) => Ok(json!({ "text": trimmed })),
+        _ => Ok(Input::Text(trimmed.into())),
     }
 }
 
@@ -72,29 +95,16 @@ fn fault(origin: &str, verdict: &str, error: &serde_json::Error) -> String {
     format!("{origin}:{line}:{column}: {verdict}: {cause}")
 }
 
-fn starts_like_json(text: &str) -> bool {
-    let first_word = text.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
-    text.starts_with(['{', '[', '"'])
-        || text.strip_prefix('-').unwrap_or(text).starts_with(|c: char| c.is_ascii_digit())
-        || matches!(first_word, "true" | "false" | "null")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn input_is_json_or_text() {
-        assert_eq!(parse(" \n").unwrap(), json!({}));
-        assert_eq!(parse("[1]").unwrap(), json!([1]));
-        assert_eq!(parse("nullable types\r\nwhy").unwrap(), json!({"text": "nullable types\nwhy"}));
-        assert_eq!(parse("- a list").unwrap(), json!({"text": "- a list"}));
-    }
-
-    #[test]
-    fn broken_json_is_never_text() {
-        for text in ["{topic: 1}", "[1,", "\"a", "3 things", "-1x", "true story"] {
-            assert!(parse(text).unwrap_err().to_string().starts_with("input:1:"), "{text}");
-        }
-    }
+/// Prose starts with a bracket too, as `[WIP] fix it` and `{a,b}.rs is slow` do. There the bracket
+/// closes around plain words, and more follows.
+fn is_meant_as_json(text: &str) -> bool {
+    let closer = match text.chars().next() {
+        Some('{') => '}',
+        Some('[') => ']',
+        _ => return false,
+    };
+    let Some((inside, after)) = text.split_once(closer) else { return true };
+    let has_field = inside.contains('{') && inside.contains(':');
+    let is_quoted = inside.trim_start_matches(['[', '{', ' ', '\n', '\t']).starts_with(['"', '\'']);
+    has_field || is_quoted || after.is_empty() || after.starts_with(',')
 }

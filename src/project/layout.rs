@@ -27,7 +27,19 @@ const FOR_PEOPLE: [&str; 9] =
     [SOURCE, INPUT, RESULT, SUMMARY, METRICS_JSON, METRICS_MARKDOWN, REPORT, AGENTS, PROCESS_LOG];
 const PLUMBING: [&str; 5] = [TALLY, PID, LOCK, ANSWERS_PIPE, SNAPSHOTS];
 
-/// Whether an artifact may not start with this name. Some file systems ignore case.
+/// Holds the artifacts whose names the run uses for files of its own.
+const SCRIPT_ARTIFACTS: &str = "script-artifacts";
+
+/// Where an artifact of this name goes, from the run's directory.
+pub fn artifact_path(name: &Path) -> PathBuf {
+    let top = name.iter().find(|part| *part != ".").unwrap_or_default();
+    match is_reserved(&top.to_string_lossy()) {
+        true => Path::new(SCRIPT_ARTIFACTS).join(name),
+        false => name.to_owned(),
+    }
+}
+
+/// Whether the run keeps a file or folder of this name. Some file systems ignore case.
 pub fn is_reserved(top_level_name: &str) -> bool {
     reserved().any(|name| name.eq_ignore_ascii_case(top_level_name))
 }

@@ -32,6 +32,8 @@ pub struct Project {
     /// Where the person is, and so where a path that they type starts.
     pub start_dir: PathBuf,
     pub trust: Trust,
+    /// The file of the workflow that is run or checked, whose plugin's agents are found too.
+    pub script: Option<PathBuf>,
     /// Pi's directory for the user, `~/.pi/agent`.
     pub agent_dir: PathBuf,
     /// Where moonflow keeps what must outlive a working tree, `~/.local/state/moonflow`.
@@ -47,6 +49,7 @@ impl Project {
         Ok(Self {
             agent_dir: agent_dir(&start_dir)?,
             state_dir: state_dir()?,
+            script: None,
             cwd,
             start_dir,
             trust,
@@ -56,6 +59,10 @@ impl Project {
     /// `<cwd>/.pi`, unless the project is ignored.
     pub fn pi_dir(&self) -> Option<PathBuf> {
         self.is_used().then(|| self.cwd.join(".pi"))
+    }
+
+    pub fn running(&self, script: Option<&Path>) -> Self {
+        Self { script: script.map(Path::to_owned), ..self.clone() }
     }
 
     /// Where new runs go.

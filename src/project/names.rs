@@ -28,13 +28,6 @@ pub fn parts_of_run_id(id: &str) -> Option<(i64, &str)> {
     Some((time + i64::from(milliseconds.parse::<u16>().ok()?), rest.rsplit_once('-')?.0))
 }
 
-/// The candidate that `name` is most likely a slip for.
-pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = candidates.into_iter().map(|other| (strsim::jaro_winkler(name, other), other));
-    let (score, best) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (score > 0.85).then_some(best)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

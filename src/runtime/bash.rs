@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use moonflow_graphs::primitives::Primitive;
+use moonflow_graphs::primitives::restrictions::respelt;
 use moonflow_vm::Options;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -67,6 +68,7 @@ impl BashCall {
             command.len() <= LONGEST_COMMAND,
             "the command is over 128 KiB: put it in a file with writeFile, and run that"
         );
+        let given = &*respelt(Primitive::Bash, given)?;
         let options: BashOptions = options::parse(given)?;
         let mut key_fields = options::affecting_answer(Primitive::Bash, given);
         key_fields.insert("command".into(), command.into());

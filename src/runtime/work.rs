@@ -199,7 +199,7 @@ impl<'a> Resolver<'a> {
     ) -> Result<Work> {
         describe(intent, CallKind::Workflow, name, json!({"name": name, "input": input}));
         let workflow = match is_path {
-            true => Workflow::at(self.project, name.as_ref())?,
+            true => catalog::called_at(self.project, Some(self.workflow), name)?,
             false => catalog::find_called(self.project, Some(self.workflow), name)?,
         };
         ensure!(
@@ -209,7 +209,7 @@ impl<'a> Resolver<'a> {
         let source = workflow.source()?;
         // So that an edit to it is something new.
         intent.fields["source"] = hash(&source).into();
-        let plan = moonflow_compiler::compile(&workflow.file_label(self.project), &source)
+        let plan = preflight::compile(self.project, &workflow, &source)
             .map_err(|found| anyhow!(preflight::render(&found, preflight::Style::Plain)))?;
         Ok(Work::Workflow(plan.into()))
     }

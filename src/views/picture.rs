@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
-use moonflow_compiler::Reference;
 use moonflow_graphs::draw::Tone;
 use moonflow_graphs::outline::Outline;
 use moonflow_graphs::overlay::{Activity, Interval, Locator, Overlay, critical_path};
@@ -15,6 +14,7 @@ use crate::catalog::Workflow;
 use crate::catalog::preflight::{self, Style};
 use crate::model::{Call, CallKind, Spend, format};
 use crate::project::Project;
+use crate::project::input::Input;
 use crate::store::{Run, Store};
 use crate::usage;
 
@@ -22,39 +22,33 @@ use crate::usage;
 pub fn outline_of_workflow(
     project: &Project,
     workflow: &Workflow,
-    input: Option<&Value>,
+    input: Option<Input>,
 ) -> Result<Outline> {
-    outline(project, &workflow.name, &workflow.file_label(project), &workflow.source()?, input)
+    let input = input.map(|input| input.args(workflow.dialect()));
+    outline(project, &workflow.name, Some(workflow), &workflow.source()?, input.as_ref())
 }
 
 /// From the source and input that the run was launched with. Its sub-workflows are as they are now.
 pub fn outline_of_run(project: &Project, store: &Store, run: &Run) -> Result<Outline> {
-    outline(
-        project,
-        &run.workflow,
-        &run.workflow,
-        &run.launched_source()?,
-        Some(&store.input(run)?),
-    )
+    let (workflow, input) = (run.current_workflow(project).ok(), store.input(run)?);
+    outline(project, &run.workflow, workflow.as_ref(), &run.launched_source()?, Some(&input))
 }
 
 fn outline(
     project: &Project,
     name: &str,
-    file: &str,
+    workflow: Option<&Workflow>,
     source: &str,
     input: Option<&Value>,
 ) -> Result<Outline> {
-    let plan = moonflow_compiler::compile(file, source).map_err(|errors| {
+    let compiled = match workflow {
+        Some(workflow) => preflight::compile(project, workflow, source),
+        None => moonflow_compiler::compile(name, source),
+    };
+    let plan = compiled.map_err(|errors| {
         usage!("{name} cannot be drawn\n\n{}", preflight::render(&errors, Style::Plain))
     })?;
-    let mut resolve = |name: &str, is_path| {
-        preflight::sub_workflow(
-            project,
-            if is_path { Reference::Path(name) } else { Reference::Name(name) },
-        )
-    };
-    Ok(Outline { name: name.to_owned(), ..Outline::of(&plan, input, &mut resolve) })
+    Ok(Outline { name: name.to_owned(), ..preflight::outline(project, workflow, &plan, input) })
 }
 
 /// The calls of the run's latest attempt, by item. Those still running are measured to `now`.

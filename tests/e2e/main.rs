@@ -12,6 +12,7 @@ mod files;
 mod hosts;
 mod layers;
 mod manual;
+mod other_scripts;
 mod running;
 mod safety;
 mod scaffolds;

@@ -14,3 +14,8 @@ mod vm;
 pub use interrupter::Interrupter;
 pub use protocol::*;
 pub use vm::{STACK_BYTES, Vm};
+
+/// The Lua that a plan runs as.
+pub fn generated_lua(plan: &moonflow_graphs::plan::Plan) -> impl AsRef<[u8]> + use<> {
+    codegen::generate(plan).lua
+}

@@ -68,10 +68,12 @@ impl Vm {
     /// Gives the argument for `js.run_script`.
     fn load(&self, plan: Arc<Plan>, workflow: Option<RequestId>) -> Result<Table, Failure> {
         let id = self.shared.scripts.borrow().len();
+        let is_claude = plan.dialect == moonflow_graphs::plan::Dialect::ClaudeCode;
         let (script, chunk) = Script::load(&self.lua, id, plan, workflow)?;
         self.shared.scripts.borrow_mut().push(script);
         let loaded = self.lua.create_table_from([("chunk", chunk)])?;
         loaded.raw_set("id", id)?;
+        loaded.raw_set("is_for_claude_code", is_claude)?;
         Ok(loaded)
     }
 

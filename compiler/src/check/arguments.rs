@@ -2,15 +2,37 @@
 
 use moonflow_graphs::plan::{Expr, ExprKind};
 use moonflow_graphs::primitives::Primitive;
+use rustc_hash::FxHashSet;
 
+use super::Surroundings;
 use super::facts::Facts;
+use super::guards::Guards;
 use crate::diagnostic::{Code, Finding};
 
-pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
-    for (_, primitive, call) in facts.effects() {
+pub fn check(
+    facts: &Facts,
+    guards: &Guards,
+    surroundings: &dyn Surroundings,
+    findings: &mut Vec<Finding>,
+) {
+    // The error of a call that is not awaited on the spot may be caught somewhere else.
+    let awaited = facts.exprs.iter().filter_map(|(_, expr)| match &expr.kind {
+        ExprKind::Await(promise) => match promise.kind {
+            ExprKind::Effect(node) => Some(node),
+            _ => None,
+        },
+        _ => None,
+    });
+    let awaited: FxHashSet<_> = awaited.collect();
+    for (node, primitive, call) in facts.effects() {
         for position in 0..2 {
             let Some(argument) = call.argument(position) else { break };
-            let mistake = mistake(primitive, position, facts.literals.resolve(argument));
+            let value = facts.literals.resolve(argument);
+            let is_place =
+                position == 0 && awaited.contains(&node) && !guards.shelters(argument.span);
+            let place = value.as_str().filter(|_| is_place);
+            let mistake = mistake(primitive, position, value)
+                .or_else(|| misplaced(primitive, place?, surroundings));
             findings.extend(mistake.map(|(what, help)| {
                 Code::InvalidArgument.at(argument.span, format!("`{primitive}` {what}"), help)
             }));
@@ -37,6 +59,41 @@ fn mistake(primitive: Primitive, position: usize, value: &Expr) -> Option<(&str,
         (Verdict, 0, ExprKind::String(_) | ExprKind::Object(_)) => {
             ("takes true or false first", "write `verdict(passed, reason)`")
         }
+        (Bash, 0, ExprKind::Array(_) | ExprKind::Object(_)) => {
+            ("takes its command as one text", "write `bash(command, options)`")
+        }
+        (Agent | Agents | Bash | Ask, 1, ExprKind::String(_) | ExprKind::Array(_)) => {
+            ("takes its options as an object", "write them as `{ name: value }`")
+        }
+        (Agents | Parallel | Pipeline | Race, 0, ExprKind::String(_) | ExprKind::Object(_)) => {
+            ("takes a list first", "put the items between `[` and `]`")
+        }
+        (WriteFile | AppendFile | AppendArtifact, 1, ExprKind::Object(_) | ExprKind::Array(_)) => {
+            ("writes text or bytes", "pass this through `JSON.stringify`")
+        }
         _ => return None,
     })
+}
+
+fn misplaced(
+    primitive: Primitive,
+    path: &str,
+    surroundings: &dyn Surroundings,
+) -> Option<(&'static str, &'static str)> {
+    use Primitive::*;
+    let mut parts = path.trim().split(['/', '\\']);
+    match primitive {
+        WriteArtifact | AppendArtifact
+            if path.trim().starts_with('/') || parts.any(|it| it == "..") =>
+        {
+            Some(("cannot leave the run's folder", "give a relative name without `..`"))
+        }
+        WriteArtifact | AppendArtifact if path.trim().is_empty() => {
+            Some(("needs a name", "give one such as `\"notes.md\"`"))
+        }
+        ReadFile | WriteFile | AppendFile | ListFiles if !surroundings.holds(path) => {
+            Some(("cannot leave the project", "give a path inside it, or use `bash`"))
+        }
+        _ => None,
+    }
 }

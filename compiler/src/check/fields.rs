@@ -5,10 +5,10 @@ use moonflow_graphs::primitives::Primitive;
 use rustc_hash::FxHashSet;
 
 use super::facts::{Facts, as_method_call};
-use super::nearest::{did_you_mean, list, nearest};
 use super::shape::Shape;
 use crate::diagnostic::{Code, Finding};
 use crate::literal::is_method;
+use moonflow_graphs::spelling::{did_you_mean, list, nearest};
 
 const ON_EVERY_OBJECT: &[&str] = &["constructor", "hasOwnProperty", "toString", "valueOf"];
 const ON_A_PROMISE: &[&str] = &["then", "catch", "finally"];

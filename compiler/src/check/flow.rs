@@ -1,7 +1,7 @@
 //! Whether a script can run off its end.
 
 use moonflow_graphs::plan::{
-    Edge, Expr, ExprKind, Form, FunctionId, LoopHead, NodeId, Span, Step, with_stack,
+    Edge, Expr, ExprKind, Form, FunctionId, LoopHead, NodeId, Pattern, Span, Step, with_stack,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,12 +23,15 @@ pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
     let last = plan.block(entry, Edge::Body).last().map(|last| plan.node(last));
     let help = match last.map(|last| &last.step) {
         Some(Step::Compute(_)) => {
-            "put `return` before this to make it the result, or add `return` after it"
+            "put `return` before this to make it the result, or add `return null;` after it".into()
+        }
+        Some(Step::Declare { target: Pattern::Place(name), .. }) => {
+            format!("add `return {};` as the last line", plan.source.slice(name.span))
         }
         _ if facts.returns(FunctionId::FILE).is_empty() => {
-            "end it with `return` and the workflow's result"
+            "add `return null;` as the last line, or return the workflow's result there".into()
         }
-        _ => "some path through this does not return: add a `return` after it",
+        _ => "some path through this does not return: add `return null;` after it".to_owned(),
     };
     let span = last.map_or_else(Span::default, |last| last.span);
     findings.push(Code::MissingReturn.at(span, "the script can end without `return`", help));

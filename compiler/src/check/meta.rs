@@ -2,15 +2,16 @@
 
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
-use moonflow_graphs::plan::Expr;
+use moonflow_graphs::plan::{Dialect, Expr};
 use moonflow_graphs::primitives::Primitive;
+use moonflow_graphs::primitives::role::OVERRIDES;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::facts::Facts;
-use super::nearest::{did_you_mean, list, nearest};
 use super::schema;
 use crate::diagnostic::{Code, Finding, MOST_REPORTED};
+use moonflow_graphs::spelling::{did_you_mean, list, nearest};
 
 pub fn check<'p>(
     facts: &Facts<'p>,
@@ -19,6 +20,15 @@ pub fn check<'p>(
     findings: &mut Vec<Finding>,
 ) {
     let Some(meta) = &facts.plan.meta else { return };
+    if meta["defaultSandbox"] == "read-only" {
+        findings.push(Code::MisspeltRestriction.at(
+            facts.literals.part(written, "/defaultSandbox").span,
+            "`meta` restricts nothing, so the agents are not read-only",
+            "remove this, and give each agent `sandbox: \"read-only\"`",
+        ));
+    }
+    // A schema describes the input that is given.
+    let input = input.filter(|input| !input.is_null() || facts.plan.dialect == Dialect::Pi);
     if let Some(schema) = meta.get("input").filter(|schema| schema.is_object()) {
         findings.extend(check_input(facts, facts.literals.part(written, "/input"), schema, input));
     }
@@ -49,10 +59,6 @@ fn check_input<'p>(
     if errors.is_empty() { unknown_keys(facts, written, schema, input) } else { errors }
 }
 
-/// The keys that `role` reads in any workflow's input.
-const HELPERS_KEYS: &str = "model models effort efforts tools toolsByRole skills skillsByRole \
-    excludeTools excludeByRole";
-
 /// Keys of the input that neither the schema nor the script names.
 fn unknown_keys(facts: &Facts, written: &Expr, schema: &Value, input: &Value) -> Vec<Finding> {
     let (Some(listed), Some(given)) = (schema["properties"].as_object(), input.as_object()) else {
@@ -61,7 +67,8 @@ fn unknown_keys(facts: &Facts, written: &Expr, schema: &Value, input: &Value) ->
     if schema.get("additionalProperties").or(schema.get("patternProperties")).is_some() {
         return Vec::new();
     }
-    let known = || listed.keys().map(String::as_str).chain(HELPERS_KEYS.split(' '));
+    let of_roles = || OVERRIDES.iter().flat_map(|it| [it.option, it.by_role]);
+    let known = || listed.keys().map(String::as_str).chain(of_roles().map(|key| -> &str { key }));
     let is_in_script = |key: &str| {
         let forms = [format!("\"{key}\""), format!("'{key}'"), format!("args.{key}")];
         forms.iter().any(|form| facts.plan.source.text.contains(form))

@@ -5,11 +5,12 @@ mod facts;
 mod fields;
 mod flow;
 mod guards;
+mod input;
 mod meta;
 mod names;
-mod nearest;
 mod nesting;
 mod options;
+mod refusals;
 mod schema;
 mod shape;
 mod workflows;
@@ -17,8 +18,9 @@ mod workflows;
 use std::sync::Arc;
 
 use moonflow_graphs::outline::{Item, Outline, Summary};
-use moonflow_graphs::plan::{Plan, Span};
+use moonflow_graphs::plan::{Dialect, Plan, Span};
 use moonflow_graphs::primitives::Primitive;
+use moonflow_graphs::primitives::restrictions::{Options, Refusal};
 use serde_json::Value;
 
 use crate::diagnostic::{Code, Diagnostic, Finding, locate};
@@ -29,8 +31,12 @@ pub use schema::validator as schema_validator;
 /// What the check needs to know of the world around a workflow.
 pub trait Surroundings {
     fn workflow(&self, reference: Reference) -> SubWorkflow;
-    /// The names of the personas that are not built in.
-    fn personas(&self) -> Vec<String>;
+    /// The options that a persona sets.
+    fn persona(&self, name: &str) -> Result<Options, Refusal>;
+    /// That of the workflow itself.
+    fn dialect(&self) -> Dialect;
+    /// Whether a path, as it is written, lies in the project.
+    fn holds(&self, path: &str) -> bool;
 }
 
 /// How a call of `workflow` names another.
@@ -87,34 +93,47 @@ impl Checked {
 
 /// Compiles and checks a workflow. `name` is what messages call the file.
 pub fn check(name: &str, text: &str, launch: Launch, surroundings: &dyn Surroundings) -> Checked {
-    let Lowered { plan, meta, mut findings } = match crate::translate(name, text) {
+    let Lowered { mut plan, meta, mut findings } = match crate::translate(name, text) {
         Ok(lowered) => lowered,
         Err(diagnostics) => return Checked::refused(diagnostics),
     };
     let compiles = findings.is_empty();
+    plan.dialect = surroundings.dialect();
     let mut input = launch.input.cloned();
     input.iter_mut().for_each(|input| plan.drop_null_options(input));
     let launch = Launch { input: input.as_ref(), ..launch };
     let mut children = workflows::Children::new(surroundings);
     let facts = Facts::of(&plan);
-    names::check(&facts, &mut findings);
+    sure_failures(&facts, surroundings, &mut findings);
     flow::check(&facts, &mut findings);
-    arguments::check(&facts, &mut findings);
-    options::check(&facts, surroundings, &mut findings);
     children.check(&facts, &mut findings);
     if let Some(written) = &meta {
         meta::check(&facts, written, launch.input, &mut findings);
     }
-    fields::check(&facts, &mut findings);
+    findings.extend(launch.input.and_then(|given| input::unread_text(&facts, given)));
     let summary = compiles.then(|| {
-        let mut resolve = |name: &str, is_path| children.plan(name, is_path);
-        let outline = Outline::of(&plan, launch.input, &mut resolve);
+        let outline = Outline::of(&plan, launch.input, &mut children);
+        refusals::check(&plan, &outline, &mut findings);
         findings
             .extend(launch.max_agents.and_then(|limit| too_many_agents(&plan, &outline, limit)));
         outline.summary
     });
     let diagnostics = locate(&plan.source, findings);
     Checked { plan: compiles.then(|| Arc::new(plan)), diagnostics, summary }
+}
+
+/// The checks that hold for a sub-workflow as well.
+fn sure_failures(facts: &Facts, surroundings: &dyn Surroundings, findings: &mut Vec<Finding>) {
+    let guards = guards::Guards::of(facts);
+    names::check(facts, &guards, findings);
+    arguments::check(facts, &guards, surroundings, findings);
+    options::check(facts, surroundings, findings);
+    fields::check(facts, findings);
+}
+
+/// The outline of a plan, with the sub-workflows and personas that a run would find.
+pub fn outline(plan: &Plan, input: Option<&Value>, surroundings: &dyn Surroundings) -> Outline {
+    Outline::of(plan, input, &mut workflows::Children::new(surroundings))
 }
 
 fn too_many_agents(plan: &Plan, outline: &Outline, limit: u32) -> Option<Finding> {

@@ -1,34 +1,37 @@
 //! Names that do not exist, cannot be assigned, or stand for something unsupported.
 
-use moonflow_graphs::plan::{BindingKind, Expr, ExprKind, Form, NodeId, Span, Variable};
-use moonflow_graphs::primitives::{Global, global, global_names};
+use moonflow_graphs::plan::{Argument, BindingKind, Expr, ExprKind, Form, NodeId, Span, Variable};
+use moonflow_graphs::primitives::{Global, global, global_names, is_supported_locale};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::Facts;
 use super::guards::Guards;
-use super::nearest::{did_you_mean, nearest};
 use crate::diagnostic::{Code, Finding, MOST_REPORTED};
 use crate::lower::file::import;
 use crate::parse::BACKTICK_HELP;
+use moonflow_graphs::spelling::{did_you_mean, nearest};
 
 /// The members of `Intl` that the VM has.
 const INTL: &[&str] = &["Collator", "NumberFormat", "DateTimeFormat"];
 /// With `$1` and the like, the members of `RegExp` that recall the latest match.
 const LAST_MATCH: &[&str] = &["input", "lastMatch", "lastParen", "leftContext", "rightContext"];
 
-pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
+pub fn check<'p>(facts: &Facts<'p>, guards: &Guards<'p>, findings: &mut Vec<Finding>) {
     let assigned = facts.assigned.iter().map(|place| place.span).collect();
-    let guards = Guards::of(facts);
     let mut names = Names { facts, guards, assigned, matches: FxHashMap::default() };
     for &(node, expr) in &facts.exprs {
         findings.extend(match &expr.kind {
             ExprKind::Global(name) => names.global(name, expr.span),
             ExprKind::Variable(variable) => names.variable(*variable, node, expr.span),
-            ExprKind::New { callee, .. } => names.function_constructor(callee),
+            ExprKind::New { callee, arguments } => {
+                names.function_constructor(callee).or_else(|| names.locale(callee, arguments))
+            }
             ExprKind::Call(call) => {
                 let template =
                     call.argument(0).and_then(|first| stray_backtick(&call.callee, first));
-                template.or_else(|| names.function_constructor(&call.callee))
+                template
+                    .or_else(|| names.function_constructor(&call.callee))
+                    .or_else(|| names.locale(&call.callee, &call.arguments))
             }
             _ => names.missing_member(expr),
         });
@@ -37,7 +40,7 @@ pub fn check(facts: &Facts, findings: &mut Vec<Finding>) {
 
 struct Names<'f, 'p> {
     facts: &'f Facts<'p>,
-    guards: Guards<'p>,
+    guards: &'f Guards<'p>,
     assigned: FxHashSet<Span>,
     matches: FxHashMap<&'p str, Option<&'p str>>,
 }
@@ -116,13 +119,37 @@ impl<'p> Names<'_, 'p> {
             && span.start < binding.span.start;
         is_early.then(|| {
             let message = format!("`{name}` is used before its declaration, which throws");
-            Code::UsedTooEarly.at(span, message, format!("move line {} above this one", line()))
+            let is_caught = self.guards.shelters(span);
+            let code = if is_caught { Code::MaybeUndeclared } else { Code::UsedTooEarly };
+            code.at(span, message, format!("move line {} above this one", line()))
         })
     }
 
     fn function_constructor(&self, callee: &Expr) -> Option<Finding> {
         (callee.as_global() == Some("Function") && !self.guards.tests("Function"))
             .then(|| self.unsupported(callee.span, "Function(...)", "write the function out"))
+    }
+
+    fn locale(&self, callee: &Expr, arguments: &'p [Argument]) -> Option<Finding> {
+        let (owner, method) = callee.as_field()?;
+        let position = match method {
+            "localeCompare" => 1,
+            _ if method.starts_with("toLocale") || owner.as_global() == Some("Intl") => 0,
+            _ => return None,
+        };
+        let given = &arguments.get(position)?.value;
+        let first = self.facts.items(given).first().copied().unwrap_or(given);
+        let mut names =
+            self.facts.literals.alternatives(first).into_iter().filter_map(Expr::as_str);
+        let name = names.find(|name| !is_supported_locale(name))?;
+        let advice = match method {
+            "toLocaleDateString" | "toLocaleString" | "DateTimeFormat" => {
+                "use `\"en-US\"`, or `date.toISOString().slice(0, 10)` for a date such as 2030-12-31"
+            }
+            _ => "use `\"en-US\"`, which is the only locale",
+        };
+        let message = format!("the locale `{name}` is not supported");
+        Some(Finding { message, ..self.unsupported(given.span, name, advice) })
     }
 
     fn missing_member(&self, expr: &Expr) -> Option<Finding> {

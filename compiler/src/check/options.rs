@@ -1,26 +1,23 @@
 //! The options that are passed to primitives.
 
-use std::cell::OnceCell;
-use std::collections::BTreeSet;
-
 use moonflow_graphs::plan::{Expr, ExprKind, Property, Span};
-use moonflow_graphs::primitives::{
-    EFFORTS, GENERAL_PERSONA, OptionSpec, OptionType, Primitive, READ_ONLY_PERSONAS, tools,
-};
+use moonflow_graphs::primitives::restrictions::translate;
+use moonflow_graphs::primitives::{BACKENDS, EFFORTS, OptionSpec, OptionType, Primitive, tools};
+use moonflow_graphs::spelling::{did_you_mean, nearest, suggest};
 use rustc_hash::FxHashSet;
+use serde_json::Value;
 
 use super::facts::{Facts, role_defaults};
-use super::nearest::{did_you_mean, nearest, slips, suggest};
 use super::{Surroundings, schema};
 use crate::diagnostic::{Code, Finding};
-use crate::literal::Field;
+use crate::literal::{Field, Gaps};
+
+/// Options that take a value of any type.
+const LENIENT: &[&str] =
+    &["label", "name", "phase", "session", "concurrency", "settle", "throwOnError"];
 
 /// What other tools call an option, and its name here.
 const ELSEWHERE: &[(&str, &str)] = &[
-    ("allowedTools", "tools"),
-    ("disallowedTools", "excludeTools"),
-    ("worktree", "isolation"),
-    ("persona", "agentType"),
     ("thinkingLevel", "effort"),
     ("reasoningEffort", "effort"),
     ("outputSchema", "schema"),
@@ -36,8 +33,7 @@ const REQUEST_INIT: &[&str] = &[
 ];
 
 pub fn check(facts: &Facts, surroundings: &dyn Surroundings, findings: &mut Vec<Finding>) {
-    let (personas, seen) = Default::default();
-    let mut options = Options { facts, surroundings, personas, seen, findings };
+    let mut options = Options { facts, surroundings, seen: FxHashSet::default(), findings };
     for (_, primitive, call) in facts.effects() {
         if let Some(object) = facts.options(primitive, call) {
             let others = if primitive == Primitive::Fetch { REQUEST_INIT } else { &[] };
@@ -57,7 +53,6 @@ pub fn check(facts: &Facts, surroundings: &dyn Surroundings, findings: &mut Vec<
 struct Options<'f, 'p> {
     facts: &'f Facts<'p>,
     surroundings: &'f dyn Surroundings,
-    personas: OnceCell<Vec<String>>,
     /// Objects and schemas are often shared, and each is checked once.
     seen: FxHashSet<(Span, Option<Primitive>)>,
     findings: &'f mut Vec<Finding>,
@@ -82,9 +77,11 @@ impl<'p> Options<'_, 'p> {
                             continue;
                         };
                         let field = Field { name, name_span: *key_span, value };
+                        let is_restriction = self.restriction(primitive, field, &given);
                         match primitive.option(name) {
-                            Some(option) => self.value(option, value, &given),
-                            None => self.unknown(primitive, field, &given),
+                            Some(option) => self.value(primitive, option, value, &given),
+                            None if is_restriction => {}
+                            None => self.unknown(primitive, field),
                         }
                     }
                     Property::Spread(inner) => {
@@ -99,21 +96,36 @@ impl<'p> Options<'_, 'p> {
         }
     }
 
-    fn unknown(&mut self, primitive: Primitive, field: Field<'p>, given: &[&str]) {
+    /// Reports a restriction that cannot be obeyed. Says whether the field is one at all.
+    fn restriction(&mut self, primitive: Primitive, field: Field<'p>, given: &[&str]) -> bool {
+        let own = primitive.option(field.name);
+        if own.is_some_and(|option| !option.restricts_access) {
+            return false;
+        }
+        let literals = &self.facts.literals;
+        let mut is_restriction = false;
+        for value in literals.alternatives(field.value) {
+            let json = literals.json(value, &Gaps::Omit(&Default::default())).ok();
+            match translate(primitive, field.name, json.as_ref()) {
+                Ok(meant) => is_restriction |= meant.is_some(),
+                Err(refusal) if refusal.meant.is_some_and(|it| given.contains(&it)) => {}
+                Err(refusal) => {
+                    let span = if own.is_some() { value.span } else { field.name_span };
+                    self.findings.push(Code::MisspeltRestriction.at(
+                        span,
+                        refusal.message,
+                        refusal.help,
+                    ));
+                    return true;
+                }
+            }
+        }
+        is_restriction
+    }
+
+    fn unknown(&mut self, primitive: Primitive, field: Field<'p>) {
         let name = field.name;
         let near = nearest(name, primitive.options().map(|option| option.name));
-        let restriction = near.and_then(|near| primitive.option(near)).filter(|option| {
-            option.restricts_access && !given.contains(&option.name) && self.is_slip(field, option)
-        });
-        if let Some(meant) = restriction {
-            let message = format!("unknown option `{name}`, so this call is not restricted");
-            let help = did_you_mean(meant.name);
-            return self.findings.push(Code::MisspeltRestriction.at(
-                field.name_span,
-                message,
-                help,
-            ));
-        }
         let renamed = ELSEWHERE
             .iter()
             .find(|(other, here)| *other == name && primitive.option(here).is_some());
@@ -123,26 +135,21 @@ impl<'p> Options<'_, 'p> {
         self.findings.push(Code::UnknownOption.at(field.name_span, message, help));
     }
 
-    /// Whether a near miss can only have meant this option. Other runtimes' `key` is not `keys`.
-    fn is_slip(&self, field: Field<'p>, option: &OptionSpec) -> bool {
-        let most = if option.name.len() > 8 { 2 } else { 1 };
-        let value = self.facts.literals.resolve(field.value);
-        let is_variable_name = |text: &str| !text.contains(|c: char| c.is_lowercase() || c == '-');
-        let fits = match (option.name, &value.kind) {
-            ("keys", ExprKind::Array(_)) | ("env", ExprKind::Object(_)) => true,
-            ("keys", _) => value.as_str().is_some_and(is_variable_name),
-            ("env", _) => false,
-            (_, ExprKind::Number(_)) => false,
-            _ => true,
-        };
-        fits && slips(field.name, option.name).is_some_and(|edits| edits <= most)
-    }
-
-    fn value(&mut self, option: &OptionSpec, value: &'p Expr, given: &[&str]) {
+    fn value(
+        &mut self,
+        primitive: Primitive,
+        option: &OptionSpec,
+        value: &'p Expr,
+        given: &[&str],
+    ) {
         let literals = &self.facts.literals;
         let has_own_tools = given.contains(&"extensions") || given.contains(&"includeExtensions");
         for value in literals.alternatives(value) {
+            if matches!(primitive, Primitive::Agent | Primitive::Agents | Primitive::Bash) {
+                self.findings.extend(wrong_type(option, value));
+            }
             match (option.kind, option.name) {
+                (_, "sandbox") => {}
                 (OptionType::Schema, _) if self.seen.insert((value.span, None)) => {
                     self.findings.extend(schema::check(literals, value));
                 }
@@ -150,11 +157,12 @@ impl<'p> Options<'_, 'p> {
                     self.findings.extend(choice(name, choices, value))
                 }
                 (_, "agentType") => self.persona(value),
-                (_, "tools" | "excludeTools")
+                (_, "tools" | "allowedTools" | "excludeTools" | "disallowedTools")
                     if !has_own_tools && self.seen.insert((value.span, None)) =>
                 {
                     let tools = self.facts.items(value).into_iter().map(|it| literals.resolve(it));
-                    self.findings.extend(tools.filter_map(tool));
+                    let is_reported = self.findings.last().is_some_and(|it| it.span == value.span);
+                    self.findings.extend(tools.filter(|_| !is_reported).filter_map(tool));
                 }
                 _ => {}
             }
@@ -165,33 +173,55 @@ impl<'p> Options<'_, 'p> {
         let Some(name) = value.as_str().map(str::trim).filter(|name| !name.is_empty()) else {
             return;
         };
-        let built_in = READ_ONLY_PERSONAS.iter().copied().chain([GENERAL_PERSONA]);
-        if built_in.clone().any(|known| known.eq_ignore_ascii_case(name)) {
-            return;
-        }
-        let saved = self.personas.get_or_init(|| self.surroundings.personas());
-        if !saved.iter().any(|known| known == name) {
-            let known: BTreeSet<_> = saved.iter().map(String::as_str).chain(built_in).collect();
-            let help = suggest(name, known);
-            self.findings.push(Code::UnknownPersona.at(
-                value.span,
-                format!("there is no persona `{name}`"),
-                help,
-            ));
+        if let Err(refusal) = self.surroundings.persona(name) {
+            self.findings.push(Code::UnknownPersona.at(value.span, refusal.message, refusal.help));
         }
     }
 }
 
+fn wrong_type(option: &OptionSpec, value: &Expr) -> Option<Finding> {
+    use OptionType as Type;
+    let fits = match (&value.kind, option.kind) {
+        (_, Type::Schema | Type::Signal | Type::Other(_)) => true,
+        (ExprKind::String(_), kind) => {
+            matches!(kind, Type::String | Type::OneOf(_)) || value.as_str() == Some("")
+        }
+        (ExprKind::Number(_), kind) => kind == Type::Number,
+        (ExprKind::Boolean(_), kind) => kind == Type::Boolean,
+        (ExprKind::Array(_), kind) => kind == Type::Strings,
+        (ExprKind::Object(_), kind) => kind == Type::Variables,
+        _ => true,
+    };
+    let name = option.name;
+    if fits || LENIENT.contains(&name) || ["sandbox", "readOnly"].contains(&name) {
+        return None;
+    }
+    let help = match (option.kind, value.as_str()) {
+        (Type::Strings, Some(text)) => {
+            format!("write `{}`", Value::from_iter(text.split(',').map(str::trim)))
+        }
+        (kind, _) => format!("give a value of the type `{}`", kind.typescript()),
+    };
+    Some(Code::InvalidOption.at(value.span, format!("`{name}` cannot take this value"), help))
+}
+
 fn choice(option: &str, choices: &[&str], value: &Expr) -> Option<Finding> {
     let written = value.as_str().filter(|text| !text.is_empty() && !choices.contains(text))?;
-    let code = if choices == EFFORTS { Code::InvalidEffort } else { Code::UnknownValue };
+    let code = match option {
+        _ if choices == EFFORTS => Code::InvalidEffort,
+        _ if choices == BACKENDS && written.starts_with("acp:") => return None,
+        "backend" | "isolation" => Code::InvalidOption,
+        _ => Code::UnknownValue,
+    };
     let message = format!("`{written}` is not a valid `{option}`");
     Some(code.at(value.span, message, suggest(written, choices.iter().copied())))
 }
 
 fn tool(value: &Expr) -> Option<Finding> {
-    let name =
-        value.as_str().filter(|name| !tools::is_built_in(name) && !name.starts_with("mcp__"))?;
+    let name = value.as_str()?.split('(').next()?;
+    if tools::is_built_in(name) || name.starts_with("mcp__") || name.contains('*') {
+        return None;
+    }
     let message = format!("`{name}` is not a built-in tool");
     Some(Code::UnknownTool.at(value.span, message, suggest(name, tools::names())))
 }

@@ -8,9 +8,9 @@ use moonflow_graphs::plan::Expr;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::nearest::suggest;
 use crate::diagnostic::{Code, Finding};
 use crate::literal::{Gaps, Literals};
+use moonflow_graphs::spelling::suggest;
 
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 

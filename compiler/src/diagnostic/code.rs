@@ -42,16 +42,19 @@ pub enum Code {
     InvalidEffort,
     MisspeltRestriction,
     InvalidInput,
+    InvalidOption,
+    RefusedCall,
+    UsedTooEarly,
+    PromiseForFunction,
 
     MaybeUndeclared,
-    UsedTooEarly,
+    UnreadText,
     UnknownOption,
     UnknownInput,
     UnknownValue,
     UnknownTool,
     UnknownPersona,
     NotAwaited,
-    PromiseForFunction,
     UnknownField,
     ResultAsText,
     UnlistedPhase,
@@ -60,6 +63,7 @@ pub enum Code {
     TooManyAgents,
 
     MayNestWorkflow,
+    Shadowed,
 }
 
 impl Code {
@@ -70,13 +74,13 @@ impl Code {
             | MetaNotLiteral | MissingReturn | Undeclared | ConstantAssigned | StrayBacktick
             | MissingWorkflow | BrokenWorkflow | RecursiveWorkflow | NestedWorkflow
             | InvalidArgument | InvalidSchema | InvalidEffort | MisspeltRestriction
-            | InvalidInput => Severity::Error,
-            MaybeUndeclared | UsedTooEarly | UnknownOption | UnknownInput | UnknownValue
-            | UnknownTool | UnknownPersona | NotAwaited | PromiseForFunction | UnknownField
-            | ResultAsText | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => {
-                Severity::Warning
+            | InvalidInput | InvalidOption | RefusedCall | UsedTooEarly | PromiseForFunction => {
+                Severity::Error
             }
-            MayNestWorkflow => Severity::Note,
+            MaybeUndeclared | UnreadText | UnknownOption | UnknownInput | UnknownValue
+            | UnknownTool | UnknownPersona | NotAwaited | UnknownField | ResultAsText
+            | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => Severity::Warning,
+            MayNestWorkflow | Shadowed => Severity::Note,
         }
     }
 

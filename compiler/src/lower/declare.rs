@@ -34,9 +34,9 @@ fn declarations<'a>(statement: &'a ast::Stmt, found: &mut impl FnMut(&'a ast::Va
         Stmt::Switch(switch) => {
             switch.cases.iter().flat_map(|case| &case.cons).for_each(|s| declarations(s, found));
         }
-        Stmt::Try(attempt) => {
-            let catch = attempt.handler.iter().map(|handler| &handler.body);
-            let blocks = [&attempt.block].into_iter().chain(catch).chain(&attempt.finalizer);
+        Stmt::Try(tried) => {
+            let catch = tried.handler.iter().map(|handler| &handler.body);
+            let blocks = [&tried.block].into_iter().chain(catch).chain(&tried.finalizer);
             blocks.flat_map(|block| &block.stmts).for_each(|s| declarations(s, found));
         }
         Stmt::For(ast::ForStmt { init, body, .. }) => {

@@ -16,6 +16,22 @@ pub fn import(span: Span) -> Finding {
     Code::Import.at(span, "a workflow cannot import modules", help)
 }
 
+fn import_of(module: &str, span: Span) -> Finding {
+    let name = module.trim_start_matches("node:").split('/').next().unwrap_or_default();
+    let instead = match name {
+        "fs" => {
+            "use `await readFile(path)`, `await writeFile(path, text)` and `await listFiles(dir)`"
+        }
+        "child_process" | "execa" => "use `const { stdout } = await bash(command)`",
+        "path" => "join paths with a template, as in `${dir}/${file}`",
+        "crypto" | "url" | "buffer" => "use the globals `crypto`, `URL` and `Buffer`",
+        "zod" => "write each `schema` as a JSON Schema object",
+        "." | ".." => "copy that code in, or run it with `await workflow({ scriptPath })`",
+        _ => "use `agent`, `parallel` and the other primitives as globals; copy in other code",
+    };
+    Finding { help: format!("delete this line, and {instead}"), ..import(span) }
+}
+
 fn other_export(span: Span) -> Finding {
     let message = "a workflow can export only `meta` and one default";
     Code::Export.at(span, message, "remove this `export`")
@@ -163,7 +179,9 @@ impl<'a> Lowerer<'a> {
     ) {
         let span = span_of(item);
         let exported = match item {
-            ast::ModuleDecl::Import(_) => return self.findings.push(import(span)),
+            ast::ModuleDecl::Import(import) => {
+                return self.findings.push(import_of(&import.src.value.to_string_lossy(), span));
+            }
             ast::ModuleDecl::ExportDecl(export) => return self.named_export(at, export, exports),
             ast::ModuleDecl::ExportDefaultDecl(export) => self.default_declaration(at, export),
             ast::ModuleDecl::ExportDefaultExpr(ast::ExportDefaultExpr { expr, .. }) => {

@@ -56,7 +56,8 @@ pub fn lower(source: &Source, module: &ast::Module) -> Result<Lowered, Vec<Findi
         meta_json(written, source).map_err(|finding| findings.push(finding)).ok()
     });
     let (source, entry, bindings) = (source.clone(), context.entry, names.bindings);
-    let plan = Plan { source, form, entry, meta, graph, functions, bindings };
+    let plan =
+        Plan { source, form, dialect: Default::default(), entry, meta, graph, functions, bindings };
     Ok(Lowered { plan, meta: written_meta, findings })
 }
 

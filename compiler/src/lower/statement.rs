@@ -108,7 +108,7 @@ impl<'a> Lowerer<'a> {
                 branch.alt.iter().for_each(|other| self.substatement(node, Edge::Else, other));
                 Step::Branch(test)
             }
-            Stmt::Try(attempt) => self.attempt(node, attempt),
+            Stmt::Try(tried) => self.try_statement(node, tried),
             Stmt::Break(jump) => {
                 let accepts = |kind| jump.label.is_some() || kind != TargetKind::Block;
                 self.jump(span, jump.label.as_ref(), accepts, Step::Break)
@@ -158,9 +158,9 @@ impl<'a> Lowerer<'a> {
         });
     }
 
-    fn attempt(&mut self, node: NodeId, attempt: &'a ast::TryStmt) -> Step {
-        self.block(&mut Cursor::new(node, Edge::Body), &attempt.block);
-        let catch = attempt.handler.as_ref().map(|handler| {
+    fn try_statement(&mut self, node: NodeId, tried: &'a ast::TryStmt) -> Step {
+        self.block(&mut Cursor::new(node, Edge::Body), &tried.block);
+        let catch = tried.handler.as_ref().map(|handler| {
             let is_name = handler.param.as_ref().is_some_and(ast::Pat::is_ident);
             self.names.open(if is_name { ScopeKind::CatchName } else { ScopeKind::Block });
             let parameter = handler.param.as_ref().map(|parameter| {
@@ -171,7 +171,7 @@ impl<'a> Lowerer<'a> {
             self.block(&mut Cursor::new(node, Edge::Catch), &handler.body);
             Catch { scope: self.names.close(), parameter }
         });
-        if let Some(finally) = &attempt.finalizer {
+        if let Some(finally) = &tried.finalizer {
             self.block(&mut Cursor::new(node, Edge::Finally), finally);
         }
         Step::Try { catch }

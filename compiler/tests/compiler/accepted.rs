@@ -64,7 +64,7 @@ fn real_habits_draw_no_diagnostic() {
 
 #[test]
 fn other_runtimes_options_only_warn() {
-    let names = "tier name key thinkingLevel contextMode inheritMainRules worktree adapter";
+    let names = "name key thinkingLevel contextMode inheritMainRules worktree adapter";
     for name in names.split(' ') {
         for value in ["'small'", "true", "args.value"] {
             let checked = check(&format!("return await agent('a', {{ {name}: {value} }});"));

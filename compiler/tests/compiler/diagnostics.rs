@@ -9,7 +9,7 @@ use crate::{check, rendered};
 #[rustfmt::skip]
 fn examples(code: Code) -> &'static [&'static str] {
     match code {
-        Code::Unreadable | Code::TooLarge | Code::TooDeep | Code::UnknownInput => &[],
+        Code::Unreadable | Code::TooLarge | Code::TooDeep | Code::UnknownInput | Code::UnreadText | Code::Shadowed => &[],
         Code::Syntax => &[
             "const topic: string = args.topic;\nreturn topic;",
             "function ask(question: string): Promise<string> {}\nreturn 1;",
@@ -38,6 +38,7 @@ fn examples(code: Code) -> &'static [&'static str] {
             "return [new Proxy({}, {}), BigInt(1), 2n, new Uint32Array(1)];",
             "return process.env.HOME;",
             "return new Intl.Segmenter();",
+            "return [new Date().toLocaleDateString('sv-SE'), 'a'.localeCompare('b', 'de'), new Intl.NumberFormat(['fr'])];",
             "return /(a)/.test(args) && RegExp.$1;",
             "with (args) { log(1); }\nreturn 1;",
             "@logged class A {}\nreturn 1;",
@@ -77,7 +78,7 @@ fn examples(code: Code) -> &'static [&'static str] {
         ],
         Code::StrayBacktick => &["return await agent(`Read `.env` and report`);"],
         Code::MissingWorkflow => &["return await workflow('laef');", "return await workflow({ scriptPath: 'gone.js' });"],
-        Code::BrokenWorkflow => &["return await workflow('broken');"],
+        Code::BrokenWorkflow => &["return await workflow('broken');", "return await workflow('mistaken');"],
         Code::RecursiveWorkflow => &["return await workflow('main');"],
         Code::NestedWorkflow => &["return await workflow('always');", "return await workflow('always-in-helper');"],
         Code::InvalidSchema => &[
@@ -98,6 +99,10 @@ fn examples(code: Code) -> &'static [&'static str] {
             "return await agents(args.files.map(file => ({ prompt: file, tool: 'read' })));",
             "export default ctx => ctx.agent('a', { agentTpye: 'explore' });",
             "return await agent('a', role('judge', { Tools: [] }));",
+            "return await agent('a', { disalowedTools: ['Bash'], sandbox: 'readnly', permissions: {} });",
+            "return await agent('a', { excludeTools: ['bsh'] });",
+            "return await bash('make', { netwrok: false });",
+            "export const meta = { defaultSandbox: 'read-only' };\nreturn 1;",
         ],
         Code::InvalidInput => &[
             "export const meta = { input: { anyOf: [{ required: ['question'] }, { required: ['q'] }] } };\nreturn 1;",
@@ -110,12 +115,24 @@ fn examples(code: Code) -> &'static [&'static str] {
         Code::UsedTooEarly => &["const first = typeof args;\nconst args = {};\nreturn first;"],
         Code::UnknownOption => &[
             "return await agent('a', { modle: 'haiku' });",
-            "return await agent('a', { key: 'review-1', allowedTools: ['read'], contextMode: 'fresh' });",
+            "return await agent('a', { key: 'review-1', contextMode: 'fresh' });",
             "return await bash('ls', { timeout: 5 });",
         ],
-        Code::UnknownValue => &["return await agent('a', { isolation: 'worktre' });"],
+        Code::UnknownValue => &["return await agent('a', { tier: 'chep' });"],
+        Code::InvalidOption => &[
+            "return await agent('a', { isolation: 'worktre', backend: 'clade' });",
+            "return await agent('a', { tools: 'read, grep', timeoutMs: '5m' });",
+        ],
+        Code::RefusedCall => &[
+            "return await agent('a', { agentType: 'auditer' });",
+            "const ask = (type) => agent('a', { agentType: `kit:${type}` });\ntry { return await ask('analyst'); } catch { return null; }",
+            "const ask = (options) => agent('a', options);\nreturn await ask({ tool: ['read'] });",
+        ],
         Code::UnknownTool => &["return await agent('a', { tools: ['raed', 'browser'] });"],
-        Code::UnknownPersona => &["return await agent('a', { agentType: 'auditer' });"],
+        Code::UnknownPersona => &[
+            "try { return await agent('a', { agentType: 'auditer' }); } catch { return await agent('a'); }",
+            "return await agent('a', { agentType: 'auditer' }).catch(() => agent('a'));",
+        ],
         Code::NotAwaited => &[
             "const result = bash('ls');\nreturn result.stdout;",
             "return await agent('a').trim();",
@@ -136,6 +153,7 @@ fn examples(code: Code) -> &'static [&'static str] {
             "const lines = ['a', 'b'];\nreturn await agent(lines);",
             "return await parallel(() => agent('a'), () => agent('b'));",
             "return await pipeline(args.files, [file => agent(file)]);",
+            "await writeArtifact('../notes.md', 'a');\nawait writeFile('/tmp/notes.json', {});\nreturn 1;",
         ],
         Code::ResultAsText => &[
             "const all = await agents(['a']);\nreturn await agent(`Merge ${all[0]} and ${all.join()}`);",

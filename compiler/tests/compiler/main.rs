@@ -8,6 +8,8 @@ mod lowering;
 use std::sync::Arc;
 
 use moonflow_compiler::{Checked, Launch, Reference, SubWorkflow, Surroundings, compile};
+use moonflow_graphs::plan::Dialect;
+use moonflow_graphs::primitives::restrictions::{Options, Refusal};
 
 /// A project with a few sub-workflows and one persona. The workflow under test is `main`.
 struct Project;
@@ -19,6 +21,7 @@ impl Surroundings for Project {
             "main" => return SubWorkflow::Caller,
             "leaf" | "lib/leaf.js" => "return await agent('a');",
             "broken" => "\nreturn (;",
+            "mistaken" => "log(1);\nreturn await agnet('a');",
             "always" => "log('a');\nreturn await workflow('leaf');",
             "always-in-helper" => "const go = () => workflow('leaf');\nexport default () => go();",
             "sometimes" => "if (!args.deep) return 1;\nreturn await workflow('leaf');",
@@ -29,8 +32,20 @@ impl Surroundings for Project {
         compiled.map_or_else(SubWorkflow::Broken, SubWorkflow::Found)
     }
 
-    fn personas(&self) -> Vec<String> {
-        vec!["auditor".to_owned()]
+    fn persona(&self, name: &str) -> Result<Options, Refusal> {
+        if ["auditor", "explore", "general-purpose", "plan"].contains(&&*name.to_lowercase()) {
+            return Ok(Options::new());
+        }
+        let (message, help) = (format!("there is no persona `{name}`"), "use `auditor`".into());
+        Err(Refusal { message, help, meant: None })
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Pi
+    }
+
+    fn holds(&self, path: &str) -> bool {
+        !path.starts_with('/')
     }
 }
 

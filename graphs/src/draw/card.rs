@@ -119,6 +119,7 @@ impl<'a> Cards<'a> {
             .map(|it| if it.is_empty() { "JSON".into() } else { format!("{{{}}}", it.join(", ")) });
         let gives = match (&item.result, shape) {
             (Some(name), Some(shape)) => Some(format!("gives {name}: {shape}")),
+            _ if self.outline.is_brief => None,
             (name, shape) => name.clone().or(shape).map(|it| format!("gives {it}")),
         };
         uses.into_iter().chain(gives).reduce(|uses, gives| format!("{uses} → {gives}"))
@@ -202,6 +203,10 @@ fn group_card(item: &Item) -> Card {
             ..Card::control("⇶", format!("pipeline, {over}"))
         },
         Kind::Try => Card::control("⊡", "try"),
+        Kind::More { agents } => {
+            let noun = if *agents == 1 { "agent call" } else { "agent calls" };
+            Card { tone: Tone::Muted, ..Card::control("⋮", format!("{agents} more {noun}")) }
+        }
         Kind::Call { name } => Card::control("ƒ", format!("{name}()")),
         Kind::Recursion { name } => {
             Card::control("↺", format!("{name}() again, with new arguments"))
@@ -288,6 +293,7 @@ fn effect_card(effect: &Effect) -> Card {
             .then(|| "its steps are known only at run time".to_owned()),
         effect.is_alias.then(|| "called through an alias".to_owned()),
         effect.helper.as_ref().map(|helper| format!("in {helper}()")),
+        effect.repeats.as_ref().map(times),
     ];
     card.facts.extend(notes.into_iter().flatten());
     card

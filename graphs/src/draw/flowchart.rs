@@ -127,7 +127,9 @@ impl Builder<'_> {
     fn item(&mut self, item: &Item, ends: Vec<LooseEnd>) -> Vec<LooseEnd> {
         self.connect(ends, item.id);
         match item.kind {
-            Kind::Effect(_) | Kind::Recursion { .. } => self.node(item, Form::Step),
+            Kind::Effect(_) | Kind::Recursion { .. } | Kind::More { .. } => {
+                self.node(item, Form::Step)
+            }
             Kind::Phase { .. } => self.node(item, Form::Phase),
             Kind::Branch => return self.branch(item),
             Kind::Exit { how, target, .. } => {
@@ -168,7 +170,7 @@ impl Builder<'_> {
                     )
                 })
             }
-            (Kind::Try, lanes) => self.attempt(item, lanes),
+            (Kind::Try, lanes) => self.try_statement(item, lanes),
             (_, []) => start(String::new()),
             (_, [only]) => self.sequence(&only.items, start(String::new())),
             (_, lanes) => lanes
@@ -193,7 +195,7 @@ impl Builder<'_> {
         ends
     }
 
-    fn attempt(&mut self, item: &Item, lanes: &[Lane]) -> Vec<LooseEnd> {
+    fn try_statement(&mut self, item: &Item, lanes: &[Lane]) -> Vec<LooseEnd> {
         lanes.iter().fold(Vec::new(), |mut ends, lane| match lane.title.as_str() {
             "finally" => self.sequence(&lane.items, ends),
             title => {

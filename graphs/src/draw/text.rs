@@ -42,9 +42,33 @@ impl fmt::Display for Picture {
 
 /// No line is wider than `columns`, or than 20 if that is less.
 pub fn text(outline: &Outline, overlay: Option<&Overlay>, columns: usize) -> Picture {
+    if !outline.is_brief {
+        return drawn(outline, overlay, columns, Layout::Full);
+    }
+    let roomy = drawn(outline, overlay, columns, Layout::TwoLines);
+    if roomy.is_long() { drawn(outline, overlay, columns, Layout::OneLine) } else { roomy }
+}
+
+impl Picture {
+    /// Whether it is too long to take in. That of a brief outline never is.
+    pub fn is_long(&self) -> bool {
+        self.lines.len() > 100
+    }
+}
+
+/// How many lines an item may take.
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    Full,
+    TwoLines,
+    OneLine,
+}
+
+fn drawn(outline: &Outline, overlay: Option<&Overlay>, columns: usize, layout: Layout) -> Picture {
     let last_line = outline.all().map(|item| item.line).max().unwrap_or(0);
     let mut pen = Pen {
         cards: Cards::new(outline, overlay),
+        layout,
         columns: columns.max(20),
         gutter: last_line.to_string().len().max(4),
         rails: Vec::new(),
@@ -59,6 +83,7 @@ pub fn text(outline: &Outline, overlay: Option<&Overlay>, columns: usize) -> Pic
 
 struct Pen<'a> {
     cards: Cards<'a>,
+    layout: Layout,
     columns: usize,
     /// The width of the column of line numbers.
     gutter: usize,
@@ -80,14 +105,26 @@ impl Pen<'_> {
         self.lines.push(Line { item: None, spans });
     }
 
+    /// Wraps a text, or in a brief drawing cuts it to so many lines.
+    fn lines_of(&self, text: &str, columns: usize, most: usize) -> Vec<String> {
+        let mut lines: Vec<_> = wrap(text, columns).map(str::to_owned).collect();
+        if self.layout != Layout::Full && lines.len() > most {
+            let rest = lines.split_off(most - 1).join(" ");
+            lines.push(fit(&rest, columns));
+        }
+        lines
+    }
+
     fn heading(&mut self, outline: &Outline) {
         self.plain_line(vec![span(Tone::Heading, excerpt(&outline.name, self.columns))]);
         let description = excerpt(outline.description.as_deref().unwrap_or_default(), 600);
-        wrap(&description, self.columns)
-            .for_each(|line| self.plain_line(vec![span(Tone::Plain, line)]));
+        for line in self.lines_of(&description, self.columns, 2) {
+            self.plain_line(vec![span(Tone::Plain, line)]);
+        }
         self.plain_line(Vec::new());
         for (mut heading, text) in self.cards.rows() {
-            for line in wrap(&text, self.columns - 8) {
+            let most = if heading == "access" { 5 } else { 2 };
+            for line in self.lines_of(&text, self.columns - 8, most) {
                 let heading = format!("{:<8}", std::mem::take(&mut heading));
                 self.plain_line(vec![span(Tone::Muted, heading), span(Tone::Plain, line)]);
             }
@@ -139,7 +176,11 @@ impl Pen<'_> {
     }
 
     fn phase(&mut self, item: &Item, card: &Card) {
-        if self.rails.is_empty() && self.lines.last().is_some_and(|line| line.item.is_some()) {
+        let has_room = self.layout != Layout::OneLine;
+        if has_room
+            && self.rails.is_empty()
+            && self.lines.last().is_some_and(|line| line.item.is_some())
+        {
             self.plain_line(Vec::new());
         }
         let title = fit(&format!("━━ {}", card.title), self.room());
@@ -149,7 +190,8 @@ impl Pen<'_> {
             spans.push(span(Tone::Plain, format!(": {detail}")));
         }
         self.line(item, true, spans);
-        for line in wrap(below.unwrap_or_default(), self.room() - INDENT) {
+        let below = below.filter(|_| has_room).unwrap_or_default();
+        for line in self.lines_of(below, self.room() - INDENT, 1) {
             self.line(item, false, vec![span(Tone::Plain, format!("{:INDENT$}{line}", ""))]);
         }
     }
@@ -181,7 +223,7 @@ impl Pen<'_> {
         self.rails.push(if is_last { "   " } else { "│  " });
         let card = lane_card(item, lane);
         let heading = one_line(&format!("{} {}", card.title, card.facts().unwrap_or_default()));
-        for line in wrap(&heading, self.room()) {
+        for line in self.lines_of(&heading, self.room(), 1) {
             self.line(item, false, vec![span(Tone::Control, line)]);
         }
         self.contents(item, lane);
@@ -195,7 +237,38 @@ impl Pen<'_> {
         self.sequence(&lane.items);
     }
 
+    fn brief_card(&mut self, item: &Item, card: &Card) {
+        let quote = card.quote.clone().filter(|_| item.kind != Kind::Race);
+        let (beside, below) = match self.layout {
+            Layout::OneLine => (quote, None),
+            _ => (None, quote),
+        };
+        let parts = [
+            Some((card.tone, format!("{} {}", card.glyph, card.title))),
+            card.outcome.clone(),
+            card.facts().map(|facts| (Tone::Plain, facts)),
+            beside.map(|quote| (Tone::Muted, quote)),
+        ];
+        let (mut spans, mut room) = (Vec::new(), self.room());
+        for (tone, text) in parts.into_iter().flatten() {
+            let gap = if spans.is_empty() { "" } else { "  " };
+            let text = fit(&format!("{gap}{text}"), room);
+            room = if text.ends_with('…') { 0 } else { room.saturating_sub(width(&text)) };
+            spans.push(span(tone, text));
+        }
+        let is_new = self.numbered.insert(item.id);
+        self.line(item, is_new, spans);
+        if let Some(quote) = below {
+            let lead = if item.lanes.is_empty() { "  " } else { "│ " };
+            let text = fit(&format!("{lead}{quote}"), self.room());
+            self.line(item, false, vec![span(Tone::Muted, text)]);
+        }
+    }
+
     fn card(&mut self, item: &Item, card: &Card) {
+        if self.layout != Layout::Full {
+            return self.brief_card(item, card);
+        }
         let room = self.room() - 2;
         // A group's result reads best beside its title.
         let is_group = !item.lanes.is_empty();

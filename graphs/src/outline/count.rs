@@ -18,7 +18,7 @@ const THROW: Way = Some((Exit::Throw, None));
 struct Paths(Vec<(Way, Amount)>);
 
 pub fn agents(items: &[Item]) -> Amount {
-    sequence(items).outcome()
+    sequence(items).of_function()
 }
 
 impl Paths {
@@ -55,8 +55,7 @@ impl Paths {
         amounts.reduce(|a, b| a.or(&b)).unwrap_or_else(|| Amount::exactly(0))
     }
 
-    /// Of a whole function.
-    fn outcome(&self) -> Amount {
+    fn of_function(&self) -> Amount {
         self.over(|way| way != THROW).up_to(&self.over(|_| true))
     }
 
@@ -99,12 +98,12 @@ fn of(item: &Item) -> Paths {
             paths
         }
         Kind::Loop => repeat(&item.lanes[0], item.node),
-        Kind::Try => attempt(&item.lanes),
+        Kind::Try => try_statement(&item.lanes),
         Kind::Block => sequence(&item.lanes[0].items).catching(Exit::Break, item.node),
         Kind::Phase { .. } | Kind::Recursion { .. } | Kind::Parallel | Kind::Pipeline { .. } => {
             Paths::through(total())
         }
-        Kind::Call { .. } | Kind::Workflow { .. } | Kind::Unfollowed { .. } => {
+        Kind::Call { .. } | Kind::Workflow { .. } | Kind::Unfollowed { .. } | Kind::More { .. } => {
             Paths::through(total())
         }
     }
@@ -136,7 +135,7 @@ fn repeat(lane: &Lane, node: NodeId) -> Paths {
     paths.catching(Exit::Break, node)
 }
 
-fn attempt(lanes: &[Lane]) -> Paths {
+fn try_statement(lanes: &[Lane]) -> Paths {
     let [body, catch, finally] = lanes else { return Paths::through(Amount::any()) };
     let mut tried = sequence(&body.items);
     if !catch.times.is(0) {

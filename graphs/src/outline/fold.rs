@@ -30,7 +30,9 @@ fn simplify(mut item: Item, folded: &mut Vec<Item>) {
         Kind::Effect(_) | Kind::Phase { .. } | Kind::Exit { .. } | Kind::Recursion { .. } => {
             return folded.push(item);
         }
-        Kind::Unfollowed { .. } | Kind::Workflow { .. } => return folded.push(item),
+        Kind::Unfollowed { .. } | Kind::Workflow { .. } | Kind::More { .. } => {
+            return folded.push(item);
+        }
         Kind::Call { .. } => return call(item, folded),
         Kind::Block => {
             drop_last(&mut item.lanes[0].items, Exit::Break, Some(item.node));
@@ -157,7 +159,7 @@ fn drop_idle_lanes(lanes: &mut Vec<Lane>) {
 }
 
 /// Also drops the data edges that point backwards, unless a loop can carry them.
-fn renumber(items: &mut [Item]) {
+pub fn renumber(items: &mut [Item]) {
     let mut new_ids = FxHashMap::default();
     let mut loops = Vec::new();
     for_each_mut(items, |item| {

@@ -4,10 +4,13 @@
 //! items. `count` bounds the agents in that tree, and `fold` drops what a reader does not need.
 
 mod amount;
+mod brief;
 mod count;
 mod flow;
 mod fold;
 mod formula;
+mod rights;
+mod subjects;
 mod summary;
 mod walk;
 
@@ -20,11 +23,19 @@ use serde_json::Value;
 pub use summary::{Summary, Touch};
 
 use self::walk::{Facts, Goal};
-use crate::plan::{NodeId, Plan};
+use crate::plan::{Dialect, NodeId, Plan};
 use crate::primitives::Primitive;
+use crate::primitives::restrictions::{Options, Refusal};
 
-/// Finds the plan of a sub-workflow, given its name and whether that is a path.
-pub type Resolve<'a> = &'a mut dyn FnMut(&str, bool) -> Option<Arc<Plan>>;
+/// Finds what a script names.
+pub trait Lookup {
+    fn workflow(&mut self, name: &str, is_path: bool) -> Option<Arc<Plan>>;
+    /// The options that a persona sets.
+    fn persona(&mut self, name: &str) -> Result<Options, Refusal>;
+}
+
+/// The title of a lane that runs when an error is caught.
+const ON_ERROR: &str = "if that throws";
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Outline {
@@ -32,6 +43,9 @@ pub struct Outline {
     pub description: Option<String>,
     pub summary: Summary,
     pub items: Vec<Item>,
+    /// It was made by [`Outline::brief`].
+    #[serde(skip)]
+    pub is_brief: bool,
 }
 
 /// An item's place in [`Outline::all`].
@@ -103,6 +117,10 @@ pub enum Kind {
     Recursion {
         name: String,
     },
+    /// Steps that a brief outline has no room for, with the number of agents among them.
+    More {
+        agents: usize,
+    },
     Exit {
         how: Exit,
         detail: String,
@@ -147,6 +165,9 @@ pub struct Effect {
     /// The helper function that makes the call.
     pub helper: Option<String>,
     pub agent: Option<Agent>,
+    /// In a brief outline: how often that helper makes the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<Amount>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -162,18 +183,29 @@ pub struct Agent {
     pub has_worktree: bool,
     /// The top-level fields of its schema, if it has one.
     pub fields: Option<Vec<String>>,
+    #[serde(skip)]
+    pub prompt: Arc<str>,
+    #[serde(skip)]
+    pub touches: Vec<Touch>,
+    /// Why the call is sure to throw.
+    #[serde(skip)]
+    pub refusal: Option<Refusal>,
 }
 
 impl Outline {
     /// With an `input`, counts and conditions are worked out for it. Without, they hold for any.
-    pub fn of(plan: &Plan, input: Option<&Value>, resolve: Resolve) -> Self {
+    pub fn of(plan: &Plan, input: Option<&Value>, lookup: &mut dyn Lookup) -> Self {
         let facts = Facts::of(plan);
-        let (items, agents) = counted(plan, &facts, input, Goal::Everything, resolve);
-        let items = fold::fold(items);
+        let (items, agents) = counted(plan, &facts, input, Goal::Everything, lookup);
+        let mut items = fold::fold(items);
+        subjects::skip_preambles(&mut items);
         let mut summary = Summary::of(plan, &items, agents);
         if input.is_none() && !summary.agents.is(summary.agents.least) {
-            let empty = serde_json::json!({});
-            let (_, agents) = counted(plan, &facts, Some(&empty), Goal::Ceiling, resolve);
+            let empty = match plan.dialect {
+                Dialect::Pi => serde_json::json!({}),
+                Dialect::ClaudeCode => Value::Null,
+            };
+            let (_, agents) = counted(plan, &facts, Some(&empty), Goal::Ceiling, lookup);
             // A workflow that launches none refuses such an input.
             let most = agents.most.filter(|&most| most > 0 && Some(most) != summary.agents.most);
             summary.by_default = most.map(|_| Amount::between(agents.least, most));
@@ -183,6 +215,7 @@ impl Outline {
             description: meta_text(plan, "description"),
             summary,
             items,
+            is_brief: false,
         }
     }
 
@@ -192,7 +225,29 @@ impl Outline {
     }
 }
 
+impl Effect {
+    fn new(primitive: Primitive, subject: String) -> Self {
+        Self { primitive, subject, is_alias: false, helper: None, agent: None, repeats: None }
+    }
+}
+
+impl Lane {
+    /// Whether it runs when an error is caught.
+    pub fn is_handler(&self) -> bool {
+        self.title == ON_ERROR
+    }
+}
+
 impl Item {
+    /// Whether it is an agent, or something that may launch agents which the outline cannot show.
+    fn launches(&self) -> bool {
+        match &self.kind {
+            Kind::Effect(it) => it.agent.is_some() || it.primitive == Primitive::Workflow,
+            Kind::Unfollowed { .. } => self.lanes.is_empty(),
+            _ => false,
+        }
+    }
+
     pub fn effect(&self) -> Option<&Effect> {
         match &self.kind {
             Kind::Effect(effect) => Some(effect),
@@ -207,9 +262,9 @@ fn counted(
     facts: &Facts,
     input: Option<&Value>,
     goal: Goal,
-    resolve: Resolve,
+    lookup: &mut dyn Lookup,
 ) -> (Vec<Item>, Amount) {
-    let walk::Walked { mut items, doubts } = walk::walk(plan, facts, input, goal, resolve);
+    let walk::Walked { mut items, doubts } = walk::walk(plan, facts, input, goal, lookup);
     let agents = doubts.widen(count::agents(&items));
     doubts.reopen(&mut items);
     (items, agents)

@@ -6,7 +6,7 @@ use std::fmt;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::{Agent, Amount, Effect, Item, Kind, descend_into, meta_phases};
+use super::{Agent, Amount, Item, Kind, Lane, descend, descend_into, meta_phases};
 use crate::plan::Plan;
 use crate::primitives::Primitive;
 
@@ -21,6 +21,9 @@ pub struct Summary {
     /// The same for an input that sets nothing, when no input was given and this says more.
     #[serde(rename = "agentsByDefault")]
     pub by_default: Option<Amount>,
+    /// What leaves the agents without an upper limit, if something does.
+    #[serde(rename = "unboundedBy")]
+    pub unbounded_by: Option<String>,
 }
 
 /// Something outside the run that a workflow may reach.
@@ -45,6 +48,9 @@ pub enum Touch {
     Reads,
     #[strum(to_string = "writes artifacts")]
     Artifacts,
+    /// The input was not given, and `role` takes tools from it.
+    #[strum(to_string = "lets its input give agents other tools")]
+    InputTools,
     /// A sub-workflow or a call that could not be followed.
     #[strum(to_string = "runs code that could not be followed")]
     Unknown,
@@ -59,7 +65,8 @@ impl Summary {
         Self {
             phases: distinct(phases),
             models: distinct(calls.flat_map(models)),
-            touches: possible().filter_map(touch).collect(),
+            touches: possible().flat_map(touches).collect(),
+            unbounded_by: if agents.has_upper_bound() { None } else { cause(possible) },
             agents,
             by_default: None,
         }
@@ -71,6 +78,7 @@ impl Summary {
         let ranges = symbols.filter_map(|it| Some(format!("{}: {}", it.name, it.range()?)));
         let rows = [
             ("agents", self.agents.in_full(self.by_default.as_ref())),
+            ("because", self.unbounded_by.clone().unwrap_or_default()),
             ("where", ranges.collect::<Vec<_>>().join("; ")),
             ("phases", self.phases.join(", ")),
             ("models", self.models.join(", ")),
@@ -108,24 +116,62 @@ fn models(agent: &Agent) -> Vec<&str> {
     }
 }
 
+/// The first loop that launches agents without a known end, or else what hides the count.
+fn cause<'a, Items: Iterator<Item = &'a Item>>(possible: impl Fn() -> Items) -> Option<String> {
+    let place = |item: &Item| match &item.workflow {
+        Some(workflow) => format!("line {} of {workflow}", item.line),
+        None => format!("line {}", item.line),
+    };
+    let launches = |lane: &Lane| descend(&lane.items).any(Item::launches);
+    let explain = |item: &Item| {
+        let endless = || item.lanes.iter().find(|it| !it.times.has_upper_bound() && launches(it));
+        let what = match &item.kind {
+            Kind::Loop => format!("nothing limits the loop “{}”", endless()?.title),
+            Kind::Parallel | Kind::Pipeline { .. } | Kind::Race => {
+                endless().map(|_| "nothing limits the fan-out".to_owned())?
+            }
+            Kind::Call { name } if item.lanes.iter().any(|it| launches(it) && recurs(it, name)) => {
+                format!("{name}() calls itself")
+            }
+            Kind::Unfollowed { .. } if item.launches() || endless().is_some() => {
+                "a function could not be followed".to_owned()
+            }
+            Kind::Effect(effect) if effect.primitive == Primitive::Workflow => {
+                "only a run can tell the sub-workflow".to_owned()
+            }
+            _ => return None,
+        };
+        Some(format!("{what}, on {}", place(item)))
+    };
+    let of_a_loop = possible().filter(|item| item.kind == Kind::Loop).find_map(explain);
+    of_a_loop.or_else(|| possible().find_map(explain))
+}
+
+fn recurs(body: &Lane, function: &str) -> bool {
+    descend(&body.items).any(|it| matches!(&it.kind, Kind::Recursion { name } if name == function))
+}
+
+fn touches(item: &Item) -> Vec<Touch> {
+    match item.effect().and_then(|effect| effect.agent.as_ref()) {
+        Some(agent) => agent.touches.clone(),
+        None => touch(item).into_iter().collect(),
+    }
+}
+
 fn touch(item: &Item) -> Option<Touch> {
     if matches!(item.kind, Kind::Unfollowed { .. })
         && item.lanes.iter().all(|lane| lane.items.is_empty())
     {
         return Some(Touch::Unknown);
     }
-    let Effect { primitive, agent, .. } = item.effect()?;
-    match primitive {
-        _ if agent.as_ref().is_some_and(|agent| !agent.is_read_only) => Some(Touch::AgentTools),
+    match item.effect()?.primitive {
         Primitive::Bash => Some(Touch::Shell),
         Primitive::WriteFile | Primitive::AppendFile => Some(Touch::Writes),
         Primitive::Worktree => Some(Touch::Worktrees),
         Primitive::Checkpoint => Some(Touch::Checkpoints),
         Primitive::Fetch => Some(Touch::Network),
         Primitive::Ask => Some(Touch::Questions),
-        Primitive::Agent | Primitive::Agents | Primitive::ReadFile | Primitive::ListFiles => {
-            Some(Touch::Reads)
-        }
+        Primitive::ReadFile | Primitive::ListFiles => Some(Touch::Reads),
         Primitive::WriteArtifact | Primitive::AppendArtifact => Some(Touch::Artifacts),
         Primitive::Workflow => Some(Touch::Unknown),
         _ => None,

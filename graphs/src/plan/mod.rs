@@ -38,6 +38,7 @@ pub const MAX_BLOCK_DEPTH: usize = 32;
 pub struct Plan {
     pub source: Source,
     pub form: Form,
+    pub dialect: Dialect,
     /// The function that [`Step::Start`] calls, where the source shows which it is.
     pub entry: Option<FunctionId>,
     /// The literal of `export const meta`.
@@ -47,6 +48,16 @@ pub struct Plan {
     pub functions: Vec<Function>,
     /// Indexed by [`BindingId`].
     pub bindings: Vec<Binding>,
+}
+
+/// The runtime that a script was written for, where the two differ.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Dialect {
+    #[default]
+    Pi,
+    /// `args` may be a string, or `undefined`, for which the input is null. In a pipeline, `null`
+    /// ends an item.
+    ClaudeCode,
 }
 
 /// How a file names its entry point.

@@ -2,7 +2,7 @@
 
 use strum::IntoEnumIterator;
 
-use super::{HELPERS, OptionSpec, OptionType, Primitive, Signature, VALUES};
+use super::{BACKENDS, HELPERS, OptionSpec, OptionType, Primitive, Signature, VALUES};
 
 /// The types that the signatures name, apart from the options.
 pub(super) const SHAPES: &str = include_str!("shapes.d.ts");
@@ -52,6 +52,9 @@ impl OptionType {
             Self::Variables => "Record<string, unknown>",
             Self::Signal => "AbortSignal",
             Self::Other(name) => name,
+            Self::OneOf(BACKENDS) => {
+                return format!("\"{}\" | `acp:${{string}}`", BACKENDS.join("\" | \""));
+            }
             Self::OneOf(values) => return format!("\"{}\"", values.join("\" | \"")),
         };
         name.to_owned()

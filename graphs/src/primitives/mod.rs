@@ -5,6 +5,8 @@ mod declarations;
 mod globals;
 mod options;
 mod reference;
+pub mod restrictions;
+pub mod role;
 mod signatures;
 pub mod tools;
 

@@ -4,16 +4,11 @@ use super::Primitive;
 use OptionType::{Boolean, Number, OneOf, Other, Schema, Signal, Strings, Variables};
 
 pub const EFFORTS: &[&str] = &["off", "minimal", "low", "medium", "high", "xhigh", "max"];
-const BACKENDS: &[&str] = &["pi", "claude", "codex", "api"];
+pub const BACKENDS: &[&str] = &["pi", "claude", "codex", "api"];
 pub const SANDBOXES: &[&str] = &["workspace", "read-only", "off"];
 pub const TIERS: &[&str] = &["cheap", "balanced", "deep"];
 /// The model alias that each of [`TIERS`] stands for.
 pub const TIER_MODELS: &[&str] = &["haiku", "sonnet", "opus"];
-/// The built-in personas that only read. Their names are matched without regard to case.
-pub const READ_ONLY_PERSONAS: &[&str] =
-    &["explore", "implementer", "reviewer", "planner", "architect", "researcher", "plan"];
-/// The built-in persona that restricts nothing.
-pub const GENERAL_PERSONA: &str = "general-purpose";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OptionType {
@@ -117,7 +112,7 @@ const AGENT: &[OptionSpec] = &[
     option("model", TEXT, "A model id, `provider/id`, or an alias: `haiku`, `sonnet`, `opus`, `fable`.").or("the run's").keyed(),
     option("tier", OneOf(TIERS), "Picks `haiku`, `sonnet` or `opus` when no `model` is given.").keyed(),
     option("provider", TEXT, "The provider of the model.").or("the run's").keyed(),
-    option("backend", OneOf(BACKENDS), "The agent program that answers.").or("the run's").keyed(),
+    option("backend", OneOf(BACKENDS), "The agent program that answers, or `acp:<name>` for one that speaks ACP.").or("the run's").keyed(),
     option("effort", OneOf(EFFORTS), "How hard the model thinks.").or("the run's").keyed(),
     option("thinking", OneOf(EFFORTS), "The same as `effort`, and wins over it.").keyed(),
     option("agentType", TEXT, "A persona, which supplies defaults for the other options.").restricts(),
@@ -126,6 +121,8 @@ const AGENT: &[OptionSpec] = &[
     option("schemaOnInvalid", OneOf(&["throw", "null"]), "What happens when no try meets the schema.").or("`\"throw\"`"),
     option("tools", Strings, "The only tools that it may use. An empty list means none.").or("the back end's").restricts(),
     option("excludeTools", Strings, "Tools that it may not use.").restricts(),
+    option("allowedTools", Strings, "The same as `tools`.").restricts(),
+    option("disallowedTools", Strings, "The same as `excludeTools`.").restricts(),
     option("skills", Strings, "Paths of skills to load.").keyed(),
     option("includeSkills", Boolean, "Whether installed skills are loaded too.").or("true if `skills` is empty").restricts(),
     option("extensions", Strings, "Paths of Pi extensions to load.").keyed(),

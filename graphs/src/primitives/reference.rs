@@ -57,7 +57,7 @@ fn options(primitive: Primitive) -> String {
 fn option(option: &OptionSpec) -> String {
     let marks = [(option.affects_answer, "key"), (option.restricts_access, "access")];
     let marks: Vec<_> = marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark).collect();
-    let kind = code(&[&option.kind.typescript()]);
+    let kind = code(&[&option.kind.typescript().replace("`acp:${string}`", "\"acp:<name>\"")]);
     row(&[&code(&[option.name]), &kind, option.default, option.doc, &marks.join(", ")])
 }
 

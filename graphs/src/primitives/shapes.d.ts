@@ -28,6 +28,8 @@ interface AgentResult {
   usage: { input: number; output: number; cacheRead: number; cacheWrite: number; cost: number | null };
   /** With `isolation: "worktree"`, if it changed anything. */
   worktree?: Worktree;
+  /** The uses of tools that it was refused. */
+  denials?: string[];
   /** The file that holds its prompt and answer. */
   artifactPath: string;
   /** These three are not enumerable, so `compact` leaves them out. */

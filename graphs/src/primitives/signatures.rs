@@ -27,8 +27,10 @@ impl Primitive {
                 "Runs an agent for each item, at once. An item is a prompt, or `{prompt, ...options}`. Gives whole results, in order: the answer is in `output`, or in `data` with a `schema`.",
             ),
             Self::Parallel => (
-                &["<T>(tasks: readonly (() => T)[]): Promise<(Awaited<T> | null)[]>"],
-                "Calls the functions at once and gives their values in order. One that throws gives `null`, and its error is recorded.",
+                &[
+                    "<T>(tasks: readonly ((() => T) | false | null | undefined)[]): Promise<(Awaited<T> | null)[]>",
+                ],
+                "Calls the functions at once and gives their values in order. One that throws gives `null`, and its error is recorded. A falsy item gives `null` too, and is no failure.",
             ),
             Self::Pipeline => (
                 &[
@@ -75,7 +77,7 @@ impl Primitive {
             ),
             Self::WriteArtifact => (
                 &["(name: string, data: unknown): Promise<{ path: string }>"],
-                "Writes a file in the run's folder. Anything but text and bytes is written as JSON.",
+                "Writes a file in the run's folder. Anything but text and bytes is written as JSON. A name that the run uses itself, such as `summary.md`, goes in the subfolder `script-artifacts`.",
             ),
             Self::AppendArtifact => (
                 &["(name: string, data: string | Uint8Array): Promise<{ path: string }>"],

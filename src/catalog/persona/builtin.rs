@@ -1,9 +1,10 @@
 //! The personas that need no file.
 
-use moonflow_graphs::primitives::GENERAL_PERSONA;
-
 use crate::catalog::agent_options::Settings;
 use crate::model::tools::READING;
+
+/// The persona that restricts nothing.
+const GENERAL_PERSONA: &str = "general-purpose";
 
 const GROUND_RULES: &str = "You can read and search files, but not change them or run commands. \
     Nobody can answer your questions, so state any assumption and go on. Cite file:line for what \
@@ -52,6 +53,7 @@ const PERSONAS: &[(&str, &str, &str)] = &[
     ),
 ];
 
+/// Names are matched without regard to case.
 pub fn find(name: &str) -> Option<Settings> {
     if name.eq_ignore_ascii_case(GENERAL_PERSONA) {
         return Some(Settings::default());
@@ -68,13 +70,4 @@ pub fn find(name: &str) -> Option<Settings> {
 
 pub fn names() -> Vec<String> {
     PERSONAS.iter().map(|(name, ..)| *name).chain([GENERAL_PERSONA]).map(String::from).collect()
-}
-
-#[test]
-fn the_checker_knows_the_same_personas() {
-    let mut declared = moonflow_graphs::primitives::READ_ONLY_PERSONAS.to_vec();
-    let mut defined: Vec<&str> = PERSONAS.iter().map(|(name, ..)| *name).collect();
-    declared.sort_unstable();
-    defined.sort_unstable();
-    assert_eq!(declared, defined);
 }

@@ -4,17 +4,26 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
+use moonflow_graphs::primitives::restrictions::{Options, translate};
+use moonflow_graphs::primitives::{Primitive, tools};
+use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
 
-use crate::catalog::agent_options::{Isolation, Settings};
+use crate::catalog::agent_options::Settings;
 use crate::project::read_text;
 
-pub fn find(dir: &Path, name: &str, notes: &mut Vec<String>) -> Result<Option<Settings>> {
+/// `usual_tools` are those of a file that does not say.
+pub fn find(
+    dir: &Path,
+    name: &str,
+    usual_tools: Option<&Vec<String>>,
+    notes: &mut Vec<String>,
+) -> Result<Option<Settings>> {
     let files = files(dir);
     let by_name = files.iter().find(|path| declared_name(path).as_deref() == Some(name));
     let by_stem = || files.iter().find(|path| path.file_stem() == Some(name.as_ref()));
     let Some(path) = by_name.or_else(by_stem) else { return Ok(None) };
-    AgentFile::parse(path, &read_text(path)?)?.settings(notes).map(Some)
+    AgentFile::parse(path, &read_text(path)?)?.settings(usual_tools, notes).map(Some)
 }
 
 pub fn names(dir: &Path) -> Vec<String> {
@@ -63,22 +72,55 @@ impl<'a> AgentFile<'a> {
         bail!("{}:1: the front matter has no closing --- line", path.display())
     }
 
-    fn settings(&self, notes: &mut Vec<String>) -> Result<Settings> {
-        let allowed = self.list("tools")?.filter(|tools| tools != &["*"]);
-        let denied = self.list("disallowedTools")?;
-        let excluded = |tool: String| pi_tool(&tool).map_or(tool, String::from);
+    fn settings(
+        &self,
+        usual_tools: Option<&Vec<String>>,
+        notes: &mut Vec<String>,
+    ) -> Result<Settings> {
+        let restricted = super::settings(&self.restrictions()?);
+        let restricted = restricted.with_context(|| self.path.display().to_string())?;
+        let tools = match &restricted.tools {
+            None => usual_tools.cloned(),
+            Some(all) if all == &["*"] => None,
+            Some(listed) => Some(self.allowed_tools(listed, notes)?),
+        };
+        let common = |tool: &String| tools::common_name(tool).to_owned();
         Ok(Settings {
-            tools: allowed.map(|tools| self.allowed_tools(&tools, notes)).transpose()?,
-            exclude_tools: denied.map(|tools| tools.into_iter().map(excluded).collect()),
+            tools,
+            exclude_tools: restricted
+                .exclude_tools
+                .as_ref()
+                .map(|it| it.iter().map(common).collect()),
             model: self.text("model")?.filter(|model| model != "inherit"),
             thinking: self.text("effort")?,
-            isolation: self
-                .text("isolation")?
-                .filter(|kind| kind == "worktree")
-                .map(|_| Isolation::Worktree),
             system_prompt: Some(self.body.clone()),
-            ..Settings::default()
+            ..restricted
         })
+    }
+
+    /// The entries that restrict the agent, in whatever spelling.
+    fn restrictions(&self) -> Result<Options> {
+        let mut options = Options::new();
+        for (_, entry) in &self.entries {
+            let key = key_of(entry);
+            let meant = translate(Primitive::Agent, key, None);
+            let value = match meant.map_err(|it| self.error(key, &it.to_string()))?.map(|it| it.0) {
+                Some("tools" | "excludeTools") => self.list(key)?.into(),
+                Some("sandbox" | "network" | "isolation") => match self.value(key)? {
+                    Yaml::Boolean(truth) => truth.into(),
+                    _ => Value::from(self.text(key)?),
+                },
+                None if key == "hooks" && entry.contains("PreToolUse") => {
+                    return Err(self.error(key, "these cannot be enforced: use `tools` instead"));
+                }
+                None | Some("agentType") => continue,
+                Some(_) => {
+                    return Err(self.error(key, "only a call or a JSON persona can set this"));
+                }
+            };
+            options.insert(key.into(), value);
+        }
+        Ok(options)
     }
 
     fn allowed_tools(&self, tools: &[String], notes: &mut Vec<String>) -> Result<Vec<String>> {
@@ -88,7 +130,9 @@ impl<'a> AgentFile<'a> {
                 Some(_) if tool.contains('(') => {
                     let cause =
                         format!("{tool} cannot be enforced: allow the whole tool or none of it");
-                    return Err(self.error("tools", &cause));
+                    let keys = self.entries.iter().filter(|(_, entry)| entry.contains(tool));
+                    let key = keys.map(|(_, entry)| key_of(entry)).next_back().unwrap_or("tools");
+                    return Err(self.error(key, &cause));
                 }
                 Some(name) if allowed.iter().any(|earlier| earlier == name) => {}
                 Some(name) => allowed.push(name.into()),
@@ -101,8 +145,7 @@ impl<'a> AgentFile<'a> {
     }
 
     fn entry(&self, key: &str) -> Option<&(usize, String)> {
-        let is_key = |name: &str| name.trim().trim_matches(['"', '\'']) == key;
-        self.entries.iter().find(|(_, entry)| entry.split(':').next().is_some_and(is_key))
+        self.entries.iter().find(|(_, entry)| key_of(entry) == key)
     }
 
     fn value(&self, key: &str) -> Result<Yaml> {
@@ -124,23 +167,16 @@ impl<'a> AgentFile<'a> {
         }
     }
 
-    fn list(&self, key: &str) -> Result<Option<Vec<String>>> {
-        let names = match self.value(key)? {
-            Yaml::Null => return Ok(None),
-            Yaml::String(text) => Some(text.split([',', '\n']).map(String::from).collect()),
+    /// As in Claude Code, an entry with no value lists nothing.
+    fn list(&self, key: &str) -> Result<Vec<String>> {
+        let texts = match self.value(key)? {
+            Yaml::Null => Some(Vec::new()),
+            Yaml::String(text) => Some(vec![text]),
             Yaml::Array(items) => items.into_iter().map(Yaml::into_string).collect(),
             _ => None,
         };
-        let names: Vec<String> =
-            names.with_context(|| self.error(key, "expected a list of names"))?;
-        Ok(Some(
-            names
-                .iter()
-                .map(|name| name.trim())
-                .filter(|name| !name.is_empty())
-                .map(String::from)
-                .collect(),
-        ))
+        let texts = texts.with_context(|| self.error(key, "expected a list of names"))?;
+        Ok(texts.iter().flat_map(|text| tool_names(text)).collect())
     }
 
     fn error(&self, key: &str, cause: &str) -> anyhow::Error {
@@ -149,17 +185,27 @@ impl<'a> AgentFile<'a> {
     }
 }
 
-/// Pi's name for a tool of Claude Code, which may carry a scope, as `Bash(git *)` does.
+fn key_of(entry: &str) -> &str {
+    entry.split(':').next().unwrap_or_default().trim().trim_matches(['"', '\''])
+}
+
+/// Commas and blanks part the names, except inside a scope such as that of `Bash(git add, git rm)`.
+fn tool_names(text: &str) -> Vec<String> {
+    let mut depth = 0;
+    let names = text.split(|c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth <= 0 && (c == ',' || c.is_whitespace())
+    });
+    names.filter(|name| !name.is_empty()).map(String::from).collect()
+}
+
+/// Our name for a tool of Claude Code, which may carry a scope.
 fn pi_tool(tool: &str) -> Option<&'static str> {
-    Some(match tool.split('(').next()?.to_ascii_lowercase().as_str() {
-        "read" | "notebookread" => "read",
-        "grep" => "grep",
-        "glob" | "find" => "find",
-        "ls" => "ls",
-        "bash" => "bash",
-        "edit" | "multiedit" | "notebookedit" => "edit",
-        "write" => "write",
-        "websearch" | "webfetch" | "web_search" => "web_search",
-        _ => return None,
-    })
+    let bare = tool.split('(').next()?;
+    let is_it = |known: &&str| {
+        let mut spellings = tools::claude_names(known).into_iter().chain([*known]);
+        tools::common_name(bare) == *known || spellings.any(|it| it.eq_ignore_ascii_case(bare))
+    };
+    // Most back ends reach the web only by searching it.
+    tools::names().find(is_it).map(|name| if name == "web_fetch" { "web_search" } else { name })
 }

@@ -10,6 +10,7 @@ use strum::{EnumMessage, IntoEnumIterator};
 
 use crate::catalog::Scope;
 use crate::ops::launch::Order;
+use crate::project::input::{self, Input};
 use crate::project::settings::LimitSettings;
 use crate::usage;
 
@@ -160,10 +161,10 @@ impl Parameters {
     }
 
     /// A string is read as the command line would read it.
-    pub fn input(&self) -> Result<Option<Value>> {
+    pub fn input(&self) -> Result<Option<Input>> {
         match &self.input {
-            Some(Value::String(text)) => crate::project::input::parse(text).map(Some),
-            other => Ok(other.clone()),
+            Some(Value::String(text)) => input::parse(text).map(Some),
+            other => Ok(other.clone().map(Input::Json)),
         }
     }
 

@@ -68,7 +68,8 @@ pub fn write(host: &Host, given: &Parameters) -> Result<ToolResult> {
 }
 
 pub fn check(host: &Host, given: &Parameters) -> Result<ToolResult> {
-    let (workflow, input) = (named(host, given)?, given.input()?);
+    let workflow = named(host, given)?;
+    let input = given.input()?.map(|input| input.args(workflow.dialect()));
     let launch = Launch { input: input.as_ref(), max_agents: given.max_agents };
     let checked = preflight::check(&host.project, &workflow, launch)?;
     let text = findings(&workflow, &checked);
@@ -99,8 +100,12 @@ fn findings(workflow: &Workflow, checked: &Checked) -> String {
 
 pub fn graph(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let workflow = named(host, given)?;
-    let outline = picture::outline_of_workflow(&host.project, &workflow, given.input()?.as_ref())?;
-    let graph = draw::text(&outline, None, GRAPH_COLUMNS).to_string();
+    let outline = picture::outline_of_workflow(&host.project, &workflow, given.input()?)?;
+    let mut picture = draw::text(&outline, None, GRAPH_COLUMNS);
+    if picture.is_long() {
+        picture = draw::text(&outline.brief(), None, GRAPH_COLUMNS);
+    }
+    let graph = picture.to_string();
     Ok(ToolResult::new(&graph, json!({ "workflow": workflow.record(), "graph": graph })))
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
+use moonflow_graphs::primitives::restrictions::respelt;
 use moonflow_graphs::primitives::{EFFORTS, Primitive, TIER_MODELS, TIERS};
 use moonflow_vm::Options;
 use serde::{Deserialize, Serialize};
@@ -113,6 +114,7 @@ impl CallContext {
 impl AgentCall {
     /// An error, shown with `{:#}`, is for the script to catch.
     pub fn resolve(prompt: String, given: &Options, context: &CallContext) -> Result<Self> {
+        let given = &*respelt(Primitive::Agent, given)?;
         let call: CallOptions = options::parse(given)?;
         let mut notes = Vec::new();
         let merged = merge(given, &call, &context.project, &mut notes)?;
@@ -212,8 +214,7 @@ fn merge(
     let mut appended = None;
     if let Some(name) = &call.agent_type {
         let persona = persona::find(name.trim(), project, notes)?;
-        appended.clone_from(&persona.append_system_prompt);
-        let persona: Options = serde_json::from_value(serde_json::to_value(persona)?)?;
+        appended = persona.get("appendSystemPrompt").map(as_text);
         persona.into_iter().for_each(|(name, value)| lay(&name, value));
     }
     lay("thinking", call.effort.as_deref().into());
@@ -226,9 +227,6 @@ fn merge(
             }
             _ => lay(name, value.clone()),
         }
-    }
-    if merged.remove("readOnly").is_some_and(|it| it != false) {
-        merged.insert("sandbox".into(), "read-only".into());
     }
     Ok(merged)
 }

@@ -1,6 +1,8 @@
 //! What a script asks, and what it is told when nobody answers.
 
 use anyhow::{Context, Result, bail, ensure};
+use moonflow_graphs::primitives::Primitive;
+use moonflow_graphs::primitives::restrictions::respelt;
 use moonflow_vm::Options;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -20,6 +22,7 @@ struct Given {
 }
 
 pub fn read(text: &str, options: &Options) -> Result<Question> {
+    let options = &*respelt(Primitive::Ask, options)?;
     let given: Given = serde_path_to_error::deserialize(options).context("ask()'s options")?;
     let is_yes_or_no = given.default.as_ref().is_some_and(Value::is_boolean);
     let kind = match (given.kind, given.choices.is_some(), is_yes_or_no) {

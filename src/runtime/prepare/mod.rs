@@ -19,6 +19,7 @@ use crate::catalog::preflight::{self, Diagnostic};
 use crate::catalog::{self, Workflow};
 use crate::engine::key::hash;
 use crate::model::{Launch, Limits, Totals};
+use crate::project::input::Input;
 use crate::project::sandbox_settings::SandboxSettings;
 use crate::project::{Project, agent_settings, names, now_ms};
 use crate::store::lock::RunLock;
@@ -68,8 +69,9 @@ pub struct Compiled {
 #[error("{}", preflight::render(.0, preflight::Style::Plain))]
 pub struct Rejected(pub Vec<Diagnostic>);
 
-pub fn new_run(project: Project, reference: &str, input: Value, order: Order) -> Result<Prepared> {
+pub fn new_run(project: Project, reference: &str, input: Input, order: Order) -> Result<Prepared> {
     let workflow = catalog::resolve(&project, reference)?;
+    let input = input.args(workflow.dialect());
     let mut prepared = Prepared::new(project, workflow, input, order, None)?;
     if prepared.order.is_incremental {
         match Inheritance::incremental(&Store::new(&prepared.project), &prepared.workflow.name)? {
@@ -93,6 +95,7 @@ impl Prepared {
         earlier: Option<&Launch>,
     ) -> Result<Self> {
         refuse_recursion()?;
+        let project = project.running(workflow.path());
         let settings = project.settings()?;
         let (mut flags, mut in_input) = (order.limits, limits::in_input(&input));
         if order.is_from_model {
@@ -169,8 +172,7 @@ fn compile(
 ) -> Result<Compiled> {
     let source = workflow.source().map_err(|error| usage!("{error:#}"))?;
     if order.skips_check {
-        let plan =
-            moonflow_compiler::compile(&workflow.file_label(project), &source).map_err(Rejected)?;
+        let plan = preflight::compile(project, workflow, &source).map_err(Rejected)?;
         return Ok(Compiled { source, plan: plan.into(), warnings: Vec::new() });
     }
     let launch = preflight::Launch { input: Some(input), max_agents: Some(limits.max_agents) };

@@ -1,11 +1,11 @@
 //! Another attempt at a run, in its own place or in a fork.
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::{Inheritance, Order, Origin, Prepared, ResumeOptions};
 use crate::model::Totals;
 use crate::project::Project;
+use crate::project::input::Input;
 use crate::store::lock::RunLock;
 use crate::store::{Run, Store};
 use crate::usage;
@@ -70,7 +70,7 @@ pub fn fork(
     project: Project,
     reference: &str,
     before: Option<&str>,
-    input: Option<Value>,
+    input: Option<Input>,
     order: Order,
 ) -> Result<Prepared> {
     let store = Store::new(&project);
@@ -83,11 +83,12 @@ pub fn fork(
     Ok(prepared)
 }
 
-fn following(run: &Run, project: Project, input: Option<Value>, order: Order) -> Result<Prepared> {
+fn following(run: &Run, project: Project, input: Option<Input>, order: Order) -> Result<Prepared> {
     if order.is_incremental {
         return Err(usage!("--incremental starts a new run: use it with `run` or `start`"));
     }
     let workflow = run.current_workflow(&project)?;
+    let input = input.map(|input| input.args(workflow.dialect()));
     let input = input.map_or_else(|| Store::new(&project).input(run), Ok)?;
     let mut prepared = Prepared::new(project, workflow, input, order, Some(&run.launch))?;
     prepared.attempt = run.attempt + 1;

@@ -1,5 +1,7 @@
 //! `check`, as its users call it.
 
+mod access;
+
 use serde_json::json;
 
 use crate::support::Sandbox;
@@ -88,7 +90,7 @@ fn sub_workflows_and_personas_come_from_the_project() {
     sandbox.moonflow(&["check", "own"]).exits(2).says("cannot call itself");
     sandbox.moonflow(&["check", "typo"]).exits(2).says("did you mean leaf?");
     let untrusted = ["check", "--untrusted", "./.pi/workflows/leaf.js"];
-    sandbox.moonflow(&untrusted).exits(0).says("no persona `auditor`");
+    sandbox.moonflow(&untrusted).exits(2).says("no persona `auditor`");
 }
 
 #[test]

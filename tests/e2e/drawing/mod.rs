@@ -1,5 +1,6 @@
 //! `graph`, and whether what it says of a workflow is true of its runs.
 
+mod access;
 mod command;
 mod generator;
 mod real_tools;
@@ -19,4 +20,11 @@ fn scaffolds() -> Vec<(String, String)> {
         .collect();
     assert_eq!(all.len(), 26);
     all
+}
+
+/// The first `count` seeds, unless the variable `SEEDS` gives others.
+fn seeds(count: u64) -> std::ops::Range<u64> {
+    let Ok(seeds) = std::env::var("SEEDS") else { return 0..count };
+    let (first, end) = seeds.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
 }

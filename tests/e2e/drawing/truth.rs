@@ -62,6 +62,11 @@ fn compare(sandbox: &Sandbox, workflow: &str, input: &str) -> (Vec<String>, bool
                 .find(|call| !sites.has(call))
                 .map(|call| format!("not drawn, or ruled out: {call}")),
         );
+        let touches = graph["summary"]["touches"].as_array().unwrap();
+        let has_shell = touches.iter().any(|touch| touch == "shell" || touch == "unknown");
+        if !has_shell && calls.iter().any(|call| call["kind"] == "bash") {
+            faults.push(format!("it ran a command, against {touches:?}"));
+        }
         let bounds = &graph["summary"]["agents"];
         let least = if run.code == 0 { bounds["least"].as_u64().unwrap() } else { 0 };
         if !(least..=bounds["most"].as_u64().unwrap_or(u64::MAX)).contains(&agents) {
@@ -85,9 +90,7 @@ fn graphs_are_true_of_the_scaffolds() {
 /// `SEEDS=1000..5000` tries others.
 #[test]
 fn graphs_are_true_of_generated_workflows() {
-    let seeds = std::env::var("SEEDS").unwrap_or("0..60".into());
-    let (first, end) = seeds.split_once("..").unwrap();
-    let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let seeds = super::seeds(60);
     let sandbox = Sandbox::bare();
     sandbox.workflow("child", generator::CHILD);
     let (mut failures, mut bounded) = (Vec::new(), 0);

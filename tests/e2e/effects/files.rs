@@ -26,10 +26,10 @@ fn artifacts_are_text_or_json() {
 #[test]
 fn errors_reject_and_name_their_cause() {
     let sandbox = Sandbox::new();
-    let source = r#"return Promise.all([readFile("gone"), writeFile("../x", ""), listFiles(".."), writeArtifact("result.json", "")].map(caught))"#;
+    let source = r#"return Promise.all([readFile("gone"), writeFile("../x", ""), listFiles(".."), writeArtifact("../x", "")].map(caught))"#;
     let errors = run(&sandbox, source, &[]).json()["output"].take();
     for (index, words) in
-        ["gone: No such file", "Path escapes workflow cwd", "Path escapes", "is taken"]
+        ["gone: No such file", "Path escapes workflow cwd", "Path escapes", "must be relative"]
             .into_iter()
             .enumerate()
     {

@@ -16,7 +16,7 @@ fn parallel_keeps_order_and_its_width() {
 
 #[test]
 fn a_branch_that_throws_is_null_and_the_run_says_so() {
-    let sandbox = project("return parallel([() => 1, () => { throw new Error('boom') }, args.x])");
+    let sandbox = project("return parallel([() => 1, () => { throw new Error('boom') }, args])");
     let run = sandbox.run(&[]).exits(3).says("boom").json();
     assert_eq!(run["output"], json!([1, null, null]));
     assert_eq!(run["integrity"]["failedBranches"], 2);

@@ -71,6 +71,7 @@ impl Sandbox {
 
     pub fn project(&self) -> moonflow::project::Project {
         moonflow::project::Project {
+            script: None,
             cwd: self.outside("project"),
             start_dir: self.outside("project"),
             trust: moonflow::project::Trust::AsRecorded,

@@ -116,7 +116,7 @@ local ENVIRONMENT = {
 function js.run_script(script, request, args)
   jit.off()
   local global = js.new_global()
-  local new_ctx = workflow.install(global, args, request)
+  local new_ctx = workflow.install(global, args, request, script.is_for_claude_code)
   jit.on()
   local environment = setmetatable({ G = global, SCRIPT = script.id }, ENVIRONMENT)
   function environment.start_default(exported)

@@ -60,7 +60,9 @@ end
 turns.start = guarded(function(launch)
   local context = import(launch.context)
   workflow.start(context)
-  result = js.run_script(launch.script, nil, context.args)
+  local args = context.args
+  if launch.script.is_for_claude_code and args == js.null then args = nil end
+  result = js.run_script(launch.script, nil, args)
   js.mark_handled(result)
 end)
 

@@ -98,26 +98,30 @@ function combinators.fan_out(count, width, body, stops_on_error)
   return promise, stop
 end
 
+-- A falsy item, as in `[a, wanted && b]`, is left out, and gives null.
 function combinators.parallel(limits, thunks)
   local list, count = arguments.list(thunks, "parallel()'s argument")
   return (combinators.fan_out(count, arguments.width(nil, limits.concurrency), function(index)
     local thunk = list[index + 1]
-    if type(thunk) ~= "function" then
+    if not js.truthy(thunk) then
+      return js.null
+    elseif type(thunk) ~= "function" then
       arguments.refuse("An item of parallel()", "a function such as () => agent(...)", thunk)
     end
     return thunk(nil)
   end))
 end
 
-local run_stages = js.async(function(_, stages, item, index)
+local run_stages = js.async(function(_, stages, item, index, ends_at_null)
   local value = item
   for _, stage in ipairs(stages) do
+    if ends_at_null and value == js.null then break end
     value = js.await(stage(nil, value, item, index))
   end
   return value
 end)
 
-function combinators.pipeline(limits, items, ...)
+function combinators.pipeline(limits, ends_at_null, items, ...)
   local list, count = arguments.list(items, "pipeline()'s items")
   local most = math.max(PIPELINE_ITEMS, limits.maxAgents)
   if count > most then
@@ -134,7 +138,7 @@ function combinators.pipeline(limits, items, ...)
     end
   end
   return (combinators.fan_out(count, arguments.width(in_flight, limits.concurrency), function(index)
-    return run_stages(nil, stages, list[index + 1], index)
+    return run_stages(nil, stages, list[index + 1], index, ends_at_null)
   end))
 end
 
@@ -155,7 +159,7 @@ function combinators.race(thunks, options)
     js.throw_type("race() needs a non-empty array of functions")
   end
   for at = 1, count do
-    if type(list[at]) ~= "function" then
+    if js.truthy(list[at]) and type(list[at]) ~= "function" then
       arguments.refuse("An item of race()", "a function such as () => agent(...)", list[at])
     end
   end
@@ -191,7 +195,7 @@ function combinators.race(thunks, options)
 
   local function judge(index, ok, value, branch)
     local verdict = value
-    if ok then
+    if ok and js.truthy(list[index + 1]) then
       ok, verdict = js.try(accept, nil, value, index)
     end
     if not ok then
@@ -209,6 +213,7 @@ function combinators.race(thunks, options)
 
   for index = 0, count - 1 do
     runners[index] = branches.spawn(group, index, function()
+      if not js.truthy(list[index + 1]) then return js.null end
       return list[index + 1](nil, signal)
     end, function(ok, value, branch)
       if not decided then

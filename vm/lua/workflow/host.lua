@@ -16,7 +16,7 @@ local host = { deliver = requests.deliver, is_waiting = requests.is_waiting }
 local primitive = arguments.primitive
 
 -- Name and value, in order: what `ctx` shares with the globals, and what only they have.
-local shared, global_only
+local shared, global_only, limits
 
 local function given(first, body)
   return function(...)
@@ -46,7 +46,7 @@ function host.start(context)
     return agents.null_hint(js.get_context() or branches.current())
   end
 
-  local limits = frozen(context.limits)
+  limits = frozen(context.limits)
   local compact = js.fn("compact", 1, function(_, value, most)
     return text.compact(value, most)
   end)
@@ -58,7 +58,6 @@ function host.start(context)
     { "budget", budget(context.tokenBudget) },
     { "agents", primitive("agents", 1, given(limits, agents.agents)) },
     { "parallel", primitive("parallel", 1, given(limits, combinators.parallel)) },
-    { "pipeline", primitive("pipeline", 1, given(limits, combinators.pipeline)) },
     { "race", primitive("race", 1, combinators.race) },
     { "sleep", primitive("sleep", 1, timers.sleep) },
     { "log", primitive("log", 1, text.log) },
@@ -96,11 +95,15 @@ local function define_all(object, define, ...)
   return object
 end
 
-function host.install(global, args, workflow)
+function host.install(global, args, workflow, is_for_claude_code)
+  local pipeline = { "pipeline", primitive("pipeline", 1, function(...)
+    return combinators.pipeline(limits, is_for_claude_code, ...)
+  end) }
   local nested = { "workflow", primitive("workflow", 1, given(workflow ~= nil, nesting.workflow)) }
   local exports = js.new_object()
   define_all(global, js.hidden, shared, global_only, {
     nested,
+    pipeline,
     { "args", args },
     { "exports", exports },
     { "module", js.object_of("exports", exports) },
@@ -109,6 +112,7 @@ function host.install(global, args, workflow)
   return function()
     return define_all(js.new_object(), js.create_property, shared, {
       nested,
+      pipeline,
       { "input", args },
       { "agent", primitive("agent", 1, agents.agent_result) },
     })

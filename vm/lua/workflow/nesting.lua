@@ -35,6 +35,7 @@ function nesting.workflow(is_nested, target, given)
   local call = { kind = "workflow", name = name, isPath = is_path, input = input }
   return (requests.send(call, {
     convert = function(script, request)
+      if given == nil and script.is_for_claude_code then input = nil end
       return run(script, request.id, input)
     end,
   }))

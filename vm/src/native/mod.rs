@@ -10,6 +10,7 @@ mod math;
 mod number;
 mod number_syntax;
 mod regex;
+mod tables;
 mod time_zone;
 mod unicode;
 mod uri;
@@ -30,6 +31,7 @@ pub fn install(lua: &Lua, local_zone: TimeZone) -> Result<Table> {
     number::install(&natives)?;
     number_syntax::install(&natives)?;
     regex::install(&natives)?;
+    tables::install(&natives)?;
     time_zone::install(&natives, local_zone)?;
     unicode::install(&natives)?;
     uri::install(&natives)?;

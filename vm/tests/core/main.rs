@@ -4,6 +4,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod errors;
+mod generated;
 mod limits;
 mod size;
 mod values;

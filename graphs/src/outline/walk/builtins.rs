@@ -6,7 +6,7 @@ use super::number::Number;
 use super::value::{Callable, Object, Part, Shape, Value};
 use crate::outline::{Amount, Kind, Symbol};
 use crate::plan::{Argument, Expr, Span};
-use crate::primitives::{Global, Primitive, global, tools};
+use crate::primitives::{Global, Primitive, global};
 
 impl Walker<'_, '_> {
     pub(super) fn global(&mut self, name: &str) -> Value {
@@ -211,38 +211,13 @@ impl Walker<'_, '_> {
         Value::default()
     }
 
-    /// The options that `role` gives. The input can replace some, and does so here if it is known.
-    fn role(&mut self, name: Value, defaults: &Value) -> Value {
-        let hides_fields = defaults.hides_fields();
-        let mut options = Object { is_open: true, hides_fields, ..Object::default() };
-        options.set("label".into(), name.clone());
-        if !hides_fields && defaults.field("canEdit").is_none_or(|it| it.is_truthy() == Some(false))
-        {
-            let tools = tools::READING.iter().map(|tool| Part::one(Value::string(*tool))).collect();
-            options.set("tools".into(), self.list(tools));
-        }
-        for (key, value) in defaults.as_object().iter().flat_map(|it| it.at_most(64)) {
-            options.set(key.clone(), value.clone());
-        }
-        for (option, by_role) in
-            [("model", "models"), ("effort", "efforts"), ("tools", "toolsByRole")]
-        {
-            let own = name.as_str().and_then(|name| self.args.field(by_role)?.field(name));
-            own.or(self.args.field(option))
-                .into_iter()
-                .for_each(|it| options.set(option.into(), it.clone()));
-        }
-        let options = self.object(Object { is_stale: true, ..options });
-        self.absorb(options, defaults)
-    }
-
     /// `kit.files(max)`.
     fn input_files(&mut self, max: &Value, max_span: Span, span: Span) -> Value {
         let root = Arguments::given(&[Value::string(".")], span);
         let listing = self.primitive(Primitive::ListFiles, &root, span, false);
         let listed = self.wait_for(&listing);
         let cap = self.amount(max, max_span, f64::floor);
-        let mut chosen = Object { is_open: true, ..Object::default() };
+        let mut chosen = Object { is_open: true, hides_fields: true, ..Object::default() };
         chosen.set("files".into(), self.list_of(cap.or_fewer(), listed));
         let chosen = self.object(chosen);
         self.promise(chosen, None)

@@ -185,6 +185,7 @@ impl Walker<'_, '_> {
         let function = self.plan.function(id);
         let name = || crate::words::excerpt(&function.name.lossy(), 40);
         if self.is_recursion(closure, arguments) {
+            self.called_unseen.push(closure);
             self.emit(Kind::Recursion { name: name() }, span, Vec::new());
             return self.invoke_unknown(&Value::default(), arguments, span);
         }

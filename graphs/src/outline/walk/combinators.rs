@@ -4,7 +4,7 @@ use super::Walker;
 use super::calls::Arguments;
 use super::value::{Part, Value};
 use crate::outline::{Amount, Kind};
-use crate::plan::Span;
+use crate::plan::{Dialect, Span};
 
 impl Walker<'_, '_> {
     /// Gives each part of a list a lane. The result is a promise of the lanes' values.
@@ -78,7 +78,9 @@ impl Walker<'_, '_> {
         let (mut lanes, mut previous) = (Vec::new(), items.element());
         for (index, stage) in stages.enumerate() {
             let given = [previous, items.element(), Value::default()];
-            let (lane, result) = self.lane(format!("stage {}", index + 1), times.clone(), |this| {
+            let may_have_ended = index > 0 && self.plan.dialect == Dialect::ClaudeCode;
+            let runs = if may_have_ended { times.or_fewer() } else { times.clone() };
+            let (lane, result) = self.lane(format!("stage {}", index + 1), runs, |this| {
                 this.call_and_wait(stage, &given, span)
             });
             lanes.push(lane);

@@ -89,6 +89,7 @@ impl Walker<'_, '_> {
         let mut both = Object {
             is_open: true,
             is_stale: a.is_stale || b.is_stale,
+            is_open_to_input: a.is_open_to_input || b.is_open_to_input,
             hides_fields: [a, b].iter().any(|it| it.hides_fields || it.fields.len() > MOST_PARTS),
             height: a.height.max(b.height),
             ..Object::default()

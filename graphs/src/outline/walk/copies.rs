@@ -71,6 +71,7 @@ impl Walker<'_, '_> {
                     .filter(|name| object.get(name).is_none())
                     .for_each(|name| copy.set(name.as_str().into(), value.content()));
                 copy.is_open |= self.facts.changed_fields.len() > MOST_PARTS;
+                copy.hides_fields |= self.facts.changed_fields.len() > MOST_PARTS;
                 Shape::Object(copy.into())
             }
             _ => Shape::Unknown,

@@ -6,13 +6,11 @@ use super::calls::Arguments;
 use super::facts::Facts;
 use super::value::{Object, Shape, Value};
 use super::{Child, STEPS_PER_BYTE, Walker};
+use crate::outline::subjects::{SUBJECT_COLUMNS, opening};
 use crate::outline::{Agent, Amount, Effect, Kind, Lane, meta_text};
-use crate::plan::{NodeId, Span, Step};
-use crate::primitives::tools::Reach;
-use crate::primitives::{Primitive, READ_ONLY_PERSONAS, TIER_MODELS, TIERS};
-use crate::words::{excerpt, head};
-
-const SUBJECT_COLUMNS: usize = 160;
+use crate::plan::{Dialect, NodeId, Span, Step};
+use crate::primitives::Primitive;
+use crate::words::excerpt;
 
 impl Walker<'_, '_> {
     pub(super) fn effect_node(&mut self, node: NodeId) -> Value {
@@ -39,7 +37,7 @@ impl Walker<'_, '_> {
             true => String::new(),
             false => opening(&self.wording(&first, first_span)),
         };
-        let mut effect = Effect { primitive, subject, is_alias, helper: None, agent: None };
+        let mut effect = Effect { is_alias, ..Effect::new(primitive, subject) };
         let mut given = self.blend(&arguments.values);
         match primitive {
             Primitive::Log => return Value::default(),
@@ -57,7 +55,8 @@ impl Walker<'_, '_> {
             Primitive::Race => return self.race(arguments, span),
             Primitive::Agents => return self.agents(effect, arguments, span),
             Primitive::Agent => {
-                effect.agent = Some(describe_agent(&arguments.get(1).0));
+                let prompt = self.wording(&first, first_span);
+                effect.agent = Some(Agent { prompt, ..self.describe_agent(&arguments.get(1).0) });
                 given = first;
             }
             Primitive::Workflow => {
@@ -103,21 +102,11 @@ impl Walker<'_, '_> {
     fn agents(&mut self, effect: Effect, arguments: &Arguments, span: Span) -> Value {
         let ((items, items_span), (shared, _)) = (arguments.get(0), arguments.get(1));
         self.fan_out(Kind::Parallel, &items, items_span, span, |this, item| {
-            let hides_fields =
-                shared.hides_fields() || item.as_object().is_some_and(|it| it.hides_fields);
-            let mut options = Object { hides_fields, ..Object::default() };
-            for source in [&shared, item] {
-                source
-                    .as_object()
-                    .iter()
-                    .flat_map(|it| it.at_most(64))
-                    .for_each(|(name, value)| options.set(name.clone(), value.clone()));
-            }
+            let options = this.item_options(&shared, item);
             let prompt = item.field("prompt").unwrap_or(item);
-            let mut agent = describe_agent(&Shape::Object(options.into()).into());
-            // An item that is not known may bring tools of its own.
-            agent.is_read_only &= item.as_object().is_some() || item.wording().is_some();
-            let subject = opening(&this.wording(prompt, Span::default()));
+            let words = this.wording(prompt, Span::default());
+            let subject = opening(&words);
+            let agent = Agent { prompt: words, ..this.describe_agent(&options) };
             let result =
                 this.leaf(Effect { subject, agent: Some(agent), ..effect.clone() }, prompt, span);
             this.wait_for(&result)
@@ -127,7 +116,7 @@ impl Walker<'_, '_> {
     fn child(&mut self, name: &str, is_path: bool) -> Option<Child> {
         let shared = &mut *self.shared;
         let load = || {
-            let plan = (shared.resolve)(name, is_path)?;
+            let plan = shared.lookup.workflow(name, is_path)?;
             shared.steps_left += STEPS_PER_BYTE * plan.source.text.len();
             let facts = Facts::of(&plan);
             Some(Rc::new((plan, facts)))
@@ -157,7 +146,7 @@ impl Walker<'_, '_> {
         let child = self.child(name, target.as_str().is_none())?;
         let (plan, facts) = &*child;
         let args = match input.shape {
-            Shape::Undefined => self.object(Object::default()),
+            Shape::Undefined if plan.dialect == Dialect::Pi => self.object(Object::default()),
             _ => self.transfer(&input, 0),
         };
         self.shared.spend(plan.functions.len());
@@ -173,68 +162,5 @@ impl Walker<'_, '_> {
             vec![Lane { title: String::new(), times: Amount::exactly(1), items }],
         );
         Some(self.promise(result, Some(item)))
-    }
-}
-
-/// The first paragraph of a text, or more if that says little. Whole sentences, if it is too long.
-fn opening(text: &str) -> String {
-    let text = head(text, 8 * SUBJECT_COLUMNS);
-    let says_enough = |(at, _): (usize, _)| (at > 30).then_some(at);
-    let end = text.match_indices("\n\n").find_map(says_enough);
-    let mut opening = excerpt(&text[..end.unwrap_or(text.len())], SUBJECT_COLUMNS);
-    if opening.ends_with('…')
-        && let Some(stop) = opening.rmatch_indices(". ").find_map(says_enough)
-    {
-        opening.replace_range(stop + 2.., "…");
-    }
-    opening
-}
-
-impl Value {
-    /// Whether, as options, it may set something that the walk cannot see.
-    pub fn hides_fields(&self) -> bool {
-        self.as_object().map_or(self.is_nullish() != Some(true), |it| it.hides_fields)
-    }
-}
-
-fn describe_agent(options: &Value) -> Agent {
-    let text = |name: &str| {
-        let value = options.field(name)?;
-        Some(value.wording().map_or_else(|| format!("{{{name}}}"), |text| excerpt(&text, 60)))
-    };
-    let tier = text("tier").map(|tier| {
-        TIERS.iter().position(|it| *it == tier).map_or(tier, |at| TIER_MODELS[at].to_owned())
-    });
-    let persona = text("agentType");
-    let is_read_only = match options.field("tools") {
-        Some(tools) => tools.as_list().is_some_and(|list| {
-            list.parts
-                .iter()
-                .all(|tool| tool.value.as_str().is_some_and(|it| Reach::of(it) == Reach::Looks))
-        }),
-        None if options.hides_fields() => false,
-        None => persona
-            .as_ref()
-            .is_some_and(|it| READ_ONLY_PERSONAS.contains(&it.to_lowercase().as_str())),
-    };
-    let fields = options.field("schema").map(|schema| {
-        let properties = schema.field("properties").and_then(Value::as_object);
-        properties
-            .iter()
-            .flat_map(|it| it.at_most(64))
-            .take(12)
-            .map(|(name, _)| excerpt(name, 30))
-            .collect()
-    });
-    Agent {
-        label: text("name").or(text("label")),
-        model: text("model").or(tier).or(options.hides_fields().then(|| "{model}".to_owned())),
-        effort: text("thinking").or(text("effort")),
-        backend: text("backend"),
-        phase: text("phase"),
-        has_worktree: text("isolation").as_deref() == Some("worktree"),
-        persona,
-        is_read_only,
-        fields,
     }
 }

@@ -1,11 +1,13 @@
 //! What becomes of functions that the walk cannot follow to their calls.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Walker;
 use super::calls::Arguments;
 use super::value::{Callable, Value};
-use crate::outline::{Amount, Kind, Lane};
+use crate::outline::{Amount, Kind, Lane, Touch, descend, for_each_mut};
 use crate::plan::{Span, Step};
 use crate::primitives::Primitive;
 
@@ -130,6 +132,7 @@ impl Walker<'_, '_> {
             for callable in self.callables.search(Some(stored), |part| seen.insert(part)) {
                 match callable {
                     Callable::Closure(closure) if self.closures[closure].was_entered => {
+                        self.called_unseen.push(closure);
                         let (doubts, closure) = (&mut self.shared.doubts, &self.closures[closure]);
                         doubts.stored_launches |= closure.launches_agents;
                         doubts.stored_effects |= closure.has_effects;
@@ -140,6 +143,41 @@ impl Walker<'_, '_> {
         }
         if self.gave_up {
             self.list_unseen_effects();
+        }
+    }
+
+    /// A function that calls itself or was stored may be given other options than those that the
+    /// walk met. So it is followed once more, with arguments of which nothing is known.
+    pub(super) fn widen_access(&mut self) {
+        let mut closures = std::mem::take(&mut self.called_unseen);
+        closures.retain(|&closure| self.closures[closure].launches_agents);
+        closures.sort_unstable();
+        closures.dedup();
+        let doubts = std::mem::take(&mut self.shared.doubts);
+        let unknown = Arguments { values: vec![Value::default()], is_spread: true, spans: vec![] };
+        let (unseen, ()) = self.collect(|this| {
+            for closure in closures {
+                this.invoke_one(Callable::Closure(closure), &unknown, Span::default());
+            }
+        });
+        self.shared.doubts = doubts;
+        let mut touches = FxHashMap::<_, BTreeSet<Touch>>::default();
+        for item in descend(&unseen).filter(|item| item.launches()) {
+            let agent = item.effect().and_then(|effect| effect.agent.as_ref());
+            let own = agent.map_or(&[Touch::Unknown][..], |agent| &agent.touches);
+            touches.entry(agent.map(|_| item.node)).or_default().extend(own);
+        }
+        for_each_mut(&mut self.items, |item| {
+            if let Kind::Effect(effect) = &mut item.kind
+                && let Some((agent, more)) =
+                    effect.agent.as_mut().zip(touches.get(&Some(item.node)))
+            {
+                agent.touches.extend(more);
+                agent.is_read_only &= !more.contains(&Touch::AgentTools);
+            }
+        });
+        if self.gave_up || touches.contains_key(&None) {
+            self.lose_track("the arguments of some calls", Span::default());
         }
     }
 

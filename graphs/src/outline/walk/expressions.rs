@@ -87,8 +87,16 @@ impl Walker<'_, '_> {
     fn literal(&self, text: &Text) -> Value {
         match text {
             Text::Unicode(text) if text.len() <= 400 => Value::string(text.clone()),
+            Text::Unicode(text) if text.len() <= 1000 => {
+                Value { text: Some(text.clone()), ..Value::default() }
+            }
             Text::Unicode(text) => {
-                Value { text: Some(crate::words::head(text, 404).into()), ..Value::default() }
+                // What follows a preamble is often what tells one prompt from another.
+                let end = &text[text.ceil_char_boundary(text.len() - 600)..];
+                let words = end.trim_end();
+                let last = words.rfind("\n\n").or(words.rfind('\n')).unwrap_or(0);
+                let abridged = [crate::words::head(text, 300), "…", &end[last..]].concat();
+                Value { text: Some(abridged.into()), ..Value::default() }
             }
             Text::Units(_) => Value::default(),
         }
@@ -167,10 +175,11 @@ impl Walker<'_, '_> {
         if self.shared.steps_left == 0 {
             return (object.is_stale, object.hides_fields) = (true, true);
         }
-        object.hides_fields |= known.is_none_or(|known| known.hides_fields);
+        object.hides_fields |= known.is_none_or(|known| known.hides_fields || known.is_stale);
+        object.is_open_to_input |= known.is_some_and(|known| known.is_open_to_input);
         let is_unsure = known.is_none_or(|known| known.is_open || known.is_stale);
-        if is_unsure {
-            object.is_open = true;
+        object.is_open |= is_unsure;
+        if known.is_none_or(|it| it.hides_fields || it.is_stale || it.is_open_to_input) {
             for field in Rc::make_mut(&mut object.fields).values_mut() {
                 *field = self.absorb(field.vague(), source);
             }

@@ -27,9 +27,7 @@ impl Walker<'_, '_> {
         }
         let mut owners = METHODS.iter().filter(|(_, methods)| methods.contains(&name));
         let &(primitive, _) = owners.find(|(primitive, _)| self.calls(*primitive))?;
-        let subject = name.to_owned();
-        let effect = Effect { primitive, subject, is_alias: false, helper: None, agent: None };
-        Some(self.leaf(effect, callee, span))
+        Some(self.leaf(Effect::new(primitive, name.to_owned()), callee, span))
     }
 
     fn calls(&mut self, wanted: Primitive) -> bool {

@@ -286,12 +286,13 @@ impl<'a> Walker<'a, '_> {
     fn joined(&mut self, list: &Value, separator: &Value) -> Value {
         let parts = list.as_list().map_or(&[][..], |list| &list.parts);
         let lines =
-            parts.iter().take(8).map(|part| part.value.wording().unwrap_or_else(|| "{…}".into()));
+            parts.iter().take(32).map(|part| part.value.wording().unwrap_or_else(|| "{…}".into()));
         let text = lines.collect::<Vec<_>>().join(separator.as_str().unwrap_or(","));
         let is_written_out =
             parts.iter().any(|part| part.times.is(1) && part.value.wording().is_some());
         Value {
-            text: is_written_out.then(|| crate::words::head(&text, 404).into()),
+            text: is_written_out
+                .then(|| crate::words::head(&text, super::wording::TEXT_BYTES).into()),
             ..list.derive(Shape::Unknown)
         }
     }

@@ -5,9 +5,10 @@
 //! function that is handed to unseen code escapes, and may then run any number of times
 //! (`escape`). An item is sure to finish only if its promise is awaited (`promises`).
 
-mod attempts;
+mod agents;
 mod builtins;
 mod calls;
+mod catching;
 mod combinators;
 mod combine;
 mod copies;
@@ -37,11 +38,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::calls::{Activation, Closure};
 use self::doubts::Doubts;
 pub use self::facts::Facts;
-use self::value::{Callable, Value};
+use self::value::{Callable, Shape, Value};
 use self::variables::Frame;
 use super::flow::{Set, Sets};
-use super::{Amount, Item, ItemId, Kind, Lane, Resolve, Wait, for_each_mut};
-use crate::plan::{NodeId, Plan, Span};
+use super::{Amount, Item, ItemId, Kind, Lane, Lookup, Wait, for_each_mut};
+use crate::plan::{Dialect, NodeId, Plan, Span};
 
 /// How many steps the walk may take, in all and for each byte of source. After that it enters no
 /// function twice, so that its cost stays linear.
@@ -68,11 +69,11 @@ pub fn walk(
     facts: &Facts,
     input: Option<&serde_json::Value>,
     goal: Goal,
-    resolve: Resolve,
+    lookup: &mut dyn Lookup,
 ) -> Walked {
     let mut shared = Shared {
         goal,
-        resolve,
+        lookup,
         children: FxHashMap::default(),
         notes: Vec::new(),
         sources: Sets::default(),
@@ -83,7 +84,13 @@ pub fn walk(
         doubts: Doubts::default(),
     };
     let mut walker = Walker::new(plan, facts, &mut shared, None);
-    let args = input.map(|input| walker.json(input, 0)).unwrap_or_default();
+    let args = match input {
+        Some(serde_json::Value::Null) if plan.dialect == Dialect::ClaudeCode => {
+            Shape::Undefined.into()
+        }
+        Some(input) => walker.json(input, 0),
+        None => Value::default(),
+    };
     // Reading the input is linear by itself, so a large one takes no steps from the script.
     walker.shared.steps_left = BASE_STEPS + STEPS_PER_BYTE * plan.source.text.len();
     let (mut items, _) = walker.file(args);
@@ -106,7 +113,7 @@ type Child = Rc<(Arc<Plan>, Facts)>;
 /// What a workflow's walk has in common with those of its sub-workflows.
 struct Shared<'r> {
     goal: Goal,
-    resolve: Resolve<'r>,
+    lookup: &'r mut dyn Lookup,
     children: FxHashMap<(String, bool), Option<Child>>,
     /// By [`ItemId`].
     notes: Vec<Note>,
@@ -176,6 +183,10 @@ struct Walker<'a, 'r> {
     entered: Vec<bool>,
     /// Some call was not followed, for lack of steps or depth.
     gave_up: bool,
+    /// The closures that may also be called with arguments which the walk has not seen.
+    called_unseen: Vec<usize>,
+    /// The options of agents that the script assigns to, on objects that cannot be named.
+    changed_options: Vec<&'static str>,
     seen_effects: FxHashSet<NodeId>,
     /// The expression that a loop or a spread is about to use up.
     iterated: Option<Span>,
@@ -210,6 +221,8 @@ impl<'a, 'r> Walker<'a, 'r> {
             seen_stored: FxHashSet::default(),
             entered: vec![false; plan.functions.len()],
             gave_up: false,
+            called_unseen: Vec::new(),
+            changed_options: agents::options_among(&facts.changed_fields),
             seen_effects: FxHashSet::default(),
             iterated: None,
             phase_details: super::meta_phases(plan).collect(),
@@ -220,11 +233,16 @@ impl<'a, 'r> Walker<'a, 'r> {
     fn file(mut self, args: Value) -> (Vec<Item>, Value) {
         self.args = Value { name: Some(Span::default()), ..self.shared_value(args) };
         let result = self.enter_file();
-        let result = self.transfer(&result, 0);
         let mut items = std::mem::take(&mut self.items);
+        if self.workflow.is_some() {
+            // The caller gets the functions in it as they are.
+            self.escape(&result);
+        }
+        let result = self.transfer(&result, 0);
         self.account_for_the_rest();
         // These may run at any time, so they go before every exit.
         self.items.append(&mut items);
+        self.widen_access();
         (self.items, result)
     }
 

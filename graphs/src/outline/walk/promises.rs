@@ -6,7 +6,7 @@
 
 use super::Walker;
 use super::value::{Part, Shape, Ticket, Value};
-use crate::outline::{Amount, ItemId, Kind, Wait};
+use crate::outline::{Amount, ItemId, Kind, ON_ERROR, Wait};
 use crate::plan::{Argument, Expr, ExprKind, Span};
 
 fn tickets(value: &Value) -> &[Ticket] {
@@ -92,7 +92,7 @@ impl Walker<'_, '_> {
             }
         }
         if let Some(handler) = on_error {
-            let (lane, result) = self.lane("if that throws", Amount::exactly(1), |this| {
+            let (lane, result) = self.lane(ON_ERROR, Amount::exactly(1), |this| {
                 this.call_and_wait(handler, &[Value::default()], span)
             });
             self.optional(vec![lane], span);

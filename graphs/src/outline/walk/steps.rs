@@ -48,7 +48,7 @@ impl Walker<'_, '_> {
             Step::Branch(test) => self.branch(node, test),
             Step::Loop { scope, head } => self.repeat(node, scope, head),
             Step::Switch { value, scope, tests } => self.switch(node, value, scope, tests),
-            Step::Try { catch } => self.attempt(node, catch.as_ref()),
+            Step::Try { catch } => self.try_statement(node, catch.as_ref()),
             Step::Block(scope) => self.scoped(node, scope),
             Step::Break(target) => self.jump(Exit::Break, *target, span),
             Step::Continue(target) => self.jump(Exit::Continue, *target, span),

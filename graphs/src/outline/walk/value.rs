@@ -101,13 +101,15 @@ pub struct Object {
     pub is_stale: bool,
     /// It may have fields of which nothing is known, not even for drawing.
     pub hides_fields: bool,
+    /// It comes from `role`, and an input that is not known may replace some of its fields.
+    pub is_open_to_input: bool,
     pub height: u32,
 }
 
 impl Object {
     pub fn with_capacity(fields: usize) -> Self {
         let fields = IndexMap::with_capacity_and_hasher(fields, FxBuildHasher).into();
-        Self { fields, is_open: false, is_stale: false, hides_fields: false, height: 0 }
+        Self { fields, ..Self::default() }
     }
 
     pub fn get(&self, name: &str) -> Option<&Value> {

@@ -65,6 +65,7 @@ impl Walker<'_, '_> {
         match value.shape {
             Shape::List(_) if self.facts.any_list_changes => value.vague(),
             Shape::Object(_) if self.facts.any_field_changes => value.vague(),
+            Shape::Object(_) if self.facts.any_list_changes => value.with_unsure_tools(),
             _ => value,
         }
     }
@@ -263,7 +264,7 @@ impl Walker<'_, '_> {
                 .field(key)
                 .map(Value::vague)
                 .map(|it| Value { carries: object.carries, ..it }),
-            Shape::Object(fields) if fields.is_stale => {
+            Shape::Object(fields) if fields.is_stale || fields.is_open_to_input => {
                 fields.get(key).map(|it| Value { carries: object.carries, ..it.vague() })
             }
             Shape::Object(fields) => {

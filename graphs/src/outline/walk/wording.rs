@@ -8,8 +8,9 @@ use super::value::{Shape, Value};
 use crate::plan::Span;
 use crate::words::{excerpt, head};
 
-/// How much of a text is kept for drawing.
-const TEXT_BYTES: usize = 400;
+/// The longest text that stays a constant, and how much of one is kept for drawing.
+const CONSTANT_BYTES: usize = 400;
+pub const TEXT_BYTES: usize = 2400;
 
 /// `{a|b}`, if that is short.
 pub fn alternatives(a: &Value, b: &Value) -> Option<Arc<str>> {
@@ -56,7 +57,7 @@ impl Walker<'_, '_> {
 
     /// The values as one text, each with its place in the source.
     pub(super) fn concatenate(&mut self, pieces: &[(Value, Span)]) -> Value {
-        let (mut text, mut is_constant) = (String::with_capacity(TEXT_BYTES), true);
+        let (mut text, mut is_constant) = (String::with_capacity(CONSTANT_BYTES), true);
         for (value, span) in pieces {
             let is_whole = |number: &Number| {
                 number.whole().is_some() && number.exact().is_some_and(f64::is_sign_positive)
@@ -67,8 +68,9 @@ impl Walker<'_, '_> {
                 text += head(&self.wording(value, *span), TEXT_BYTES + 4);
             }
         }
+        self.shared.spend(text.len() / CONSTANT_BYTES);
         let made_from = self.blend(pieces.iter().map(|(value, _)| value));
-        match is_constant && text.len() <= TEXT_BYTES {
+        match is_constant && text.len() <= CONSTANT_BYTES {
             true => made_from.derive(Shape::String(text.into())),
             false => Value { text: Some(text.into()), ..made_from.derive(Shape::Unknown) },
         }

@@ -28,6 +28,7 @@ impl Fixture {
         let cwd = self.root.path().to_owned();
         let project = Project {
             start_dir: cwd.clone(),
+            script: None,
             state_dir: cwd.join("state"),
             agent_dir: cwd.join("agent"),
             cwd,
@@ -119,7 +120,7 @@ fn a_wrong_option_is_named() {
         (json!({"env": {"1A": ""}}), "1A"),
         (json!({"schema": {"type": "strng"}}), "/type"),
         (json!({"agentType": "../x"}), "only letters"),
-        (json!({"agentType": "reviwer"}), "did you mean \"reviewer\""),
+        (json!({"agentType": "reviwer"}), "did you mean `reviewer`"),
     ] {
         let error = fixture.error(options);
         assert!(error.contains(words), "{error}");

@@ -1,15 +1,14 @@
 -- The locale and options of a formatting call. What is not understood is refused, never ignored.
 
 local js = require("core.js")
+local native = require("native")
 local support = require("builtins.support")
 
 local options = {}
 
-local LOCALES = { en = true, ["en-us"] = true, default = true }
-
 function options.check_locale(locales)
   if js.is_array(locales) then locales = locales[0] end
-  if locales ~= nil and not LOCALES[string.lower(js.to_string(locales))] then
+  if locales ~= nil and not native.is_supported_locale(js.to_string(locales)) then
     js.throw_range("The locale " .. js.describe(locales) .. " is not supported in workflows: only en-US is")
   end
 end

@@ -2,6 +2,7 @@
 
 local arguments = require("workflow.arguments")
 local js = require("core.js")
+local native = require("native")
 
 local role = {}
 
@@ -9,18 +10,11 @@ local function is_name(value)
   return type(value) == "string" and value ~= ""
 end
 
--- The option, which is also the input's field for all roles; the field with a value for each role.
-local OVERRIDES = {
-  { "model", "models", is_name },
-  { "effort", "efforts", is_name },
-  { "tools", "toolsByRole", js.is_array },
-  { "skills", "skillsByRole", js.is_array },
-  { "excludeTools", "excludeByRole", js.is_array },
-}
+local OVERRIDES, TOOLS = native.role_overrides(), native.role_tools()
 
 local function override(options, name, input)
   for _, entry in ipairs(OVERRIDES) do
-    local option, by_role, fits = entry[1], input[entry[2]], entry[3]
+    local option, by_role, fits = entry.option, input[entry.by_role], entry.is_list and js.is_array or is_name
     if js.is_object(by_role) and fits(by_role[name]) then
       js.set(options, option, by_role[name])
     elseif fits(input[option]) then
@@ -34,7 +28,7 @@ function role.make(input)
     local options = js.object_of("label", arguments.text(name, "A role's name"), "schemaOnInvalid", "null")
     js.copy_properties(options, defaults)
     if not js.truthy(arguments.take(options, "canEdit")) and js.is_nullish(options.tools) then
-      options.tools = js.array_of("read", "grep", "find", "ls")
+      options.tools = js.array_of(unpack(TOOLS))
     end
     override(options, name, input())
     return options

@@ -4,18 +4,18 @@ use super::Walker;
 use super::facts::variable;
 use super::value::Value;
 use super::variables::Binding;
-use crate::outline::{Amount, Kind};
+use crate::outline::{Amount, Kind, ON_ERROR};
 use crate::plan::*;
 
 impl Walker<'_, '_> {
-    pub(super) fn attempt(&mut self, node: NodeId, catch: Option<&Catch>) {
+    pub(super) fn try_statement(&mut self, node: NodeId, catch: Option<&Catch>) {
         let present = |is_there: bool| Amount::exactly(is_there.into());
         let has_finally = self.plan.follow(node, Edge::Finally).is_some();
         // Scripts wrap the parsing of their input so, and what is known of it must survive that.
         let is_safe = !has_finally && self.is_safe_block(node, Edge::Body);
         let (body, ()) =
             self.arm("try".into(), is_safe.then_some(true), |this| this.block(node, Edge::Body));
-        let (handler, ()) = self.lane("if that throws", present(catch.is_some()), |this| {
+        let (handler, ()) = self.lane(ON_ERROR, present(catch.is_some()), |this| {
             this.here.is_dead |= is_safe;
             if let Some(parameter) = catch.and_then(|catch| catch.parameter.as_ref()) {
                 this.bind(parameter, Value::default(), Binding::Declare);
