@@ -30,8 +30,8 @@ struct Window {
     call: CallId,
     means: Means,
     earliest_ms: i64,
-    heard_ms: i64,
     closed_ms: Option<i64>,
+    is_being_checked: bool,
 }
 
 #[derive(Default)]
@@ -53,7 +53,7 @@ impl Authors {
         let work =
             self.at_work.entry(call).or_insert(AtWork { started_ms: now_ms, tools_in_use: 0 });
         let earliest_ms = work.earliest_ms(now_ms);
-        let window = |means| Window { call, means, earliest_ms, heard_ms: now_ms, closed_ms: None };
+        let window = |means| Window { call, means, earliest_ms, closed_ms: None, is_being_checked: false };
         match activity {
             Activity::Started { may_write: Some(prompt) } => {
                 self.windows.push(window(Means::Unreported(prompt.clone())));
@@ -91,12 +91,21 @@ impl Authors {
         .collect()
     }
 
-    /// Drops the windows that a look at the disk has covered, which began at that time.
-    pub fn forget_closed(&mut self, before_ms: i64, was_scan: bool) {
-        self.windows.retain(|window| {
-            let is_covered = was_scan || matches!(window.means, Means::Tool(_));
-            !is_covered || window.closed_ms.is_none_or(|closed| closed >= before_ms)
-        });
+    /// A look at the disk begins, which will find what was written in the windows now closed.
+    pub fn begin_check(&mut self, is_scan: bool) {
+        for window in self.windows.iter_mut().filter(|window| window.closed_ms.is_some()) {
+            window.is_being_checked = is_scan || matches!(window.means, Means::Tool(_));
+        }
+    }
+
+    /// A file has been looked at since the tools that have ended wrote it.
+    pub fn checked(&mut self, path: &FilePath) {
+        let is_its = |means: &Means| matches!(means, Means::Tool(named) if named == path);
+        self.windows.retain(|window| window.closed_ms.is_none() || !is_its(&window.means));
+    }
+
+    pub fn end_check(&mut self) {
+        self.windows.retain(|window| !window.is_being_checked);
     }
 
     pub fn forget(&mut self, call: CallId) {
@@ -109,23 +118,26 @@ impl Authors {
         if found.edit.before == found.edit.after {
             return Author::Replay { of: None };
         }
-        let open =
-            Vec::from_iter(self.windows.iter().filter(|it| at_ms.is_none_or(|at| it.holds(at))));
+        // The time is that of the file's last write. A window that had closed by then may hold an
+        // earlier one, which we can tell only if it names the file.
+        let at_ms = *at_ms;
+        let holds = |window: &Window| at_ms.is_none_or(|at| window.holds(at));
+        let begun = self.windows.iter().filter(|it| at_ms.is_none_or(|at| it.earliest_ms <= at));
+        let begun = Vec::from_iter(begun);
 
-        let by_tool = narrow(&open, |it| matches!(&it.means, Means::Tool(named) if named == path));
-        if let Some(first) = by_tool.first() {
-            let heard_in_time =
-                narrow(&by_tool, |it| at_ms.is_none_or(|at| it.heard_ms <= at + FILE_CLOCK_MS));
-            let authors = if heard_in_time.is_empty() { vec![*first] } else { heard_in_time };
-            return Author::Calls { ids: calls_of(&authors), is_output: false };
+        let by_tool = narrow(&begun, |it| matches!(&it.means, Means::Tool(named) if named == path));
+        if by_tool.iter().any(|window| holds(window)) {
+            return Author::Calls { ids: calls_of(&by_tool), is_output: false };
         }
 
-        let mut suspects = narrow(&open, |it| matches!(it.means, Means::Shell(_)));
-        if suspects.is_empty() || self.has_met_unreported {
-            suspects.extend(narrow(&open, |it| matches!(it.means, Means::Unreported(_))));
+        let mut shells = narrow(&begun, |it| matches!(it.means, Means::Shell(_)));
+        if self.has_met_unreported || !shells.iter().any(|window| holds(window)) {
+            shells.extend(narrow(&begun, |it| matches!(it.means, Means::Unreported(_))));
         }
-        let naming = narrow(&suspects, |it| it.means.names(path));
-        match calls_of(if naming.is_empty() { &suspects } else { &naming }) {
+        let naming = narrow(&shells, |it| it.means.names(path));
+        let is_named = naming.iter().any(|window| holds(window));
+        let suspects = if is_named { naming } else { narrow(&shells, holds) };
+        match calls_of(&suspects) {
             ids if ids.is_empty() => Author::Unknown,
             ids => {
                 let is_output = !found.is_tracked && matches!(path.place(), Place::Project(_));

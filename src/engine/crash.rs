@@ -104,12 +104,14 @@ pub fn put_back<'a>(
             tree.apply(patched, record.call_id());
         }
     }
-    // Merging a change twice does no harm, unless the file has been written since the first time.
-    unmerged.forget(|path, slot| {
+    // Merging a change twice does no harm. One that no longer merges was merged and written over.
+    unmerged.forget(|edit, slot| {
         let line = slot.and_then(|slot| records.line_of(slot));
         let done = line.and_then(|line| records.done(line));
-        slot.is_none()
-            || (written_since.contains(path) && done.is_some_and(|it| it.asked_in == attempt))
+        let was_overwritten = written_since.contains(&edit.path)
+            && done.is_some_and(|call| call.asked_in == attempt)
+            && tree.merge(edit, tree.get(&edit.path)).is_err();
+        slot.is_none() || was_overwritten
     });
     unmerged.merge_rest(&mut tree, false);
     tree

@@ -29,8 +29,6 @@ pub struct DiskWork {
 }
 
 struct Round {
-    began_ms: i64,
-    is_scan: bool,
     takes_snapshot: bool,
 }
 
@@ -100,8 +98,8 @@ impl Engine<'_> {
             return;
         }
         if let Some(check) = self.disk.wanted.take() {
-            let (is_scan, takes_snapshot) = (check.scan, check.snapshot);
-            self.disk.under_way = Some(Round { began_ms: self.now_ms, is_scan, takes_snapshot });
+            self.disk.authors.begin_check(check.scan);
+            self.disk.under_way = Some(Round { takes_snapshot: check.snapshot });
             self.disk.rounds_begun += 1;
             self.commands.push(Command::Check(check));
         }
@@ -122,7 +120,7 @@ impl Engine<'_> {
         self.note_sightings(sightings);
         if let Some(round) = self.disk.under_way.take() {
             self.disk.has_tried_snapshot |= round.takes_snapshot;
-            self.disk.authors.forget_closed(round.began_ms, round.is_scan);
+            self.disk.authors.end_check();
         }
         let finished = self.disk.rounds_begun;
         self.disk.recent_reads.retain(|read| read.round > finished);
@@ -145,6 +143,12 @@ impl Engine<'_> {
             return;
         }
         for sighting in sightings {
+            // A write that was refused may tell again of what a check has just found.
+            let Edit { path, after, .. } = &sighting.found.edit;
+            let history = &self.tree.history;
+            if history.has_changed(path) && history.on_disk(path) == after.as_ref() {
+                continue;
+            }
             let by = self.disk.authors.of(&sighting);
             let (path, at_ms) =
                 (sighting.found.edit.path.clone(), sighting.at_ms.unwrap_or(self.now_ms));

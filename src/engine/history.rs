@@ -87,6 +87,11 @@ impl History {
             Fact::Reassigned { change, by } => self.assign(change, by),
             Fact::Continued { call, from } => {
                 let versions = self.by_call.get(&from).cloned().unwrap_or_default();
+                for version in &versions {
+                    if let Author::Calls { ids, .. } = &mut self.changes[version.0].by {
+                        ids.iter_mut().filter(|id| **id == from).for_each(|id| *id = call);
+                    }
+                }
                 self.by_call.insert(call, versions);
             }
             Fact::Planned(writes) => {

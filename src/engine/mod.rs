@@ -29,8 +29,7 @@ pub mod protocol;
 pub mod records;
 mod reusing;
 mod running;
-#[cfg(test)]
-mod simulation;
+mod sharing;
 mod spinning;
 mod stopping;
 pub mod tree;
@@ -269,7 +268,10 @@ impl<'a> Engine<'a> {
             Event::Used(request, used) => self.on_use(request, used),
             Event::Spent(request, usage) => self.on_spent(request, usage),
             Event::Ended(request, ended) => self.on_ended(request, ended),
-            Event::Noticed(sightings) => self.note_sightings(sightings),
+            Event::Noticed { paths, sightings } => {
+ self.note_sightings(sightings);
+ paths.iter().for_each(|path| self.disk.authors.checked(path));
+ }
             Event::Checked { snapshot, sightings } => self.on_checked(snapshot, sightings),
             Event::Written { made, sightings } => self.on_written(made, sightings),
             Event::Committed(commit) => self.commits.done = commit.max(self.commits.done),

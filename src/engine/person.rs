@@ -147,8 +147,8 @@ impl Unmerged {
     }
 
     /// Forgets those that are known to be in the files already.
-    pub fn forget(&mut self, is_merged: impl Fn(&FilePath, Option<CallId>) -> bool) {
-        self.0.retain(|pending| !is_merged(&pending.edit.path, pending.slot));
+    pub fn forget(&mut self, is_merged: impl Fn(&Edit, Option<CallId>) -> bool) {
+        self.0.retain(|pending| !is_merged(&pending.edit, pending.slot));
     }
 
     /// Merges in those that follow a slot, or the start. Says whether all of them went in.

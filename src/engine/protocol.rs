@@ -24,8 +24,8 @@ pub enum Event {
     /// What an agent has used so far.
     Spent(RequestId, Usage),
     Ended(RequestId, Box<Ended>),
-    /// Changes that the runtime came across by itself.
-    Noticed(Vec<Sighting>),
+    /// The runtime has looked at these files by itself.
+    Noticed { paths: Vec<FilePath>, sightings: Vec<Sighting> },
     /// Answers [`Command::Check`].
     Checked {
         snapshot: Option<Snapshot>,

@@ -142,6 +142,12 @@ impl Records {
         })
     }
 
+    /// Whether a call of this attempt stands for the record.
+    pub fn is_asked_for(&self, record: &Call) -> bool {
+        let line = self.by_slot.get(&record.journal.slot).map(|line| &self.lines[line.0]);
+        line.is_some_and(|line| line.latest == record.call_id() && line.state != LineState::Free)
+    }
+
     /// The first line with the call's key that its own item made. So items which make the same
     /// call keep their own results, however their order changes.
     pub fn claim_own(&mut self, call: &Call) -> Option<LineId> {

@@ -7,6 +7,7 @@ use moonflow_vm::RequestId;
 use super::looks::Comparison;
 use super::protocol::{Answer, Command, CommitId, Conclusion};
 use super::records::{LineId, Records, turn_in};
+use super::sharing::Sharing;
 use super::tree::Patched;
 use super::{Claim, Engine, Open, Setup, Stage};
 use crate::model::files::FilePath;
@@ -186,7 +187,7 @@ impl Engine<'_> {
         })
     }
 
-    fn is_retraced(&self, record: &Call) -> bool {
+    pub(super) fn is_retraced(&self, record: &Call) -> bool {
         self.replay.is_retracing
             && record.asked_in >= self.replay.last_divergence.max(1)
             && matches!(record.journal.standing, Standing::Usual | Standing::SkippedByPerson)
@@ -214,8 +215,15 @@ impl Engine<'_> {
         if record.journal.follows != open.call.journal.follows {
             return Err(Reason::SessionChanged);
         }
-        if let Some(path) = self.unsure_edit(record, is_retraced) {
-            return Err(Reason::SharedEdit(path));
+        match self.sharing(record, is_retraced) {
+            Sharing::Harmless => {}
+            Sharing::Unsure(path) => return Err(Reason::SharedEdit(path)),
+            Sharing::AlreadyMade(path) => {
+                // To run it again would make its edit twice.
+                usable.stale = Some(Reason::SharedEdit(path));
+                usable.patched = self.tree.patch(record).unwrap_or_default();
+                return Ok(usable);
+            }
         }
         if !is_retraced {
             let comparison = Comparison { tree: &self.tree, own_files: &self.setup.own_files };
@@ -227,24 +235,6 @@ impl Engine<'_> {
         }
         usable.patched = self.tree.patch(record).map_err(Reason::Conflict)?;
         Ok(usable)
-    }
-
-    /// An edit that may be another call's stands only if that call is reused too. What test runs leave
-    /// behind is not worth paying an agent again for.
-    fn unsure_edit(&self, record: &Call, is_retraced: bool) -> Option<FilePath> {
-        let is_reusable = |id: &CallId| {
-            self.records
-                .get(*id)
-                .is_some_and(|other| flaw(other, &self.setup, &self.records).is_none())
-        };
-        let mut changes = self.tree.history.of_call(record.call_id());
-        let unsure = changes.find(|change| {
-            let sharers = change.calls();
-            sharers.len() > 1
-                && !(change.is_output() && record.kind == CallKind::Agent)
-                && !(is_retraced && sharers.iter().all(is_reusable))
-        });
-        unsure.map(|change| change.edit.path.clone())
     }
 
     pub(super) fn recorded_answer(&self, record: &Call) -> Result<Answer, String> {
@@ -303,12 +293,9 @@ impl Engine<'_> {
         self.commands.push(Command::Asked(call.clone().into(), fields));
 
         if let Some(reason) = usable.stale {
-            let why = if is_once { "it runs only once" } else { "--keep-stale was given" };
             let (kind, label) = (call.kind, &call.label);
-            self.log(
-                LogKind::Warning,
-                format!("{kind} {label:?} is reused, as {why}, but {reason}"),
-            );
+            let how = if is_once { "runs only once, so it is reused" } else { "is reused, and stale" };
+            self.log(LogKind::Warning, format!("{kind} {label:?} {how}: {reason}"));
         }
         self.note_agent_asked(&call);
         self.merge_persons_changes(&call);
@@ -339,6 +326,7 @@ impl Engine<'_> {
             && record.is_cut_off()
             && record.journal.standing == Standing::Usual
             && !open.intent.always_runs
+            && self.shared_changes(record).next().is_none()
             && self.lookups.has_session(record.call_id());
         if !can_go_on {
             return None;

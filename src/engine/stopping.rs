@@ -131,6 +131,12 @@ impl Engine<'_> {
         }
         let has_ended_well = is_completed && !self.failures.integrity().has_failures();
         for record in Vec::from_iter(self.records.unused().into_iter().cloned()) {
+            if is_completed && let Some(path) = self.made_by_another(&record) {
+                self.failures.used_stale_result();
+                let label = &record.label;
+                let message = format!("{path} may hold an edit by {label:?}, which was not asked for again");
+                self.log(LogKind::Warning, message);
+            }
             if has_ended_well {
                 self.take_off(record);
             } else if let Some(patched) = self.tree.patch_exactly(&record) {

@@ -113,6 +113,10 @@ impl<'a> Tree<'a> {
         self.patch(record).ok()
     }
 
+    pub fn is_applied(&self, change: &Change) -> bool {
+        self.applied.contains(&change.version)
+    }
+
     pub fn has_unapplied_edits(&self, record: &Call) -> bool {
         self.unapplied(record).next().is_some()
     }

@@ -106,16 +106,15 @@ impl Disk {
 
     /// Looks at files, and tells the engine of what has changed. The caller holds the turn.
     pub fn notice(&self, paths: &[FilePath], may_write: bool) -> Result<()> {
-        let found = self.known.refresh(paths, may_write)?;
-        if !found.is_empty() {
-            self.outbox.tell(Event::Noticed(sightings(&self.known, found)));
-        }
+        let sightings = sightings(&self.known, self.known.refresh(paths, may_write)?);
+        self.outbox.tell(Event::Noticed { paths: paths.into(), sightings });
         Ok(())
     }
 
-    /// Keeps what a tool is about to overwrite, which for an ignored file no snapshot has. It must
-    /// not wait for a scan; the check after the tool reports any error.
-    pub fn before_edit(&self, paths: &[FilePath]) {
+    /// Looks at files just before and after a tool edits them. That keeps what it overwrites in an
+    /// ignored file, and tells its edit from the next. It must not wait for a scan; the check after
+    /// the tool reports any error.
+    pub fn around_edit(&self, paths: &[FilePath]) {
         if !paths.is_empty()
             && let Ok(_turn) = self.turn.try_lock()
         {

@@ -7,6 +7,7 @@ use super::{News, Reporter};
 use crate::agents::Progress;
 use crate::engine::protocol::Activity;
 use crate::model::Usage;
+use crate::model::files::FilePath;
 use crate::project::locked;
 use crate::runtime::agent::{AgentCall, Observer};
 
@@ -17,11 +18,12 @@ pub struct Meter<'a> {
     settled: Mutex<Usage>,
     /// It may write, and nothing has been heard of the current try.
     is_silent: AtomicBool,
+    editing: Mutex<Vec<FilePath>>,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(call: &'a AgentCall, reporter: Reporter) -> Self {
-        Self { call, reporter, settled: Mutex::default(), is_silent: false.into() }
+        Self { call, reporter, settled: Mutex::default(), is_silent: false.into(), editing: Mutex::default() }
     }
 
     /// Takes the current try's usage so far, and gives the call's.
@@ -60,11 +62,11 @@ impl Observer for Meter<'_> {
                 reporter.tell(Activity::ToolsUnknown);
             }
             Progress::ToolStarted { name, touches, detail, .. } => {
-                reporter.tool_started(touches, detail);
+                locked(&self.editing).extend(reporter.tool_started(touches, detail));
                 reporter.show(News::Tool(Some(format!("{name} {detail}"))));
             }
             Progress::ToolEnded { .. } => {
-                reporter.tell(Activity::ToolEnded);
+                reporter.tool_ended(&std::mem::take(&mut locked(&self.editing)));
                 reporter.show(News::Tool(None));
             }
             Progress::Usage(usage) => drop(self.count(usage)),

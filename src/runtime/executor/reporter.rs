@@ -7,6 +7,7 @@ use moonflow_vm::RequestId;
 use tokio::task::JoinHandle;
 
 use crate::engine::protocol::{Activity, Ended, Event, Use};
+use crate::model::files::FilePath;
 use crate::model::touch::Touch;
 use crate::model::{CallId, Usage};
 use crate::project::now_ms;
@@ -34,8 +35,9 @@ impl Reporter {
         self.outbox.tell(Event::Activity { request: self.request, activity, at_ms: now_ms() });
     }
 
-    /// `words` are a command's, or whatever else says what the tool was given.
-    pub fn tool_started(&self, touches: &[Touch], words: &str) {
+    /// `words` are a command's, or whatever else says what the tool was given. Gives the files that
+    /// it edits.
+    pub fn tool_started(&self, touches: &[Touch], words: &str) -> Vec<FilePath> {
         let uses: Vec<Use> = touches.iter().filter_map(|it| self.disk.use_of(it, words)).collect();
         let edited = uses.iter().filter_map(|used| match used {
             Use::Edit(path) => Some(path.clone()),
@@ -43,7 +45,13 @@ impl Reporter {
         });
         let edited: Vec<_> = edited.collect();
         self.tell(Activity::ToolStarted(uses));
-        self.disk.before_edit(&edited);
+        self.disk.around_edit(&edited);
+        edited
+    }
+
+    pub fn tool_ended(&self, edited: &[FilePath]) {
+        self.tell(Activity::ToolEnded);
+        self.disk.around_edit(edited);
     }
 
     /// A file that the agent loads without a tool.
