@@ -123,6 +123,8 @@ impl Story {
         let (text, has_note) = (project.disk.read(&file), self.notes.iter().any(|it| it.0 == file));
         let writer = project.last_finished_writer(&file);
         match self.rng.u8(..9) {
+            // Nothing could then tell the person's change from the call's.
+            0..=3 if project.has_unrecorded_change(&file) => {}
             0 | 1 if !has_note && writer.is_none_or(|site| project.workflow.has_site(site)) => {
                 trace(format_args!("the person adds a note to {file}, after {writer:?}"));
                 project.disk.change_line(&file, NOTE, " mine", project.now);

@@ -243,6 +243,12 @@ impl Project {
         self.journal.add_facts(&mut tree.history);
     }
 
+    /// Whether a call has changed the file, and a power cut has kept that out of the journal.
+    pub fn has_unrecorded_change(&self, file: &FilePath) -> bool {
+        let known = files::known(&self.first, &History::new(self.journal.facts.clone()));
+        known.get(file) != self.disk.files.get(file)
+    }
+
     /// The site of the finished call whose edit a file holds last, as a resume will see it.
     pub fn last_finished_writer(&self, file: &FilePath) -> Option<u32> {
         let Past { records, history, .. } = self.clone().compare_with_disk();
