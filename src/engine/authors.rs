@@ -53,7 +53,8 @@ impl Authors {
         let work =
             self.at_work.entry(call).or_insert(AtWork { started_ms: now_ms, tools_in_use: 0 });
         let earliest_ms = work.earliest_ms(now_ms);
-        let window = |means| Window { call, means, earliest_ms, closed_ms: None, is_being_checked: false };
+        let window =
+            |means| Window { call, means, earliest_ms, closed_ms: None, is_being_checked: false };
         match activity {
             Activity::Started { may_write: Some(prompt) } => {
                 self.windows.push(window(Means::Unreported(prompt.clone())));

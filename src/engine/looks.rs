@@ -49,6 +49,12 @@ impl Comparison<'_> {
         })
     }
 
+    /// Whether anything at all has changed for a shell that the record used.
+    pub fn has_shell_seen_other_files(&self, record: &Call) -> bool {
+        let mut looks = record.journal.saw.iter().filter(|Seen(look, _)| *look == Look::Everything);
+        looks.any(|Seen(look, version)| self.changes_look(record, look, *version).is_some())
+    }
+
     fn changes_look(&self, record: &Call, look: &Look, version: Version) -> Option<FilePath> {
         if let Look::File(path) = look {
             return self.difference(record, path, version).map(|_| path.clone());

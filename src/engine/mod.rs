@@ -97,6 +97,8 @@ pub struct Engine<'a> {
     failed_requests: HashMap<RequestId, CallId>,
     spinning: Spinning,
     script: ScriptState,
+    /// Agents that were reused for their edits, although other files have changed under their shells.
+    outdated_testers: Vec<String>,
     counts: Counts,
     commits: Commits,
     phase: Phase,
@@ -238,6 +240,7 @@ impl<'a> Engine<'a> {
             failed: HashMap::new(),
             failed_requests: HashMap::new(),
             spinning: Spinning::default(),
+            outdated_testers: Vec::new(),
             script: ScriptState::Busy(None),
             commits: Commits::default(),
             phase: Phase::Going,
@@ -269,9 +272,9 @@ impl<'a> Engine<'a> {
             Event::Spent(request, usage) => self.on_spent(request, usage),
             Event::Ended(request, ended) => self.on_ended(request, ended),
             Event::Noticed { paths, sightings } => {
- self.note_sightings(sightings);
- paths.iter().for_each(|path| self.disk.authors.checked(path));
- }
+                self.note_sightings(sightings);
+                paths.iter().for_each(|path| self.disk.authors.checked(path));
+            }
             Event::Checked { snapshot, sightings } => self.on_checked(snapshot, sightings),
             Event::Written { made, sightings } => self.on_written(made, sightings),
             Event::Committed(commit) => self.commits.done = commit.max(self.commits.done),

@@ -3,9 +3,9 @@
 use super::history::{Change, History};
 use super::records::Records;
 use super::tree::{Tree, reversed};
-use crate::model::CallId;
 use crate::model::facts::{Author, Fact, Version};
 use crate::model::files::{Contents, Edit, FilePath, Place};
+use crate::model::{Call, CallId};
 
 /// What to do where the person has undone the run's edit, or changed it in a way that conflicts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,49 +31,64 @@ pub fn take_in(history: &mut History, records: &Records, contents: &dyn Contents
     };
     let open: Vec<Change> = history.own_changes().iter().filter(is_open).cloned().collect();
     for change in open {
-        let Edit { path, after, .. } = &change.edit;
-        let writer = history.last_writer(path, change.version);
-        let made_by_calls = || history.of_path(path).filter(|it| !it.calls().is_empty());
-        let can_be_made_again = matches!(path.place(), Place::Artifact(_))
-            || (writer.is_some() && made_by_calls().all(Change::is_output));
-        let by = if change.by != Author::Unknown {
+        if change.by != Author::Unknown {
             doubt.conflicting.push(change);
-            continue;
-        } else if after.is_none() && can_be_made_again {
-            Author::Replay { of: None }
-        } else if writer.is_some() && undoes_an_edit(&change, history, records, contents) {
-            doubt.undone.push(change);
-            continue;
+        } else if let Some(by) = author_of(&change, history, records, contents) {
+            history.add(Fact::Reassigned { change: change.version, by });
         } else {
-            let is_head = path.place() == Place::Head;
-            let after =
-                writer.filter(|&id| is_head || records.get(id).is_some_and(|it| it.is_done()));
-            Author::Person { after, conflicts: false }
-        };
-        history.add(Fact::Reassigned { change: change.version, by });
+            doubt.undone.push(change);
+        }
     }
     doubt
 }
 
-fn undoes_an_edit(
+/// `None` if the change undoes an edit that the run still counts on.
+fn author_of(
     change: &Change,
     history: &History,
     records: &Records,
     contents: &dyn Contents,
-) -> bool {
-    let Edit { path, before, after } = &change.edit;
+) -> Option<Author> {
+    let Edit { path, after, .. } = &change.edit;
     let earlier = history.of_path(path).take_while(|it| it.version < change.version);
-    let mut edits = earlier.filter(|it| it.calls().iter().any(|&id| records.is_current(id)));
-    edits.any(|Change { edit, .. }| {
-        // Taking an edit off changes nothing in a file that is already without it.
-        let is_without = |content: &Option<_>| {
-            *content == edit.before
-                || (*content != edit.after
-                    && path.place() != Place::Head
-                    && contents.merge(&reversed(edit), content.as_ref()).as_ref() == Ok(content))
-        };
-        edit.before != edit.after && is_without(after) && !is_without(before)
-    })
+    let edits = Vec::from_iter(earlier.filter(|it| !it.calls().is_empty()));
+    let is_artifact = matches!(path.place(), Place::Artifact(_));
+    let Some(writer) = history.last_writer(path, change.version) else {
+        let is_gone = is_artifact && after.is_none();
+        let start = Author::Person { after: None, conflicts: false };
+        return Some(if is_gone { Author::Replay { of: None } } else { start });
+    };
+    if after.is_none() && (is_artifact || edits.iter().all(|edit| edit.is_output())) {
+        return Some(Author::Replay { of: None });
+    }
+
+    let is_current = |edit: &&Change| edit.calls().iter().any(|&id| records.is_current(id));
+    let undone = edits.iter().copied().filter(|it| undoes(&change.edit, &it.edit, contents));
+    let undone = Vec::from_iter(undone);
+    if undone.iter().any(is_current) {
+        return None;
+    }
+    // What is left are edits that the replay would take off anyway.
+    if let Some(first) = undone.iter().find(|undone| undone.edit.before == *after) {
+        return Some(Author::Replay { of: history.last_writer(path, first.version) });
+    }
+    if !undone.is_empty() && !edits.iter().any(is_current) {
+        return Some(Author::Restart);
+    }
+    let is_done = records.get(writer).is_some_and(Call::is_done);
+    let after = (is_done || path.place() == Place::Head).then_some(writer);
+    Some(Author::Person { after, conflicts: false })
+}
+
+fn undoes(change: &Edit, edit: &Edit, contents: &dyn Contents) -> bool {
+    // Taking an edit off changes nothing in a file that is already without it.
+    let is_without = |content: &Option<_>| {
+        *content == edit.before
+            || (*content != edit.after
+                && edit.path.place() != Place::Head
+                && contents.merge(&reversed(edit), content.as_ref()).as_ref() == Ok(content))
+    };
+    edit.before != edit.after && is_without(&change.after) && !is_without(&change.before)
 }
 
 impl InDoubt {

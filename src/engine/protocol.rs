@@ -25,7 +25,10 @@ pub enum Event {
     Spent(RequestId, Usage),
     Ended(RequestId, Box<Ended>),
     /// The runtime has looked at these files by itself.
-    Noticed { paths: Vec<FilePath>, sightings: Vec<Sighting> },
+    Noticed {
+        paths: Vec<FilePath>,
+        sightings: Vec<Sighting>,
+    },
     /// Answers [`Command::Check`].
     Checked {
         snapshot: Option<Snapshot>,

@@ -250,6 +250,13 @@ impl Engine<'_> {
         };
         if !usable.is_retraced {
             self.diverge();
+            let comparison = Comparison { tree: &self.tree, own_files: &self.setup.own_files };
+            if record.kind == CallKind::Agent
+                && usable.stale.is_none()
+                && comparison.has_shell_seen_other_files(&record)
+            {
+                self.outdated_testers.push(record.label.clone());
+            }
         }
         self.tree.apply(usable.patched, usable.record);
         let delivered = Some(self.next_turn());
@@ -294,7 +301,8 @@ impl Engine<'_> {
 
         if let Some(reason) = usable.stale {
             let (kind, label) = (call.kind, &call.label);
-            let how = if is_once { "runs only once, so it is reused" } else { "is reused, and stale" };
+            let how =
+                if is_once { "runs only once, so it is reused" } else { "is reused, and stale" };
             self.log(LogKind::Warning, format!("{kind} {label:?} {how}: {reason}"));
         }
         self.note_agent_asked(&call);

@@ -37,7 +37,10 @@ impl Engine<'_> {
     }
 
     /// What test runs leave behind is not worth paying an agent again for.
-    pub(super) fn shared_changes<'a>(&'a self, record: &'a Call) -> impl Iterator<Item = &'a Change> {
+    pub(super) fn shared_changes<'a>(
+        &'a self,
+        record: &'a Call,
+    ) -> impl Iterator<Item = &'a Change> {
         self.tree.history.of_call(record.call_id()).filter(|change| {
             change.calls().len() > 1 && !(change.is_output() && record.kind == CallKind::Agent)
         })

@@ -125,6 +125,7 @@ impl Engine<'_> {
 
     fn put_files_in_order(&mut self, conclusion: Conclusion) -> Conclusion {
         let conclusion = self.unless_a_write_failed(conclusion);
+        self.warn_of_outdated_testers();
         let is_completed = matches!(conclusion, Conclusion::Completed(_));
         if is_completed && self.replay.is_script_the_same {
             self.count_forgotten_failures();
@@ -134,7 +135,8 @@ impl Engine<'_> {
             if is_completed && let Some(path) = self.made_by_another(&record) {
                 self.failures.used_stale_result();
                 let label = &record.label;
-                let message = format!("{path} may hold an edit by {label:?}, which was not asked for again");
+                let message =
+                    format!("{path} may hold an edit by {label:?}, which was not asked for again");
                 self.log(LogKind::Warning, message);
             }
             if has_ended_well {
@@ -233,6 +235,17 @@ impl Engine<'_> {
                 "A write that the script did not wait for failed: {error}"
             )),
             _ => conclusion,
+        }
+    }
+
+    fn warn_of_outdated_testers(&mut self) {
+        if !self.outdated_testers.is_empty() {
+            let names = clip(&self.outdated_testers.join(", "), 400).into_owned();
+            let message = format!(
+                "These agents' edits were reused after other files had changed, so what they said \
+                 about tests may be out of date: {names}"
+            );
+            self.log(LogKind::Warning, message);
         }
     }
 

@@ -17,8 +17,8 @@ use serde_json::Value;
 use crate::files::{Texts, Tree, content, first_snapshot, path};
 use crate::jobs::{Step, item_file, mark, steps};
 use crate::project::{Faults, Past, Project};
-use crate::trace;
 use crate::script::{Op, Script, Task};
+use crate::trace;
 
 struct Job {
     task: Task,
@@ -64,7 +64,8 @@ pub fn run(
     faults: Faults,
 ) -> Option<(Conclusion, Totals)> {
     let lookups = project.journal.lookups();
-    let mut engine = Engine::new(setup, Totals::default(), past.records, past.history, &lookups, &Texts);
+    let mut engine =
+        Engine::new(setup, Totals::default(), past.records, past.history, &lookups, &Texts);
     let mut attempt = Attempt {
         script: Script::new(&project.workflow),
         known: past.known,
@@ -136,7 +137,9 @@ impl Attempt<'_> {
                 self.jobs.entry(request).and_modify(|job| job.is_cancelled = true);
             }
             Command::Check(check) => self.disk_work.push_back(DiskWork::Check(check)),
-            Command::Write(edits) => self.disk_work.push_back(DiskWork::Write(edits.into(), Vec::new())),
+            Command::Write(edits) => {
+                self.disk_work.push_back(DiskWork::Write(edits.into(), Vec::new()))
+            }
             Command::Journal(entry) => self.uncommitted.push(entry),
             Command::Commit { id, .. } => {
                 self.commits.push_back((id, std::mem::take(&mut self.uncommitted)));
@@ -149,7 +152,10 @@ impl Attempt<'_> {
 
     fn start(&mut self, Start { request, call, repeat, continues, .. }: Start) {
         let task = self.script.task(request);
-        trace(format_args!("  call {call} is {:?} {} {}, going on from {continues:?}", task.op, task.site, task.item));
+        trace(format_args!(
+            "  call {call} is {:?} {} {}, going on from {continues:?}",
+            task.op, task.site, task.item
+        ));
         if matches!(task.op, Op::ReadFile | Op::WriteFile | Op::Append) {
             return self.disk_work.push_back(DiskWork::File(request, call, task));
         }
@@ -237,11 +243,16 @@ impl Attempt<'_> {
             DiskWork::Write(mut left, mut made) => {
                 let paths = left.iter().map(|edit| edit.path.clone()).collect();
                 let sightings = disk.look(&mut self.known, Some(paths));
-                let is_as_expected = |edit: &Edit| edit.before == disk.files.get(&edit.path).map(|it| content(it));
+                let is_as_expected =
+                    |edit: &Edit| edit.before == disk.files.get(&edit.path).map(|it| content(it));
                 let may_write = sightings.is_empty() && left.iter().all(is_as_expected);
                 match left.pop_front().filter(|_| may_write) {
                     Some(edit) => {
-                        disk.write(&edit.path, edit.after.as_ref().map(|it| it.0.to_string()), *now);
+                        disk.write(
+                            &edit.path,
+                            edit.after.as_ref().map(|it| it.0.to_string()),
+                            *now,
+                        );
                         disk.look(&mut self.known, Some(vec![edit.path.clone()]));
                         made.push(edit);
                         return self.disk_work.push_front(DiskWork::Write(left, made));
@@ -267,7 +278,10 @@ impl Attempt<'_> {
         self.inbox.push_back(Event::Noticed { paths: vec![file.clone()], sightings });
         let text = match task.op {
             Op::ReadFile => {
-                return Ended { looks: vec![Look::File(file.clone())], ..Ended::value(disk.read(&file).into()) };
+                return Ended {
+                    looks: vec![Look::File(file.clone())],
+                    ..Ended::value(disk.read(&file).into())
+                };
             }
             Op::WriteFile => task.text.clone(),
             _ => format!("{}{} {}\n", disk.read(&file), task.site, task.item),

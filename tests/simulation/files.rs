@@ -5,7 +5,9 @@ use std::time::UNIX_EPOCH;
 
 use moonflow::engine::history::History;
 use moonflow::engine::protocol::Sighting;
-use moonflow::model::files::{Conflict, Content, Contents, Edit, FilePath, Found, Place, Snapshot, Coverage};
+use moonflow::model::files::{
+    Conflict, Content, Contents, Coverage, Edit, FilePath, Found, Place, Snapshot,
+};
 
 pub type Tree = BTreeMap<FilePath, String>;
 
@@ -44,11 +46,16 @@ impl Disk {
 
     pub fn sources(&self) -> Tree {
         let is_source = |(path, _): &(&FilePath, &String)| path.to_string().starts_with("src/");
-        self.files.iter().filter(is_source).map(|(path, text)| (path.clone(), text.clone())).collect()
+        self.files
+            .iter()
+            .filter(is_source)
+            .map(|(path, text)| (path.clone(), text.clone()))
+            .collect()
     }
 
     pub fn commit(&mut self, now: i64) {
-        let mut trees = self.files.get(&FilePath::head()).map(|it| trees_of(it)).unwrap_or_default();
+        let mut trees =
+            self.files.get(&FilePath::head()).map(|it| trees_of(it)).unwrap_or_default();
         if trees.last() != Some(&self.sources()) {
             trees.push(self.sources());
             self.write(&FilePath::head(), Some(serde_json::to_string(&trees).unwrap()), now);
@@ -66,7 +73,8 @@ impl Disk {
                 None => known.remove(&path),
             };
             if before.as_ref() != after {
-                let at_ms = self.changed_at.get(&path).copied().filter(|_| path.place() != Place::Head);
+                let at_ms =
+                    self.changed_at.get(&path).copied().filter(|_| path.place() != Place::Head);
                 let is_tracked = path.to_string().starts_with("src/");
                 let (before, after) = (before.as_deref().map(content), after.map(|it| content(it)));
                 let found = Found { edit: Edit { path, before, after }, is_tracked };
@@ -79,7 +87,12 @@ impl Disk {
 
 /// The engine never looks inside it.
 pub fn first_snapshot() -> Snapshot {
-    Snapshot { coverage: Coverage::Folder, head: None, files: BTreeMap::new(), taken_at: UNIX_EPOCH }
+    Snapshot {
+        coverage: Coverage::Folder,
+        head: None,
+        files: BTreeMap::new(),
+        taken_at: UNIX_EPOCH,
+    }
 }
 
 /// What the journal says the disk holds.
@@ -109,7 +122,8 @@ impl Contents for Texts {
         let lines = |text: Option<&Content>| {
             text.map(|text| Vec::from_iter(text.0.split('\n').map(String::from))).ok_or(Conflict)
         };
-        let (base, theirs, ours) = (lines(edit.before.as_ref())?, lines(edit.after.as_ref())?, lines(onto)?);
+        let (base, theirs, ours) =
+            (lines(edit.before.as_ref())?, lines(edit.after.as_ref())?, lines(onto)?);
         if base.len() != theirs.len() || base.len() != ours.len() {
             return Err(Conflict);
         }

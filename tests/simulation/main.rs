@@ -99,17 +99,29 @@ impl Story {
         let step = Some(rng.usize(..400));
         let faults = match rng.u8(..8) {
             0..3 => Faults { crash_at: step, ..Faults::default() },
-            3 => Faults { crash_at: step, is_power_cut: true, failure_rate: 0.1, ..Faults::default() },
+            3 => Faults {
+                crash_at: step,
+                is_power_cut: true,
+                failure_rate: 0.1,
+                ..Faults::default()
+            },
             4 => Faults { cancel_at: step, ..Faults::default() },
             5 => Faults { failure_rate: 0.2, failures_pause: true, ..Faults::default() },
             _ => Faults { failure_rate: 0.2, ..Faults::default() },
         };
         trace(format_args!("attempt with {faults:?}, {choice:?}"));
         let (ended, undone) = self.project.attempt(rng, faults, choice);
-        trace(format_args!("  {:?}\n  {:?}", ended.as_ref().map(|it| &it.0), self.project.disk.sources()));
+        trace(format_args!(
+            "  {:?}\n  {:?}",
+            ended.as_ref().map(|it| &it.0),
+            self.project.disk.sources()
+        ));
         if choice == Choice::Redo && !undone.is_empty() {
             self.is_thrifty = false;
-            self.notes.iter_mut().filter(|(file, _)| undone.contains(file)).for_each(|it| it.1 = None);
+            self.notes
+                .iter_mut()
+                .filter(|(file, _)| undone.contains(file))
+                .for_each(|it| it.1 = None);
         }
         for (file, _) in self.notes.iter().filter(|_| ended.is_some() || !faults.is_power_cut) {
             assert!(self.project.disk.read(file).contains("mine"), "the note in {file} is gone");
@@ -135,7 +147,9 @@ impl Story {
                 project.disk.change_line(&file, STATE, " bug", project.now);
                 self.first.insert(file.clone(), self.first[&file].replace("fine", "fine bug"));
             }
-            3 if writer.is_some_and(|site| text.contains(&mark(site))) && !project.workflow.has(Op::Commit) => {
+            3 if writer.is_some_and(|site| text.contains(&mark(site)))
+                && !project.workflow.has(Op::Commit) =>
+            {
                 trace(format_args!("the person undoes the edits to {file}"));
                 let mut lines: Vec<&str> = text.split('\n').collect();
                 lines[MARKS] = "f";
@@ -143,9 +157,9 @@ impl Story {
                 return if self.rng.bool() { Choice::Redo } else { Choice::Reapply };
             }
             4 => {
- trace(format_args!("the script is reworded"));
- project.workflow.wording += 1;
- }
+                trace(format_args!("the script is reworded"));
+                project.workflow.wording += 1;
+            }
             5 if project.workflow.stages.len() > 1 && self.notes.is_empty() => {
                 let dropped = project.workflow.stages.remove(self.rng.usize(..2));
                 trace(format_args!("the script drops {dropped:?}"));

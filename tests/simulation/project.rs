@@ -14,10 +14,10 @@ use moonflow::model::files::FilePath;
 use moonflow::model::{Call, CallId, CallKind, Standing, Totals};
 use serde_json::Value;
 
-use crate::{attempt, trace};
 use crate::files::{self, Disk, Texts, Tree, path};
 use crate::jobs::{NOTE, Step, item_file};
 use crate::script::{ITEMS, Task, Workflow};
+use crate::{attempt, trace};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Faults {
@@ -76,12 +76,14 @@ pub struct Project {
 impl Journal {
     pub fn add(&mut self, entry: Entry) {
         match entry {
-            Entry::Shown(call) | Entry::Kept(call) => drop(self.calls.insert(call.call_id(), *call)),
+            Entry::Shown(call) | Entry::Kept(call) => {
+                drop(self.calls.insert(call.call_id(), *call))
+            }
             Entry::Result(call, value) => drop(self.results.insert(call, value)),
             Entry::Fact(fact) => {
- trace(format_args!("    {}", serde_json::json!(fact)));
- self.facts.push(fact);
- }
+                trace(format_args!("    {}", serde_json::json!(fact)));
+                self.facts.push(fact);
+            }
             Entry::Log(entry) => trace(format_args!("    {}", entry.message)),
         }
     }

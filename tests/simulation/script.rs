@@ -75,16 +75,30 @@ impl Workflow {
     pub fn generate(rng: &mut Rng) -> Self {
         use Op::*;
         let for_items = [
-            Review, Review, ShellReview, RacedReview, Fix, Fix, FixShared, ShellFix, ReadFile,
-            WriteFile, Append, Publish, Summarise,
+            Review,
+            Review,
+            ShellReview,
+            RacedReview,
+            Fix,
+            Fix,
+            FixShared,
+            ShellFix,
+            ReadFile,
+            WriteFile,
+            Append,
+            Publish,
+            Summarise,
         ];
         let shapes = [Shape::Loop, Shape::Pipeline, Shape::PromiseAll, Shape::Batches];
         let mut stage = |_| {
             if rng.u8(..3) == 0 {
-                return Stage::Alone(rng.choice([Search, Test, Commit, Summarise, Publish]).unwrap());
+                return Stage::Alone(
+                    rng.choice([Search, Test, Commit, Summarise, Publish]).unwrap(),
+                );
             }
             let shape = rng.choice(shapes).unwrap();
-            let mut ops: Vec<Op> = (0..rng.usize(1..4)).map(|_| rng.choice(for_items).unwrap()).collect();
+            let mut ops: Vec<Op> =
+                (0..rng.usize(1..4)).map(|_| rng.choice(for_items).unwrap()).collect();
             if matches!(shape, Shape::Loop) && rng.u8(..3) == 0 {
                 ops.push(rng.choice([Test, Commit]).unwrap());
             }
@@ -145,7 +159,8 @@ async fn run(host: Shared, workflow: Workflow) -> String {
         let text = if *number == 2 { format!("{}", workflow.wording) } else { String::new() };
         let (shape, ops) = match stage {
             Stage::Alone(op) => {
-                output += &chain(&host, String::new(), number * 10, &[*op], 0, text + &output).await;
+                output +=
+                    &chain(&host, String::new(), number * 10, &[*op], 0, text + &output).await;
                 continue;
             }
             Stage::Each(shape, ops) => (shape, ops),
@@ -170,13 +185,21 @@ async fn run(host: Shared, workflow: Workflow) -> String {
 }
 
 /// Each call is told what the one before it said.
-async fn chain(host: &Shared, branch: String, first: u32, ops: &[Op], item: usize, mut text: String) -> String {
+async fn chain(
+    host: &Shared,
+    branch: String,
+    first: u32,
+    ops: &[Op],
+    item: usize,
+    mut text: String,
+) -> String {
     let mut said = Vec::new();
     for (site, &op) in (first..).zip(ops) {
         if op == Op::Fix && !said.is_empty() && !text.contains("bug") {
             continue;
         }
-        let told = matches!(op, Op::Fix | Op::Summarise | Op::WriteFile | Op::Publish) || said.is_empty();
+        let told =
+            matches!(op, Op::Fix | Op::Summarise | Op::WriteFile | Op::Publish) || said.is_empty();
         let told = told && !matches!(op, Op::Test | Op::Commit);
         let task = Task { op, site, item, text: if told { text.clone() } else { String::new() } };
         let answer = if op == Op::RacedReview {
@@ -240,7 +263,9 @@ impl Drop for Asked {
 impl Task {
     pub fn kind(&self) -> (CallKind, Reach) {
         match self.op {
-            Op::Review | Op::RacedReview | Op::Summarise | Op::Search => (CallKind::Agent, Reach::Reads),
+            Op::Review | Op::RacedReview | Op::Summarise | Op::Search => {
+                (CallKind::Agent, Reach::Reads)
+            }
             Op::ShellReview | Op::Fix | Op::FixShared => (CallKind::Agent, Reach::Tools),
             Op::ShellFix | Op::Publish | Op::Test | Op::Commit => (CallKind::Bash, Reach::Shell),
             Op::ReadFile => (CallKind::ReadFile, Reach::Reads),

@@ -23,7 +23,13 @@ pub struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     pub fn new(call: &'a AgentCall, reporter: Reporter) -> Self {
-        Self { call, reporter, settled: Mutex::default(), is_silent: false.into(), editing: Mutex::default() }
+        Self {
+            call,
+            reporter,
+            settled: Mutex::default(),
+            is_silent: false.into(),
+            editing: Mutex::default(),
+        }
     }
 
     /// Takes the current try's usage so far, and gives the call's.
@@ -66,7 +72,7 @@ impl Observer for Meter<'_> {
                 reporter.show(News::Tool(Some(format!("{name} {detail}"))));
             }
             Progress::ToolEnded { .. } => {
-                reporter.tool_ended(&std::mem::take(&mut locked(&self.editing)));
+                reporter.tool_ended(&std::mem::take(&mut *locked(&self.editing)));
                 reporter.show(News::Tool(None));
             }
             Progress::Usage(usage) => drop(self.count(usage)),
