@@ -34,8 +34,8 @@ pub fn with_module<T>(text: &str, consume: impl FnOnce(&Module) -> T) -> Result<
 fn parse(text: &str) -> Result<Module, Vec<Finding>> {
     match run(text, FIRST, javascript(), |parser| parser.parse_module()) {
         Ok(module) => Ok(module),
-        Err(Failure::TooDeep(place)) => Err(vec![too_deep(span(place))]),
-        Err(Failure::Syntax(errors)) => as_function_body(text)
+        Err(ParseError::TooDeep(place)) => Err(vec![too_deep(span(place))]),
+        Err(ParseError::Syntax(errors)) => as_function_body(text)
             .ok_or_else(|| errors::explain(text, errors, typescript_reach(text))),
     }
 }
@@ -55,8 +55,8 @@ fn typescript_reach(text: &str) -> u32 {
     let syntax = Syntax::Typescript(TsSyntax::default());
     match run(text, FIRST, syntax, |parser| parser.parse_module()) {
         Ok(_) => u32::MAX,
-        Err(Failure::TooDeep(_)) => 0,
-        Err(Failure::Syntax(errors)) => {
+        Err(ParseError::TooDeep(_)) => 0,
+        Err(ParseError::Syntax(errors)) => {
             let errors = errors.iter().filter(|e| *e.kind() != SyntaxError::ReturnNotAllowed);
             errors.map(|error| span(error.span()).start).min().unwrap_or(u32::MAX)
         }
@@ -75,7 +75,7 @@ fn javascript() -> Syntax {
     })
 }
 
-enum Failure {
+enum ParseError {
     TooDeep(swc_common::Span),
     Syntax(Vec<Error>),
 }
@@ -85,14 +85,14 @@ fn run<T>(
     first: u32,
     syntax: Syntax,
     goal: impl FnOnce(&mut Parser<Guard>) -> PResult<T>,
-) -> Result<T, Failure> {
+) -> Result<T, ParseError> {
     let input = StringInput::new(text, BytePos(first), BytePos(first + text.len() as u32));
     let lexer = Lexer::new(syntax, EsVersion::latest(), input, None);
     let stopped_at = Cell::new(None);
     let mut parser = Parser::new_from(Guard::new(lexer, PARSER_STACK, &stopped_at));
     let result = goal(&mut parser);
     if let Some(place) = stopped_at.get() {
-        return Err(Failure::TooDeep(place));
+        return Err(ParseError::TooDeep(place));
     }
     let mut errors = parser.take_errors();
     match result {
@@ -100,7 +100,7 @@ fn run<T>(
         Ok(_) => {}
         Err(error) => errors.push(error),
     }
-    Err(Failure::Syntax(errors))
+    Err(ParseError::Syntax(errors))
 }
 
 pub fn span(span: swc_common::Span) -> Span {

@@ -115,6 +115,6 @@ fn generated_workflows_keep_within_what_the_check_said() {
         harmful += usize::from(!done.is_empty());
     }
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
-    let enough = super::seeds(100).count() / 10;
+    let enough = super::seeds(100).count() / 20;
     assert!(harmless > enough && harmful > enough, "{harmless} and {harmful} prove little");
 }

@@ -29,14 +29,16 @@ const SCRIPTS: &[(&str, &str)] = &[
         .map((agentType) => () => agent(`Survey as ${agentType}`, { agentType })));"),
 ];
 
-/// Each agent's task, its persona, and which of the common tools a persona leaves it.
+/// Each agent's task, its persona, and the tools that the persona leaves it.
 fn task(request: &Request) -> Option<String> {
     let prompt = request.prompt();
     let task = prompt.lines().last()?.trim();
     let briefs = ["Audit.", "Be personal.", "Analyse.", "Lead."];
     let persona = briefs.into_iter().find(|brief| request.mentions(brief));
-    let tools = request.tools().into_iter().map(str::to_lowercase);
-    let tools: BTreeSet<_> = tools.filter(|_| persona.is_some()).collect();
+    // The placeholder is Claude Code's own, and cannot be called.
+    let mut tools = BTreeSet::from_iter(request.tools());
+    tools.remove("DeferredToolPlaceholder");
+    let tools = persona.map(|_| tools);
     task.starts_with(TASK).then(|| format!("{task}, {persona:?}, {tools:?}"))
 }
 
