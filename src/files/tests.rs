@@ -71,7 +71,11 @@ fn artifacts_stay_in_the_run_and_off_its_own_files() {
     symlink("../..", fixture.path("runs/1/out")).unwrap();
     let files = fixture.real();
     assert_eq!(files.artifact(" a\\b.md ").unwrap().path, fixture.path("runs/1/a/b.md"));
-    for name in ["", " ", ".", "/x", "a/../b", "out/x", "result.json", "./input.json", "agents/x"] {
+    for name in ["result.json", "./input.json", "agents/x"] {
+        let beside = fixture.path("runs/1/script-artifacts").join(name);
+        assert_eq!(files.artifact(name).unwrap().path, beside);
+    }
+    for name in ["", " ", ".", "/x", "a/../b", "out/x"] {
         assert!(files.artifact(name).is_err(), "{name}");
     }
 }

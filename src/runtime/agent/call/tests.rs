@@ -147,8 +147,8 @@ fn a_call_replaces_its_personas_options_but_null_does_not() {
 #[test]
 fn a_project_shadows_a_built_in_persona_only_if_trusted() {
     let mut fixture = Fixture::with(&[
-        (".pi/personas/explore.json", "{}"),
-        (".claude/agents/Plan.md", "---\n---\n"),
+        (".pi/personas/explore.json", r#"{"tools": ["bash"]}"#),
+        (".claude/agents/Plan.md", "---\ntools: *\n---\n"),
     ]);
     let is_read_only = |fixture: &Fixture, name| {
         fixture.resolve(json!({"agentType": name})).unwrap().configuration.is_read_only()
