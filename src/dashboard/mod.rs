@@ -5,6 +5,7 @@
 
 mod actions;
 mod app;
+mod changes;
 mod dialog;
 mod draw;
 mod feed;

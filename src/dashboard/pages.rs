@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use ratatui::text::Span;
 
+use super::changes;
 use super::feed::Feed;
 use super::list::RunId;
 use super::plan::Drawing;
 use super::sheet::{LONGEST_TEXT, Sheet};
 use super::theme::{ACCENT, BAD, CODE, DIM, PLAIN, WARNING};
 use super::viewer::{Page, Subject};
-use crate::model::Call;
+use crate::model::{Call, CallId};
 use crate::views::exchange;
 use crate::views::exchange::{Exchange, is_markdown, preview};
 use crate::views::picture::outline_of_workflow;
@@ -64,11 +65,18 @@ fn of_run(
             transcript(sheet, &exchange::transcript(&run, call, LONGEST_TEXT));
         }
         (Page::Card | Page::Prompt | Page::Output, Some(call)) => {
-            of_call(sheet, feed, id, call, page)?
+            of_call(sheet, feed, id, call, page)?;
+            let has_ended = feed.call(id, call).is_some_and(|(_, call)| call.ended_at.is_some());
+            if page == Page::Output && has_ended {
+                changes::add(sheet, feed, &run, Some(CallId(call)))?;
+            }
         }
         _ => {
             if let Some(reading) = feed.reading(id) {
                 sheet.markdown(&crate::views::page::view(&feed.project, &feed.store, reading)?)
+            }
+            if !run.is_live() {
+                changes::add(sheet, feed, &run, None)?;
             }
         }
     }

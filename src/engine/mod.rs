@@ -18,6 +18,7 @@ pub mod crash;
 mod delivering;
 mod disk;
 mod failures;
+pub mod footprint;
 pub mod forecast;
 pub mod history;
 pub mod key;

@@ -9,7 +9,7 @@ use moonflow_vm::Options;
 use serde::Deserialize;
 
 use super::walk::{is_never_walked, walker};
-use crate::model::options;
+use crate::model::{format, options};
 
 const DEFAULT_MAX_FILES: usize = 10_000;
 
@@ -17,8 +17,8 @@ const DEFAULT_MAX_FILES: usize = 10_000;
 pub struct Listing {
     /// Relative to the run's `cwd`.
     pub files: Vec<String>,
-    /// A line for the run's log, when `maxFiles` left files out.
-    pub cap_notice: Option<String>,
+    /// A line for the run's log, when files were left out.
+    pub notice: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -43,21 +43,31 @@ impl Query<'_> {
         let most = options.max_files.map_or(DEFAULT_MAX_FILES, |most| most as usize);
         let mut found: BTreeSet<PathBuf> =
             self.written.iter().filter(|path| self.shows(path)).cloned().collect();
+        let mut unreadable = Vec::new();
         if found.is_empty() || self.dir.exists() {
             ensure!(self.dir.metadata()?.is_dir(), "it is not a directory");
-            for path in self.walk(options.gitignore == Some(true)).take(most.saturating_add(1)) {
-                found.insert(path?);
-            }
+            self.dir.read_dir()?;
+            let walk = self.walk(options.gitignore == Some(true));
+            let paths = walk.filter_map(|path| path.map_err(|error| unreadable.push(error)).ok());
+            found.extend(paths.take(most.saturating_add(1)));
         }
-        let cap_notice = (found.len() > most).then(|| {
-            format!("listFiles stopped at {most} files, and there are more: raise maxFiles")
-        });
+        let mut notices = Vec::new();
+        if let Some(first) = unreadable.first() {
+            let folders = format::count(unreadable.len(), "folder");
+            notices
+                .push(format!("listFiles passed over {folders} that it could not read: {first}"));
+        }
+        if found.len() > most {
+            notices.push(format!(
+                "listFiles stopped at {most} files, and there are more: raise maxFiles"
+            ));
+        }
         let relative = found.iter().take(most).filter_map(|path| path.strip_prefix(self.cwd).ok());
         let mut files: Vec<_> = relative.map(|path| path.display().to_string()).collect();
         if options.ranked == Some(true) {
             super::ranking::rank(self.cwd, &mut files);
         }
-        Ok(Listing { files, cap_notice })
+        Ok(Listing { files, notice: (!notices.is_empty()).then(|| notices.join("\n")) })
     }
 
     fn walk(&self, gitignore: bool) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> {

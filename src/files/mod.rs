@@ -11,6 +11,7 @@ mod ranking;
 mod script_files;
 #[cfg(test)]
 mod tests;
+mod text;
 mod walk;
 pub mod worktree;
 
@@ -18,3 +19,4 @@ pub use known::{KnownFiles, Written, net_edits};
 pub use listing::Listing;
 pub use packs::copy_contents;
 pub use script_files::{Files, Target, to_bytes, to_data};
+pub use text::to_text;

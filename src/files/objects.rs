@@ -1,7 +1,7 @@
 //! Files, trees and commits by their git ids, whether the run keeps them or the repository does.
 //! A file's id is that of its bytes on the disk, with none of git's conversions.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -21,6 +21,8 @@ pub const LINK: &str = "120000";
 const FOLDER: &str = "40000";
 pub const SUBMODULE: &str = "160000";
 
+const WORTH_REMEMBERING: std::ops::Range<usize> = (64 << 10)..(8 << 20);
+
 pub fn content(mode: &str, id: &str) -> Content {
     Content(format!("{mode}:{id}").into())
 }
@@ -39,6 +41,8 @@ pub struct Objects {
     packs: Mutex<Packs>,
     /// By the id of a tree, or of a commit that has it.
     trees: Mutex<HashMap<String, Arc<Tree>>>,
+    /// Files with their ids. One that is appended to is named three times for each append.
+    recent: Mutex<VecDeque<(Vec<u8>, String)>>,
 }
 
 type Tree = BTreeMap<String, Content>;
@@ -49,7 +53,8 @@ pub type Change = (String, Option<Content>);
 impl Objects {
     pub fn open(root: &Path, dir: &Path) -> Result<Self> {
         let packs = Mutex::new(Packs::open(dir)?);
-        Ok(Self { root: root.into(), repository: OnceLock::new(), packs, trees: Mutex::default() })
+        let (repository, trees, recent) = Default::default();
+        Ok(Self { root: root.into(), repository, packs, trees, recent })
     }
 
     pub fn keep_in_memory(&self) {
@@ -61,7 +66,17 @@ impl Objects {
     }
 
     pub fn id(&self, bytes: &[u8]) -> String {
-        self.id_as("blob", bytes)
+        if !WORTH_REMEMBERING.contains(&bytes.len()) {
+            return self.id_as("blob", bytes);
+        }
+        if let Some((_, id)) = locked(&self.recent).iter().find(|(recent, _)| recent == bytes) {
+            return id.clone();
+        }
+        let id = self.id_as("blob", bytes);
+        let mut recent = locked(&self.recent);
+        recent.truncate(3);
+        recent.push_front((bytes.into(), id.clone()));
+        id
     }
 
     pub fn id_of_stream(&self, length: u64, mut stream: impl Read) -> io::Result<String> {

@@ -5,13 +5,14 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use crate::project::is_missing;
+use crate::project::private::{FILE_MODE, create_dir};
 
 const PACK: &str = "pack-";
 /// Begins the id of a file that is too large for a pack, and the name of its copy.
@@ -108,8 +109,12 @@ impl Packs {
             let names = file_names(dir)?;
             let number = names.iter().filter(|name| name.starts_with(PACK)).count();
             let path = dir.join(format!("{PACK}{number:06}-{:08x}", fastrand::u32(..)));
-            let file =
-                File::options().read(true).write(true).create_new(true).mode(0o600).open(path)?;
+            let file = File::options()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .mode(FILE_MODE)
+                .open(path)?;
             dir.ancestors().take(2).try_for_each(|dir| File::open(dir)?.sync_all())?;
             self.own = Some(OwnPack { file: Arc::new(file), length: 0, synced: 0 });
         }
@@ -168,10 +173,6 @@ pub fn copy_contents(from_dir: &Path, to_dir: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-pub fn create_dir(dir: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
 fn file_names(dir: &Path) -> io::Result<Vec<String>> {

@@ -13,6 +13,7 @@ use moonflow_vm::{Data, Options};
 
 use super::disk;
 use super::listing::{Listing, Query};
+use super::text::to_text;
 use crate::project::paths::{absolute, real_path};
 use crate::project::{layout, locked};
 
@@ -96,7 +97,9 @@ impl Files {
     pub fn read(&self, target: &Target, as_text: bool) -> Result<Data> {
         let written = self.overlay().and_then(|overlay| overlay.get(&target.real).cloned());
         let bytes = target.attempt("read", |path| written.map_or_else(|| disk::read(path), Ok))?;
-        Ok(to_data(&bytes, as_text))
+        let advice =
+            || format!("cannot read {} as text; ask for \"base64\"", target.path.display());
+        Ok(if as_text { Data::Text(to_text(&bytes).with_context(advice)?) } else { encode(&bytes) })
     }
 
     pub fn write(&self, target: &Target, bytes: &[u8]) -> Result<()> {
@@ -176,10 +179,12 @@ pub fn to_bytes(data: &Data) -> Result<Cow<'_, [u8]>> {
     })
 }
 
-pub fn to_data(bytes: &[u8], as_text: bool) -> Data {
-    if as_text {
-        Data::Text(String::from_utf8_lossy(bytes).into_owned())
-    } else {
-        Data::Base64(BASE64_STANDARD.encode(bytes))
-    }
+/// Text if that loses nothing, and else base 64.
+pub fn to_data(bytes: &[u8]) -> Data {
+    let text = str::from_utf8(bytes).ok().and_then(|_| to_text(bytes).ok());
+    text.map_or_else(|| encode(bytes), Data::Text)
+}
+
+fn encode(bytes: &[u8]) -> Data {
+    Data::Base64(BASE64_STANDARD.encode(bytes))
 }

@@ -109,9 +109,9 @@ fn listings_are_sorted_and_leave_out_what_is_not_the_projects() {
 fn a_listing_says_when_it_was_cut() {
     let fixture = Fixture::with(&["a", "b"]);
     let listing = |most| fixture.real().list(".", json!({"maxFiles": most}).as_object().unwrap());
-    assert_eq!(listing(2).unwrap().cap_notice, None);
+    assert_eq!(listing(2).unwrap().notice, None);
     assert_eq!(listing(1).unwrap().files, ["a"]);
-    assert!(listing(1).unwrap().cap_notice.unwrap().contains("1 files"));
+    assert!(listing(1).unwrap().notice.unwrap().contains("1 files"));
 }
 
 #[test]

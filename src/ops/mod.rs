@@ -5,6 +5,7 @@ pub mod cleanup;
 pub mod control;
 pub mod launch;
 mod problem;
+pub mod undo;
 pub mod workflows;
 
 pub use problem::{Problem, ProblemKind};

@@ -10,6 +10,7 @@ use moonflow_vm::Options;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use crate::files::to_text;
 use crate::model::{Blocked, Confinement, Repeat, SandboxLevel, options};
 use crate::process::{CAPTURE_LIMIT, Launch, Stop, Supervisor, TimeLimits};
 use crate::project::paths::absolute;
@@ -109,7 +110,12 @@ impl BashCall {
         };
         let captured = supervisor.capture(&launch, limits, cancel).await;
         let captured = captured.context("cannot run bash")?;
-        let mut stderr = String::from_utf8_lossy(&captured.stderr).into_owned();
+        let stdout = to_text(&captured.stdout);
+        let mut stderr =
+            to_text(&captured.stderr).unwrap_or_else(|why| format!("[left out: {why}]"));
+        if let Err(why) = &stdout {
+            stderr += &format!("\n[stdout was left out, as {why}: send it to a file]");
+        }
         if captured.ended.stop == Some(Stop::Flooded) {
             stderr += &format!("\n[killed: it wrote over {} MiB]", CAPTURE_LIMIT >> 20);
         }
@@ -118,11 +124,11 @@ impl BashCall {
         }
         Ok(BashResult {
             blocked: if self.repeat.is_some() { captured.ended.blocked } else { Blocked::Nothing },
-            ok: captured.ended.code == 0 && captured.ended.stop.is_none(),
+            ok: captured.ended.code == 0 && captured.ended.stop.is_none() && stdout.is_ok(),
             code: captured.ended.code,
             killed: captured.ended.stop.is_some(),
             elapsed_ms: started.elapsed().as_millis() as u64,
-            stdout: String::from_utf8_lossy(&captured.stdout).into_owned(),
+            stdout: stdout.unwrap_or_default(),
             stderr,
             timed_out: captured.ended.stop == Some(Stop::TimedOut),
         })

@@ -88,6 +88,6 @@ async fn read(mut response: reqwest::Response, asked: &reqwest::Url) -> Result<F
         url: response.url().to_string(),
         redirected: response.url() != asked,
         headers: headers.collect(),
-        body: to_data(&body, str::from_utf8(&body).is_ok()),
+        body: to_data(&body),
     })
 }

@@ -74,10 +74,7 @@ impl FileWork {
             }
             FileAction::List { options } => {
                 let listing = files.list(&target.path.to_string_lossy(), options)?;
-                return Ok(Ended {
-                    warning: listing.cap_notice,
-                    ..Ended::value(listing.files.into())
-                });
+                return Ok(Ended { warning: listing.notice, ..Ended::value(listing.files.into()) });
             }
             FileAction::Write { data } => files.write(target, &to_bytes(data)?)?,
             FileAction::Append { data } => files.append(target, &to_bytes(data)?)?,

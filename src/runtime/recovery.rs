@@ -13,9 +13,9 @@ use crate::engine::records::Records;
 use crate::model::facts::{Fact, Rewrite};
 use crate::process::Guard;
 use crate::project::{Project, Trust};
-use crate::store::Store;
 use crate::store::journal::Journal;
 use crate::store::lock::RunLock;
+use crate::store::{Run, Store};
 
 pub(super) fn guard(prepared: &Prepared, lock: &RunLock) -> Result<Guard> {
     let project = &prepared.project;
@@ -31,12 +31,26 @@ pub(super) fn guard(prepared: &Prepared, lock: &RunLock) -> Result<Guard> {
 pub fn settle(project: &Project, run_id: &str, ended_ms: i64) -> Result<()> {
     let store = Store::new(project);
     let run = store.get(run_id)?.with_context(|| format!("there is no run {run_id}"))?;
-    let (mut history, known) = past::history(project, &store, &run)?;
+    settle_at(project, &store, &run, &RunLock::of_guardian(project, &run.dir)?, ended_ms)
+}
+
+/// For a run whose guardian died with it.
+pub fn settle_late(project: &Project, store: &Store, run: &Run, lock: &RunLock) -> Result<()> {
+    settle_at(project, store, run, lock, run.updated_at + past::UNSEEN_WORK_MS)
+}
+
+fn settle_at(
+    project: &Project,
+    store: &Store,
+    run: &Run,
+    lock: &RunLock,
+    ended_ms: i64,
+) -> Result<()> {
+    let (mut history, known) = past::history(project, store, run)?;
     if !history.is_unsettled() {
         return Ok(());
     }
-    let lock = RunLock::of_guardian(project, &run.dir)?;
-    let (heard, mut calls) = (heard::read(&run.private_dir), store.calls(&run)?);
+    let (heard, mut calls) = (heard::read(&run.private_dir), store.calls(run)?);
     let completed = crash::complete_records(&mut calls, &heard, history.version());
     let records = Records::new(calls);
     crash::note_changes(&mut history, &records, &heard, sightings(&known, known.scan()?), ended_ms);
@@ -44,12 +58,12 @@ pub fn settle(project: &Project, run_id: &str, ended_ms: i64) -> Result<()> {
     let mut tree = crash::put_back(history, &records, run.attempt, &known);
     let writes: Vec<Rewrite> = tree.writes().collect();
     tree.history.add(Fact::Planned(writes.clone()));
-    Journal::amend(&lock, &past::batch(&mut tree.history, completed)?)?;
+    Journal::amend(lock, &past::batch(&mut tree.history, completed)?)?;
 
     let edits = Vec::from_iter(writes.iter().map(|write| write.edit.clone()));
     if !known.write(&edits)?.made.is_empty() {
         writes.into_iter().for_each(|write| tree.written(write));
     }
     tree.history.add(Fact::Settled);
-    Journal::amend(&lock, &past::batch(&mut tree.history, Vec::new())?)
+    Journal::amend(lock, &past::batch(&mut tree.history, Vec::new())?)
 }

@@ -1,6 +1,7 @@
 //! One [`Reading`] of a run, and its formats: text, Markdown, JSON and HTML.
 
 pub mod calls;
+pub mod changes;
 pub mod exchange;
 pub mod failures;
 mod html;

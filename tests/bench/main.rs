@@ -6,6 +6,7 @@
 mod backends;
 mod commands;
 mod dashboard;
+mod files;
 mod hosts;
 mod javascript;
 mod measure;
@@ -16,6 +17,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("check", commands::check),
     ("run", commands::run),
     ("store", commands::store),
+    ("files", files::files),
     ("backends", backends::backends),
     ("dashboard", dashboard::dashboard),
     ("hosts", hosts::hosts),

@@ -1,6 +1,7 @@
 //! The commands that look at, stop and delete runs.
 
 mod answer;
+mod changes;
 mod cleanup;
 
 use anyhow::Result;
@@ -41,6 +42,10 @@ pub enum Command {
         #[command(flatten)]
         json: Json,
     },
+    /// Show what a run changed in the project's files, as a patch
+    Diff(changes::Diff),
+    /// Take a run's edits off the files, keeping what you have done since
+    Undo(changes::Undo),
     /// Stop a run, so that it can be resumed later
     #[command(visible_alias = "stop")]
     Cancel {
@@ -101,6 +106,8 @@ impl Command {
                 }
                 console.show(&cancellation.to_string())
             }
+            Self::Diff(diff) => diff.perform(project, &store, console),
+            Self::Undo(undo) => undo.perform(project, &store, console),
             Self::Answer(answer) => answer.perform(&store, console),
             Self::DeleteRun { run, yes } => {
                 let run = store.find(run.run.as_deref())?;

@@ -6,7 +6,7 @@ use super::KnownFiles;
 use crate::files::git::{self, Git};
 use crate::files::names;
 use crate::files::objects::{Change, content, id_of, mode_of};
-use crate::model::files::{Content, Coverage, Edit, FilePath, Place};
+use crate::model::files::{Content, Contents, Coverage, Edit, FilePath, Place};
 use crate::project::locked;
 
 /// A call that brings more commits than this has fetched them.
@@ -105,6 +105,12 @@ impl KnownFiles {
     ) -> Result<Vec<FilePath>> {
         let changes = self.objects.changes(from.map(id_of), to.map(id_of))?;
         Ok(changes.iter().filter_map(|(name, _)| self.path_in_repository(name)).collect())
+    }
+
+    /// Whether an edit of the current commit only added commits, of which none is pushed.
+    pub fn can_take_off(&self, edit: &Edit) -> bool {
+        let oldest = self.new_commits(edit).ok().and_then(|commits| commits.into_iter().next());
+        oldest.is_some_and(|oldest| !self.is_pushed(&Content(oldest.into())))
     }
 
     /// The commits that an edit put on top, oldest first. Fails if it did anything else.

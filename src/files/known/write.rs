@@ -15,10 +15,10 @@ use tempfile::{Builder, NamedTempFile};
 use super::KnownFiles;
 use super::look::{Keep, file_metadata};
 use crate::files::objects::{EXECUTABLE, LINK, id_of, mode_of};
-use crate::files::packs::{self, LARGE};
+use crate::files::packs::LARGE;
 use crate::model::files::{Content, Edit, FilePath, Found, Place};
-use crate::project::locked;
 use crate::project::paths::real_path;
+use crate::project::{locked, private};
 
 /// The extension of a file that is about to replace another.
 pub(super) const STAGED: &str = "moonflow-staged";
@@ -85,10 +85,7 @@ impl KnownFiles {
             }
         }
         if let Some(identity) = identity(folder).filter(|_| !self.is_dry) {
-            packs::create_dir(&self.places.contents_dir)?;
-            let mut staged = NamedTempFile::new_in(&self.places.contents_dir)?;
-            staged.write_all(identity.as_bytes())?;
-            staged.persist(note)?;
+            private::write(&note, &identity)?;
             locked(&self.state).run_folder = Some(identity);
         }
         Ok(())
@@ -137,7 +134,7 @@ impl KnownFiles {
             ensure!(self.can_give(after)?, "no copy of it was kept");
         }
         if let Some(copy) = edit.before.as_ref().and_then(|before| self.large_copy(before)) {
-            packs::create_dir(&self.places.contents_dir)?;
+            private::create_dir(&self.places.contents_dir)?;
             let mut staged = NamedTempFile::new_in(&self.places.contents_dir)?;
             copy_with_time(&file, staged.as_file_mut())?;
             staged.as_file().sync_all()?;

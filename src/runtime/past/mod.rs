@@ -33,7 +33,7 @@ const PATCHES: &str = "patches";
 
 /// Without its guardian's word, a crashed run's calls are taken to have ended this long after its
 /// last commit.
-const UNSEEN_WORK_MS: i64 = 2000;
+pub(super) const UNSEEN_WORK_MS: i64 = 2000;
 
 pub struct Past {
     pub records: Records,

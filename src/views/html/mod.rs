@@ -1,6 +1,7 @@
 //! The report: one page that needs no network and runs no script.
 
 mod agents;
+mod changes;
 mod commands;
 mod failures;
 mod files;
@@ -48,6 +49,7 @@ impl Page<'_> {
             ("Failures", self.failures()),
             ("Progress", self.progress()),
             ("Output", output),
+            ("Changes", self.changes()),
             ("Input", Some(input)),
             ("Timeline", self.timeline()),
             ("Plan", Some(self.plan())),

@@ -57,3 +57,33 @@ fn a_store_inside_the_project_is_out_of_a_scripts_reach() {
     let errors = run(&sandbox, source, &[]).json()["output"].take();
     (0..3).for_each(|index| mentions(&errors[index], "moonflow's own store"));
 }
+
+#[test]
+fn a_great_deal_of_what_is_not_text_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("zeros", vec![0; 5 << 20]);
+    let source = "const { ok, stdout, stderr } = await bash('cat zeros');
+        return [await caught(readFile('zeros')), stderr, ok, stdout, (await bash('head -c 2 zeros')).stdout]";
+    let given = run(&sandbox, source, &[]).json()["output"].take();
+    mentions(&given[0], "is not text");
+    mentions(&given[1], "is not text");
+    assert_eq!(given.as_array().unwrap()[2..], [json!(false), json!(""), json!("\0\0")]);
+}
+
+#[test]
+fn a_listing_passes_over_a_folder_that_it_cannot_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tree/a", "");
+    // Not even root can read a folder whose path is too long.
+    let deepen = "cd tree; for n in {1..20}; do d=$(printf %0250d $n); mkdir $d; cd $d; done";
+    assert!(
+        sandbox
+            .program(sandbox.outside("bin/bash"))
+            .args(["-c", deepen])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let finished = run(&sandbox, "return listFiles('tree')", &[]).says("passed over 1 folder");
+    assert_eq!(finished.json()["output"], json!(["tree/a"]));
+}

@@ -1,4 +1,9 @@
-//! What a run knows of the files.
+//! What a run knows of the files, and what a resume makes of it.
 
 mod known;
+mod model;
+mod oracle;
+mod resuming;
 mod touches;
+mod undoing;
+mod world;

@@ -1,0 +1,273 @@
+//! Resumes that once passed a stale answer off as current, paid twice, or repeated an effect.
+
+use serde_json::json;
+
+use super::world::Trouble::{Failure, Kill, Quota};
+use super::world::{Cue, KILLED, World, output, source};
+
+const EACH: &str = "const files = await listFiles('src');\n";
+const NOTHING: [&str; 0] = [];
+
+/// Files `src/00` and so on, of which every `buggy`th has a bug.
+fn world(count: usize, buggy: usize) -> World {
+    let bugs = |number: usize| if number.is_multiple_of(buggy) { &[0][..] } else { &[] };
+    World::new((0..count).map(|number| (format!("src/{number:02}"), source(bugs(number)))))
+}
+
+fn has_bug(world: &World) -> bool {
+    world.files().iter().any(|(name, text)| name.starts_with("src") && text.contains("BUG"))
+}
+
+const REVIEWS: &str = "const files = await listFiles('src');
+    const reviews = await Promise.all(files.map((f) => agent(`review ${f}`)));
+    return agent(`say ${reviews.filter((r) => r[0] !== '0').length} files have bugs`)";
+
+#[test]
+fn only_the_reviews_that_read_a_changed_file_run_again() {
+    for commits in [false, true] {
+        let world = world(3, 9);
+        world.at("say", Kill).run(REVIEWS).exits(KILLED);
+        world.replace("src/01", "fine", "BUG");
+        if commits {
+            world.sandbox.commit_all();
+        }
+        world.paid();
+        assert_eq!(output(world.resume(&[])), "2 files have bugs");
+        assert_eq!(world.paid(), ["review src/01", "say 2 files have bugs"]);
+    }
+}
+
+#[test]
+fn new_instructions_make_every_review_run_again() {
+    let world = world(3, 9);
+    world.at("say", Kill).run(REVIEWS).exits(KILLED);
+    world.sandbox.write("AGENTS.md", "Be strict.");
+    world.paid();
+    world.resume(&[]).exits(0);
+    assert_eq!(world.paid().len(), 4);
+}
+
+#[test]
+fn a_file_that_the_script_read_is_read_again() {
+    let world = World::new([("spec.txt", "old")]);
+    let script = "const spec = await readFile('spec.txt');
+        return [await agent(`say first ${spec}`), await agent(`say second ${spec}`)]";
+    world.at("say second", Quota).run(script).exits(4);
+    world.sandbox.write("spec.txt", "new");
+    assert_eq!(output(world.resume(&[])), json!(["first new", "second new"]));
+}
+
+#[test]
+fn fixes_that_the_person_stashed_are_asked_about() {
+    for (choice, calls) in [("--reapply", 1), ("--redo", 4)] {
+        let world = world(3, 1);
+        let script = "await Promise.all(files.map((f) => agent(`fix ${f}`)));
+            const tests = await bash('bash tests.sh');
+            return agent(`say ${tests.stdout}`)";
+        world.at("say", Quota).run(&format!("{EACH}{script}")).exits(4);
+        world.sandbox.git(&["stash"]);
+        world.paid();
+        world.resume(&[]).exits(2).says("--reapply").says("--redo");
+        assert_eq!(output(world.resume(&[choice])), "0 fail");
+        assert_eq!((world.paid().len(), has_bug(&world)), (calls, false));
+    }
+}
+
+#[test]
+fn a_template_is_not_written_over_its_fix() {
+    let world = world(1, 1);
+    let script =
+        "await agent('review src/00'); await writeFile('f', 'a=BUG'); await agent('fix f')";
+    world.at("review", Failure).run(script).exits(3);
+    world.paid();
+    world.resume(&[]).exits(0);
+    assert_eq!(world.paid(), ["review src/00"]);
+    assert_eq!(world.sandbox.read("f"), "a=FIXED");
+}
+
+#[test]
+fn a_work_list_is_made_from_the_files_as_they_were() {
+    let world = world(3, 1);
+    let script = "await agent('say plan');
+        const list = (await bash('grep -l BUG src/*')).stdout.trim().split('\\n');
+        return Promise.all(list.map((f) => agent(`fix ${f}`)))";
+    world.at("say", Failure).at("fix src/01", Failure).run(script).exits(3);
+    world.paid();
+    assert_eq!(output(world.resume(&[])), json!(["fixed 1", "fixed 1", "fixed 1"]));
+    assert_eq!(world.paid(), ["fix src/01", "say plan"]);
+    assert!(!has_bug(&world));
+}
+
+#[test]
+fn a_retried_review_sees_the_bug_that_a_later_call_fixed() {
+    let world = world(1, 1);
+    let script =
+        "const before = await agent('review src/00'); await agent('fix src/00'); return before";
+    world.at("review", Failure).run(script).exits(3);
+    assert_eq!(output(world.resume(&[])), "1 bugs in src/00, version 1");
+    assert!(!has_bug(&world));
+}
+
+#[test]
+fn one_failed_fixer_among_fifty_files_costs_one_call() {
+    let mend = "let bugs = 0;
+        const mend = async (f) => {
+          if ((await agent(`review ${f}`))[0] === '0') return;
+          bugs++;
+          await agent(`fix ${f}`);
+        };";
+    for work in [
+        "for (const f of files) await mend(f);",
+        "for (let i = 0; i < 50; i += 10) await Promise.all(files.slice(i, i + 10).map(mend));",
+        "await pipeline(files, mend); await agents(files.map((f) => `say ${f}`), { tools: [] });",
+    ] {
+        let world = world(50, 5);
+        world.at("fix src/00", Failure).run(&format!("{EACH}{mend}{work} return bugs")).exits(3);
+        world.paid();
+        assert_eq!(output(world.resume(&[])), 10);
+        assert_eq!(world.paid(), ["fix src/00"], "{work}");
+        assert!(!has_bug(&world));
+    }
+}
+
+#[test]
+fn an_agent_killed_between_two_edits_makes_each_once() {
+    let world = world(2, 9);
+    world.expect(Cue::Order("bump".into(), 2), Kill);
+    world.run("return agent('bump src/00 src/01')").exits(KILLED);
+    world.resume(&[]).exits(0);
+    assert!(["src/00", "src/01"].iter().all(|it| world.sandbox.read(it).starts_with("version=2;")));
+}
+
+#[test]
+fn issues_are_opened_once_though_the_first_review_is_retried() {
+    let world = world(5, 1);
+    let script = "for (const f of files) {
+          await agent(`review ${f}`);
+          await bash(`bash open-issue.sh ${f}`);
+        }";
+    world.at("review", Failure).run(&format!("{EACH}{script}")).exits(3);
+    world.resume(&[]).exits(0);
+    assert_eq!(world.issues(), ["src/00", "src/01", "src/02", "src/03", "src/04"]);
+}
+
+#[test]
+fn a_second_pull_request_needs_consent() {
+    for options in ["{}", "{ cache: true }", "{ throwOnError: true }"] {
+        let world = world(3, 1);
+        let script = format!(
+            "{EACH}await Promise.all(files.map((f) => agent(`fix ${{f}}`)));
+            await bash('git commit -qam Fix', {options});
+            await bash('bash open-issue.sh pull-request', {options});"
+        );
+        world.at("fix src/01", Failure).run(&script).exits(3);
+        world.resume(&[]).exits(4).says("open-issue.sh pull-request").says("--commands keep");
+        world.resume(&["--commands", "keep"]).exits(0);
+        assert_eq!(world.issues(), ["pull-request"]);
+        assert_eq!(world.sandbox.git(&["log", "--format=%s"]), "Fix\ntest\n");
+        assert_eq!((&*world.sandbox.git(&["status", "--short"]), has_bug(&world)), ("", false));
+    }
+}
+
+#[test]
+fn a_tester_that_left_a_report_runs_again_after_a_retried_edit() {
+    let world = world(1, 9);
+    let script = "await agent('write src/new a=BUG'); return agent('shell bash tests.sh || true')";
+    assert_eq!(world.at("write", Failure).run(script).exits(3).json()["output"], "1 fail");
+    assert_eq!(output(world.resume(&[])), "2 fail");
+}
+
+#[test]
+fn a_yes_does_not_hold_for_another_plan() {
+    let world = World::new([("plan.md", "old")]);
+    let script = "await agent('write plan.md new');
+        return ask('Apply plan.md?', { kind: 'confirm' }).catch(() => 'asked again')";
+    world.sandbox.workflow("w", script);
+    world.at("write", Failure);
+    std::thread::scope(|threads| {
+        let run = threads.spawn(|| world.attempt(&["run", "w", "--wait-for-answers"], None));
+        let is_waiting = || world.sandbox.moonflow(&["answer"]).stdout.contains("Apply plan.md?");
+        crate::support::wait_until("it asks", is_waiting);
+        world.sandbox.moonflow(&["answer", "w", "yes"]).exits(0);
+        assert_eq!(run.join().unwrap().exits(3).json()["output"], true);
+    });
+    assert_eq!(world.resume(&[]).json()["output"], "asked again");
+}
+
+#[test]
+fn a_kill_during_a_command_costs_no_later_review() {
+    let world = world(20, 1);
+    let script = "await agent('fix src/00');
+        await bash('if [ -e ../kill ]; then echo > ../tmp/running; sleep 90; fi', { cache: false, once: false });
+        return agents(files.slice(1).map((f) => `review ${f}`), { tools: ['read'] })";
+    world.at("fix", Failure).run(&format!("{EACH}{script}")).exits(3);
+    std::fs::write(world.sandbox.outside("kill"), "").unwrap();
+    std::thread::scope(|threads| {
+        let resume = threads.spawn(|| world.resume(&[]));
+        crate::support::wait_until("it runs", || world.sandbox.outside("tmp/running").exists());
+        world.kill();
+        resume.join().unwrap().exits(KILLED);
+    });
+    std::fs::remove_file(world.sandbox.outside("kill")).unwrap();
+    world.paid();
+    world.resume(&[]).exits(0);
+    assert_eq!(world.paid(), NOTHING);
+}
+
+#[test]
+fn a_reading_command_gives_the_new_text() {
+    for options in ["{}", "{ cache: false }"] {
+        let world = World::new([("a.txt", "old")]);
+        world.run(&format!("return (await bash('cat a.txt', {options})).stdout")).exits(0);
+        world.sandbox.write("a.txt", "new");
+        assert_eq!(output(world.resume(&["--force"])), "new");
+    }
+}
+
+#[test]
+fn a_command_that_timed_out_runs_with_a_longer_limit() {
+    let world = world(1, 1);
+    let script = "const { ok } = await bash('sleep 0.3', { timeoutMs: 50 }); await agent('say x'); return ok";
+    assert_eq!(world.run(script).json()["output"], false);
+    world.replace(".pi/workflows/w.js", "50", "90000");
+    assert_eq!(output(world.resume(&["--force"])), true);
+}
+
+#[test]
+fn a_fork_starts_from_the_files_as_they_were() {
+    let world = world(2, 1);
+    let script = "phase('Look'); await agent('review src/00');
+        phase('Fix'); return Promise.all([agent('bump src/00'), agent('fix src/01')])";
+    world.run(script).exits(0);
+    world.paid();
+    let forked = world.attempt(&["fork", "w", "--before", "Fix"], None);
+    assert_eq!(output(forked), json!(["bumped", "fixed 1"]));
+    assert_eq!(world.paid(), ["bump src/00", "fix src/01"]);
+    assert!(world.sandbox.read("src/00").starts_with("version=2;"));
+}
+
+#[test]
+fn a_dry_resume_foretells_the_calls_and_changes_nothing() {
+    let world = world(20, 1);
+    let script = "await agent('bump ' + files.join(' '));
+        return agents(files.map((f) => `review ${f}`))";
+    world.at("bump", Failure).run(&format!("{EACH}{script}")).exits(3);
+    let (files, _) = (world.files(), world.paid());
+    let foretold = world.resume(&["--dry-run"]);
+    assert_eq!((world.files(), world.paid().len()), (files, 0));
+    world.resume(&[]).exits(0);
+    assert_eq!(world.paid().len(), 21);
+    assert!(foretold.stdout.contains("21"), "{foretold:?}");
+}
+
+#[test]
+fn an_incremental_run_pays_for_what_changed() {
+    let world = world(20, 99);
+    world.run(REVIEWS).exits(0);
+    world.replace("src/03", "fine", "BUG");
+    world.sandbox.write("src/new", source(&[1]));
+    world.sandbox.commit_all();
+    world.paid();
+    assert_eq!(output(world.attempt(&["run", "w", "--incremental"], None)), "3 files have bugs");
+    assert_eq!(world.paid(), ["review src/03", "review src/new", "say 3 files have bugs"]);
+}
