@@ -111,7 +111,7 @@ impl World {
 
     pub fn attempt(&self, arguments: &[&str], killed_after: Option<Duration>) -> Finished {
         let mut command = self.sandbox.command(arguments);
-        command.args([
+        command.args(["--max-agents", "500"]).args([
             "--json",
             "--no-check",
             "--backend",
@@ -178,6 +178,12 @@ impl World {
         files.map(named).collect()
     }
 
+    /// What the latest run's journal says of the files, for finding out why a test failed.
+    pub fn facts(&self) -> String {
+        let store = moonflow::store::Store::new(&self.sandbox.project());
+        store.find(None).and_then(|run| store.facts(&run)).unwrap_or_default().join("\n")
+    }
+
     pub fn replace(&self, name: &str, old: &str, new: &str) {
         let text = self.sandbox.read(name);
         assert!(text.contains(old), "no {old:?} in {text:?}");
@@ -196,6 +202,9 @@ impl World {
 
 impl Drop for World {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.facts());
+        }
         TcpStream::connect(("127.0.0.1", self.tracker))
             .and_then(|mut it| writeln!(it, "{CLOSE}"))
             .ok();

@@ -25,7 +25,7 @@ fn any_history_ends_as_a_clean_run_does() {
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let mut history = History::new(seed);
         if catch_unwind(AssertUnwindSafe(|| history.play())).is_err() {
-            eprintln!("seed {seed}:\n{}\n", history.story.join("\n"));
+            eprintln!("seed {seed}:\n{}\n{}\n", history.story.join("\n"), history.world.facts());
             wrong.push(seed);
         }
         paid += history.paid.len();
