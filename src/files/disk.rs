@@ -18,7 +18,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if metadata.len() == bytes.len() as u64 && fs::read(path)? == bytes {
         return Ok(());
     }
-    let mut staged = tempfile::NamedTempFile::new_in(parent)?;
+    let mut staged = tempfile::NamedTempFile::with_prefix_in(super::staging::prefix(), parent)?;
     staged.as_file().set_permissions(metadata.permissions())?;
     write_durably(staged.as_file_mut(), bytes)?;
     staged.persist(path)?;

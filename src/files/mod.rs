@@ -9,12 +9,14 @@ mod objects;
 mod packs;
 mod ranking;
 mod script_files;
+mod staging;
 #[cfg(test)]
 mod tests;
 mod text;
 mod walk;
 pub mod worktree;
 
+pub use disk::replace;
 pub use known::{KnownFiles, Written, net_edits};
 pub use listing::Listing;
 pub use packs::copy_contents;

@@ -1,11 +1,11 @@
 //! A run's work on the project's files. It is done one piece at a time and in order, on a thread of
 //! its own, so the engine hears of changes in the order in which they became known.
 
-use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
 
@@ -143,16 +143,11 @@ impl Disk {
     }
 }
 
-/// Dates changes. A file that is gone has left its mark on the nearest folder that is not.
 pub fn sightings(known: &KnownFiles, found: Vec<Found>) -> Vec<Sighting> {
-    let now = now_ms();
-    let changed_at = |path: &FilePath| {
-        let path = match path.place() {
-            Place::Project(_) | Place::Artifact(_) => known.absolute(path),
-            Place::Worktree(_) | Place::Head => return None,
-        };
-        let metadata = path.ancestors().find_map(|path| path.symlink_metadata().ok())?;
-        Some(now.min(metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000))
+    let (times, now) = (known.times_of(&found), now_ms());
+    let date = |(found, time): (Found, Option<SystemTime>)| {
+        let time = time.and_then(|time| jiff::Timestamp::try_from(time).ok());
+        Sighting { at_ms: time.map(|time| now.min(time.as_millisecond())), found }
     };
-    found.into_iter().map(|found| Sighting { at_ms: changed_at(&found.edit.path), found }).collect()
+    found.into_iter().zip(times).map(date).collect()
 }

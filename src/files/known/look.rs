@@ -1,5 +1,6 @@
 //! What one path holds now.
 
+use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
@@ -12,11 +13,13 @@ use anyhow::{Context, Result};
 use super::KnownFiles;
 use crate::files::objects::{EXECUTABLE, LINK, PLAIN, content, id_of};
 use crate::files::packs::LARGE;
-use crate::model::files::{Content, FilePath, Place};
+use crate::model::files::{Content, Edit, FilePath, Found, Place};
 use crate::project::{is_missing, locked};
 
 /// A larger file is named by its length and time, and copied only if it is to be taken off.
 const LARGEST_KEPT: u64 = 64 << 20;
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+const COARSE_CLOCK_TICK: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
 pub(super) enum Keep {
@@ -40,6 +43,33 @@ struct Stamp {
 }
 
 impl KnownFiles {
+    /// When the changes that have just been found happened, where the disk can tell.
+    pub fn times_of(&self, found: &[Found]) -> Vec<Option<SystemTime>> {
+        let edits = || found.iter().map(|found| &found.edit);
+        let removals = edits().filter(|edit| edit.after.is_none() && edit.before.is_some());
+        let removals: HashMap<_, _> = removals.map(|edit| (&edit.before, edit)).collect();
+        // A file keeps its time when its folder is moved, so it goes by the place that it left.
+        let left_at = |edit: &Edit| self.time_of(removals.get(&edit.after)?);
+        edits().map(|edit| self.time_of(edit).max(left_at(edit))).collect()
+    }
+
+    fn time_of(&self, edit: &Edit) -> Option<SystemTime> {
+        let file = match edit.path.place() {
+            Place::Project(_) | Place::Artifact(_) => self.absolute(&edit.path),
+            Place::Worktree(_) | Place::Head => return None,
+        };
+        // A file that is gone has left its mark on the nearest folder that is not.
+        let nearest = file.ancestors().find_map(|path| path.symlink_metadata().ok())?;
+        // A file that is being overwritten is empty before it has its new time.
+        let is_being_written = edit.before.is_some() && nearest.is_file() && nearest.len() == 0;
+        // It may have come with its folder from somewhere that is not known.
+        let last_scan = locked(&self.state).scans_began[0];
+        let last_known = last_scan.or(self.snapshot.get().map(|snapshot| snapshot.taken_at));
+        let time = changed_at(&nearest);
+        let is_too_early = last_known.is_some_and(|known| time + CLOCK_TICK < known);
+        (!is_being_written && !is_too_early).then_some(time)
+    }
+
     pub(super) fn look(&self, path: &FilePath, keep: Keep) -> Result<Option<Content>> {
         match path.place() {
             Place::Head => self.head(),
@@ -124,7 +154,7 @@ impl Stamp {
     /// Within one tick of the file system's clock, a file can change again and keep its stamp.
     fn is_settled(&self, now: SystemTime) -> bool {
         let has_coarse_clock = self.modified.1 == 0;
-        self.changed + Duration::from_millis(if has_coarse_clock { 2000 } else { 20 }) < now
+        self.changed + if has_coarse_clock { COARSE_CLOCK_TICK } else { CLOCK_TICK } < now
     }
 }
 

@@ -11,6 +11,7 @@ mod write;
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
@@ -49,6 +50,8 @@ struct State {
     in_index: HashSet<FilePath>,
     /// Tells the run's folder from one that was made in its place.
     run_folder: Option<String>,
+    /// When the last two scans began.
+    scans_began: [Option<SystemTime>; 2],
 }
 
 #[derive(Clone)]
@@ -175,7 +178,7 @@ impl Places {
     /// Follows no link.
     fn path_of(&self, path: &Path) -> Option<FilePath> {
         let is_odd = |part| part == Component::ParentDir;
-        if path.components().any(is_odd) || path.extension().is_some_and(|it| it == write::STAGED) {
+        if path.components().any(is_odd) {
             return None;
         }
         if let Ok(name) = path.strip_prefix(&self.run_dir) {

@@ -11,6 +11,7 @@ use super::KnownFiles;
 use super::look::{Keep, changed_at, file_metadata};
 use crate::files::git::{Git, Status};
 use crate::files::objects::id_of;
+use crate::files::staging;
 use crate::files::walk::walker;
 use crate::model::files::{Content, Coverage, Edit, FilePath, Found, Place, Snapshot};
 use crate::project::locked;
@@ -49,7 +50,9 @@ impl KnownFiles {
             },
         };
         let (mut files, mut room) = (BTreeMap::new(), MOST_BYTES);
-        for path in self.artifacts().chain(paths) {
+        for path in
+            self.artifacts().chain(paths).filter(|path| !staging::sweep(&self.absolute(path)))
+        {
             let committed = self.in_commit(head.as_ref(), &path)?;
             if committed.is_some() && self.look(&path, Keep::Name)? == committed {
                 continue;
@@ -64,7 +67,11 @@ impl KnownFiles {
     /// All differences, which then count as known.
     pub fn scan(&self) -> Result<Vec<Found>> {
         let _scanning = locked(&self.scanning);
-        let mut paths: BTreeSet<_> = locked(&self.state).latest.keys().cloned().collect();
+        let mut paths: BTreeSet<_> = {
+            let mut state = locked(&self.state);
+            state.scans_began = [state.scans_began[1], Some(SystemTime::now())];
+            state.latest.keys().cloned().collect()
+        };
         let mut listed: HashSet<_> = self.artifacts().collect();
         if let Some(snapshot) = self.snapshot.get() {
             paths.extend(snapshot.files.keys().cloned());
@@ -81,6 +88,7 @@ impl KnownFiles {
                 Coverage::Nothing => {}
             }
         }
+        listed.retain(|path| !staging::sweep(&self.absolute(path)));
         paths.extend(listed.iter().cloned());
         self.put_back_artifacts(&paths, &locked(&self.turn))?;
         // The slow part holds nobody up. It leaves the second look little to read or keep.

@@ -16,12 +16,11 @@ use super::KnownFiles;
 use super::look::{Keep, file_metadata};
 use crate::files::objects::{EXECUTABLE, LINK, id_of, mode_of};
 use crate::files::packs::LARGE;
+use crate::files::staging;
 use crate::model::files::{Content, Edit, FilePath, Found, Place};
 use crate::project::paths::real_path;
 use crate::project::{locked, private};
 
-/// The extension of a file that is about to replace another.
-pub(super) const STAGED: &str = "moonflow-staged";
 const RUN_FOLDER: &str = "run-folder";
 
 /// At most one of the two has anything in it.
@@ -171,9 +170,9 @@ impl KnownFiles {
         fs::create_dir_all(folder)?;
         // An empty folder may be in the way.
         fs::remove_dir(&file).ok();
-        let suffix = format!(".{STAGED}");
+        let prefix = staging::prefix();
         let mut staging = Builder::new();
-        staging.suffix(&suffix);
+        staging.prefix(&prefix);
         if mode_of(content) == LINK {
             let target = self.bytes(path, content)?;
             let link = staging.make_in(folder, |link| symlink(OsStr::from_bytes(&target), link))?;

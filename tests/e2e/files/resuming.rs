@@ -271,3 +271,15 @@ fn an_incremental_run_pays_for_what_changed() {
     assert_eq!(output(world.attempt(&["run", "w", "--incremental"], None)), "3 files have bugs");
     assert_eq!(world.paid(), ["review src/03", "review src/new", "say 3 files have bugs"]);
 }
+
+#[test]
+fn a_folder_that_a_command_moved_is_moved_back_for_a_retry() {
+    let world = world(1, 1);
+    let script = "const found = await agent('review src/00');
+        await bash('sleep 0.1; mv src lib');
+        return [found, await listFiles('lib')]";
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    world.at("review", Failure).run(script).exits(3);
+    assert_eq!(output(world.resume(&[])), json!(["1 bugs in src/00, version 1", ["lib/00"]]));
+    assert!(!world.sandbox.path("src").exists());
+}

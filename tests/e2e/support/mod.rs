@@ -17,7 +17,7 @@ use tempfile::TempDir;
 pub const MOONFLOW: &str = env!("CARGO_BIN_EXE_moonflow");
 
 /// The only programs on a sandbox's PATH.
-const TOOLS: &str = "bash sh git env cat echo sleep head tail grep sed rm mkdir touch ls wc tr yes true false id dirname setsid";
+const TOOLS: &str = "bash sh git env cat echo sleep head tail grep sed rm mv mkdir touch ls wc tr yes true false id dirname setsid";
 
 pub struct Sandbox {
     root: TempDir,

@@ -54,7 +54,7 @@ pub fn edit(root: &Root, Edit { path, mut edits, single }: Edit) -> Output {
     for (place, new_text) in changes.into_iter().rev() {
         bytes.splice(place, new_text.bytes());
     }
-    fs::write(file, bytes)?;
+    crate::files::replace(&file, &bytes)?;
     Ok(format!("Edited {path} at line {}.", lines.join(", ")))
 }
 

@@ -63,8 +63,7 @@ pub fn numbered(number: usize, line: &str) -> String {
 pub fn write(root: &Root, Write { path, content }: Write) -> Output {
     let file = root.resolve(&path)?;
     ensure!(file.is_file() || !file.exists(), "{path} is not a file");
-    file.parent().map(fs::create_dir_all).transpose()?;
-    fs::write(file, content)?;
+    crate::files::replace(&file, content.as_bytes())?;
     Ok(format!("Wrote {path}."))
 }
 

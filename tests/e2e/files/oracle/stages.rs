@@ -16,7 +16,7 @@ pub const SUB_WORKFLOW: &str = "const found = await agent(`review ${args.file} #
     return [found, await agent(`fix ${args.file} #${args.tag}`)];";
 
 /// `TAG` makes a stage's calls its own, and `ONE` and `TWO` are two of the files.
-const STAGES: [&str; 24] = [
+const STAGES: [&str; 25] = [
     "out.push(await pipeline(files, (f) => review(f, 'TAG'), (r, f) => hasBug(r) ? fix(f, 'TAG') : r));",
     "out.push(await parallel(files.map((f) => () => review(f, 'TAG'))));",
     "out.push(await Promise.all([ONE, TWO].map((f) => fix(f, 'TAG'))));",
@@ -39,6 +39,8 @@ const STAGES: [&str; 24] = [
     "await agent('write made/deep/TAG text #TAG'); out.push(await agent('list made #TAG'));",
     "await parallel(files.map((f) => async () => appendFile('log', `TAG ${await review(f, 'TAG')}\\n`)));",
     "out.push((await race([1, 2].map((n) => () => agent(`review ${ONE} #TAG racer ${n}`)))).winner);",
+    "await writeFile('TAG/old/a', 'a=BUG'); out.push(await review(ONE, 'TAG'));
+     await bash('sleep 0.05; env true'); await bash('mv TAG/old TAG/new'); out.push(await fix('TAG/new/a', 'TAG'));",
     "out.push(await agent('search BUG #TAG'));",
     "out.push(await agent(`say ${(await readFile(ONE)).split('BUG').length} #TAG`, { tools: [] }));",
     "await bash(`sed -i s/slot2=fine/slot2=BUG/ ${ONE} ${TWO} # TAG`);",
