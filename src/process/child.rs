@@ -15,7 +15,7 @@ use super::{Clock, Stop, Stream, Supervisor};
 
 pub const SIGNALLED: i32 = 143;
 /// How long to wait, after an exit, for pipes that a grandchild may be holding open.
-const LAST_WORDS: Duration = Duration::from_millis(100);
+const PIPE_GRACE: Duration = Duration::from_millis(100);
 /// More than a pipe holds, so that all that the child itself wrote is read however late.
 const PIPE_CAPACITY: usize = 2 << 20;
 
@@ -138,7 +138,7 @@ impl Child {
     fn exited(&mut self, code: Option<i32>) -> i32 {
         self.supervisor.forget(self.group);
         let code = code.unwrap_or(SIGNALLED);
-        self.exit = Some(Exit { code, pipes_close: Instant::now() + LAST_WORDS, read_since: 0 });
+        self.exit = Some(Exit { code, pipes_close: Instant::now() + PIPE_GRACE, read_since: 0 });
         code
     }
 

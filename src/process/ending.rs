@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::census::Census;
+use super::table::ProcessTable;
 
 const GRACE: Duration = Duration::from_secs(2);
 /// A process of another user, or one stuck in the kernel, outlasts even SIGKILL.
@@ -21,7 +21,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 #[derive(Default)]
 pub struct Undertaker {
     hurry: CancellationToken,
-    latest: Mutex<Option<(Instant, Arc<Census>)>>,
+    latest: Mutex<Option<(Instant, Arc<ProcessTable>)>>,
 }
 
 impl Undertaker {
@@ -35,7 +35,7 @@ impl Undertaker {
         let mut pause = FIRST_PAUSE;
         let started = Instant::now();
         while started.elapsed() < GIVE_UP {
-            groups = self.census().await.groups(mark, &groups);
+            groups = self.table().await.groups(mark, &groups);
             if groups.is_empty() {
                 return;
             }
@@ -54,19 +54,19 @@ impl Undertaker {
         }
     }
 
-    /// A census begun after this call. Those who ask together share one, which keeps the cancel
+    /// A table begun after this call. Those who ask together share one, which keeps the cancel
     /// of a wide fan-out linear.
-    async fn census(&self) -> Arc<Census> {
+    async fn table(&self) -> Arc<ProcessTable> {
         let asked = Instant::now();
         let mut latest = self.latest.lock().await;
-        if let Some((begun, census)) = &*latest
+        if let Some((begun, table)) = &*latest
             && *begun > asked
         {
-            return census.clone();
+            return table.clone();
         }
         let begun = Instant::now();
-        let census = Arc::new(tokio::task::spawn_blocking(Census::take).await.unwrap_or_default());
-        *latest = Some((begun, census.clone()));
-        census
+        let table = Arc::new(tokio::task::spawn_blocking(ProcessTable::read).await.unwrap_or_default());
+        *latest = Some((begun, table.clone()));
+        table
     }
 }

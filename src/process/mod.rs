@@ -1,6 +1,6 @@
 //! The supervisor of every process that a run starts. Nothing that it starts outlives the run.
 
-mod census;
+mod table;
 mod child;
 mod clock;
 mod credentials;
@@ -26,7 +26,7 @@ use nix::unistd::Pid;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-pub use self::census::OWNER_VARIABLE;
+pub use self::table::OWNER_VARIABLE;
 pub use self::child::{Child, Heard, SIGNALLED};
 pub use self::clock::{Clock, TimeLimits, awake};
 pub use self::credentials::{is_credential, names_a_credential};
