@@ -28,20 +28,39 @@ impl Job<'_> {
 
     /// Whether the agent gets a shell. One that lists `bash` and cannot have it is refused.
     pub fn has_shell(&mut self) -> Result<bool, Failure> {
-        let access = &self.request.access;
-        if !access.allows("bash") || sandbox::can_enforce(self.confinement()) {
-            return Ok(access.allows("bash"));
+        let is_allowed = self.request.access.allows("bash");
+        if !is_allowed || sandbox::can_enforce(self.confinement()) {
+            return Ok(is_allowed);
         }
         let remedy = match self.confinement() {
             Confinement { network: true, repeat: None, .. } => ", or run with `--sandbox off`",
             _ => "",
         };
-        let problem = format!("this machine has no sandbox: install bubblewrap{remedy}");
-        if access.tools.is_some() {
+        self.go_without_shell(&format!("this machine has no sandbox: install bubblewrap{remedy}"))?;
+        Ok(false)
+    }
+
+    pub fn go_without_shell(&mut self, problem: &str) -> Result<(), Failure> {
+        let access = &self.request.access;
+        if !access.allows("bash") {
+            return Ok(());
+        }
+        if self.request.repeat.is_some() {
+            // It had a shell the first time, so its answer without one is not the same work.
+            self.recorder.reply.blocked = Blocked::Something(format!("its shell, as {problem}"));
+        } else if access.tools.is_some() {
             return Err(Failure::not_started(format!("it lists `bash`, but {problem}")));
         }
         self.recorder.note(format!("agents run without a shell, as {problem}"));
-        Ok(false)
+        Ok(())
+    }
+
+    /// The variables to keep from a program that has a sandbox of its own, and from its commands.
+    pub fn withheld_credentials(&self) -> Vec<String> {
+        match self.confinement().level {
+            SandboxLevel::Off => Vec::new(),
+            _ => self.run.supervisor.unnamed_credentials(&self.request.environment),
+        }
     }
 
     pub fn tool_guard(&self) -> ToolGuard {
@@ -57,6 +76,7 @@ impl Job<'_> {
             supervisor: self.run.supervisor.clone(),
             secrets: self.recorder.secrets.clone(),
             rules: OnceLock::new(),
+            log: self.request.logs.as_ref().map(|logs| logs.stdout.clone()),
             report: Arc::clone(&self.recorder.sandbox_report),
         }
     }
@@ -72,6 +92,13 @@ pub struct SandboxReport {
 }
 
 impl SandboxReport {
+    /// For a possible repeat whose commands some other program's sandbox confines.
+    pub fn hear(&mut self, output: &str) {
+        if let Some(line) = sandbox::complaint_in(output).filter(|_| !self.saw_commands) {
+            self.blocked = Blocked::Something(format!("a command ({line})"));
+        }
+    }
+
     pub fn add_to(&mut self, reply: &mut AgentReply) {
         if reply.activity.used_shell && !self.saw_commands {
             reply.blocked = Blocked::CannotTell.max(std::mem::take(&mut reply.blocked));
@@ -88,6 +115,8 @@ pub struct ToolGuard {
     shell: Launch,
     pub supervisor: Supervisor,
     pub secrets: Secrets,
+    /// Long outputs are kept beside it.
+    pub log: Option<PathBuf>,
     rules: OnceLock<Rules>,
     report: Arc<Mutex<SandboxReport>>,
 }
@@ -100,8 +129,8 @@ impl ToolGuard {
     /// The error is for the model to read.
     pub fn check(&self, tool: &str, arguments: &Value) -> Result<()> {
         if READING.contains(&tool) || EDITING.contains(&tool) {
-            let given = arguments["path"].as_str().unwrap_or_default();
-            self.check_file(tool, &real_path(&self.cwd().join(given))?, arguments)
+            let given = self.cwd().join(arguments["path"].as_str().unwrap_or_default());
+            self.check_file(tool, &real_path(&given)?, arguments)
         } else if tool == "bash" {
             let command = arguments["command"].as_str().unwrap_or_default();
             self.secrets.learn_from_files_named(command, self.cwd());
@@ -141,6 +170,11 @@ impl ToolGuard {
             _ => rules.paths_with(Right::None).find(searched).map(Into::into),
         };
         hidden.map_or(Ok(()), |path| bail!(self.deny(&Denial::Hidden(path))))
+    }
+
+    /// Whether a real path lies in the run's folders, or in one that the person has added.
+    pub fn has_extra(&self, path: &Path) -> bool {
+        self.rules().is_ok_and(|rules| rules.extras.iter().any(|extra| path.starts_with(extra)))
     }
 
     fn rules(&self) -> Result<&Rules> {

@@ -160,6 +160,9 @@ impl<'a> Recorder<'a> {
     pub fn tool_ended(&mut self, id: &str, output: &str, failed: bool) {
         let Some(index) = self.running_tools.iter().position(|call| call.id == id) else { return };
         let ToolCall { name, arguments, .. } = &self.running_tools.remove(index);
+        if self.request.repeat.is_some() && name == "bash" {
+            crate::project::locked(&self.sandbox_report).hear(&self.secrets.mask(output));
+        }
         self.reply.usage.tool_errors += u64::from(failed);
         let heading = if failed { "error from" } else { "result of" };
         self.transcript.excerpt(&format!("{heading} {name}"), output);

@@ -83,6 +83,11 @@ impl Child {
         Ok(Self { process, group, mark, supervisor, stdin, stdout, stderr, exit: None, sandbox })
     }
 
+    /// The value of `MOONFLOW_OWNER` in its environment.
+    pub fn mark(&self) -> &str {
+        &self.mark
+    }
+
     pub fn close_input(&mut self) {
         self.stdin = None;
     }

@@ -65,7 +65,8 @@ impl Undertaker {
             return table.clone();
         }
         let begun = Instant::now();
-        let table = Arc::new(tokio::task::spawn_blocking(ProcessTable::read).await.unwrap_or_default());
+        let table =
+            Arc::new(tokio::task::spawn_blocking(ProcessTable::read).await.unwrap_or_default());
         *latest = Some((begun, table.clone()));
         table
     }

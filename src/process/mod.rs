@@ -1,6 +1,5 @@
 //! The supervisor of every process that a run starts. Nothing that it starts outlives the run.
 
-mod table;
 mod child;
 mod clock;
 mod credentials;
@@ -10,6 +9,7 @@ mod environment;
 pub mod guardian;
 pub mod sandbox;
 mod secrets;
+mod table;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -26,7 +26,6 @@ use nix::unistd::Pid;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-pub use self::table::OWNER_VARIABLE;
 pub use self::child::{Child, Heard, SIGNALLED};
 pub use self::clock::{Clock, TimeLimits, awake};
 pub use self::credentials::{is_credential, names_a_credential};
@@ -36,6 +35,7 @@ use self::guardian::Guardian;
 pub use self::guardian::{Guard, stand_guard};
 use self::sandbox::{Denial, Rules, Sandbox, Site};
 pub use self::secrets::Secrets;
+pub use self::table::OWNER_VARIABLE;
 use crate::model::{Blocked, Confinement, SandboxLevel};
 use crate::project::locked;
 
@@ -260,18 +260,31 @@ impl Supervisor {
         Child::new(process, mark, sandbox, self.clone())
     }
 
-    /// A process in the sandbox gets only the credentials that its call or the person names.
-    fn variables(&self, launch: &Launch) -> Vec<(OsString, OsString)> {
-        let keys = &self.site().settings.keys;
-        let mut variables = launch.environment.variables();
-        variables.retain(|(name, value)| {
-            let name = name.to_string_lossy().into_owned();
-            let is_named = launch.environment.set.contains_key(&name) || keys.contains(&name);
-            let is_confined = launch.sandbox.level != SandboxLevel::Off;
-            let is_withheld = launch.withheld.contains(&name)
-                || is_confined && is_credential(&name, &value.to_string_lossy());
-            is_named || !is_withheld
+    /// Of a launch's variables, the credentials that neither its call nor the person has named.
+    pub fn unnamed_credentials(&self, environment: &Environment) -> Vec<String> {
+        let variables = environment.variables().into_iter();
+        let credentials = variables.filter_map(|(name, value)| {
+            let name = name.into_string().ok()?;
+            is_credential(&name, &value.to_string_lossy()).then_some(name)
         });
+        credentials.filter(|name| !self.is_named(name, environment)).collect()
+    }
+
+    fn is_named(&self, name: &String, environment: &Environment) -> bool {
+        environment.set.contains_key(name) || self.site().settings.keys.contains(name)
+    }
+
+    fn variables(&self, launch: &Launch) -> Vec<(OsString, OsString)> {
+        let mut variables = launch.environment.variables();
+        let mut withheld = launch.withheld.clone();
+        withheld.retain(|name| !self.is_named(name, &launch.environment));
+        if launch.sandbox.level != SandboxLevel::Off {
+            withheld.extend(self.unnamed_credentials(&launch.environment));
+            let keys = self.site().settings.keys.iter();
+            let keys = keys.filter_map(|name| Some((name.into(), std::env::var_os(name)?)));
+            variables.splice(..0, keys);
+        }
+        variables.retain(|(name, _)| !withheld.iter().any(|it| name == it.as_str()));
         variables
     }
 

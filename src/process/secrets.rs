@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use serde_json::Value;
 
 use super::credentials::{is_credential, names_a_credential, shaped_like_credentials};
 use super::env_files;
@@ -148,6 +149,20 @@ impl Secrets {
         }
     }
 
+    /// Masks every string in a value.
+    pub fn mask_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                if let Cow::Owned(masked) = self.mask(text) {
+                    *text = masked;
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
+            Value::Object(members) => members.values_mut().for_each(|it| self.mask_json(it)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
     /// Refuses to put a mask where a secret was. A file that has the mask's text of its own, and no
     /// secret, may keep it.
     pub fn check_write(&self, path: &Path, new: &[u8]) -> anyhow::Result<()> {
@@ -177,7 +192,7 @@ impl Secrets {
 }
 
 fn as_in_json(text: &str) -> String {
-    let quoted = serde_json::Value::from(text).to_string();
+    let quoted = Value::from(text).to_string();
     quoted[1..quoted.len() - 1].into()
 }
 

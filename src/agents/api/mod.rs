@@ -19,6 +19,7 @@ use async_trait::async_trait;
 use self::conversation::Conversation;
 use self::providers::Target;
 pub use self::providers::{describe, is_configured, key_variables, keys, shown_address};
+pub(super) use self::tools::shell::{Bash, run as run_command};
 use super::job::Job;
 use super::tiers::Tiers;
 use super::{Backend, Failure, Run};

@@ -3,6 +3,7 @@
 mod conversation;
 mod events;
 mod flags;
+mod sandbox;
 mod session;
 
 use std::path::PathBuf;
@@ -48,9 +49,8 @@ impl Backend for Claude {
         flags.option("--resume", resumed.as_ref().map(|file| file.path()));
 
         let mut launch = job.launch(program, flags);
-        if launch.environment.isolated {
-            variables().add_to(&mut launch.environment);
-        }
+        variables().add_to(&mut launch.environment);
+        sandbox::apply(job, &mut launch)?;
         // With this set, some versions refuse to start inside another Claude Code.
         launch.withheld.push("CLAUDECODE".into());
         let mut switch_off = |name: &str| launch.environment.set.insert(name.into(), "1".into());

@@ -39,7 +39,7 @@ impl Backend for Codex {
         let (run, request) = (job.run, job.request);
         job.require_provider(NAME, &PROVIDERS)?;
         job.refuse_pi_resources(NAME)?;
-        let sandbox = Sandbox::for_access(&request.access)?;
+        let sandbox = Sandbox::for_access(&request.access)?.confined(job)?;
         let program = program(&run.options.settings)?;
         let model = self.model_for(run, request.model.as_deref());
 
@@ -50,9 +50,8 @@ impl Backend for Codex {
         // The key must not take the place of the person's stored login.
         flags.option("-c", key(job).map(|_| setting("cli_auth_credentials_store", "ephemeral")));
         let mut launch = job.launch(program, flags);
-        if launch.environment.isolated {
-            variables().add_to(&mut launch.environment);
-        }
+        variables().add_to(&mut launch.environment);
+        launch.withheld.extend(job.withheld_credentials());
         job.recorder.loads_context(&CONTEXT_FILES);
         let mut thread = Thread::new(job, model, &sandbox)?;
         run.pool.converse(job, launch, &mut thread).await?;

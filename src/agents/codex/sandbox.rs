@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::{home, setting};
 use crate::agents::Failure;
-use crate::agents::job::Arguments;
-use crate::model::Access;
+use crate::agents::job::{Arguments, Job};
 use crate::model::tools::{EDITING, READING};
+use crate::model::{Access, Confinement, SandboxLevel};
+use crate::process::sandbox::Right;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Sandbox {
@@ -14,6 +15,8 @@ pub struct Sandbox {
     shell: bool,
     /// `None` leaves it to the user's configuration.
     web_search: Option<bool>,
+    /// What a thread is told, unless moonflow's sandbox is off.
+    config: Option<Value>,
 }
 
 impl Sandbox {
@@ -34,19 +37,63 @@ impl Sandbox {
             )));
         }
         let chosen = access.tools.is_some() || access.excludes("web_search");
-        Ok(Self { writable, shell, web_search: chosen.then(|| access.allows("web_search")) })
+        Ok(Self {
+            writable,
+            shell,
+            web_search: chosen.then(|| access.allows("web_search")),
+            config: None,
+        })
+    }
+
+    /// Comes as near to moonflow's rules as Codex allows.
+    pub fn confined(mut self, job: &Job<'_>) -> Result<Self, Failure> {
+        let mut confinement = job.confinement();
+        if confinement == Confinement::NONE {
+            return Ok(self);
+        }
+        // Codex has always confined its commands, and a restriction must not undo that.
+        let least = if self.writable { SandboxLevel::Workspace } else { SandboxLevel::ReadOnly };
+        confinement.level = confinement.level.max(least);
+        self.writable = confinement.level == SandboxLevel::Workspace;
+        if !confinement.network {
+            self.web_search = Some(false);
+        }
+        let rules = job.run.supervisor.rules(confinement, &job.request.cwd)?;
+        let mut filesystem = hidden_login();
+        for (path, right) in rules.exceptions() {
+            filesystem[path.to_string_lossy().as_ref()] = match right {
+                Right::None => "deny".into(),
+                Right::Read => "read".into(),
+                Right::Write => "write".into(),
+            };
+        }
+        // Without `bash`, its shell only stands in for the reading tools.
+        let has_network = confinement.has_network() && job.request.access.allows("bash");
+        let profile = json!({
+            "extends": ":read-only",
+            "filesystem": filesystem,
+            "network": { "enabled": has_network },
+        });
+        let moved = rules.variables.iter().map(|(name, value)| (*name, value.to_string_lossy()));
+        let variables =
+            json!({ "exclude": job.withheld_credentials(), "set": Value::from_iter(moved) });
+        self.config = Some(
+            json!({ "permissions": { "moonflow": profile }, "shell_environment_policy": variables }),
+        );
+        Ok(self)
     }
 
     /// Chooses it in the parameters that start a thread.
     pub fn choose(&self, thread: &mut Value) {
-        if self.writable {
+        if let Some(Value::Object(config)) = &self.config {
+            config.iter().for_each(|(key, value)| thread["config"][key] = value.clone());
+        } else if self.writable {
             thread["sandbox"] = "workspace-write".into();
             return;
+        } else {
+            let profile = json!({ "extends": ":read-only", "filesystem": hidden_login() });
+            thread["config"]["permissions"] = json!({ "moonflow": profile });
         }
-        // A saved rule lets a command out of the sandbox, unless some file is hidden by it.
-        let hidden = json!({ home().join("auth.json").to_string_lossy(): "deny" });
-        let profile = json!({ "extends": ":read-only", "filesystem": hidden });
-        thread["config"]["permissions"] = json!({ "moonflow": profile });
         thread["permissions"] = "moonflow".into();
     }
 
@@ -58,6 +105,11 @@ impl Sandbox {
         let mode = self.web_search.map(|allowed| if allowed { "live" } else { "disabled" });
         flags.option("-c", mode.map(|mode| setting("web_search", mode)));
     }
+}
+
+/// A saved rule lets a command out of the sandbox, unless some file is hidden by it.
+fn hidden_login() -> Value {
+    json!({ home().join("auth.json").to_string_lossy(): "deny" })
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod events;
 mod flags;
+mod guard;
 mod install;
 mod model;
 mod once;
@@ -32,6 +33,7 @@ const CONTEXT_FILES: [&str; 5] =
 pub struct Pi {
     home: OnceLock<Home>,
     install: OnceCell<Install>,
+    guard: OnceCell<guard::Server>,
 }
 
 impl Pi {
@@ -57,7 +59,11 @@ impl Backend for Pi {
         let model = model::choose(run, home, request.provider.as_deref(), request.model.as_deref());
         let model = if install.is_wrapper() { model } else { model.pinned() };
         let provider = model.effective_provider.as_deref();
-        let access = packages::extend(&request.access, provider, home);
+        let mut access = packages::extend(&request.access, provider, home);
+        let is_guarded = guard::is_needed(job, install);
+        if is_guarded && !job.has_shell()? && access.allows("bash") {
+            access.exclude_tools.push("bash".into());
+        }
         // The workflow's own extensions may keep state in their process, or expect no UI.
         let warm = install.serves_many() && !loads_extensions(&request.access);
         let file = SessionFile::open(job)?;
@@ -67,15 +73,21 @@ impl Backend for Pi {
         if launch.environment.isolated {
             variables::of(provider, home).add_to(&mut launch.environment);
         }
+        let mut guarded = None;
+        if is_guarded {
+            let server = self.guard.get_or_try_init(async || guard::Server::start()).await?;
+            guarded = Some(server.guard(job, &mut launch));
+        }
+        let guarded = guarded.as_ref();
         let prompt = &as_text(&request.prompt, &access);
         job.recorder.reply.model = model.name();
         job.recorder.reply.notes.extend(model.note);
         job.recorder.reply.access = access;
         job.recorder.loads_context(&CONTEXT_FILES);
         let result = if warm {
-            run.pool.converse(job, launch, &mut Rpc { prompt, session }).await
+            run.pool.converse(job, launch, &mut Rpc { prompt, session, guarded }).await
         } else {
-            once::run(job, install, &launch, prompt, session).await
+            once::run(job, install, &launch, prompt, session, guarded).await
         };
         if let Some(file) = file {
             file.close(&mut job.recorder);

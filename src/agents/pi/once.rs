@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::events::Events;
+use super::guard::Guarded;
 use super::install::Install;
 use crate::agents::Failure;
 use crate::agents::job::Job;
@@ -19,11 +20,15 @@ pub async fn run(
     launch: &Launch,
     prompt: &str,
     session: Option<&Path>,
+    guarded: Option<&Guarded>,
 ) -> Result<(), Failure> {
     job.request.inbox.close(
         "this agent cannot be steered: it runs in a Pi process of its own, which takes one prompt",
     );
     let mut link = Link::start(job, launch)?;
+    if let Some(guarded) = guarded {
+        guarded.attach(&link);
+    }
     link.send_whole_input(prompt);
     // A wrapper may not pass the session on, and is believed only once it writes the file.
     let mut unproven = job.recorder.session.take_if(|_| install.is_wrapper());

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::as_text;
 use super::events::Events;
+use super::guard::Guarded;
 use crate::agents::job::Job;
 use crate::agents::program::{Conversation, Incoming, Link, text};
 use crate::agents::{Cause, Failure};
@@ -17,11 +18,15 @@ use crate::agents::{Cause, Failure};
 pub struct Rpc<'a> {
     pub prompt: &'a str,
     pub session: Option<&'a Path>,
+    pub guarded: Option<&'a Guarded>,
 }
 
 #[async_trait]
 impl Conversation for Rpc<'_> {
     async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+        if let Some(guarded) = self.guarded {
+            guarded.attach(worker);
+        }
         let command = match self.session {
             Some(file) => {
                 json!({ "type": "switch_session", "sessionPath": file.to_string_lossy() })

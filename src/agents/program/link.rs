@@ -57,6 +57,10 @@ impl Link {
         })
     }
 
+    pub fn mark(&self) -> &str {
+        self.child.mark()
+    }
+
     /// It is written during the next wait.
     pub fn send(&mut self, message: &Value) {
         self.outgoing.extend(format!("{message}\n").as_bytes());

@@ -30,14 +30,12 @@ pub fn probe() -> Option<Mechanism> {
 
 pub fn command(bwrap: &Path, rules: &Rules, counters: Option<&Path>, program: &Path) -> Command {
     let mut command = Command::new(bwrap);
+    let is_open = rules.right_to(Path::new("/")) == Right::Write;
+    command.args([if is_open { "--bind" } else { "--ro-bind" }, "/", "/"]).args(BASICS);
+    // Whoever can open the terminal can type into the person's shell.
+    command.args(["--ro-bind", "/dev/null", "/dev/tty"]);
     let mut emptied = Vec::new();
-    let mut mounted: Vec<(&Path, Right)> = Vec::new();
-    for (path, right) in rules.iter().filter(|(path, _)| path.exists()) {
-        let inherited = mounted.iter().rfind(|(above, _)| path.starts_with(above));
-        // A writable folder is mounted even inside another, which keeps it from being renamed.
-        if right != Right::Write && inherited.is_some_and(|(_, above)| *above == right) {
-            continue;
-        }
+    for (path, right) in rules.exceptions() {
         match right {
             Right::Write => command.arg("--bind-try").args([path, path]),
             Right::Read => command.arg("--ro-bind-try").args([path, path]),
@@ -47,11 +45,6 @@ pub fn command(bwrap: &Path, rules: &Rules, counters: Option<&Path>, program: &P
             }
             Right::None => command.args(["--ro-bind", "/dev/null"]).arg(path),
         };
-        if mounted.is_empty() {
-            // Whoever can open the terminal can type into the person's shell.
-            command.args(BASICS).args(["--ro-bind", "/dev/null", "/dev/tty"]);
-        }
-        mounted.push((path, right));
     }
     for path in emptied {
         command.arg("--remount-ro").arg(path);

@@ -90,6 +90,29 @@ impl Denial {
     }
 }
 
+/// For the output of a command that another program's sandbox confined: the line, if any, that
+/// looks like a denial.
+pub fn complaint_in(output: &str) -> Option<&str> {
+    let is_denial = |line: &&str| match complaint(line.as_bytes()) {
+        Some(Complaint::Missing | Complaint::Busy) => false,
+        Some(_) => true,
+        None => line.contains("<sandbox_violations>") || line.contains("by network allowlist"),
+    };
+    output.lines().find(is_denial).map(quoted)
+}
+
+fn complaint(line: &[u8]) -> Option<Complaint> {
+    static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+        let words = COMPLAINTS.map(|(words, _)| words);
+        AhoCorasick::builder().ascii_case_insensitive(true).build(words).ok()
+    });
+    Some(COMPLAINTS[FINDER.as_ref()?.find(line)?.pattern().as_usize()].1)
+}
+
+fn quoted(line: &str) -> &str {
+    &line[..line.floor_char_boundary(LONGEST_QUOTE)]
+}
+
 /// Reads a process's output for the first error that the sandbox would cause.
 #[derive(Default)]
 pub struct Listener {
@@ -99,10 +122,6 @@ pub struct Listener {
 
 impl Listener {
     pub fn hear(&mut self, output: &[u8], mechanism: &Mechanism, rules: &Rules) {
-        static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-            let words = COMPLAINTS.map(|(words, _)| words);
-            AhoCorasick::builder().ascii_case_insensitive(true).build(words).ok()
-        });
         if self.denial.is_some() {
             return;
         }
@@ -111,8 +130,7 @@ impl Listener {
         let done = whole.max(self.unfinished.len().saturating_sub(LONGEST_LINE));
         let mut lines = self.unfinished[..done].split(|byte| *byte == b'\n');
         self.denial = lines.find_map(|line| {
-            let (_, complaint) = COMPLAINTS[FINDER.as_ref()?.find(line)?.pattern().as_usize()];
-            interpret(complaint, String::from_utf8_lossy(line).trim(), mechanism, rules)
+            interpret(complaint(line)?, String::from_utf8_lossy(line).trim(), mechanism, rules)
         });
         self.unfinished.drain(..done);
     }
@@ -144,7 +162,7 @@ fn interpret(
     }
     let uses_mounts = matches!(mechanism, Mechanism::Bubblewrap(_));
     let is_offline = !rules.confinement.has_network();
-    let write = || Denial::Write(line[..line.floor_char_boundary(LONGEST_QUOTE)].into());
+    let write = || Denial::Write(quoted(line).into());
     match complaint {
         Complaint::ReadOnly => Some(write()),
         Complaint::Busy if line.contains(".git/config") => Some(write()),

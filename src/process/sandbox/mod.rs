@@ -15,8 +15,8 @@ use std::sync::LazyLock;
 
 use tokio::process::{Child, Command};
 
-pub use self::denials::Denial;
 use self::denials::Listener;
+pub use self::denials::{Denial, complaint_in};
 use self::restore::Originals;
 pub use self::rules::{Right, Rules, Site};
 use crate::model::{Blocked, Confinement, Repeat};

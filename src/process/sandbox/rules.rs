@@ -35,11 +35,14 @@ pub struct Rules {
     rights: BTreeMap<PathBuf, Right>,
     /// Read-only files and small folders inside writable ones. If a mechanism cannot protect one,
     /// it is put back.
-    pub(super) guarded: Vec<PathBuf>,
+    pub guarded: Vec<PathBuf>,
     /// The files that say where the repository's branches are.
     pub(super) branches: Vec<PathBuf>,
     pub scratch: PathBuf,
-    pub(super) variables: Vec<(&'static str, OsString)>,
+    /// What a process is told of the scratch folder, and of caches that were moved there.
+    pub variables: Vec<(&'static str, OsString)>,
+    /// What the agent may use besides its directory: the run's folders, and the person's additions.
+    pub extras: Vec<PathBuf>,
 }
 
 impl Rules {
@@ -51,6 +54,12 @@ impl Rules {
             branches: Vec::new(),
             scratch: scratch.into(),
             variables: Vec::new(),
+            extras: site
+                .run_dir
+                .iter()
+                .chain([&scratch.into()])
+                .flat_map(|it| real_path(it))
+                .collect(),
         };
         let project = site.project.as_deref().unwrap_or(cwd);
         let Confinement { level, repeat, .. } = confinement;
@@ -76,7 +85,7 @@ impl Rules {
 
     /// `path` is a real path.
     pub fn right_to(&self, path: &Path) -> Right {
-        self.rule_for(path).map_or(Right::Read, |(_, right)| right)
+        path.ancestors().find_map(|it| self.rights.get(it).copied()).unwrap_or(Right::Read)
     }
 
     /// Parents come before what they hold.
@@ -84,18 +93,24 @@ impl Rules {
         self.rights.iter().map(|(path, right)| (path.as_path(), *right))
     }
 
+    /// The rules below `/` that a mount can express: each is for something that exists, and changes
+    /// what would hold without it.
+    pub fn exceptions(&self) -> impl Iterator<Item = (&Path, Right)> {
+        self.iter().filter(|(path, right)| {
+            let Some(parent) = path.parent() else { return false };
+            // A writable folder is mounted even inside another, which keeps it from being renamed.
+            (*right == Right::Write || self.right_to(parent) != *right) && path.exists()
+        })
+    }
+
     pub fn paths_with(&self, wanted: Right) -> impl Iterator<Item = &Path> {
         self.iter().filter(move |(_, right)| *right == wanted).map(|(path, _)| path)
     }
 
     /// Whether read-only mounts, which need something to cover, are enough to protect a path.
-    pub(super) fn is_mountable(&self, path: &Path) -> bool {
+    pub fn is_mountable(&self, path: &Path) -> bool {
         let mut covering = path.ancestors().filter(|it| it.exists() && !it.is_symlink());
         covering.find_map(|it| self.rights.get(it)) != Some(&Right::Write)
-    }
-
-    fn rule_for<'a>(&self, path: &'a Path) -> Option<(&'a Path, Right)> {
-        path.ancestors().find_map(|ancestor| Some((ancestor, *self.rights.get(ancestor)?)))
     }
 
     fn allow_scratch_and_caches(&mut self) {
@@ -173,6 +188,7 @@ impl Rules {
                 self.guarded.retain(|guarded| !path.starts_with(guarded));
             }
             self.rights.insert(path.clone(), right.max(self.right_to(&path)));
+            self.extras.push(path);
         }
     }
 

@@ -1,7 +1,9 @@
 //! The sandbox, secrets and trust. Every secret here is made up. `.ci/sandbox` runs these tests as
 //! a user without privileges.
 
+mod agents;
 mod commands;
+mod programs;
 mod trust;
 
 use serde_json::Value;
@@ -39,4 +41,12 @@ fn output(sandbox: &Sandbox, source: &str, flags: &[&str]) -> Value {
 #[track_caller]
 fn assert_has(text: &str, words: &str) {
     assert!(text.contains(words), "no {words:?} in {text}");
+}
+
+/// Looks at every byte that runs have left, in the project and in the store.
+#[track_caller]
+fn assert_not_stored(sandbox: &Sandbox, secret: &str) {
+    let found =
+        shell(sandbox, &format!("grep -rlaF '{secret}' .pi/workflows/runs ~/.local/state; true"));
+    assert_eq!(found, "", "{secret} is stored");
 }

@@ -6,7 +6,9 @@ mod files;
 mod long_output;
 mod root;
 mod search;
-mod shell;
+pub mod shell;
+
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
 use serde::de::DeserializeOwned;
@@ -28,7 +30,7 @@ type Output = anyhow::Result<String>;
 pub struct Toolbox {
     names: Vec<&'static str>,
     root: Root,
-    guard: ToolGuard,
+    guard: Arc<ToolGuard>,
 }
 
 impl Toolbox {
@@ -36,10 +38,11 @@ impl Toolbox {
         let (access, has_shell) = (&job.request.access, job.has_shell()?);
         let names = DEFINITIONS.iter().map(|tool| tool.name).filter(|name| access.allows(name));
         let names = names.filter(|name| has_shell || *name != "bash").collect();
-        let guard = job.tool_guard();
+        let guard = Arc::new(job.tool_guard());
         let log = job.request.logs.as_ref().map(|logs| logs.stdout.as_path());
         let outputs = OutputFiles::beside(log, guard.secrets.clone());
-        let toolbox = Self { names, root: Root::new(&job.request.cwd, outputs)?, guard };
+        let root = Root::new(&job.request.cwd, outputs)?.guarded_by(Arc::clone(&guard));
+        let toolbox = Self { names, root, guard };
         for name in access.tools.iter().flatten().map(|name| common_name(name)) {
             if !toolbox.has(name) && !access.excludes(name) && !name.contains('*') {
                 job.recorder.note(format!("the api back end has no tool named {name}"));
@@ -80,7 +83,7 @@ impl Toolbox {
             "grep" => off_thread(search::grep, root, arguments).await,
             "find" => off_thread(search::find, root, arguments).await,
             "ls" => off_thread(search::list, root, arguments).await,
-            _ => shell::run(&self.guard, &root.outputs, parse(arguments)?, stop).await,
+            _ => shell::run(&self.guard, parse(arguments)?, stop).await,
         }
     }
 }

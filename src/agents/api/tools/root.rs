@@ -1,12 +1,14 @@
 //! Keeps the file tools inside the agent's directory.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::ensure;
 use tokio_util::sync::CancellationToken;
 
 use super::long_output::OutputFiles;
 use crate::agents::Failure;
+use crate::agents::confinement::ToolGuard;
 use crate::project::layout;
 use crate::project::paths::real_path;
 
@@ -15,13 +17,24 @@ pub struct Root {
     path: PathBuf,
     stop: CancellationToken,
     pub outputs: OutputFiles,
+    guard: Option<Arc<ToolGuard>>,
 }
 
 impl Root {
     pub fn new(cwd: &Path, outputs: OutputFiles) -> Result<Self, Failure> {
         let path = cwd.canonicalize().ok().filter(|path| path.is_dir());
         let missing = || Failure::not_started(format!("there is no directory {}", cwd.display()));
-        Ok(Self { path: path.ok_or_else(missing)?, stop: CancellationToken::new(), outputs })
+        Ok(Self {
+            path: path.ok_or_else(missing)?,
+            stop: CancellationToken::new(),
+            outputs,
+            guard: None,
+        })
+    }
+
+    /// Opens the further folders that the sandbox gives an agent.
+    pub fn guarded_by(self, guard: Arc<ToolGuard>) -> Self {
+        Self { guard: Some(guard), ..self }
     }
 
     pub fn until(self, stop: &CancellationToken) -> Self {
@@ -36,7 +49,11 @@ impl Root {
     /// The real path, with links followed, of something that may not exist yet.
     pub fn resolve(&self, given: &str) -> anyhow::Result<PathBuf> {
         let real = real_path(&self.path.join(given))?;
-        ensure!(real.starts_with(&self.path), "{given} is outside your working directory");
+        let is_extra = || self.guard.as_ref().is_some_and(|guard| guard.has_extra(&real));
+        ensure!(
+            real.starts_with(&self.path) || is_extra(),
+            "{given} is outside your working directory"
+        );
         ensure!(!layout::is_journal(&real), "{given} is moonflow's own store");
         Ok(real)
     }

@@ -19,7 +19,6 @@ pub struct Bash {
 
 pub async fn run(
     guard: &ToolGuard,
-    outputs: &OutputFiles,
     Bash { command, timeout }: Bash,
     stop: &CancellationToken,
 ) -> Output {
@@ -27,6 +26,7 @@ pub async fn run(
     let total =
         timeout.and_then(|it| Duration::try_from_secs_f64(it).ok()).filter(|it| !it.is_zero());
     let mut clock = Clock::start(TimeLimits { total, idle: None }, stop);
+    let outputs = OutputFiles::beside(guard.log.as_deref(), guard.secrets.clone());
     let path = outputs.new_path();
     let mut tail = Tail::new(path.as_deref(), &outputs.secrets);
     let keep = |_, bytes: &[u8]| {

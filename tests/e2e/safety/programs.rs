@@ -1,0 +1,50 @@
+//! The sandboxes of Claude Code and Codex, as moonflow sets them.
+
+use serde_json::json;
+
+use super::agents::Scene;
+use super::*;
+use crate::support::mock::{Mock, Reply};
+
+fn is_confined(connect: fn(Sandbox, &Mock) -> Sandbox, bash: fn(&str) -> Reply) {
+    let (_, sandbox) = projects().next().unwrap();
+    for name in ["bwrap", "socat", "curl"] {
+        std::os::unix::fs::symlink(which::which(name).unwrap(), sandbox.outside("bin").join(name))
+            .unwrap();
+    }
+    sandbox.write_home(".aws/credentials", "madeup-in-a-file");
+    let server = Mock::in_turn([Reply::text("")]);
+    let commands = [
+        "env | tr a-z A-Z | grep -e TOKEN -e KEY; sh -c 'cat $HOME/.a?s/*'",
+        "echo a >inside && git add inside && git commit -qm agent",
+        "sh -c 'touch ~/outside; cd .p?; touch workflows/new.js; cd ../.g?t/hooks; touch pre-commit'",
+        &format!("curl -s --noproxy '' {}/probe", server.url()),
+    ];
+    let sandbox = sandbox.with("GITHUB_TOKEN", "madeup-github-token");
+    let scene = Scene::new(sandbox, connect, commands.map(bash).into());
+    let sandbox = &scene.sandbox;
+
+    let narrowed = scene.play("readOnly: true, network: false", &[]);
+    assert!(!sandbox.path("inside").exists() && !narrowed[3].contains("not served"));
+    assert_has(&scene.play("", &[])[3], "not served");
+    scene.assert_not_sent(&["madeup", "MADEUP", "MOCK-KEY"]);
+    assert_eq!(shell(sandbox, "git log -1 --format=%s"), "agent\n");
+    assert_eq!(shell(sandbox, "git status --short"), "?? .pi/\n");
+    for path in ["../home/outside", ".git/hooks/pre-commit", ".pi/workflows/new.js"] {
+        assert!(!sandbox.path(path).exists(), "{path}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real claude: run .ci/sandbox"]
+fn claude_code() {
+    is_confined(Sandbox::with_claude, |command| Reply::tool("Bash", json!({ "command": command })));
+}
+
+#[test]
+#[ignore = "needs the real codex: run .ci/sandbox"]
+fn codex() {
+    is_confined(Sandbox::with_codex, |command| {
+        Reply::tool("exec_command", json!({ "cmd": command }))
+    });
+}
