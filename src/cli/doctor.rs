@@ -42,7 +42,7 @@ impl Command {
         match self {
             Self::Doctor { json } => doctor(global, json),
             Self::Guardian { run_mark, after_crash } => {
-                crate::process::stand_guard(&run_mark, &after_crash).map(|()| Exit::Success)
+                crate::process::run_guardian(&run_mark, &after_crash).map(|()| Exit::Success)
             }
             Self::Settle { root, run_id, ended_ms } => {
                 std::env::set_current_dir(root)?;

@@ -10,7 +10,6 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::{Instant, sleep_until};
 
-use super::sandbox::Sandbox;
 use super::{Clock, Stop, Stream, Supervisor};
 
 pub const SIGNALLED: i32 = 143;
@@ -28,7 +27,6 @@ pub struct Child {
     stdout: Pipe<ChildStdout>,
     stderr: Pipe<ChildStderr>,
     exit: Option<Exit>,
-    pub(super) sandbox: Option<Sandbox>,
 }
 
 struct Exit {
@@ -72,15 +70,14 @@ impl Child {
     pub(super) fn new(
         mut process: tokio::process::Child,
         mark: String,
-        sandbox: Option<Sandbox>,
         supervisor: Supervisor,
     ) -> io::Result<Self> {
         let id = process.id().ok_or_else(|| io::Error::other("the child has no process id"))?;
         let group = Pid::from_raw(id.cast_signed());
-        supervisor.adopt(group);
+        supervisor.track(group);
         let stdin = process.stdin.take();
         let (stdout, stderr) = (Pipe::new(process.stdout.take()), Pipe::new(process.stderr.take()));
-        Ok(Self { process, group, mark, supervisor, stdin, stdout, stderr, exit: None, sandbox })
+        Ok(Self { process, group, mark, supervisor, stdin, stdout, stderr, exit: None })
     }
 
     /// The value of `MOONFLOW_OWNER` in its environment.
@@ -160,7 +157,7 @@ impl Child {
                 }
             }
         };
-        tokio::join!(reaping, supervisor.0.undertaker.end(&mark, groups)).0
+        tokio::join!(reaping, supervisor.0.terminator.end(&mark, groups)).0
     }
 }
 

@@ -16,7 +16,7 @@ use std::time::Duration;
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
-use super::ending::Undertaker;
+use super::terminator::Terminator;
 use crate::project::{now_ms, program};
 
 /// Time for a child caught in the middle of `exec` to show its environment.
@@ -36,18 +36,18 @@ pub struct Guard {
 
 pub(super) enum Guardian {
     /// A run that starts no process needs none.
-    Unposted(Guard),
-    Posted(Child),
+    NotStarted(Guard),
+    Started(Child),
     Absent,
 }
 
 impl Guardian {
     pub(super) fn new(guard: Option<Guard>) -> Self {
-        guard.map_or(Self::Absent, Self::Unposted)
+        guard.map_or(Self::Absent, Self::NotStarted)
     }
 
-    pub(super) fn post(&mut self, run_mark: &str) -> io::Result<()> {
-        if let Self::Unposted(Guard { lock, after_crash }) = self {
+    pub(super) fn start(&mut self, run_mark: &str) -> io::Result<()> {
+        if let Self::NotStarted(Guard { lock, after_crash }) = self {
             let mut command = program::command()?;
             command.args(["guardian", run_mark, "--"]).args(after_crash);
             let is_passed_on = |(name, _): &(OsString, OsString)| {
@@ -57,28 +57,28 @@ impl Guardian {
             command.current_dir("/").process_group(0);
             // It never writes: its stdout is only a place to hold the lock.
             command.stdin(Stdio::piped()).stdout(lock.try_clone()?).stderr(Stdio::null());
-            *self = Self::Posted(command.spawn()?);
+            *self = Self::Started(command.spawn()?);
         }
         Ok(())
     }
 
     /// Reports a new group by its id, or one that has ended by the negative.
     pub(super) fn tell(&mut self, change: i32) {
-        if let Self::Posted(Child { stdin: Some(pipe), .. }) = self {
+        if let Self::Started(Child { stdin: Some(pipe), .. }) = self {
             // A run goes on if somebody has killed its guardian.
             pipe.write_all(format!("{change}\n").as_bytes()).ok();
         }
     }
 
-    pub(super) fn dismiss(&mut self) {
-        if let Self::Posted(mut process) = std::mem::replace(self, Self::Absent) {
+    pub(super) fn stop(&mut self) {
+        if let Self::Started(mut process) = std::mem::replace(self, Self::Absent) {
             process.kill().and_then(|()| process.wait()).ok();
         }
     }
 }
 
 /// The guardian's own `main`.
-pub fn stand_guard(run_mark: &str, after_crash: &[OsString]) -> anyhow::Result<()> {
+pub fn run_guardian(run_mark: &str, after_crash: &[OsString]) -> anyhow::Result<()> {
     anyhow::ensure!(run_mark.ends_with('/'), "the guardian is started by a run, not by hand");
     SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).thread_block()?;
     let mut groups = HashSet::new();
@@ -90,13 +90,14 @@ pub fn stand_guard(run_mark: &str, after_crash: &[OsString]) -> anyhow::Result<(
     }
     let ended_ms =
         tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-            let undertaker = Undertaker::default();
-            undertaker.end(run_mark, groups).await;
+            let terminator = Terminator::default();
+            terminator.end(run_mark, groups).await;
             let ended_ms = now_ms();
             tokio::time::sleep(SETTLING).await;
-            undertaker.end(run_mark, HashSet::new()).await;
+            terminator.end(run_mark, HashSet::new()).await;
             ended_ms
         });
+    super::temporary::remove_all(run_mark);
     if !after_crash.is_empty() {
         program::command()?.args(after_crash).arg(ended_ms.to_string()).status()?;
     }

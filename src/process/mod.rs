@@ -3,19 +3,18 @@
 mod child;
 mod clock;
 mod credentials;
-mod ending;
+mod terminator;
 mod env_files;
 mod environment;
 pub mod guardian;
 pub mod sandbox;
+mod temporary;
 mod secrets;
 mod table;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs::Permissions;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -29,11 +28,11 @@ use tokio_util::sync::CancellationToken;
 pub use self::child::{Child, Heard, SIGNALLED};
 pub use self::clock::{Clock, TimeLimits, awake};
 pub use self::credentials::{is_credential, names_a_credential};
-use self::ending::Undertaker;
+use self::terminator::Terminator;
 pub use self::environment::{DEPTH_VARIABLE, Environment, depth};
 use self::guardian::Guardian;
-pub use self::guardian::{Guard, stand_guard};
-use self::sandbox::{Denial, Rules, Sandbox, Site};
+pub use self::guardian::{Guard, run_guardian};
+use self::sandbox::{Denial, Right, Rules, Sandbox, Site};
 pub use self::secrets::Secrets;
 pub use self::table::OWNER_VARIABLE;
 use crate::model::{Blocked, Confinement, SandboxLevel};
@@ -54,6 +53,8 @@ pub struct Launch {
     /// Variables that are not inherited.
     pub withheld: Vec<String>,
     pub sandbox: Confinement,
+    /// What the program itself needs inside the sandbox, such as its login.
+    pub own_files: Vec<(PathBuf, Right)>,
 }
 
 /// Why the supervisor ended a child.
@@ -105,7 +106,7 @@ struct Shared {
     run_mark: String,
     started: AtomicU64,
     children: Mutex<Children>,
-    undertaker: Undertaker,
+    terminator: Terminator,
     site: OnceLock<Site>,
     /// Where confined processes keep their temporary files. Made when first needed.
     scratch: Mutex<Option<TempDir>>,
@@ -135,7 +136,7 @@ impl Supervisor {
             run_mark,
             started: AtomicU64::new(0),
             children: Mutex::new(children),
-            undertaker: Undertaker::default(),
+            terminator: Terminator::default(),
             site: OnceLock::new(),
             scratch: Mutex::default(),
         }))
@@ -160,13 +161,14 @@ impl Supervisor {
         let mut slot = locked(&self.0.scratch);
         let folder = match &*slot {
             Some(folder) => folder,
-            None => {
-                let mut builder = tempfile::Builder::new();
-                builder.prefix("moonflow-").permissions(Permissions::from_mode(0o700));
-                slot.insert(builder.tempdir()?)
-            }
+            None => slot.insert(self.temporary_folder()?),
         };
         Ok(folder.path().into())
+    }
+
+    /// A private folder with a short path, which the guardian removes if the run dies.
+    pub fn temporary_folder(&self) -> io::Result<TempDir> {
+        temporary::create(&self.0.run_mark)
     }
 
     /// Runs a program to its end with no input, keeping up to `CAPTURE_LIMIT` of each stream.
@@ -198,8 +200,8 @@ impl Supervisor {
         if let Some(stop) = clock.expired() {
             return Ok(Ended::new(SIGNALLED, Some(stop), None));
         }
-        let mut child = self.spawn(launch)?;
-        let mut sandbox = child.sandbox.take();
+        let mut sandbox = self.sandbox(launch)?;
+        let mut child = self.start(launch, sandbox.as_ref())?;
         loop {
             if input.is_empty() {
                 child.close_input();
@@ -222,8 +224,23 @@ impl Supervisor {
         }
     }
 
-    /// Starts a child in a process group of its own.
+    /// Starts a child that may serve many calls. If it is confined, each call needs
+    /// [`sandbox::Originals`] of its own.
     pub fn spawn(&self, launch: &Launch) -> io::Result<Child> {
+        self.start(launch, self.sandbox(launch)?.as_ref())
+    }
+
+    fn sandbox(&self, launch: &Launch) -> io::Result<Option<Sandbox>> {
+        if launch.sandbox == Confinement::NONE {
+            return Ok(None);
+        }
+        let mut rules = self.rules(launch.sandbox, &launch.cwd)?;
+        rules.allow(&launch.own_files);
+        Sandbox::new(rules).map(Some)
+    }
+
+    /// In a process group of its own.
+    fn start(&self, launch: &Launch, sandbox: Option<&Sandbox>) -> io::Result<Child> {
         // With a whole path and no hook before `exec`, std uses `posix_spawn` in place of `fork`.
         let program = match launch.program.is_absolute() {
             true => launch.program.clone(),
@@ -235,18 +252,14 @@ impl Supervisor {
         self.post_guardian()?;
         let mark =
             format!("{}{}/", self.0.run_mark, self.0.started.fetch_add(1, Ordering::Relaxed));
-        let sandbox = match launch.sandbox {
-            Confinement::NONE => None,
-            confinement => Some(Sandbox::new(self.rules(confinement, &launch.cwd)?)?),
-        };
-        let mut command = match &sandbox {
+        let mut command = match sandbox {
             Some(sandbox) => sandbox.command(&program),
             None => tokio::process::Command::new(&program),
         };
         command.args(&launch.arguments).current_dir(&launch.cwd).process_group(0);
         command.env_clear().envs(self.variables(launch)).env(OWNER_VARIABLE, &mark);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let process = match &sandbox {
+        let process = match sandbox {
             Some(sandbox) => sandbox.spawn(&mut command),
             None => command.spawn(),
         };
@@ -257,7 +270,7 @@ impl Supervisor {
             };
             io::Error::new(error.kind(), message)
         })?;
-        Child::new(process, mark, sandbox, self.clone())
+        Child::new(process, mark, self.clone())
     }
 
     /// Of a launch's variables, the credentials that neither its call nor the person has named.
@@ -290,26 +303,26 @@ impl Supervisor {
 
     /// Starts the guardian, unless it is there. The first child does so too.
     pub fn post_guardian(&self) -> io::Result<()> {
-        self.children().guardian.post(&self.0.run_mark)
+        self.children().guardian.start(&self.0.run_mark)
     }
 
     /// From now on nothing is given time to stop by itself: for a second Ctrl-C.
     pub fn kill_at_once(&self) {
-        self.0.undertaker.hurry();
+        self.0.terminator.skip_grace();
     }
 
     /// Ends whatever is left, such as a server that a command put in the background, and
-    /// dismisses the guardian, so that the run's lock goes with this process.
+    /// stops the guardian, so that the run's lock goes with this process.
     pub async fn shutdown(&self) {
         if self.0.started.load(Ordering::Relaxed) > 0 {
             let groups = self.children().groups.clone();
-            self.0.undertaker.end(&self.0.run_mark, groups).await;
+            self.0.terminator.end(&self.0.run_mark, groups).await;
         }
         locked(&self.0.scratch).take();
-        self.children().guardian.dismiss();
+        self.children().guardian.stop();
     }
 
-    fn adopt(&self, group: Pid) {
+    fn track(&self, group: Pid) {
         let mut children = self.children();
         children.groups.insert(group);
         children.guardian.tell(group.as_raw());

@@ -111,8 +111,9 @@ impl Secrets {
         if value.len() < SHORTEST {
             return;
         }
-        let in_url = in_url(value);
-        let spellings = [value, &in_url.replace("%20", "+"), &value.replace(' ', "%20"), &in_url];
+        let (component, in_form) = (escaped(value, b"-_.!~*'()"), escaped(value, b"-_.*"));
+        let in_query = escaped(value, b"-_.!~*()$%&+,/:;=?@[]\\^`{|}");
+        let spellings = [value, &component, &in_form.replace("%20", "+"), &in_query];
         // Logs are masked a line at a time. The frame of a key is the same in all keys.
         let lines = value.lines().flat_map(|line| line.split("\\n")).map(str::trim);
         let lines = lines.filter(|line| line.len() >= SHORTEST && !line.starts_with("-----"));
@@ -196,10 +197,10 @@ fn as_in_json(text: &str) -> String {
     quoted[1..quoted.len() - 1].into()
 }
 
-/// As `encodeURIComponent` writes it.
-fn in_url(text: &str) -> String {
+/// As in a URL, whose parts differ in the punctuation that they keep.
+fn escaped(text: &str, kept: &[u8]) -> String {
     let spell = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"-_.!~*'()".contains(&byte) => {
+        _ if byte.is_ascii_alphanumeric() || kept.contains(&byte) => {
             char::from(byte).into()
         }
         _ => format!("%{byte:02X}"),

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 
@@ -22,12 +21,10 @@ use crate::agents::confinement::ToolGuard;
 use crate::agents::job::Job;
 use crate::agents::program::Link;
 use crate::model::{Confinement, SandboxLevel};
-use crate::process::Launch;
+use crate::process::{Launch, Supervisor};
 use crate::project::locked;
 
 const EXTENSION: &str = include_str!("guard.mjs");
-/// A socket's whole path may have about a hundred bytes.
-const LONGEST_FOLDER: usize = 70;
 
 /// A wrapper is the person's own program, which gets the extension only if a call is restricted.
 pub fn is_needed(job: &Job<'_>, install: &Install) -> bool {
@@ -73,12 +70,8 @@ enum Request {
 }
 
 impl Server {
-    pub fn start() -> io::Result<Self> {
-        let temporary = std::env::temp_dir();
-        let fits = temporary.as_os_str().len() <= LONGEST_FOLDER;
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("moonflow-").permissions(PermissionsExt::from_mode(0o700));
-        let folder = builder.tempdir_in(if fits { temporary } else { "/tmp".into() })?;
+    pub fn start(supervisor: &Supervisor) -> io::Result<Self> {
+        let folder = supervisor.temporary_folder()?;
         std::fs::write(folder.path().join("guard.mjs"), EXTENSION)?;
         let listener = UnixListener::bind(folder.path().join("socket"))?;
         // Its keys come from the system's own source of randomness.

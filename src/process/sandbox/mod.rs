@@ -17,7 +17,7 @@ use tokio::process::{Child, Command};
 
 use self::denials::Listener;
 pub use self::denials::{Denial, complaint_in};
-use self::restore::Originals;
+pub use self::restore::Originals;
 pub use self::rules::{Right, Rules, Site};
 use crate::model::{Blocked, Confinement, Repeat};
 use crate::project::variable;
@@ -83,30 +83,21 @@ pub(super) struct Sandbox {
 
 impl Sandbox {
     pub fn new(rules: Rules) -> io::Result<Self> {
-        let Confinement { repeat, .. } = rules.confinement;
-        let is_offline = !rules.confinement.has_network();
-        let mechanism = mechanism_for(rules.confinement).ok_or_else(|| {
+        let confinement = rules.confinement;
+        let mechanism = mechanism_for(confinement).ok_or_else(|| {
             io::Error::other("this machine has no sandbox that can confine it: install bubblewrap")
         })?;
-        let mut counters = None;
-        let mut branches = None;
-        let unprotected = match mechanism {
-            Mechanism::Bubblewrap(_) => {
-                if is_offline {
-                    let file = tempfile::NamedTempFile::new_in(&rules.scratch)?;
-                    counters = Some(file.into_temp_path());
-                }
-                rules.guarded.iter().filter(|path| !rules.is_mountable(path)).cloned().collect()
+        let (mut counters, mut branches) = (None, None);
+        match mechanism {
+            Mechanism::Bubblewrap(_) if !confinement.has_network() => {
+                counters = Some(tempfile::NamedTempFile::new_in(&rules.scratch)?.into_temp_path());
             }
-            Mechanism::Landlock { .. } => {
-                if repeat.is_some_and(|repeat| !repeat.may_commit) {
-                    branches = Some(restore::Files::read(&rules.branches));
-                }
-                rules.guarded.clone()
+            Mechanism::Landlock { .. } if confinement.repeat.is_some_and(|it| !it.may_commit) => {
+                branches = Some(restore::Files::read(&rules.branches));
             }
-            Mechanism::Seatbelt => Vec::new(),
-        };
-        let (originals, listener) = (Originals::keep(unprotected), Listener::default());
+            _ => {}
+        }
+        let (originals, listener) = (Originals::of(&rules), Listener::default());
         Ok(Self { mechanism, rules, originals, listener, counters, branches })
     }
 

@@ -46,7 +46,8 @@ pub fn credentials(home: &Path, project: &Path) -> Vec<PathBuf> {
     }
     paths.extend(under(&cargo_home(home), "credentials credentials.toml"));
     paths.extend(under(home, REGISTRY_SETTINGS).filter(|path| holds_a_login(path)));
-    paths.extend(crate::project::state_dir());
+    let stored = crate::project::state_dir().into_iter().flat_map(|dir| dir.read_dir()).flatten();
+    paths.extend(stored.flatten().map(|it| it.path()).filter(|it| !it.ends_with("worktrees")));
     if let Ok(pi) = crate::project::agent_dir(home) {
         paths.extend(under(&pi, "auth.json models.json"));
     }

@@ -8,6 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
+use super::{Mechanism, Rules, mechanism};
 use crate::project::locked;
 
 const SET_ASIDE: &str = "undone";
@@ -54,7 +55,13 @@ pub struct Originals(Vec<(PathBuf, Arc<Files>)>);
 static IN_USE: Mutex<BTreeMap<PathBuf, Weak<Files>>> = Mutex::new(BTreeMap::new());
 
 impl Originals {
-    pub fn keep(paths: Vec<PathBuf>) -> Self {
+    /// Of the guarded paths that this machine's mechanism cannot protect.
+    pub fn of(rules: &Rules) -> Self {
+        let paths = rules.guarded.iter().filter(|path| match mechanism() {
+            Some(Mechanism::Bubblewrap(_)) => !rules.is_mountable(path),
+            Some(Mechanism::Landlock { .. }) => true,
+            Some(Mechanism::Seatbelt) | None => false,
+        });
         let mut in_use = locked(&IN_USE);
         in_use.retain(|_, files| files.strong_count() > 0);
         let share = |path: PathBuf| {
@@ -63,7 +70,7 @@ impl Originals {
             in_use.insert(path.clone(), Arc::downgrade(&files));
             (path, files)
         };
-        Self(paths.into_iter().map(share).collect())
+        Self(paths.cloned().map(share).collect())
     }
 
     /// Gives the files that had changed.

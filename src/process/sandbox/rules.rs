@@ -11,7 +11,7 @@ use crate::model::{Confinement, SandboxLevel};
 use crate::project::paths::real_path;
 use crate::project::repository::Repository;
 use crate::project::sandbox_settings::SandboxSettings;
-use crate::project::{home_dir, layout};
+use crate::project::{home_dir, layout, state_dir};
 
 /// Where a run takes place, and what the person allows there.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -81,6 +81,15 @@ impl Rules {
             rules.variables.push(("npm_config_update_notifier", "false".into()));
         }
         rules
+    }
+
+    /// Gives a right to each path, and to all that was hidden inside it.
+    pub fn allow(&mut self, paths: &[(PathBuf, Right)]) {
+        for (path, right) in paths {
+            let Ok(path) = real_path(path) else { continue };
+            self.rights.retain(|below, old| *old != Right::None || !below.starts_with(&path));
+            self.rights.insert(path, *right);
+        }
     }
 
     /// `path` is a real path.
@@ -167,6 +176,7 @@ impl Rules {
         // These change while the run goes on, so they cannot be put back.
         let mut store = vec![project.join(".pi"), cwd.join(".pi")];
         store.extend(run_dir.iter().flat_map(|dir| layout::reserved().map(|name| dir.join(name))));
+        store.extend(state_dir().ok().filter(|dir| !cwd.starts_with(dir)));
         store.retain(|path| self.may_write(path));
         self.set(Right::Read, controls.iter().chain(&store));
         self.guarded = controls;

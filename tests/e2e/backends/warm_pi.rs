@@ -24,13 +24,20 @@ fn obedient() -> Mock {
     })
 }
 
+/// With the sandbox off, the parent of an agent's shell is its worker.
+fn unconfined(mock: &Mock, version: &str) -> Sandbox {
+    let sandbox = Sandbox::bare().with_pi(mock, version);
+    sandbox.write_home(".config/moonflow/config.toml", "sandbox.level = 'off'");
+    sandbox
+}
+
 fn distinct(values: &Value) -> usize {
     values.as_array().unwrap().iter().collect::<HashSet<_>>().len()
 }
 
 fn nothing_passes_between_calls(version: &str) {
     let mock = obedient();
-    let sandbox = Sandbox::bare().with_pi(&mock, version).with("MY_KEY", "hunter2-hunter2");
+    let sandbox = unconfined(&mock, version).with("MY_KEY", "hunter2-hunter2");
     let settings = || fs::read(sandbox.outside("home/.pi/agent/settings.json")).unwrap();
     let settings_before = settings();
     let source = "const ask = (options) => agent('$ echo $PPID ${#MY_KEY}', { inheritEnv: false, ...options });
@@ -75,7 +82,7 @@ fn nothing_passes_between_calls_in_old_pi() {
 #[ignore = "needs the real pi"]
 fn the_pool_is_never_wider_than_the_run() {
     let mock = obedient();
-    let sandbox = Sandbox::bare().with_pi(&mock, PI);
+    let sandbox = unconfined(&mock, PI);
     let count_living = "$ echo $PPID >> ids; for id in $(cat ids); do kill -0 $id 2>/dev/null && echo; done | wc -l";
     let source = format!(
         "const calls = [1, 2, 3, 4, 5].map((n) => ({{ prompt: '{count_living}', appendSystemPrompt: 'kind ' + n }}));
@@ -90,7 +97,7 @@ fn the_pool_is_never_wider_than_the_run() {
 #[ignore = "needs the real pi"]
 fn a_worker_is_retired_after_an_error_a_stop_its_death_or_many_calls() {
     let mock = obedient();
-    let sandbox = Sandbox::bare().with_pi(&mock, PI);
+    let sandbox = unconfined(&mock, PI);
     let source = "const ids = [];
         const note = async () => ids.push(await agent('$ echo $PPID'));
         await note();

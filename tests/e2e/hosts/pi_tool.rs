@@ -132,3 +132,14 @@ fn a_run_in_front_reports_progress_and_stops_with_its_caller() {
     call.hang_up();
     assert_eq!(sandbox.json_of(&["view"])["state"], "cancelled");
 }
+
+#[test]
+fn a_model_cannot_raise_the_persons_limits() {
+    let sandbox = sandbox_with("w", "return [limits.maxAgents, limits.concurrency];");
+    let limits = "[limits]\nmax_agents = 5\nconcurrency = 2\nmax_cost = 1.0";
+    sandbox.write_home(".config/moonflow/config.toml", limits);
+    let run = json!({ "action": "run", "name": "w", "maxAgents": 50, "maxCost": 100, "input": { "concurrency": 8 } });
+    let result = &tool(&sandbox, run).unwrap()["details"]["result"];
+    assert_eq!(result["output"], json!([5, 2]));
+    assert_eq!(sandbox.moonflow(&["view", "--json"]).json()["maxCost"], 1.0, "{result:#}");
+}

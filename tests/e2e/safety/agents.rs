@@ -271,6 +271,22 @@ on_each_agent!(
 );
 
 #[test]
+#[ignore = "needs the real pi: run .ci/sandbox"]
+fn a_confined_pi_stays_warm_and_each_call_hears_of_its_own_denials() {
+    let mock = Mock::start(|request| match request.tool_results().pop() {
+        Some(result) => Reply::Text(result),
+        None => bash(&format!("touch {}; echo $MOONFLOW_OWNER", request.prompt())),
+    });
+    let sandbox = projects().next().unwrap().1.with_pi(&mock, PI);
+    let source = "return await agents(['../beside', 'inside'], { concurrency: 1 });";
+    let results = output(&sandbox, source, &[]);
+    // A mark counts the run's processes: one worker, and then two shells.
+    assert!(results[1]["output"].as_str().unwrap().ends_with("/2/"), "{results:#}");
+    assert_has(results[0]["denials"][0].as_str().unwrap(), "beside");
+    assert_eq!(results[1]["denials"], Value::Null);
+}
+
+#[test]
 #[ignore = "needs cargo, npm and python3: run .ci/sandbox"]
 fn rust_node_and_python_projects_build_and_test_with_no_settings() {
     for (_, sandbox) in projects() {

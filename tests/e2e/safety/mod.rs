@@ -4,6 +4,7 @@
 mod agents;
 mod commands;
 mod programs;
+mod secrets;
 mod trust;
 
 use serde_json::Value;

@@ -19,14 +19,14 @@ const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
-pub struct Undertaker {
-    hurry: CancellationToken,
+pub struct Terminator {
+    skip_grace: CancellationToken,
     latest: Mutex<Option<(Instant, Arc<ProcessTable>)>>,
 }
 
-impl Undertaker {
-    pub fn hurry(&self) {
-        self.hurry.cancel();
+impl Terminator {
+    pub fn skip_grace(&self) {
+        self.skip_grace.cancel();
     }
 
     /// Returns once `groups`, all that bears `mark`, and all that they started are gone.
@@ -41,7 +41,7 @@ impl Undertaker {
             }
             for &group in &groups {
                 // An error means that the group has just gone.
-                if self.hurry.is_cancelled() || started.elapsed() >= GRACE {
+                if self.skip_grace.is_cancelled() || started.elapsed() >= GRACE {
                     killpg(group, Signal::SIGKILL).ok();
                 } else if asked.insert(group) {
                     killpg(group, Signal::SIGTERM).ok();
