@@ -15,6 +15,8 @@ use crate::process::{Ended, Launch, Secrets, Supervisor};
 use crate::project::locked;
 use crate::project::paths::real_path;
 
+pub const WEB_TOOLS: [&str; 2] = ["web_search", "web_fetch"];
+
 impl Job<'_> {
     /// A call can narrow the level that the person set, and never widen it.
     pub fn confinement(&self) -> Confinement {
@@ -136,7 +138,7 @@ impl ToolGuard {
             self.secrets.learn_from_files_named(command, self.cwd());
             ensure!(!command.contains(Secrets::MASK), Secrets::MASK_REFUSED);
             Ok(())
-        } else if tool.starts_with("web_") && !self.shell.sandbox.network {
+        } else if WEB_TOOLS.contains(&tool) && !self.shell.sandbox.network {
             bail!(self.deny(&Denial::Network))
         } else {
             Ok(())
@@ -205,7 +207,8 @@ impl ToolGuard {
         report.blocked = blocked.max(std::mem::take(&mut report.blocked));
     }
 
-    fn deny(&self, denial: &Denial) -> String {
+    /// Records it, and gives the words for the model.
+    pub fn deny(&self, denial: &Denial) -> String {
         let explanation = self.secrets.mask(&denial.explain(self.shell.sandbox)).into_owned();
         locked(&self.report).explanations.push(explanation.clone());
         explanation

@@ -3,14 +3,14 @@
 mod child;
 mod clock;
 mod credentials;
-mod terminator;
 mod env_files;
 mod environment;
 pub mod guardian;
 pub mod sandbox;
-mod temporary;
 mod secrets;
 mod table;
+mod temporary;
+mod terminator;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -28,13 +28,13 @@ use tokio_util::sync::CancellationToken;
 pub use self::child::{Child, Heard, SIGNALLED};
 pub use self::clock::{Clock, TimeLimits, awake};
 pub use self::credentials::{is_credential, names_a_credential};
-use self::terminator::Terminator;
 pub use self::environment::{DEPTH_VARIABLE, Environment, depth};
 use self::guardian::Guardian;
 pub use self::guardian::{Guard, run_guardian};
 use self::sandbox::{Denial, Right, Rules, Sandbox, Site};
 pub use self::secrets::Secrets;
 pub use self::table::OWNER_VARIABLE;
+use self::terminator::Terminator;
 use crate::model::{Blocked, Confinement, SandboxLevel};
 use crate::project::locked;
 

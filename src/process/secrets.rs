@@ -200,9 +200,7 @@ fn as_in_json(text: &str) -> String {
 /// As in a URL, whose parts differ in the punctuation that they keep.
 fn escaped(text: &str, kept: &[u8]) -> String {
     let spell = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || kept.contains(&byte) => {
-            char::from(byte).into()
-        }
+        _ if byte.is_ascii_alphanumeric() || kept.contains(&byte) => char::from(byte).into(),
         _ => format!("%{byte:02X}"),
     };
     text.bytes().map(spell).collect()

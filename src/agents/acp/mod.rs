@@ -4,6 +4,7 @@ mod agents;
 mod conversation;
 mod home;
 mod message;
+mod sandbox;
 mod spending;
 mod tools;
 mod updates;
@@ -53,8 +54,8 @@ impl Backend for Acp {
         let (request, agent) = (job.request, self.agent);
         job.refuse_pi_resources(&self.name)?;
         let model = self.model(job)?;
-        let is_restricted =
-            request.access.tools.is_some() || !request.access.exclude_tools.is_empty();
+        let access = sandbox::access(job, &self.name)?;
+        let is_restricted = access.tools.is_some() || !access.exclude_tools.is_empty();
         if is_restricted && agent.tools.is_empty() {
             return Err(Failure::not_started(format!(
                 "{} cannot be held to a list of tools, as it decides itself what to ask about: \
@@ -68,15 +69,14 @@ impl Backend for Acp {
             None => arguments.add([agent.argument]),
         }
         let mut launch = job.launch(self.program()?, arguments);
-        if launch.environment.isolated {
-            let variables =
-                ModelVariables { patterns: agent.variables.into(), ..Default::default() };
-            variables.add_to(&mut launch.environment);
-        }
+        let variables = ModelVariables { patterns: agent.variables.into(), ..Default::default() };
+        variables.add_to(&mut launch.environment);
+        let name = self.name.trim_start_matches(PREFIX);
+        let mut originals = sandbox::confine(job, name, &mut launch)?;
         let mut setup = Setup {
             launch,
             model,
-            tools: is_restricted.then(|| agent.choose_tools(&request.access)),
+            tools: is_restricted.then(|| agent.choose_tools(&access)),
             loads_project: job.trusts_project() && !request.skip_context_files,
             scratch: &job.run.scratch,
         };
@@ -84,7 +84,11 @@ impl Backend for Acp {
         job.recorder.loads_context(agent.context_files);
         let Setup { launch, model, .. } = setup;
         let mut call = Call::new(job, agent, model)?;
-        job.run.pool.converse(job, launch, &mut call).await
+        let result = job.run.pool.converse(job, launch, &mut call).await;
+        if let Some(denial) = originals.restore() {
+            job.tool_guard().deny(&denial);
+        }
+        result
     }
 
     fn model_for(&self, run: &Run, model: Option<&str>) -> Option<String> {

@@ -75,7 +75,8 @@ impl Backend for Pi {
         }
         let mut guarded = None;
         if is_guarded {
-            let server = self.guard.get_or_try_init(async || guard::Server::start(&run.supervisor)).await?;
+            let server =
+                self.guard.get_or_try_init(async || guard::Server::start(&run.supervisor)).await?;
             guarded = Some(server.guard(job, &mut launch));
         }
         let guarded = guarded.as_ref();

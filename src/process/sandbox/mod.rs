@@ -133,8 +133,8 @@ impl Sandbox {
         let moved_branches =
             self.branches.is_some_and(|old| old != restore::Files::read(&self.rules.branches));
         let traffic = self.counters.as_deref().and_then(bubblewrap::Traffic::read);
-        let denial = if !restored.is_empty() {
-            Some(Denial::Restored(restored))
+        let denial = if restored.is_some() {
+            restored
         } else if moved_branches {
             Some(Denial::Commit)
         } else {

@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{Mechanism, Rules, mechanism};
+use super::{Denial, Mechanism, Rules, mechanism};
 use crate::project::locked;
 
 const SET_ASIDE: &str = "undone";
@@ -50,6 +50,7 @@ impl Files {
 
 /// What some paths held. Processes that overlap share one copy, or a later one would take an
 /// earlier one's change for the original.
+#[derive(Default)]
 pub struct Originals(Vec<(PathBuf, Arc<Files>)>);
 
 static IN_USE: Mutex<BTreeMap<PathBuf, Weak<Files>>> = Mutex::new(BTreeMap::new());
@@ -73,8 +74,8 @@ impl Originals {
         Self(paths.cloned().map(share).collect())
     }
 
-    /// Gives the files that had changed.
-    pub fn restore(&mut self) -> Vec<PathBuf> {
+    /// Says which files had changed, if any.
+    pub fn restore(&mut self) -> Option<Denial> {
         let _one_at_a_time = locked(&IN_USE);
         let mut changed = Vec::new();
         for (root, old) in std::mem::take(&mut self.0) {
@@ -91,7 +92,7 @@ impl Originals {
         }
         changed.sort();
         changed.dedup();
-        changed
+        (!changed.is_empty()).then_some(Denial::Restored(changed))
     }
 }
 

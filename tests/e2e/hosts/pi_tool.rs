@@ -141,5 +141,5 @@ fn a_model_cannot_raise_the_persons_limits() {
     let run = json!({ "action": "run", "name": "w", "maxAgents": 50, "maxCost": 100, "input": { "concurrency": 8 } });
     let result = &tool(&sandbox, run).unwrap()["details"]["result"];
     assert_eq!(result["output"], json!([5, 2]));
-    assert_eq!(sandbox.moonflow(&["view", "--json"]).json()["maxCost"], 1.0, "{result:#}");
+    assert_eq!(sandbox.moonflow(&["view", "--json"]).json()["limits"]["maxCost"], 1.0);
 }

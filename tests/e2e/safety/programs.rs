@@ -1,4 +1,4 @@
-//! The sandboxes of Claude Code and Codex, as moonflow sets them.
+//! The sandboxes of Claude Code and Codex, as moonflow sets them, and the one around an ACP agent.
 
 use serde_json::json;
 
@@ -47,4 +47,38 @@ fn codex() {
     is_confined(Sandbox::with_codex, |command| {
         Reply::tool("exec_command", json!({ "cmd": command }))
     });
+}
+
+fn is_confined_whole(connect: fn(Sandbox, &Mock) -> Sandbox, tool: &'static str) {
+    for (_, sandbox) in projects() {
+        sandbox.write_home(".aws/credentials", "madeup-in-a-file");
+        let commands = [
+            "env | grep NPM_ ; cat ../home/.aws/credentials",
+            "touch ../beside .git/hooks/pre-commit",
+            "touch inside && git add inside && git commit -qm agent",
+        ];
+        let call = |command| Reply::tool(tool, json!({ "command": command, "description": "Run" }));
+        let sandbox = sandbox.with("NPM_TOKEN", "madeup-npm-token");
+        let scene = Scene::new(sandbox, connect, commands.map(call).into());
+        scene.play("network: false", &[]);
+        assert!(!scene.sandbox.path("inside").exists());
+        scene.play("", &[]);
+        scene.assert_not_sent(&["madeup"]);
+        assert_eq!(shell(&scene.sandbox, "git log -1 --format=%s"), "agent\n");
+        for path in ["../beside", ".git/hooks/pre-commit"] {
+            assert!(!scene.sandbox.path(path).exists(), "{path}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the real gemini: run .ci/sandbox"]
+fn gemini() {
+    is_confined_whole(Sandbox::with_gemini, "run_shell_command");
+}
+
+#[test]
+#[ignore = "needs the real opencode: run .ci/sandbox"]
+fn opencode() {
+    is_confined_whole(Sandbox::with_opencode, "bash");
 }

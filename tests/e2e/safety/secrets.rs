@@ -44,7 +44,8 @@ fn what_a_run_stores_is_masked_and_for_its_owner_alone() {
     assert_has(&sandbox.moonflow(&["view"]).exits(0).stdout, "API_SECRET=[secret]");
     assert_not_stored(&sandbox, "madeup");
 
-    let stored = [sandbox.path(".pi/workflows/runs"), sandbox.outside("home/.local/state/moonflow")];
+    let stored =
+        [sandbox.path(".pi/workflows/runs"), sandbox.outside("home/.local/state/moonflow")];
     let walk = |dir| ignore::WalkBuilder::new(dir).standard_filters(false).build().flatten();
     let entries: Vec<_> = stored.iter().flat_map(walk).filter(|it| it.depth() > 0).collect();
     assert!(entries.iter().any(|it| it.file_name() == "result.json"));
