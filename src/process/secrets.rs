@@ -20,6 +20,9 @@ const SHORTEST_GUESSED: usize = 8;
 const COMMON_WORDS: &str = "password postgres postgresql changeme localhost development \
     production database username rabbitmq keycloak minioadmin disabled required optional undefined";
 
+/// The punctuation that stays as it is in `encodeURIComponent`, in a URL's query, and in both.
+const KEPT_IN_URLS: [&str; 3] = ["-_.!~*()'", r"-_.!~*()$%&+,/:;=?@[]\^`{|}", "-_.!~*()"];
+
 /// Clones share one set.
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<Mutex<Known>>);
@@ -111,9 +114,9 @@ impl Secrets {
         if value.len() < SHORTEST {
             return;
         }
-        let (component, in_form) = (escaped(value, b"-_.!~*'()"), escaped(value, b"-_.*"));
-        let in_query = escaped(value, b"-_.!~*()$%&+,/:;=?@[]\\^`{|}");
-        let spellings = [value, &component, &in_form.replace("%20", "+"), &in_query];
+        let in_urls = KEPT_IN_URLS.map(|kept| escaped(value, kept.as_bytes()));
+        let in_form = escaped(value, b"-_.*").replace("%20", "+");
+        let spellings = in_urls.iter().map(String::as_str).chain([value, &in_form]);
         // Logs are masked a line at a time. The frame of a key is the same in all keys.
         let lines = value.lines().flat_map(|line| line.split("\\n")).map(str::trim);
         let lines = lines.filter(|line| line.len() >= SHORTEST && !line.starts_with("-----"));

@@ -9,12 +9,9 @@ use std::process::Stdio;
 
 use tokio::process::Command;
 
-use super::{Mechanism, Right, Rules};
+use super::{Mechanism, ROOT_KEEPS, Right, Rules};
 
 const BASICS: [&str; 4] = ["--dev", "/dev", "--cap-drop", "ALL"];
-/// Root's everyday power over other people's files, which read-only mounts still bound.
-const FOR_ROOT: [&str; 6] =
-    ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER", "--cap-add", "CAP_CHOWN"];
 /// Runs the command, then saves the namespace's counters, which go with its last process.
 const COUNTING: &str =
     r#""$@"; code=$?; command -p cat /proc/net/snmp /proc/net/snmp6 >"$0" 2>/dev/null; exit $code"#;
@@ -50,7 +47,7 @@ pub fn command(bwrap: &Path, rules: &Rules, counters: Option<&Path>, program: &P
         command.arg("--remount-ro").arg(path);
     }
     if std::fs::metadata(&rules.scratch).is_ok_and(|ours| ours.uid() == 0) {
-        command.args(FOR_ROOT);
+        command.args(ROOT_KEEPS.iter().flat_map(|capability| ["--cap-add", capability]));
     }
     match counters {
         Some(file) => command.args(["--unshare-net", "--", "/bin/sh", "-c", COUNTING]).arg(file),

@@ -4,13 +4,15 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use caps::CapSet;
+use caps::errors::CapsError;
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr,
     RulesetCreatedAttr, RulesetError, RulesetStatus, Scope, path_beneath_rules,
 };
 use tokio::process::{Child, Command};
 
-use super::{Mechanism, Right, Rules};
+use super::{Mechanism, ROOT_KEEPS, Right, Rules};
 
 const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx", "/dev/pts", "/dev/shm"];
@@ -28,6 +30,7 @@ pub fn spawn(rules: &Rules, command: &mut Command) -> io::Result<Child> {
     let runtime = tokio::runtime::Handle::current();
     let start = || {
         let _inside = runtime.enter();
+        drop_capabilities().map_err(io::Error::other)?;
         match restrict_this_thread(rules).map_err(io::Error::other)? {
             RulesetStatus::NotEnforced => Err(io::Error::other("Landlock is not enforced")),
             _ => command.spawn(),
@@ -35,6 +38,14 @@ pub fn spawn(rules: &Rules, command: &mut Command) -> io::Result<Child> {
     };
     let started = std::thread::scope(|scope| scope.spawn(start).join());
     started.map_err(|_| io::Error::other("Landlock could not be set up"))?
+}
+
+/// With all of its own, root could read other processes' environments in spite of Landlock.
+fn drop_capabilities() -> Result<(), CapsError> {
+    let mut kept = caps::read(None, CapSet::Effective)?;
+    kept.retain(|it| ROOT_KEEPS.contains(&it.to_string().as_str()));
+    caps::set(None, CapSet::Effective, &kept)?;
+    caps::set(None, CapSet::Permitted, &kept)
 }
 
 fn restrict_this_thread(rules: &Rules) -> Result<RulesetStatus, RulesetError> {

@@ -24,6 +24,8 @@ use crate::project::variable;
 
 /// Names the only mechanism to try, or `none`.
 const CHOICE_VARIABLE: &str = "MOONFLOW_SANDBOX_WITH";
+/// Root's everyday power over other people's files, which the sandbox still bounds.
+const ROOT_KEEPS: [&str; 3] = ["CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN"];
 
 #[derive(Debug, Clone, PartialEq, Eq, strum::Display)]
 pub enum Mechanism {

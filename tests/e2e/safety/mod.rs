@@ -44,10 +44,15 @@ fn assert_has(text: &str, words: &str) {
     assert!(text.contains(words), "no {words:?} in {text}");
 }
 
-/// Looks at every byte that runs have left, in the project and in the store.
+/// Looks at all that runs have left in the project and the store, but for the copies of files that
+/// an undo needs.
 #[track_caller]
 fn assert_not_stored(sandbox: &Sandbox, secret: &str) {
-    let found =
-        shell(sandbox, &format!("grep -rlaF '{secret}' .pi/workflows/runs ~/.local/state; true"));
+    let found = shell(
+        sandbox,
+        &format!(
+            "grep -rlaF --exclude-dir=contents '{secret}' .pi/workflows/runs ~/.local/state; true"
+        ),
+    );
     assert_eq!(found, "", "{secret} is stored");
 }

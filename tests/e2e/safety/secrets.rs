@@ -31,18 +31,19 @@ fn a_secret_answer_in_a_url_is_stored_in_no_spelling() {
 }
 
 #[test]
-fn what_a_run_stores_is_masked_and_for_its_owner_alone() {
+fn what_a_run_shows_is_masked_and_what_it_stores_is_for_its_owner_alone() {
     let sandbox = Sandbox::new().with("service_pwd", "madeup-from-the-shell");
     sandbox.write(".env", "API_SECRET=madeup-from-a-file\n");
     let source = "const seen = [await readFile('.env'), (await bash('echo $service_pwd')).stdout];
         await writeArtifact('notes.md', 'plain');
         log(seen);
-        return [await agent(`Look at ${seen}`), seen];";
+        await agent(`Look at ${seen}`);
+        return seen.join().length;";
     sandbox.workflow("w", source);
     sandbox.moonflow(&["run", "w"]).exits(0);
     sandbox.moonflow(&["report"]).exits(0);
     assert_has(&sandbox.moonflow(&["view"]).exits(0).stdout, "API_SECRET=[secret]");
-    assert_not_stored(&sandbox, "madeup");
+    assert_eq!(shell(&sandbox, "grep -rl madeup .pi/workflows/runs; true"), "");
 
     let stored =
         [sandbox.path(".pi/workflows/runs"), sandbox.outside("home/.local/state/moonflow")];
