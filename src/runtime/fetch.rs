@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use crate::files::{to_bytes, to_data};
+use crate::process::Secrets;
 
 /// A script could not hold a larger body, so reading on would only fill this process.
 const LARGEST_BODY: usize = 256 << 20;
@@ -19,10 +20,10 @@ pub struct Fetch {
 }
 
 /// Makes a script's HTTP requests. Dropping a request's future cancels it.
-#[derive(Default)]
 pub struct Fetcher {
     /// Made on first use: loading the system's certificates would slow every start.
     client: OnceCell<reqwest::Client>,
+    secrets: Secrets,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -51,6 +52,10 @@ impl Fetched {
 }
 
 impl Fetcher {
+    pub fn new(secrets: Secrets) -> Self {
+        Self { client: OnceCell::new(), secrets }
+    }
+
     pub async fn fetch(&self, Fetch { url, method, headers, body }: &Fetch) -> Result<Fetched> {
         let build = || async {
             let agent = concat!("moonflow/", env!("CARGO_PKG_VERSION"));
@@ -69,7 +74,9 @@ impl Fetcher {
         // The message goes to logs and reports, and a URL's query may hold a key.
         let response = request.send().await.map_err(reqwest::Error::without_url);
         let failed = || format!("fetch failed for {}", url.origin().ascii_serialization());
-        read(response.with_context(failed)?, &url).await.with_context(failed)
+        let fetched = read(response.with_context(failed)?, &url).await.with_context(failed)?;
+        // A result is stored whole, and this part of it only repeats what the script sent.
+        Ok(Fetched { url: self.secrets.mask(&fetched.url).into(), ..fetched })
     }
 }
 

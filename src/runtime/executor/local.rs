@@ -66,7 +66,7 @@ impl Local {
                 Ok((runner?, backends))
             }
         };
-        Ok(Self(Machine { agents, supervisor, fetcher: Fetcher::default() }.into()))
+        Ok(Self(Machine { agents, supervisor, fetcher: Fetcher::new(secrets.clone()) }.into()))
     }
 
     pub fn runner(&self) -> Option<&Runner> {
