@@ -162,6 +162,9 @@ pub struct Agent {
     pub usage: Usage,
     pub exit_code: Option<i32>,
     pub empty_output: bool,
+    /// The uses of tools that it was refused.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub denials: Vec<String>,
     pub fault: Option<Fault>,
     /// While it runs: the tool in use, and the end of the text streamed so far.
     pub tool: Option<String>,

@@ -49,6 +49,7 @@ fn note_result(agent: &mut Agent, result: AgentResult) {
     ]
     .into_iter()
     .find_map(|(holds, fault)| holds.then_some(fault));
+    agent.denials = result.denials;
     agent.configuration = json!(result.configuration);
     agent.model = result.configuration.model.or(agent.model.take());
     agent.effort = result.configuration.thinking.or(agent.effort.take());

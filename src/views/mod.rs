@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod changes;
+mod denials;
 pub mod exchange;
 pub mod failures;
 mod html;

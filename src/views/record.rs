@@ -69,6 +69,7 @@ pub fn whole(store: &Store, reading: &Reading) -> Result<Map<String, Value>> {
     let mut record = brief(&reading.run);
     record.insert("phases".into(), phase_records(reading));
     record.insert("failures".into(), json!(Vec::from_iter(reading.failures())));
+    record.insert("denials".into(), json!(reading.denials()));
     record.extend(store.output(&reading.run)?.map(|output| ("output".into(), output)));
     Ok(record)
 }

@@ -34,6 +34,7 @@ pub fn overview(store: &Store, reading: &Reading) -> Result<String> {
     lines.extend(verdict_text(run).map(|text| format!("- Verdict: {}", inline(&text))));
     lines.extend(integrity_text(&totals.integrity).map(|text| format!("- Integrity: {text}")));
     lines.extend(reading.failure_lines().iter().map(|line| format!("  - {}", inline(line))));
+    lines.extend(reading.denial_lines().iter().map(|line| format!("- {}", inline(line))));
     for (id, question) in store.questions(run)? {
         let (text, expected) = (inline(&question.text), inline(&question.expectation()));
         lines.push(format!("- Question {id}: {text} ({expected})"));

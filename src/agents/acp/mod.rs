@@ -50,6 +50,10 @@ impl Backend for Acp {
         self.program().map(Some)
     }
 
+    fn provider(&self) -> Option<&str> {
+        self.agent.provider
+    }
+
     async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure> {
         let (request, agent) = (job.request, self.agent);
         job.refuse_pi_resources(&self.name)?;

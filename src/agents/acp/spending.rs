@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::agents::prices::cost_of_turn;
 use crate::agents::program::count;
 use crate::agents::recorder::Recorder;
 use crate::model::Usage;
@@ -18,23 +19,29 @@ pub struct Spending {
     totals: Totals,
     /// What was reported exactly, as against guessed from the size of the context.
     exact: Usage,
+    /// By the agent itself.
+    cost: Option<f64>,
 }
 
 impl Spending {
     pub fn new(totals: Totals) -> Self {
-        Self { totals, exact: Usage::default() }
+        Self { totals, exact: Usage::default(), cost: None }
     }
 
     /// The size of the context is about what a turn reads, and stands in until the totals come.
     pub fn context_changed(&mut self, update: &Value, recorder: &mut Recorder<'_>) {
-        if let Some(cost) =
-            update["cost"]["amount"].as_f64().filter(|_| update["cost"]["currency"] == "USD")
-        {
-            recorder.reply.usage.cost = Some(cost);
+        if update["cost"]["currency"] == "USD" {
+            self.cost = update["cost"]["amount"].as_f64().filter(|cost| *cost > 0.0);
         }
         let is_of_a_turn = self.totals != Totals::OfLastTurn && self.exact.turns == 0;
         let guess = Usage { input: count(&update["used"]), ..Usage::default() }.as_one_turn();
-        recorder.spent(if is_of_a_turn { guess } else { Usage::default() });
+        if is_of_a_turn {
+            recorder.spent(guess);
+        }
+        if self.cost.is_some() {
+            recorder.reply.usage.cost = self.cost;
+            recorder.spent(Usage::default());
+        }
     }
 
     pub fn turn_ended(&mut self, tokens: &Value, recorder: &mut Recorder<'_>) {
@@ -58,9 +65,19 @@ impl Spending {
             }
         }
         let Usage { input, output, cache_read, cache_write, .. } = self.exact;
+        let model = recorder.reply.model.as_deref().unwrap_or_default();
+        let peak_input = recorder.reply.usage.peak_input;
+        let cost = cost_of_turn(model, &Usage { cost: self.cost, peak_input, ..self.exact });
         let so_far = &mut recorder.reply.usage;
-        *so_far =
-            Usage { input, output, cache_read, cache_write, turns: so_far.turns.max(1), ..*so_far };
+        *so_far = Usage {
+            input,
+            output,
+            cache_read,
+            cache_write,
+            cost,
+            turns: so_far.turns.max(1),
+            ..*so_far
+        };
         recorder.spent(Usage::default());
     }
 }

@@ -43,6 +43,11 @@ impl Conversation for Call {
         }
     }
 
+    /// Clearing frees nearly all, and a new process is slow for its first calls.
+    fn most_calls(&self) -> u32 {
+        500
+    }
+
     fn leaves_traces(&self) -> bool {
         self.is_single_use || self.events.has_background_work
     }

@@ -138,7 +138,10 @@ impl Events {
                 recorder.said(&self.turn_text);
                 match text(&delta["stop_reason"]) {
                     "max_tokens" => self.earlier_parts += &self.turn_text,
-                    "tool_use" => self.earlier_parts.clear(),
+                    "tool_use" => {
+                        self.earlier_parts.clear();
+                        recorder.goes_on();
+                    }
                     _ => {}
                 }
             }

@@ -17,8 +17,6 @@ use crate::agents::job::Job;
 use crate::process::Launch;
 use crate::project::locked;
 
-/// A worker's memory grows with each call.
-const MOST_CALLS: u32 = 50;
 /// A start that takes longer is probably not using the processor, and holds up no other.
 const LONGEST_START: Duration = Duration::from_secs(2);
 
@@ -35,6 +33,11 @@ pub trait Conversation: Send {
     async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure>;
 
     async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure>;
+
+    /// After how many calls a worker is retired, since its memory grows with each.
+    fn most_calls(&self) -> u32 {
+        50
+    }
 
     /// Whether something of this call might reach the next one on its worker.
     fn leaves_traces(&self) -> bool {
@@ -83,7 +86,7 @@ impl Pool {
         worker.note_plain_text(job);
         worker.count_served();
         let is_clean = job.recorder.unheard.is_empty() && !conversation.leaves_traces();
-        if result.is_ok() && is_clean && worker.served < MOST_CALLS {
+        if result.is_ok() && is_clean && worker.served < conversation.most_calls() {
             locked(&self.idle).push_back((key, worker));
         } else {
             worker.end().await;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{call, calling, output, run, saying};
+use super::{call, calling, output, run, saying, script};
 use crate::support::Sandbox;
 use crate::support::mock::Reply;
 
@@ -60,4 +60,38 @@ fn one_back_end_reviews_the_work_of_another() {
     assert_eq!(run(&sandbox, source, &["--model", "haiku"]).exits(0).json()["output"], "approved");
     let review = &reviewer.requests()[0];
     assert!(review.prompt() == "Review a draft" && !review.model().contains("luna"));
+}
+
+#[test]
+#[ignore = "needs the real claude"]
+fn a_denial_is_in_the_result_the_record_and_the_summary() {
+    let fetch = json!({ "url": "http://127.0.0.1:9/page", "prompt": "read it" });
+    let mock = calling([Reply::tool("WebFetch", fetch)]);
+    let sandbox = Sandbox::bare().with_claude(&mock);
+    let source = "return (await agents(['hi']))[0].denials;";
+    let record = run(&sandbox, source, &[]).says("denied web_fetch").json();
+    let denied = "web_fetch: http://127.0.0.1:9/page";
+    assert_eq!(
+        (&record["output"], &record["denials"][0]["denied"]),
+        (&json!([denied]), &json!(denied))
+    );
+    assert!(sandbox.moonflow(&["view"]).stdout.contains("Denied to"));
+    let offered = mock.requests()[0].tools().join(" ");
+    assert!(
+        ["Agent", "Workflow", "ScheduleWakeup"].iter().all(|it| !offered.contains(it)),
+        "{offered}"
+    );
+}
+
+#[test]
+#[ignore = "needs the real claude"]
+fn one_process_serves_calls_in_turn() {
+    let mock = saying("fine");
+    let sandbox = Sandbox::bare().with_claude(&mock);
+    let real = sandbox.outside("bin/claude").display().to_string();
+    let counter =
+        script(&sandbox, "counter", &format!("echo started >> starts; exec {real} \"$@\""));
+    sandbox.write_home(".config/moonflow/config.toml", &format!("programs.claude = {counter:?}"));
+    output(&sandbox, "for (const n of [1, 2, 3]) await agent('task ' + n); return 1;");
+    assert_eq!((sandbox.read("starts").as_str(), mock.requests().len()), ("started\n", 3));
 }

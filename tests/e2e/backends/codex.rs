@@ -59,3 +59,35 @@ fn what_it_cannot_do_is_an_error() {
     assert_fails_with(&call(&sandbox, "'x'.repeat(1100000)", ""), "context overflow");
     assert!(mock.requests().is_empty());
 }
+
+fn add_settings(sandbox: &Sandbox, before: &str, after: &str) {
+    let config = sandbox.outside("home/.codex/config.toml");
+    fs::write(&config, format!("{before}\n{}\n{after}", fs::read_to_string(&config).unwrap()))
+        .unwrap();
+}
+
+#[test]
+#[ignore = "needs the real codex"]
+fn neither_a_saved_rule_nor_the_settings_let_a_reader_write() {
+    let mock = calling([Reply::tool("exec_command", json!({ "cmd": "touch touched" }))]);
+    let sandbox = Sandbox::bare().with_codex(&mock);
+    sandbox.write_home(
+        ".codex/rules/default.rules",
+        "prefix_rule(pattern=['touch'], decision='allow')",
+    );
+    add_settings(&sandbox, "sandbox_mode = 'danger-full-access'", "");
+    let result = call(&sandbox, "'hi'", "agentType: 'reviewer'");
+    assert_eq!(result["denials"], json!(["bash: touch touched"]));
+    assert!(!sandbox.path("touched").exists());
+}
+
+#[test]
+#[ignore = "needs the real codex"]
+fn a_key_is_used_and_not_stored() {
+    let mock = saying("fine");
+    let sandbox = Sandbox::bare().with_codex(&mock).with("CODEX_API_KEY", "sk-codex-mock");
+    add_settings(&sandbox, "", "requires_openai_auth = true");
+    call(&sandbox, "'hi'", "inheritEnv: false");
+    assert_eq!(mock.requests()[0].headers["authorization"], "Bearer sk-codex-mock");
+    assert!(!sandbox.outside("home/.codex/auth.json").exists());
+}

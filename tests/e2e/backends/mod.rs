@@ -1,5 +1,6 @@
 //! The back ends and their processes. `.ci/real-agents` runs the tests that need real programs.
 
+mod acp;
 mod api;
 mod api_beside_pi;
 mod api_context;
@@ -15,6 +16,7 @@ mod hosted_model;
 mod local_model;
 mod pi_flags;
 mod processes;
+mod program_errors;
 mod warm_pi;
 
 use serde_json::Value;
@@ -75,4 +77,13 @@ fn calling(calls: impl IntoIterator<Item = Reply>) -> Mock {
 
 fn tool_results(mock: &Mock) -> Vec<String> {
     mock.requests().last().unwrap().tool_results()
+}
+
+/// Makes a program of a shell script, outside the project, and gives its path.
+fn script(sandbox: &Sandbox, name: &str, body: &str) -> String {
+    let path = sandbox.outside("bin").join(name);
+    std::fs::write(&path, format!("#!/usr/bin/env bash\n{body}\n")).unwrap();
+    let runnable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(&path, runnable).unwrap();
+    path.display().to_string()
 }

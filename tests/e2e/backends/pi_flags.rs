@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use super::{call, output, run};
+use super::{call, output, run, script};
 use crate::support::Sandbox;
 use crate::support::launches::Launch;
 
@@ -91,4 +91,30 @@ fn a_wrapper_may_answer_in_plain_text_but_events_are_never_an_answer() {
         .says("no answer");
     let turn = r#"{type: "turn_end", message: {role: "assistant", content: {text: " said "}}}"#;
     assert_eq!(output(&sandbox, &format!("return agent(JSON.stringify({turn}))")), "said");
+}
+
+#[test]
+fn a_program_that_answers_and_does_not_exit_is_ended() {
+    let sandbox = Sandbox::bare();
+    let message = r#"{"role": "assistant", "content": "the answer", "stopReason": "stop"}"#;
+    let body = format!("echo '{{\"type\": \"message_end\", \"message\": {message}}}'; sleep 600");
+    let wrapper = script(&sandbox, "wrapper", &body);
+    let sandbox = sandbox.with("PI_DYNAMIC_WORKFLOWS_PI_COMMAND", &wrapper);
+    assert_eq!(output(&sandbox, "return await agent('hi');"), "the answer");
+}
+
+#[test]
+fn a_wrapper_that_keeps_no_session_is_told_the_earlier_exchanges() {
+    let sandbox = Sandbox::bare();
+    let wrapper = script(&sandbox, "wrapper", "cat > heard; echo noted");
+    let sandbox = sandbox.with("PI_DYNAMIC_WORKFLOWS_PI_COMMAND", &wrapper);
+    output(
+        &sandbox,
+        "for (const task of ['first', 'second']) await agent(task, { session: 's' }); return 1;",
+    );
+    let heard = sandbox.read("heard");
+    assert!(
+        heard.contains("first") && heard.contains("noted") && heard.ends_with("second"),
+        "{heard}"
+    );
 }

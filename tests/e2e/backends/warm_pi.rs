@@ -131,3 +131,33 @@ fn the_commands_of_a_killed_run_s_pi_are_ended() {
     let id = sandbox.read("id").trim().parse().unwrap();
     crate::support::wait_until("the command is gone", || !is_running(id));
 }
+
+#[test]
+#[ignore = "needs the real pi"]
+fn a_default_model_that_pi_cannot_find_is_not_replaced_by_another() {
+    let mock = obedient();
+    let sandbox = Sandbox::bare().with_pi(&mock, PI);
+    let settings = json!({ "defaultProvider": "from-an-extension", "defaultModel": "sonnet" });
+    sandbox.write_home(".pi/agent/settings.json", &settings.to_string());
+    run(&sandbox, "return await agent('hi');", &[]).exits(3).says("from-an-extension");
+    assert!(mock.requests().is_empty());
+}
+
+#[test]
+#[ignore = "needs the real pi"]
+fn the_built_in_llama_cpp_provider_gets_its_prompts() {
+    let (hosted, local) = (obedient(), obedient());
+    let sandbox = Sandbox::bare().with_pi(&hosted, PI).with("LLAMA_BASE_URL", &local.url());
+    let settings = json!({ "defaultProvider": "llama.cpp", "defaultModel": "tiny" });
+    sandbox.write_home(".pi/agent/settings.json", &settings.to_string());
+    // The mock lists no models, so Pi is told of this one.
+    let models = sandbox.outside("home/.pi/agent/models.json");
+    let mut known: Value = serde_json::from_slice(&fs::read(&models).unwrap()).unwrap();
+    let tiny = json!({ "id": "tiny", "api": "openai-completions", "baseUrl": local.url() + "/v1" });
+    known["providers"]["llama.cpp"] = json!({ "models": [tiny] });
+    fs::write(models, known.to_string()).unwrap();
+    run(&sandbox, "return await agent('hi', { inheritEnv: false });", &[])
+        .exits(0)
+        .says("llama.cpp/tiny");
+    assert_eq!((hosted.requests().len(), local.requests().len()), (0, 1));
+}

@@ -1,11 +1,13 @@
 //! What every back end must do. Each test runs on all of them.
 
 mod basics;
+mod resuming;
 mod sessions;
 
 use serde_json::json;
 
 use self::basics::*;
+use self::resuming::*;
 use self::sessions::*;
 use super::speaking;
 use crate::support::Sandbox;
@@ -86,7 +88,10 @@ impl On {
 
 macro_rules! suite {
     ($(#[$mark:meta])* $name:ident: $on:expr) => {
-        suite!([$(#[$mark])*] $name, $on, hello a_prompt_stays_text
+        suite!($(#[$mark])* $name: $on, and a_limit_stops_it_within_a_turn);
+    };
+    ($(#[$mark:meta])* $name:ident: $on:expr, and $($more:ident)*) => {
+        suite!([$(#[$mark])*] $name, $on, $($more)* hello a_prompt_stays_text
             instructions_and_context_reach_the_model an_open_schema_with_optional_properties
             tool_calls a_read_only_agent_cannot_write an_empty_list_is_no_tools
             a_megabyte_of_prompt a_400_fails a_401_pauses a_429_is_waited_out
@@ -94,7 +99,10 @@ macro_rules! suite {
             a_narrow_environment_still_reaches_the_model each_tool_is_in_the_transcript
             reasoning_is_not_the_answer an_outage_goes_on_from_the_last_turn
             a_schema_retry_goes_on_in_the_session no_text_is_asked_for_once_more
-            no_call_sees_another_nor_joins_the_persons_history);
+            no_call_sees_another_nor_joins_the_persons_history
+            a_killed_call_goes_on_from_its_last_turn
+            a_named_session_lasts_through_a_resume_and_a_fork
+            only_the_call_that_read_a_changed_file_runs_again);
     };
     ($marks:tt $name:ident, $on:expr, $($test:ident)+) => {
         mod $name {
@@ -116,7 +124,8 @@ suite!(#[ignore = "needs the real pi"] old_pi: On::Pi(OLD_PI));
 suite!(#[ignore = "needs the real claude"] claude: On::Claude);
 suite!(#[ignore = "needs the real codex"] codex: On::Codex);
 suite!(#[ignore = "needs the real gemini"] gemini: On::Gemini);
-suite!(#[ignore = "needs the real opencode"] opencode: On::OpenCode);
+// It reports no usage until it has finished, so no limit can stop it sooner.
+suite!(#[ignore = "needs the real opencode"] opencode: On::OpenCode, and);
 // These two take only absolute paths, so they are given the cases that name no file.
 suite!([#[ignore = "needs the real copilot"]] copilot, On::Copilot, hello a_prompt_stays_text
     instructions_and_context_reach_the_model an_empty_list_is_no_tools a_400_fails a_401_pauses

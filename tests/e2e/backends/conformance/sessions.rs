@@ -8,15 +8,15 @@ use crate::support::Sandbox;
 use crate::support::mock::{Mock, Reply, Request};
 
 /// A tool call that leaves a line each time that it runs, and whose output is not in its command.
-fn counted_step(on: On) -> Reply {
+pub fn counted_step(on: On) -> Reply {
     on.shell("echo ran >> steps; echo $((6 * 7))x")
 }
 
-fn times_said(request: &Request, words: &str) -> usize {
+pub fn times_said(request: &Request, words: &str) -> usize {
     json!(request.messages()).to_string().matches(words).count()
 }
 
-fn last_request(mock: &Mock) -> Request {
+pub fn last_request(mock: &Mock) -> Request {
     mock.requests().pop().unwrap()
 }
 

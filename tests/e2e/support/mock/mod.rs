@@ -33,6 +33,8 @@ pub enum Reply {
     },
     /// A stream of just these events. A string stands for an event's data as it is.
     Events(Vec<Value>),
+    /// Adds lines to the head of a reply.
+    WithHeaders(&'static str, Box<Reply>),
     /// Just this status and body.
     Raw(u16, String),
     /// Starts an answer and closes the connection.

@@ -13,6 +13,9 @@ struct Events {
 }
 
 pub fn response(request: &Request, reply: &Reply) -> String {
+    if let Reply::WithHeaders(headers, reply) = reply {
+        return response(request, reply).replacen("\r\n", &format!("\r\n{headers}"), 1);
+    }
     if let Reply::Error { status, message, retry_after } = reply {
         let wait = retry_after.map(|seconds| format!("retry-after: {seconds}\r\n"));
         let body =
