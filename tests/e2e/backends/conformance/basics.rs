@@ -172,6 +172,7 @@ pub fn usage(on: On) {
 pub fn a_narrow_environment_still_reaches_the_model(on: On) {
     let mock = calling([on.shell("echo seen:$OTHER")]);
     let sandbox = on.sandbox(&mock).with("OTHER", "private words");
+    sandbox.write_home(".claude/settings.json", r#"{"permissions": {"allow": ["Bash"]}}"#);
     assert_eq!(call(&sandbox, "'work'", "inheritEnv: false")["output"], "done");
     let seen = &tool_results(&mock)[0];
     assert!(seen.contains("seen:") && !seen.contains("private words"), "{seen}");
