@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::agents::program::{list, parse, text};
 use crate::agents::recorder::Recorder;
 
-/// By such words Codex takes a command to have been stopped by its sandbox, and reports no item.
+/// By such words Codex takes a command to have been stopped by its sandbox, and may report no item.
 const DENIED: [&str; 3] = ["read-only file system", "permission denied", "operation not permitted"];
 
 pub struct Tools {
@@ -43,7 +43,7 @@ impl Tools {
         };
         for (id, name, arguments) in self.calls_in(item) {
             recorder.tool_ended(&id, &output, matches!(status, "failed" | "declined"));
-            if status == "declined" {
+            if status == "declined" || status == "failed" && tells_of_denial(&output) {
                 recorder.denied(name, &arguments);
             }
         }
@@ -61,8 +61,7 @@ impl Tools {
             Value::Array(parts) => parts.iter().map(|part| text(&part["text"])).collect(),
             output => text(output).to_owned(),
         };
-        let lower = output.to_lowercase();
-        let was_denied = DENIED.iter().any(|words| lower.contains(words));
+        let was_denied = tells_of_denial(&output);
         let (name, arguments) = match (text(&call["name"]), parse(text(&call["arguments"]))) {
             ("exec_command", Some(given)) if was_denied => {
                 ("bash", self.command(text(&given["cmd"]), text(&given["workdir"])))
@@ -110,6 +109,11 @@ impl Tools {
         }
         json!({ "command": format!("cd {} && {script}", shell_words::quote(folder)) })
     }
+}
+
+fn tells_of_denial(output: &str) -> bool {
+    let output = output.to_lowercase();
+    DENIED.iter().any(|words| output.contains(words))
 }
 
 /// What the model wrote, without the shell that Codex puts around it.
