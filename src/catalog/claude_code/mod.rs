@@ -28,10 +28,9 @@ pub fn project_dirs(project: &Project) -> Vec<PathBuf> {
 /// workflows. Claude Code keeps whole worktrees in its folder too, which do not count.
 pub fn dialect(script: &Path) -> Dialect {
     let user_dir = user_dir();
-    let mut around = script
-        .ancestors()
-        .skip(1)
-        .take_while(|dir| !dir.ends_with(".pi") && !dir.ends_with(".claude/worktrees"));
+    let mut around = script.ancestors().skip(1).take_while(|dir| {
+        dir.file_name() != Some(".pi".as_ref()) && !dir.ends_with(".claude/worktrees")
+    });
     let is_its_own = |dir: &Path| dir.ends_with(FOLDER) || Some(dir) == user_dir.as_deref();
     if around.any(is_its_own) || plugins::holding(script).is_some() {
         Dialect::ClaudeCode
