@@ -34,6 +34,8 @@ pub struct History {
     by_call: HashMap<CallId, Vec<Version>>,
     /// Where the run's own changes start.
     start: Version,
+    /// The last time that the person chose to start from their version of each file.
+    restarts: HashMap<FilePath, Version>,
     planned: HashMap<FilePath, Rewrite>,
     latest: LatestAttempt,
     /// The latest attempt in which something was new. Those after it only retraced it.
@@ -109,6 +111,10 @@ impl History {
         change.by = by;
         for call in change.calls() {
             self.by_call.entry(*call).or_default().push(version);
+        }
+        if change.by == Author::Restart {
+            let latest = self.restarts.entry(change.edit.path.clone()).or_default();
+            *latest = version.max(*latest);
         }
         // To commit the run's work changes nothing that a call has read.
         self.latest.has_news |= matches!(change.by, Author::Person { .. } | Author::Restart)
@@ -195,9 +201,7 @@ impl History {
     /// A file that the call wrote, and that the person has since chosen to start from.
     pub fn restarted_file(&self, call: CallId) -> Option<&FilePath> {
         let is_restarted = |own: &&Change| {
-            let later = self.of_path(&own.edit.path).rev();
-            let mut later = later.take_while(|change| change.version > own.version);
-            later.any(|change| change.by == Author::Restart)
+            self.restarts.get(&own.edit.path).is_some_and(|restart| *restart > own.version)
         };
         self.of_call(call).find(is_restarted).map(|change| &change.edit.path)
     }
