@@ -1,6 +1,7 @@
 //! The command line.
 
 mod check;
+mod control;
 mod doctor;
 mod graph;
 mod hosts;
@@ -83,6 +84,8 @@ enum Command {
     #[command(flatten)]
     Runs(runs::Command),
     #[command(flatten)]
+    Control(control::Command),
+    #[command(flatten)]
     Watching(watching::Command),
     #[command(flatten)]
     Workflows(workflows::Command),
@@ -130,6 +133,7 @@ impl Command {
             Self::Runs(command) => {
                 command.perform(&global.project()?, console).map(|()| Exit::Success)
             }
+            Self::Control(command) => command.run(&global.project()?, console),
             Self::Watching(command) => command.run(global, console),
             Self::Workflows(command) => {
                 command.perform(&global.project()?, console).map(|()| Exit::Success)

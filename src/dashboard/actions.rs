@@ -62,6 +62,7 @@ impl App {
             Action::Open => self.open(&run)?,
             Action::ViewRun => self.view(Subject::Run(id)),
             Action::Graph => self.view(Subject::Plan(id)),
+            Action::Steer(steering) => self.steer(steering, run)?,
             Action::Files => self.offer_files(&run),
             Action::Answer => self.offer_question(&run, None)?,
             Action::Cancel => self.confirm(
@@ -79,7 +80,7 @@ impl App {
                 self.confirm(
                     "Resume this run?",
                     format!("{name}\n\nFinished calls are reused.\n{warning}"),
-                    Task::Resume(run),
+                    Task::Resume(run, Box::default()),
                 );
             }
             Action::Rerun => {

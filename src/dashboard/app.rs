@@ -50,6 +50,8 @@ pub struct App {
     pub(super) workers: Vec<Worker>,
     pub(super) ending: Option<Ending>,
     pub(super) has_colour: bool,
+    /// A run has stopped or asked something since the terminal last rang.
+    pub(super) should_ring: bool,
 }
 
 impl App {
@@ -74,6 +76,7 @@ impl App {
             notice: None,
             workers: Vec::new(),
             ending: None,
+            should_ring: false,
             has_colour: !crate::views::progress::is_colour_refused(),
         };
         app.show_tab(app.tab)?;
@@ -91,9 +94,15 @@ impl App {
     pub fn refresh(&mut self, now: i64) {
         let was_active: Vec<_> = self.feed.active().map(id_of).collect();
         let was_latest = self.feed.runs().first().map(id_of);
+        let waiting =
+            |feed: &Feed| feed.active().map(|run| run.totals.waiting_questions).sum::<u32>();
+        let were_waiting = waiting(&self.feed);
         if !self.feed.refresh(now, self.tab) {
             return;
         }
+        let has_stopped = |id: &RunId| self.feed.run(id).is_some_and(|run| !run.is_live());
+        self.should_ring |=
+            was_active.iter().any(has_stopped) || waiting(&self.feed) > were_waiting;
         // A run that has ended stays on the Monitor until another starts.
         let focused = self.focus.as_ref().and_then(|id| self.feed.run(id));
         if focused.is_none_or(|run| !run.is_live()) {

@@ -6,6 +6,7 @@ use strum::IntoEnumIterator;
 use super::Tab;
 use super::app::{App, Layer};
 use super::list::{Item, Motion};
+use super::steering::Steering;
 use super::viewer::{Page, Viewer};
 use crate::store::Run;
 use crate::views::standing::Standing;
@@ -30,6 +31,7 @@ pub enum Action {
     Answer,
     Cancel,
     Resume,
+    Steer(Steering),
     Rerun,
     Launch,
     Draft,
@@ -111,9 +113,27 @@ impl App {
                 Tab::iter().for_each(|tab| keys.add(tab.keys(), Action::ShowTab(tab), tab.into()));
             }
         }
+        self.bind_steering(&mut keys);
         keys.add("?", Action::Help, "help");
         keys.add("q Esc", Action::Close, if self.layers.is_empty() { "quit" } else { "back" });
         keys.0
+    }
+
+    fn bind_steering(&self, keys: &mut Bindings) {
+        let Some(run) = self.selected_run() else { return };
+        if self.working_agent().is_some() {
+            keys.add(">", Action::Steer(Steering::Message), "steer");
+            keys.add("S", Action::Steer(Steering::Skip), "skip");
+            keys.add("T", Action::Steer(Steering::Retry), "retry");
+        }
+        keys.add_if(run.is_live(), "P", Action::Steer(Steering::Pause), "pause");
+        keys.add_if(run.is_live(), "L", Action::Steer(Steering::Limits), "limits");
+        keys.add_if(
+            run.is_resumable(),
+            "U",
+            Action::Steer(Steering::ResumeWithFlags),
+            "resume with…",
+        );
     }
 
     fn bind_viewer(&self, keys: &mut Bindings, viewer: &Viewer) {

@@ -17,6 +17,7 @@ mod offers;
 mod pages;
 mod plan;
 mod sheet;
+mod steering;
 mod tasks;
 mod terminal;
 mod text;

@@ -9,12 +9,14 @@ use serde_json::Value;
 
 use super::app::App;
 use super::dialog::{Ask, Dialog, Reply};
+use super::steering::{ResumeFlags, parse_flags};
 use super::text::span;
 use super::theme::GOOD;
 use super::viewer::Subject;
 use super::{Ending, Tab};
 use crate::catalog::{self, Scope, Stage, Workflow, edit};
 use crate::model::format;
+use crate::ops::control::Directive;
 use crate::ops::launch::{Order, Request, Source};
 use crate::ops::{child, cleanup, control};
 use crate::project::Project;
@@ -37,7 +39,8 @@ pub enum Done {
 
 pub enum Task {
     Start(Start, Value),
-    Resume(Run),
+    Resume(Run, Box<Order>),
+    Direct(Run, Directive),
     Cancel(Run),
     DeleteRun(Run),
     Answer(Run, u32, Value),
@@ -52,6 +55,10 @@ pub enum Purpose {
     Input(Start),
     Answer(Box<Run>, u32),
     DraftName(Workflow),
+    Limits(Box<Run>),
+    ResumeFlags(Box<Run>),
+    /// To the agent with this number.
+    Message(Box<Run>, u32),
 }
 
 /// A run about to be started, apart from its input.
@@ -91,7 +98,7 @@ impl Start {
             ..Order::default()
         };
         let terms = [launch.backend.clone(), launch.model.clone(), launch.effort.clone()];
-        let terms = terms.into_iter().flatten().chain([crate::views::text::limits(limits)]);
+        let terms = terms.into_iter().flatten().chain([limits.to_string()]);
         let terms = terms.collect::<Vec<_>>().join(", ");
         Ok(Self { order, terms, ..Self::of(&run.current_workflow(project)?, project)? })
     }
@@ -120,6 +127,18 @@ impl App {
         match purpose {
             Purpose::Answer(run, call) => {
                 self.carry_out(Task::Answer(Run::clone(run), *call, text.into()))
+            }
+            Purpose::Limits(run) => {
+                let directive =
+                    Directive::Limits { limits: parse_flags(&text)?, is_from_model: false };
+                self.carry_out(Task::Direct(Run::clone(run), directive))
+            }
+            Purpose::Message(run, agent) => self
+                .carry_out(Task::Direct(Run::clone(run), Directive::Steer { agent: *agent, text })),
+            Purpose::ResumeFlags(run) => {
+                let ResumeFlags { options, order } = parse_flags(&text)?;
+                let task = Task::Resume(Run::clone(run), Order { resume: options, ..order }.into());
+                self.confirm("Resume this run?", format!("{}\n{text}", run.id), task)
             }
             Purpose::Input(start) => self.confirm_start(
                 start.clone(),
@@ -159,9 +178,12 @@ impl App {
                 let input = (input != serde_json::json!({})).then_some(Input::Json(input));
                 self.launch("Started", Source::new(start.reference, input), start.order)
             }
-            Task::Resume(run) => {
+            Task::Direct(run, directive) => {
+                self.tell(move |project, store| control::direct(project, store, &run, &directive))
+            }
+            Task::Resume(run, order) => {
                 let source = Source::Resume { run: Some(run.id), force: false };
-                self.launch("Resumed", source, Order::default())
+                self.launch("Resumed", source, *order)
             }
             // Agents get a grace period, which the Monitor shows as it passes.
             Task::Cancel(run) => self.tell(move |_, _| match control::request_cancel(&run)? {

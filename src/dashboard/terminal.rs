@@ -100,6 +100,9 @@ pub fn run(app: &mut App) -> io::Result<Ending> {
     let mut refreshed = Instant::now();
     loop {
         screen.terminal.draw(|frame| app.draw(frame))?;
+        if std::mem::take(&mut app.should_ring) {
+            execute!(io::stdout(), Print('\x07'))?;
+        }
         let wait = if app.catch_up() {
             Duration::ZERO
         } else {

@@ -58,6 +58,21 @@ impl Default for Limits {
     }
 }
 
+/// `4 at once, 64 agents, $5.00, 1h for the run, 10m for each agent`.
+impl std::fmt::Display for Limits {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let parts = [
+            Some(format!("{} at once", self.concurrency)),
+            Some(format::count(self.max_agents, "agent")),
+            self.max_tokens.map(|most| format!("{} tokens", format::tokens(most))),
+            self.max_cost.map(|most| format::cost(Some(most))),
+            Some(format!("{} for the run", time_limit_text(self.timeout_ms))),
+            Some(format!("{} for each agent", time_limit_text(self.agent_timeout_ms))),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
 impl Limits {
     pub fn timeout(&self) -> Option<Duration> {
         time(self.timeout_ms)

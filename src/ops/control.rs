@@ -1,4 +1,4 @@
-//! Stopping runs.
+//! Steering and stopping runs.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -7,19 +7,72 @@ use anyhow::{Context, Result, ensure};
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 
+use crate::project::Project;
+use crate::project::settings::LimitSettings;
+pub use crate::runtime::control::Directive;
+use crate::runtime::control::send;
+use crate::runtime::prepare::limits;
+use crate::store::journal::{Batch, Journal};
+use crate::store::lock::RunLock;
 use crate::store::{Run, Store, ambiguous, lock};
+use crate::usage;
 
 /// Enough for agents to use their grace period, and for the run to write its last records.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(10);
 
-pub enum Cancellation {
+/// Has a run carry out a directive, and says what has been done. A pause is only begun.
+pub fn direct(
+    project: &Project,
+    store: &Store,
+    run: &Run,
+    directive: &Directive,
+) -> Result<String> {
+    match directive {
+        Directive::Steer { text, .. } if text.trim().is_empty() => {
+            return Err(usage!("there is nothing to tell the agent"));
+        }
+        Directive::Limits { limits, .. } if *limits == LimitSettings::default() => {}
+        Directive::Limits { limits, is_from_model } if !run.is_live() => {
+            change_stored_limits(project, store, run, *limits, *is_from_model)?;
+        }
+        _ => send(run, directive)?,
+    }
+    Ok(match directive {
+        Directive::Pause => {
+            format!("Run {} pauses when its agents have finished their turns.", run.id)
+        }
+        Directive::Skip { agent } => format!("Agent {agent} is skipped."),
+        Directive::Retry { agent } => format!("Agent {agent} starts over."),
+        Directive::Steer { agent, .. } => format!("Agent {agent} reads that before its next turn."),
+        Directive::Limits { .. } => {
+            format!("Limits: {}.", store.refresh(run)?.launch.limits)
+        }
+    })
+}
+
+/// For the next resume.
+fn change_stored_limits(
+    project: &Project,
+    store: &Store,
+    run: &Run,
+    given: LimitSettings,
+    is_from_model: bool,
+) -> Result<()> {
+    store.wait_for_release(run)?;
+    let lock = RunLock::acquire(project, &run.dir)?;
+    let mut launch = store.refresh(run)?.launch;
+    launch.limits = limits::changed(launch.limits, given, is_from_model)?;
+    Journal::amend(&lock, &Batch { launch: Some(launch), ..Batch::default() })
+}
+
+pub enum Stopping {
     /// It was live, and is now in this state.
     Stopped(Run),
     NotLive(Run),
 }
 
-impl Cancellation {
+impl Stopping {
     pub fn run(&self) -> &Run {
         let (Self::Stopped(run) | Self::NotLive(run)) = self;
         run
@@ -59,16 +112,16 @@ pub fn find_live(store: &Store, reference: Option<&str>) -> Result<Run> {
 }
 
 /// Stops a run and waits until it has stopped. It can be resumed.
-pub fn cancel(store: &Store, run: &Run) -> Result<Cancellation> {
+pub fn cancel(store: &Store, run: &Run) -> Result<Stopping> {
     if !run.is_live() || !request_cancel(run)? {
-        return Ok(Cancellation::NotLive(store.refresh(run)?));
+        return Ok(Stopping::NotLive(store.refresh(run)?));
     }
     let has_stopped = stops_by(run, Instant::now() + CANCEL_PATIENCE);
     ensure!(has_stopped, "run {} was told to stop, but is still going", run.id);
-    Ok(Cancellation::Stopped(store.refresh(run)?))
+    Ok(Stopping::Stopped(store.refresh(run)?))
 }
 
-impl std::fmt::Display for Cancellation {
+impl std::fmt::Display for Stopping {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let run = self.run();
         match self {

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::child::Parent;
-use crate::model::{Call, LogEntry, Totals};
+use super::notify::Notifier;
+use crate::model::{Call, CallState, LogEntry, Totals};
 use crate::project::input::Input;
 use crate::project::{Project, terminal};
 use crate::runtime::attempt::{self, Finished};
@@ -79,17 +80,28 @@ pub struct Ended {
 /// Carries out an attempt in this process, with its progress on stderr.
 pub fn run(prepared: Prepared, parent: Option<&mut Parent>) -> Result<Ended> {
     let project = prepared.project.clone();
-    let mut watcher = LiveWatcher { progress: Progress::on_stderr(), parent };
+    let notifier = Notifier::of(&project, &prepared.run_id)?;
+    let mut watcher = LiveWatcher { progress: Progress::on_stderr(), parent, notifier };
     let finished = attempt::run(prepared, None, &mut watcher);
     watcher.progress.finish();
-    let Finished { run, output, is_stored, lock, .. } = finished?;
+    let ended = close(&project, finished?)?;
+    terminal::ring();
+    if let Some(notifier) = watcher.notifier {
+        notifier.end(&ended.reading);
+    }
+    Ok(ended)
+}
+
+/// Writes the run's last files, and only then lets go of its lock.
+fn close(project: &Project, finished: Finished) -> Result<Ended> {
+    let Finished { run, output, is_stored, lock, .. } = finished;
     if !is_stored {
         let reading = Reading::in_memory(run, Default::default(), Vec::new());
         return Ok(Ended { reading, output, is_stored });
     }
-    let store = Store::new(&project);
+    let store = Store::new(project);
     let reading = Reading::load_agents(&store, &store.refresh(&run)?)?;
-    if let Err(error) = views::write_at_end(&project, &store, &reading) {
+    if let Err(error) = views::write_at_end(project, &store, &reading) {
         terminal::note(format_args!("warning: {error:#}"));
     }
     if let Some(lock) = lock {
@@ -101,6 +113,7 @@ pub fn run(prepared: Prepared, parent: Option<&mut Parent>) -> Result<Ended> {
 struct LiveWatcher<'a> {
     progress: Progress,
     parent: Option<&'a mut Parent>,
+    notifier: Option<Notifier>,
 }
 
 impl Watcher for LiveWatcher<'_> {
@@ -111,6 +124,10 @@ impl Watcher for LiveWatcher<'_> {
 
     fn call(&mut self, call: &Call) {
         self.progress.call(call);
+        if call.state == CallState::Waiting {
+            terminal::ring();
+            self.notifier.iter().for_each(|notifier| notifier.question(call.id));
+        }
     }
 
     fn log(&mut self, entry: &LogEntry) {

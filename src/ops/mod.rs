@@ -4,6 +4,7 @@ pub mod child;
 pub mod cleanup;
 pub mod control;
 pub mod launch;
+mod notify;
 mod problem;
 pub mod undo;
 pub mod workflows;

@@ -30,6 +30,8 @@ pub fn resume_command(run_id: &str) -> String {
 pub struct Settings {
     pub agents: agent_settings::Settings,
     pub limits: LimitSettings,
+    /// A shell command that is told when a run asks, pauses or ends.
+    pub notify: Option<String>,
     /// What the person should know about settings that were not obeyed.
     pub notices: Vec<String>,
 }
@@ -123,6 +125,7 @@ impl Project {
         Ok(Settings {
             agents: environment.over(with_pi_session(project.agents.over(user.agents))?),
             limits: project.limits.or(user.limits),
+            notify: user.notify,
             notices,
         })
     }
@@ -236,6 +239,19 @@ fn read(path: &Path, author: Author) -> Result<Settings> {
     let mut table = DeTable::parse(&text).map_err(locate)?;
     let limits = table.get_mut().remove("limits").map(ValueDeserializer::from);
     let limits = limits.map(LimitSettings::deserialize).transpose().map_err(locate)?;
+    let notify =
+        if matches!(author, Author::User) { table.get_mut().remove("notify") } else { None };
+    let notify = notify
+        .map(|it| String::deserialize(ValueDeserializer::from(it)))
+        .transpose()
+        .map_err(locate)?;
+    if let Some((key, _)) = table.get_ref().get_key_value("notify") {
+        let message = format!(
+            "a project may not name a command; move `notify` to {}",
+            user_file()?.display()
+        );
+        return Err(error_at(key.span().start, &message));
+    }
     let agents = agent_settings::Settings::deserialize(toml::Deserializer::from(table.clone()))
         .map_err(locate)?;
     let place_of =
@@ -248,5 +264,5 @@ fn read(path: &Path, author: Author) -> Result<Settings> {
         );
         return Err(error_at(place_of(key), &message));
     }
-    Ok(Settings { agents, limits: limits.unwrap_or_default(), ..Settings::default() })
+    Ok(Settings { agents, limits: limits.unwrap_or_default(), notify, ..Settings::default() })
 }

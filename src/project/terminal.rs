@@ -65,6 +65,13 @@ pub fn note(text: impl Display) {
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
+/// Rings the bell, if stderr is a terminal.
+pub fn ring() {
+    if io::stderr().is_terminal() {
+        let _ = io::stderr().write_all(b"\x07");
+    }
+}
+
 /// Whether a person can be asked something.
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()

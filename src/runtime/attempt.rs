@@ -13,6 +13,7 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::agent::{Answers, read_stream};
+use super::control::Mailbox;
 use super::disk::Disk;
 use super::driver::{Driver, Message, Outbox, Parts};
 use super::executor::{Dry, Executor, Local};
@@ -133,6 +134,7 @@ async fn drive(
         disk: Disk::new(Arc::clone(&known), Arc::clone(&files), heard, outbox.clone()).into(),
         ledger: Ledger::new(journal, secrets, watcher),
         outbox,
+        mailbox: lock.as_ref().map(|lock| Mailbox::new(&lock.private_dir())),
     });
     for notice in prepared.notices.iter().cloned().chain(notices).chain(forecast) {
         driver.log(LogKind::Note, notice);

@@ -6,9 +6,10 @@ use std::borrow::Cow;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::control::Sender;
 use super::prepare::Prepared;
 use crate::engine::protocol::{CommitId, Entry};
-use crate::model::{Call, CallId, LogEntry, Totals};
+use crate::model::{Call, CallId, Launch, LogEntry, Totals};
 use crate::process::Secrets;
 use crate::project::now_ms;
 use crate::store::Part;
@@ -37,6 +38,8 @@ pub struct Ledger<'a> {
     batch: Batch,
     /// The latest commit that the engine waits for, and that `batch` will be.
     awaited: Option<CommitId>,
+    /// The other processes that wait for it.
+    senders: Vec<Sender>,
     committed_totals: Totals,
 }
 
@@ -53,6 +56,7 @@ pub struct Commit {
     journal: Option<Box<Journal>>,
     batch: Batch,
     id: Option<CommitId>,
+    senders: Vec<Sender>,
 }
 
 pub struct Committed {
@@ -69,6 +73,7 @@ impl<'a> Ledger<'a> {
             journal: JournalState::of(journal.map(Box::new)),
             batch: Batch::default(),
             awaited: None,
+            senders: Vec::new(),
             committed_totals: Totals::default(),
         }
     }
@@ -135,6 +140,15 @@ impl<'a> Ledger<'a> {
         self.batch.is_durable |= is_durable;
     }
 
+    pub fn reply_after_commit(&mut self, sender: Sender) {
+        self.senders.push(sender);
+        self.batch.is_durable = true;
+    }
+
+    pub fn change_launch(&mut self, launch: Launch) {
+        self.batch.launch = Some(launch);
+    }
+
     pub fn is_busy(&self) -> bool {
         matches!(self.journal, JournalState::Busy)
     }
@@ -149,7 +163,8 @@ impl<'a> Ledger<'a> {
                 || *totals
                     != Totals { elapsed_ms: totals.elapsed_ms, ..self.committed_totals.clone() }
         };
-        let is_due = self.awaited.is_some() || (is_tick && has_changes());
+        let is_due =
+            self.awaited.is_some() || !self.senders.is_empty() || (is_tick && has_changes());
         (is_due && !self.is_busy()).then(|| self.take_commit(totals))
     }
 
@@ -163,6 +178,7 @@ impl<'a> Ledger<'a> {
             lost.values.extend(later.values);
             lost.facts.extend(later.facts);
             lost.logs.extend(later.logs);
+            lost.launch = later.launch.or(lost.launch);
             self.batch = lost;
             error
         })
@@ -189,7 +205,12 @@ impl<'a> Ledger<'a> {
                 None
             }
         };
-        Commit { journal, batch, id: self.awaited.take() }
+        Commit {
+            journal,
+            batch,
+            id: self.awaited.take(),
+            senders: std::mem::take(&mut self.senders),
+        }
     }
 
     pub fn mask(&self, text: &str) -> String {
@@ -227,6 +248,9 @@ impl Commit {
     pub fn run(mut self) -> Committed {
         let written = self.journal.as_mut().map_or(Ok(()), |journal| journal.commit(&self.batch));
         let result = written.map(|()| self.id).context("cannot write the journal");
+        for sender in self.senders {
+            sender.reply(&result.as_ref().map(drop).map_err(|error| format!("{error:#}")));
+        }
         let result = result.map_err(|error| Box::new((error, self.batch)));
         Committed { journal: self.journal, result }
     }

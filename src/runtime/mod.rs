@@ -8,6 +8,7 @@ mod ask;
 pub mod attempt;
 mod bash;
 mod clock;
+pub mod control;
 mod disk;
 mod driver;
 mod ended;

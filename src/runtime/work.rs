@@ -22,7 +22,7 @@ use crate::engine::protocol::{Intent, Reach};
 use crate::files::Files;
 use crate::model::files::Look;
 use crate::model::touch::Touch;
-use crate::model::{self, Agent, CallKind, Launch, Question, options};
+use crate::model::{self, Agent, CallKind, Launch, Limits, Question, options};
 use crate::project::Project;
 
 pub enum Work {
@@ -42,7 +42,7 @@ pub enum Work {
 pub struct Resolver<'a> {
     project: &'a Project,
     workflow: &'a Workflow,
-    launch: &'a Launch,
+    launch: Launch,
     files: Arc<Files>,
     agents: CallContext,
 }
@@ -60,7 +60,13 @@ impl<'a> Resolver<'a> {
     pub fn new(prepared: &'a Prepared, files: Arc<Files>) -> Self {
         let Prepared { project, workflow, launch, .. } = prepared;
         let agents = CallContext::new(project.clone(), launch.limits);
-        Self { project, workflow, launch, files, agents }
+        Self { project, workflow, launch: launch.clone(), files, agents }
+    }
+
+    /// For the calls that the script makes from now on.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.launch.limits = limits;
+        self.agents = CallContext::new(self.project.clone(), limits);
     }
 
     /// The intent has yet to be given its key and its place.
@@ -138,7 +144,7 @@ impl<'a> Resolver<'a> {
             call.key_fields().into(),
         );
         read_reuse_options(intent, given)?;
-        let (asked, run) = (&call.configuration, self.launch);
+        let (asked, run) = (&call.configuration, &self.launch);
         intent.reach = if asked.is_read_only() { Reach::Reads } else { Reach::Tools };
         intent.call.phase.clone_from(&call.phase);
         intent.call.agent = Some(Box::new(Agent {

@@ -4,7 +4,7 @@ use moonflow_graphs::words::fit;
 use serde_json::Value;
 
 use crate::model::format::count;
-use crate::model::{Integrity, Limits, Question, format};
+use crate::model::{Integrity, Question, format};
 use crate::project::settings::command_prefix;
 use crate::project::terminal::{safe_line, table_within};
 use crate::store::Run;
@@ -106,19 +106,6 @@ impl Run {
             false => format!("{} --question {id} <answer>", self.command("answer")),
         }
     }
-}
-
-/// `4 at once, 64 agents, $5.00, 1h for the run, 10m for each agent`.
-pub fn limits(limits: &Limits) -> String {
-    let parts = [
-        Some(format!("{} at once", limits.concurrency)),
-        Some(format::count(limits.max_agents, "agent")),
-        limits.max_tokens.map(|most| format!("{} tokens", format::tokens(most))),
-        limits.max_cost.map(|most| format::cost(Some(most))),
-        Some(format!("{} for the run", crate::model::time_limit_text(limits.timeout_ms))),
-        Some(format!("{} for each agent", crate::model::time_limit_text(limits.agent_timeout_ms))),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 /// The end of the text, in at most `width` columns.

@@ -185,18 +185,23 @@ fn start(project: &Project, request: Request, flags: &Flags) -> Result<Exit> {
 
 fn run(prepared: Prepared, flags: &Flags, parent: Option<&mut Parent>) -> Result<Exit> {
     let store = Store::new(&prepared.project);
-    let Ended { reading, output, is_stored } = launch::run(prepared, parent)?;
+    conclude(&store, &launch::run(prepared, parent)?, flags.json)
+}
+
+/// Says how a run ended, and prints its result.
+pub fn conclude(store: &Store, ended: &Ended, as_json: bool) -> Result<Exit> {
+    let Ended { reading, output, is_stored } = ended;
     let run = &reading.run;
     let (time, spend) = (format::duration(run.totals.elapsed_ms), run.totals.spend);
     let (agents, reused) =
         (format::count(run.totals.agent_count, "agent"), run.totals.cached_calls);
     let reused = if reused > 0 { format!(" · {reused} reused") } else { String::new() };
-    tell_ending(&reading, &format!("{time} · {agents}{reused} · {spend}"));
+    tell_ending(reading, &format!("{time} · {agents}{reused} · {spend}"));
     if run.is_resumable() {
         terminal::note(format_args!("Continue it with: {}", run.resume_command()));
     }
-    match (flags.json, is_stored) {
-        (true, true) => terminal::print_json(&record::whole(&store, &reading)?)?,
+    match (as_json, is_stored) {
+        (true, true) => terminal::print_json(&record::whole(store, reading)?)?,
         (true, false) => terminal::print_json(&brief(run))?,
         (false, _) => print_output(output.as_ref())?,
     }

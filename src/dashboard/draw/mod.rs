@@ -128,7 +128,7 @@ fn key_rows(bindings: &[Binding], width: usize, height: usize) -> Vec<Vec<Span<'
         let mut rows = vec![Line::default()];
         for binding in &shown {
             let key = match binding.action {
-                Action::ShowPage => "1-6",
+                Action::ShowPage => "1-7",
                 Action::OtherRun => "[ ]",
                 _ => binding.keys[0],
             };

@@ -11,6 +11,7 @@ use table::{Action, Parameters};
 pub use table::{TOOL, description, schema};
 
 use super::Host;
+use crate::ops::control::Directive;
 use crate::project::terminal::safe;
 
 #[derive(Serialize)]
@@ -40,6 +41,22 @@ pub fn perform(host: &Host, arguments: Value) -> Result<ToolResult> {
         Action::Run | Action::Start => runs::run(host, given),
         Action::Resume => runs::resume(host, given),
         Action::Wait => runs::wait(host, given),
+        Action::Pause => runs::direct(host, given, Directive::Pause),
+        Action::Limits => runs::direct(
+            host,
+            given,
+            Directive::Limits { limits: given.limits(), is_from_model: true },
+        ),
+        Action::Skip => {
+            runs::direct(host, given, Directive::Skip { agent: given.required_agent()? })
+        }
+        Action::Retry => {
+            runs::direct(host, given, Directive::Retry { agent: given.required_agent()? })
+        }
+        Action::Steer => {
+            let text = given.text.clone().unwrap_or_default();
+            runs::direct(host, given, Directive::Steer { agent: given.required_agent()?, text })
+        }
         Action::Cancel => runs::cancel(host, given),
         Action::Runs => runs::list(host),
         Action::View => runs::view(host, given),

@@ -80,6 +80,16 @@ fn awaited(host: &Host, reading: &Reading) -> Result<ToolResult> {
     Ok(ToolResult::new(summary, json!({ "result": record::whole(&host.store, reading)? })))
 }
 
+pub fn direct(
+    host: &Host,
+    given: &Parameters,
+    directive: control::Directive,
+) -> Result<ToolResult> {
+    let run = control::find_live(&host.store, given.name())?;
+    let message = control::direct(&host.project, &host.store, &run, &directive)?;
+    Ok(ToolResult::new(message, json!({ "run": record::brief(&host.store.refresh(&run)?) })))
+}
+
 pub fn cancel(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let cancellation =
         control::cancel(&host.store, &control::find_live(&host.store, given.name())?)?;

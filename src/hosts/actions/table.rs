@@ -52,6 +52,16 @@ pub enum Action {
     Resume,
     /// wait for a run's end, and give its result
     Wait,
+    /// pause a run after its agents' turns
+    Pause,
+    /// show or lower a run's limits
+    Limits,
+    /// give up on one agent of a live run
+    Skip,
+    /// start one agent of a live run over
+    Retry,
+    /// send text to one agent of a live run
+    Steer,
     /// stop a run, resumably
     Cancel,
     /// recent runs
@@ -86,6 +96,8 @@ pub struct Parameters {
     pub watch: Option<bool>,
     /// An agent's number
     pub agent: Option<u32>,
+    /// For steer
+    pub text: Option<String>,
     /// A command's number
     pub command: Option<u32>,
     // Prompts written for the Pi extension pass it.
@@ -158,6 +170,10 @@ impl Parameters {
 
     pub fn required_name(&self) -> Result<&str> {
         self.name().ok_or_else(|| usage!("{} needs name", self.action))
+    }
+
+    pub fn required_agent(&self) -> Result<u32> {
+        self.agent.ok_or_else(|| usage!("{} needs agent", self.action))
     }
 
     /// A string is read as the command line would read it.

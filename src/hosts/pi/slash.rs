@@ -83,6 +83,10 @@ pub fn perform(host: &Host, program: &dyn CommandLine, text: &str) -> Result<Opt
         "run" | "start" | "fork" | "check" => {
             carry_out(host, program, words::with_input(definition, &name, rest))?
         }
+        // A message is taken as it was typed, quotes and dashes included.
+        "steer" if let Some((subject, text)) = words::after(2, rest) => {
+            carry_out(host, program, line(&name, [subject, vec!["--".into(), text]].concat()))?
+        }
         "help" | "--help" | "-h" => host.link.show(&usage_text(definition), false),
         _ if subcommands(definition).iter().any(|(known, _)| *known == name) => {
             carry_out(host, program, line(&name, words::plain(rest)))?

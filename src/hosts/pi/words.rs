@@ -69,6 +69,17 @@ fn without_shell_quotes(input: &str) -> &str {
     inside.filter(|inside| inside.starts_with(['{', '['])).unwrap_or(input)
 }
 
+/// The first words, and all the text after them if there is any.
+pub fn after(count: usize, mut text: &str) -> Option<(Vec<String>, String)> {
+    let mut words = Vec::new();
+    for _ in 0..count {
+        let (word, rest) = text.split_once(char::is_whitespace)?;
+        words.push(word.to_owned());
+        text = rest.trim_start();
+    }
+    Some((words, text.to_owned()))
+}
+
 /// For any other command: as a shell would, unless a quote is left open, as in "don't".
 pub fn plain(text: &str) -> Vec<String> {
     shell_words::split(text)

@@ -184,6 +184,10 @@ impl AgentCall {
         &self.request.inbox
     }
 
+    pub fn open_inbox(&mut self) {
+        self.request.inbox = Inbox::default();
+    }
+
     pub fn prompt(&self) -> &str {
         &self.request.prompt
     }

@@ -1,6 +1,7 @@
 //! Takes a call through the queue and its tries.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -57,6 +58,7 @@ pub struct Runner {
     tallies: String,
     worktrees: Worktrees,
     has_told_width: OnceLock<()>,
+    stops_between_turns: AtomicBool,
 }
 
 /// The tries at one call.
@@ -92,6 +94,7 @@ impl Runner {
             tallies,
             worktrees: Worktrees::new(&setup.project, &setup.run_dir, setup.supervisor.clone()),
             has_told_width: OnceLock::new(),
+            stops_between_turns: AtomicBool::new(false),
             setup,
         })
     }
@@ -104,6 +107,11 @@ impl Runner {
     /// Tries that are under way finish, and calls that have not started end as paused.
     pub fn hold(&self, cause: String) {
         self.admission.hold(cause);
+    }
+
+    /// After [`Self::hold`], so that the tries under way do not finish either.
+    pub fn stop_between_turns(&self) {
+        self.stops_between_turns.store(true, Ordering::Relaxed);
     }
 
     pub fn set_limits(&self, limits: Limits) {
@@ -280,6 +288,8 @@ impl<'a> Tries<'a> {
         let stop_at_limit = || {
             if let Some(cause) = admission.budget.refusal() {
                 admission.hold(cause);
+                stop.cancel();
+            } else if self.runner.stops_between_turns.load(Ordering::Relaxed) {
                 stop.cancel();
             }
         };

@@ -79,7 +79,8 @@ impl Driver<'_> {
         match work {
             Work::Agent(mut agent) => {
                 agent.notes.iter().for_each(|note| self.log(LogKind::Warning, note.clone()));
-                // The person may ask for another try.
+                // The person may ask for another try, and the end of one closes its inbox.
+                agent.open_inbox();
                 self.work.insert(request, Work::Agent(agent.clone()));
                 if !agent.configuration.is_read_only() {
                     self.executor.expect_changes();

@@ -3,6 +3,7 @@
 
 mod activity;
 mod commands;
+mod directives;
 mod turns;
 
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ use self::commands::{OWN_QUESTION, Stopper};
 use self::turns::SubWorkflow;
 use super::ask::Questions;
 use super::clock::Clock;
+use super::control::Mailbox;
 use super::disk::Disk;
 use super::executor::{Executor, News};
 use super::ledger::{Committed, Ledger};
@@ -28,7 +30,7 @@ use super::script::Script;
 use super::work::{Resolver, Work};
 use crate::engine::Engine;
 use crate::engine::protocol::{Conclusion, Ended, Entry, Event};
-use crate::model::{CallId, LogKind, Totals, format};
+use crate::model::{CallId, Launch, LogKind, Totals, format};
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -69,6 +71,8 @@ pub struct Parts<'a> {
     pub disk: Arc<Disk>,
     pub ledger: Ledger<'a>,
     pub outbox: Outbox,
+    /// A dry run has none.
+    pub mailbox: Option<Mailbox>,
 }
 
 pub struct Driver<'a> {
@@ -80,6 +84,9 @@ pub struct Driver<'a> {
     disk: Arc<Disk>,
     ledger: Ledger<'a>,
     outbox: Outbox,
+    mailbox: Option<Mailbox>,
+    /// With the limits as they are now.
+    launch: Launch,
     resolver: Resolver<'a>,
     questions: Questions,
     clock: Clock,
@@ -94,7 +101,8 @@ pub struct Driver<'a> {
 
 impl<'a> Driver<'a> {
     pub fn new(parts: Parts<'a>) -> Self {
-        let Parts { prepared, engine, stored, script, executor, disk, ledger, outbox } = parts;
+        let Parts { prepared, engine, stored, script, executor, disk, ledger, outbox, mailbox } =
+            parts;
         let Prepared { order, project, run_id, run_dir, .. } = prepared;
         Self {
             resolver: Resolver::new(prepared, Arc::clone(&disk.files)),
@@ -106,6 +114,8 @@ impl<'a> Driver<'a> {
             streamed: HashMap::new(),
             has_been_signalled: false,
             conclusion: None,
+            launch: prepared.launch.clone(),
+            mailbox,
             prepared,
             engine,
             stored,
@@ -217,6 +227,7 @@ impl<'a> Driver<'a> {
     }
 
     fn tick(&mut self) {
+        self.take_directives();
         for (call, ended) in self.questions.poll(self.ledger.watcher) {
             self.on_answer(CallId(call), ended);
         }
@@ -244,8 +255,7 @@ impl<'a> Driver<'a> {
     fn enforce_timeout(&mut self) {
         let is_excused = self.questions.len() > 0 || self.executor.is_waiting_for_quota();
         let counted = self.clock.tick(is_excused);
-        if let Some(limit) = self.prepared.launch.limits.timeout().filter(|&limit| counted >= limit)
-        {
+        if let Some(limit) = self.launch.limits.timeout().filter(|&limit| counted >= limit) {
             let limit = format::duration(limit.as_millis() as u64);
             let cause = format!("The run timed out after {limit}: raise --timeout");
             self.step(Event::Stop(Conclusion::Failed(cause)));

@@ -11,8 +11,8 @@ use super::meter::Meter;
 use super::{AgentJob, Executor, Job, Reporter};
 use crate::agents::{BackendOptions, Backends};
 use crate::engine::protocol::{Activity, Ended};
-use crate::model::Spend;
 use crate::model::touch::Touch;
+use crate::model::{Limits, Spend};
 use crate::process::sandbox::Site;
 use crate::process::{Secrets, Supervisor};
 use crate::project::settings::resume_command;
@@ -96,6 +96,18 @@ impl Executor for Local {
     fn hold_agents(&mut self, cause: String) {
         if let Some(runner) = self.runner() {
             runner.hold(cause);
+        }
+    }
+
+    fn stop_agents_between_turns(&mut self) {
+        if let Some(runner) = self.runner() {
+            runner.stop_between_turns();
+        }
+    }
+
+    fn set_limits(&mut self, limits: Limits) {
+        if let Some(runner) = self.runner() {
+            runner.set_limits(limits);
         }
     }
 

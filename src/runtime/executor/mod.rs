@@ -16,7 +16,7 @@ use super::agent::AgentCall;
 use super::bash::BashCall;
 use super::fetch::Fetch;
 use crate::engine::protocol::Ended;
-use crate::model::{Agent, Question, Spend};
+use crate::model::{Agent, Limits, Question, Spend};
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
@@ -44,6 +44,11 @@ pub trait Executor {
 
     /// No queued agent starts from now on, and each ends as paused for this reason.
     fn hold_agents(&mut self, _cause: String) {}
+
+    /// Agents at work end as paused before their next turns. Their sessions keep the rest.
+    fn stop_agents_between_turns(&mut self) {}
+
+    fn set_limits(&mut self, _limits: Limits) {}
 
     /// The run is about to change files, so they need putting in order if its process dies.
     fn expect_changes(&mut self) {}

@@ -136,3 +136,22 @@ fn a_call_is_answered_before_its_client_gives_up_and_the_run_goes_on() {
     call(&mut server, "wait", json!({ "action": "wait" }));
     assert_has(&result(&mut server, "wait").unwrap(), &["w: completed", "echo: second"]);
 }
+
+#[test]
+fn a_model_steers_a_live_run_but_raises_no_limit() {
+    let sandbox = sandbox_with("w", TWO_STEPS);
+    sandbox.moonflow(&["start", "w", "--max-cost", "5"]).exits(0);
+    wait_until("the second agent starts", || sandbox.launches().len() == 2);
+    let mut server = connect(&sandbox, json!({}));
+    let mut tool = |arguments| {
+        let id = format!("call {}", server.heard.len());
+        call(&mut server, &id, arguments);
+        result(&mut server, &id)
+    };
+    assert_has(&tool(json!({ "action": "limits", "maxCost": 6 })).unwrap_err(), &["only a person"]);
+    assert_has(&tool(json!({ "action": "limits", "maxCost": 4 })).unwrap(), &["$4.00"]);
+    assert_has(&tool(json!({ "action": "view", "agent": 1 })).unwrap(), &["echo: first"]);
+    assert_has(&tool(json!({ "action": "skip" })).unwrap_err(), &["needs agent"]);
+    tool(json!({ "action": "skip", "agent": 2 })).unwrap();
+    assert_has(&tool(json!({ "action": "wait" })).unwrap_err(), &["with failures", "skipped"]);
+}

@@ -3,6 +3,7 @@
 mod asking;
 mod basics;
 mod combinators;
+mod control;
 mod crashes;
 mod dry;
 mod forking;

@@ -190,3 +190,37 @@ fn a_watched_report_reloads_until_its_run_stops() {
     let page = sandbox.read("page.html");
     assert!(page.contains("<p>all done</p>") && !page.contains(r#"http-equiv="refresh""#));
 }
+
+#[test]
+fn a_live_run_is_steered_by_keys_and_rings_when_it_stops() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow(
+        "w",
+        "await agent('[[wait never]]', {label: 'stuck'}); await bash('echo $((6*7))');
+         await agent('[[wait go]]', {label: 'slow'}); return await agent('last');",
+    );
+    sandbox.moonflow(&["start", "w"]).exits(0);
+    let mut pty = Pty::start(&sandbox.command(&["dashboard"]), SMALL);
+    pty.sees("S skip")
+        .press("L")
+        .sees("Change the limits")
+        .press("--max-cots 2\r")
+        .sees("--max-cots'");
+    pty.press("\x15--max-cost 2\r").sees("Limits: 4 at once, 64 agents, $2.00");
+    pty.press("S").sees("Skip this agent?").press("y").sees("#2 slow").sees("$ echo");
+    wait_until("the second agent starts", || sandbox.launches().len() == 2);
+    pty.press("/slow\r").sees("T retry").press("T").sees("Retry this agent?").press("y");
+    wait_until("it starts over", || sandbox.launches().len() == 3);
+    pty.sees("starts over").press("P").sees("Pause this run?").press("y").sees("pauses when");
+    assert!(!pty.written().contains('\x07'));
+    sandbox.write("go", "");
+    pty.sees("w  paused");
+    wait_until("it rings", || pty.written().contains('\x07'));
+    pty.press("U")
+        .sees("The flags of")
+        .press("--max-cost 3\r")
+        .sees("y yes")
+        .press("y")
+        .sees("w  completed");
+    assert_eq!(sandbox.json_of(&["view"])["limits"]["maxCost"], 3.0);
+}

@@ -18,8 +18,10 @@ fn an_agent_has_its_pages() {
     screen.press("6").shows("▶ review: running").shows("refresh 1s");
     screen
         .press("Tab")
+        .shows("no transcript")
+        .press("Tab")
         .shows("Summary")
-        .press("BackTab")
+        .press("BackTab BackTab")
         .shows("▶ review: running")
         .press("q")
         .selects("#2");

@@ -6,7 +6,7 @@ import { type Call, call } from "./call.ts";
 import { showDashboard } from "./dashboard.ts";
 import { extendEditor } from "./editor.ts";
 import { invocation } from "./program.ts";
-import type { About, Manifest, Request, Results, FollowUp, Toggles } from "./protocol.ts";
+import type { About, FollowUp, Manifest, Request, Results, Toggles } from "./protocol.ts";
 import { notify, notifyError, Screen, showToggles, tellLater, tellModel, tellWhatWaited } from "./screen.ts";
 
 const TURN_START_PATIENCE_MS = 20_000;

@@ -83,6 +83,7 @@ export class Screen implements Listener {
         this.onProgress?.(message.lines.join("\n"));
         break;
       case "ask":
+        this.#ring();
         this.#open(message.id, send, (signal) => this.#ask(message.question, signal));
         break;
       case "edit":
@@ -96,8 +97,10 @@ export class Screen implements Listener {
         this.#showWidget(message.widget);
         break;
       case "notice":
+        this.#ring();
         // With no await in between, a reload comes either before all of this or after it.
-        if (mode === "tui" && !message.prompt) this.pi.appendEntry(OUTPUT_ENTRY, { text: message.text, markdown: true });
+        if (mode === "tui" && !message.prompt)
+          this.pi.appendEntry(OUTPUT_ENTRY, { text: message.text, markdown: true });
         else notify(this.ctx, message.level, message.text);
         if (message.prompt) wakeModel(this.pi, `${message.prompt}\n\n${message.result}`);
         send({ type: "reply", id: message.id, value: true });
@@ -107,6 +110,10 @@ export class Screen implements Listener {
 
   end(): void {
     for (const dialog of this.#dialogs.values()) dialog.abort();
+  }
+
+  #ring(): void {
+    if (this.ctx.mode === "tui") process.stdout.write("\x07");
   }
 
   #showWidget(lines: string[]): void {

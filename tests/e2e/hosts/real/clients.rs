@@ -33,12 +33,28 @@ fn claude_calls_the_tool_and_sees_the_skill() {
 
 #[test]
 #[ignore = "needs Codex: run .ci/hosts"]
-fn codex_connects_and_sees_the_skill() {
-    let mock = Mock::start(|_| Reply::text("ok"));
-    let sandbox = Sandbox::new().with_codex(&mock);
+fn codex_calls_the_tool_unattended_and_sees_the_skill() {
+    let call = json!({
+        "type": "function_call",
+        "call_id": "call-1",
+        "namespace": "mcp__moonflow",
+        "name": "dynamic_workflow",
+        "arguments": json!({ "action": "run", "name": "w" }).to_string(),
+    });
+    let mock = Mock::start(move |request| match request.mentions("function_call_output") {
+        true => Reply::text("ok"),
+        false => Reply::Events(vec![
+            json!({ "type": "response.output_item.done", "item": call }),
+            json!({ "type": "response.completed", "response": { "id": "1" } }),
+        ]),
+    });
+    let sandbox = Sandbox::new().with_codex(&mock).with("OPENAI_BASE_URL", &mock.url());
+    sandbox.workflow("w", "return (await bash('echo $OPENAI_BASE_URL')).stdout;");
     sandbox.moonflow(&["setup", "codex"]).exits(0);
     // Codex then fails unless the server starts.
     let required = "mcp_servers.moonflow.required=true";
     finish(&sandbox, "codex", &["exec", "--skip-git-repo-check", "-c", required, "go"]).exits(0);
     assert!(mock.requests()[0].mentions("moonflow/SKILL.md"));
+    assert!(mock.requests()[1].mentions("w: completed"));
+    assert_eq!(sandbox.json_of(&["view"])["output"], mock.url() + "\n");
 }

@@ -137,8 +137,8 @@ fn results_stay_on_the_screen_inert_and_unseen_by_the_model() {
         sandbox.workflow("says", &format!("return '{text}';"));
         sandbox.moonflow(&["run", "says"]).exits(0);
         submit(&mut pi, "/workflow check hello").sees("hello: ok");
-        submit(&mut pi, "/workflow view").sees("bold ").sees("example.invalid");
-        submit(&mut pi, "/workflow check says").sees("says: ok").sees("bold ");
+        submit(&mut pi, "/workflow view").sees("**bold**").sees("example.invalid");
+        submit(&mut pi, "/workflow check says").sees("says: ok").sees("**bold**");
         submit(&mut pi, "hi").sees("the model woke");
         assert!(!pi.written().contains("\x1b]0;owned") && !mock.requests()[0].mentions("says: ok"));
     }
