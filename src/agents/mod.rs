@@ -11,6 +11,7 @@ mod claude;
 mod codex;
 mod confinement;
 mod context;
+mod cut_short;
 mod failure;
 mod inbox;
 mod job;

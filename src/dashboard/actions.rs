@@ -83,8 +83,14 @@ impl App {
                     Task::Resume(run, Box::default()),
                 );
             }
-            Action::Rerun => {
+            Action::Undo => self.confirm(
+                "Undo this run?",
+                name + "\n\nIts edits are taken off the project's files. They can be put back.",
+                Task::Undo(run),
+            ),
+            Action::Rerun | Action::RerunChanged => {
                 let start = Start::like(&run, &self.feed.project)?;
+                let start = if action == Action::Rerun { start } else { start.incremental() };
                 match self.feed.store.input(&run) {
                     Ok(input) => self.confirm_start(start, input),
                     Err(_) => self.ask_for_input(start, "{}".to_owned()),

@@ -33,6 +33,8 @@ pub enum Action {
     Resume,
     Steer(Steering),
     Rerun,
+    RerunChanged,
+    Undo,
     Launch,
     Draft,
     Switch,
@@ -49,9 +51,16 @@ pub struct Binding {
 }
 
 impl Binding {
-    /// Moving about is left to the help.
+    /// Moving about, and what is seldom wanted, are left to the help.
     pub fn is_in_bar(&self) -> bool {
-        !matches!(self.action, Action::Move(_) | Action::Turn(_) | Action::ShowTab(_))
+        !matches!(
+            self.action,
+            Action::Move(_)
+                | Action::Turn(_)
+                | Action::ShowTab(_)
+                | Action::RerunChanged
+                | Action::Undo
+        )
     }
 }
 
@@ -219,6 +228,13 @@ impl App {
         keys.add("g", Action::Graph, "graph");
         keys.add("v", Action::ViewRun, "view run");
         keys.add_if(!run.is_live() && self.feed.has_source(run), "r", Action::Rerun, "rerun");
+        keys.add_if(
+            !run.is_live() && self.feed.has_source(run),
+            "I",
+            Action::RerunChanged,
+            "rerun changed",
+        );
+        keys.add_if(!run.is_live(), "z", Action::Undo, "undo its edits");
         keys.add_if(!run.is_live(), "d Del", Action::Delete, "delete");
     }
 }

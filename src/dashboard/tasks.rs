@@ -18,6 +18,7 @@ use crate::catalog::{self, Scope, Stage, Workflow, edit};
 use crate::model::format;
 use crate::ops::control::Directive;
 use crate::ops::launch::{Order, Request, Source};
+use crate::ops::undo::{self, Direction};
 use crate::ops::{child, cleanup, control};
 use crate::project::Project;
 use crate::project::input::Input;
@@ -33,8 +34,17 @@ pub type Worker = Receiver<Result<Done>>;
 /// What the screen does when a task has ended.
 pub enum Done {
     Notice(String),
-    Launched { run_id: String, verb: &'static str },
-    Offer { title: &'static str, body: String, task: Box<Task> },
+    /// Too long for a notice.
+    Report(String),
+    Launched {
+        run_id: String,
+        verb: &'static str,
+    },
+    Offer {
+        title: &'static str,
+        body: String,
+        task: Box<Task>,
+    },
 }
 
 pub enum Task {
@@ -42,6 +52,7 @@ pub enum Task {
     Resume(Run, Box<Order>),
     Direct(Run, Directive),
     Cancel(Run),
+    Undo(Run),
     DeleteRun(Run),
     Answer(Run, u32, Value),
     DeleteWorkflow(Workflow),
@@ -87,6 +98,11 @@ impl Start {
         })
     }
 
+    pub fn incremental(mut self) -> Self {
+        self.order.is_incremental = true;
+        self
+    }
+
     /// With the same model and limits, so that a rerun cannot cost more than the first was allowed.
     pub fn like(run: &Run, project: &Project) -> Result<Self> {
         let (launch, limits) = (&run.launch, &run.launch.limits);
@@ -94,6 +110,7 @@ impl Start {
             backend: launch.backend.clone(),
             model: launch.model.clone(),
             effort: launch.effort.clone(),
+            sandbox: launch.sandbox,
             limits: LimitSettings::from(*limits),
             ..Order::default()
         };
@@ -161,8 +178,12 @@ impl App {
     }
 
     pub(super) fn confirm_start(&mut self, start: Start, input: Value) {
+        let reused = match start.order.is_incremental {
+            true => "the answers whose files are unchanged",
+            false => "nothing",
+        };
         let body = format!(
-            "This starts a new run, which reuses nothing.\n{}\n\nInput: {input:#}",
+            "This starts a new run, which reuses {reused}.\n{}\n\nInput: {input:#}",
             start.terms
         );
         let body = body.replacen("\n\n\n", "\n\n", 1);
@@ -189,6 +210,10 @@ impl App {
             Task::Cancel(run) => self.tell(move |_, _| match control::request_cancel(&run)? {
                 true => Ok(format!("Cancelling {}", run.id)),
                 false => Ok(format!("Run {} has already ended", run.id)),
+            }),
+            Task::Undo(run) => self.work(move |project, store| {
+                let undone = undo::undo(project, store, &run, Direction::TakeOff)?;
+                Ok(Done::Report(undone.words(&run, Direction::TakeOff)))
             }),
             Task::DeleteRun(run) => self.tell(move |_, store| {
                 store.delete(&run)?;
@@ -263,6 +288,7 @@ impl App {
     fn show_done(&mut self, done: Done) {
         match done {
             Done::Notice(text) => self.notice = Some(span(&text, GOOD)),
+            Done::Report(text) => self.dialog = Some(Dialog::ask("Done", text, Reply::None)),
             // A `y` that is meant for another question must not confirm this one.
             Done::Offer { .. } if self.dialog.is_some() => {}
             Done::Offer { title, body, task } => self.confirm(title, body, *task),

@@ -53,6 +53,16 @@ impl Host {
         matches!(self.kind, Kind::Session { .. } | Kind::Client { can_ask: true, .. })
     }
 
+    /// For what a model may ask for, but only the user may decide.
+    fn insist(&self, question: &str) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            self.can_ask(),
+            "this needs the user's confirmation, and nobody can be asked here. They can use the command line"
+        );
+        anyhow::ensure!(self.link.confirm(question)?, "the user declined; nothing was changed");
+        Ok(())
+    }
+
     fn is_out_of_time(&self) -> bool {
         matches!(self.kind, Kind::Client { deadline: Some(deadline), .. } if Instant::now() >= deadline)
     }

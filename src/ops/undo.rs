@@ -10,7 +10,9 @@ use crate::files::KnownFiles;
 use crate::model::facts::{Author, Fact};
 use crate::model::files::{Contents, Edit, FilePath, Place};
 use crate::model::format::clip;
+use crate::model::format::count;
 use crate::project::Project;
+use crate::project::terminal::table;
 use crate::runtime::{past, recovery};
 use crate::store::journal::Journal;
 use crate::store::lock::RunLock;
@@ -36,6 +38,34 @@ pub enum Commits {
     Moved,
     /// They are pushed, or the branch has gone on since.
     Left,
+}
+
+impl Undone {
+    pub fn words(&self, run: &Run, direction: Direction) -> String {
+        let (Self { files, commits }, is_back) = (self, direction == Direction::PutBack);
+        let state = if is_back { "back" } else { "off" };
+        if files.is_empty() && *commits != Commits::Moved {
+            let verb = if is_back { "put" } else { "take" };
+            return format!("Run {} has no edits to {verb} {state}.", run.id);
+        }
+        let mut lines = vec![
+            format!("The edits of run {} are {state}, in {}.", run.id, count(files.len(), "file")),
+            table(files.iter().map(|file| [file.change.to_owned(), file.path.clone()])),
+        ];
+        match commits {
+            Commits::None => {}
+            Commits::Moved => lines.push(format!("Its commits are {state} too.")),
+            Commits::Left => {
+                lines.push(
+                    "The branch was left as it is, since it was pushed or has gone on.".into(),
+                );
+            }
+        }
+        if !is_back {
+            lines.push(format!("To put them back: {} --reapply", run.command("undo")));
+        }
+        lines.join("\n")
+    }
 }
 
 /// Changes all of the files or none.

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::Stop;
-use crate::agents::{Cause, Failure};
 
 /// How often a thread shows that this process is running.
 const PULSE: Duration = Duration::from_millis(200);
@@ -40,7 +39,7 @@ pub struct TimeLimits {
 }
 
 pub struct Clock<'a> {
-    limits: TimeLimits,
+    pub limits: TimeLimits,
     pub cancel: &'a CancellationToken,
     /// By [`awake`].
     started: Duration,
@@ -78,48 +77,10 @@ impl<'a> Clock<'a> {
         self.cancel.run_until_cancelled(sleep).await.map_or(Stop::Cancelled, |()| stop)
     }
 
-    /// Awaits work that ends soon once `stop` is cancelled, as it is when this clock runs out.
-    pub async fn watch<T>(
-        &self,
-        stop: &CancellationToken,
-        work: impl Future<Output = T>,
-    ) -> Result<T, Failure> {
-        tokio::pin!(work);
-        let reason = tokio::select! {
-            done = &mut work => return Ok(done),
-            reason = self.expiry() => reason,
-        };
-        stop.cancel();
-        work.await;
-        Err(self.failure(reason))
-    }
-
-    /// Awaits work that is safe to drop when this clock runs out.
-    pub async fn race<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
-        tokio::select! {
-            biased;
-            reason = self.expiry() => Err(self.failure(reason)),
-            done = work => Ok(done),
-        }
-    }
-
     fn deadline(&self) -> Option<(Duration, Stop)> {
         let total = self.limits.total.and_then(|limit| self.started.checked_add(limit));
         let idle = self.limits.idle.and_then(|limit| self.last_heard.checked_add(limit));
         let both = [total.map(|at| (at, Stop::TimedOut)), idle.map(|at| (at, Stop::Stalled))];
         both.into_iter().flatten().min_by_key(|(at, _)| *at)
-    }
-
-    pub fn failure(&self, stop: Stop) -> Failure {
-        let words = |limit: Option<_>| humantime::format_duration(limit.unwrap_or_default());
-        let (cause, message) = match stop {
-            Stop::Cancelled => (Cause::Cancelled, "the agent was stopped".into()),
-            Stop::TimedOut => {
-                (Cause::TimedOut, format!("no answer in {}", words(self.limits.total)))
-            }
-            Stop::Stalled => (Cause::Stalled, format!("silent for {}", words(self.limits.idle))),
-            Stop::Flooded => (Cause::Program, "it wrote more output than can be kept".into()),
-        };
-        Failure::new(cause, message)
     }
 }

@@ -1,15 +1,13 @@
 //! A run, without its calls, logs and large values.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::location::Location;
 use super::lock;
-use crate::catalog::{self, Workflow};
 use crate::model::{Launch, RunState, Totals};
-use crate::project::{Project, layout, now_ms, read_text};
-use crate::usage;
+use crate::project::{layout, now_ms, read_text};
 
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Run {
@@ -134,33 +132,7 @@ impl Run {
         self.id.rsplit('-').next().unwrap_or(&self.id)
     }
 
-    /// The workflow that it was launched from, as that is now.
-    pub fn current_workflow(&self, project: &Project) -> Result<Workflow> {
-        match &self.launch.file {
-            Some(file) => {
-                let (file, old_dir) = (Path::new(file), self.launch.project_dir.as_ref());
-                let relative = old_dir.and_then(|dir| file.strip_prefix(dir).ok());
-                Workflow::at(project, relative.unwrap_or(file)).map_err(|missing| {
-                    let copy = project.display_path(&self.dir.join(layout::SOURCE));
-                    usage!("{missing}: put it back, or restore it from {copy}")
-                })
-            }
-            None => catalog::scaffolds::find(&self.workflow)
-                .ok_or_else(|| usage!("{} is no longer built in", self.workflow)),
-        }
-    }
-
     pub fn launched_source(&self) -> Result<String> {
         read_text(&self.dir.join(layout::SOURCE))
-    }
-
-    /// What has become of its workflow since the launch, if anything.
-    pub fn source_warning(&self, project: &Project) -> Option<&'static str> {
-        match self.current_workflow(project).and_then(|workflow| workflow.source()) {
-            Err(_) => Some("The workflow's source is missing or cannot be read."),
-            Ok(current) => (current != self.launched_source().ok()?).then_some(
-                "The workflow has changed since this run; a resume runs the new source.",
-            ),
-        }
     }
 }

@@ -17,9 +17,6 @@ const LAYERS: [&[&str]; 10] = [
     &["model"],
 ];
 
-/// Still to be mended. Nothing may be added here.
-const KNOWN: [&str; 2] = ["src/process/clock.rs uses agents", "src/store/run.rs uses catalog"];
-
 fn layer(module: &str) -> Option<usize> {
     LAYERS.iter().position(|line| line.contains(&module))
 }
@@ -52,7 +49,6 @@ fn no_module_uses_one_beside_or_above_it() {
             faults.extend(used.iter().map(|used| format!("src/{file} uses {used}")));
         }
     }
-    faults.retain(|fault| !KNOWN.contains(&fault.as_str()));
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 

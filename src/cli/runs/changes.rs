@@ -5,11 +5,9 @@ use serde_json::json;
 
 use super::Reference;
 use crate::cli::Json;
-use crate::model::format::count;
-use crate::ops::undo::{Commits, Direction, Undone, undo};
+use crate::ops::undo::{Direction, undo};
 use crate::project::Project;
 use crate::project::console::Console;
-use crate::project::terminal::table;
 use crate::store::Store;
 use crate::views::changes::Changes;
 
@@ -68,32 +66,12 @@ impl Undo {
     ) -> Result<()> {
         let run = store.find(self.run.run.as_deref())?;
         let direction = if self.reapply { Direction::PutBack } else { Direction::TakeOff };
-        let Undone { files, commits } = undo(project, store, &run, direction)?;
+        let undone = undo(project, store, &run, direction)?;
         if self.json.json {
-            return console
-                .show_json(&json!({ "runId": run.id, "files": files, "commits": commits }));
+            return console.show_json(
+                &json!({ "runId": run.id, "files": undone.files, "commits": undone.commits }),
+            );
         }
-        let state = if self.reapply { "back" } else { "off" };
-        if files.is_empty() && commits != Commits::Moved {
-            let verb = if self.reapply { "put" } else { "take" };
-            return console.show(&format!("Run {} has no edits to {verb} {state}.", run.id));
-        }
-        let mut lines = vec![
-            format!("The edits of run {} are {state}, in {}.", run.id, count(files.len(), "file")),
-            table(files.into_iter().map(|file| [file.change.to_owned(), file.path])),
-        ];
-        match commits {
-            Commits::None => {}
-            Commits::Moved => lines.push(format!("Its commits are {state} too.")),
-            Commits::Left => {
-                lines.push(
-                    "The branch was left as it is, since it was pushed or has gone on.".into(),
-                );
-            }
-        }
-        if !self.reapply {
-            lines.push(format!("To put them back: {} --reapply", run.command("undo")));
-        }
-        console.show(&lines.join("\n"))
+        console.show(&undone.words(&run, direction))
     }
 }

@@ -1,5 +1,6 @@
 //! What a model can do with the tool.
 
+mod changes;
 mod runs;
 mod table;
 mod workflows;
@@ -60,6 +61,8 @@ pub fn perform(host: &Host, arguments: Value) -> Result<ToolResult> {
         Action::Cancel => runs::cancel(host, given),
         Action::Runs => runs::list(host),
         Action::View => runs::view(host, given),
+        Action::Diff => changes::diff(host, given),
+        Action::Undo => changes::undo(host, given),
         Action::Report => runs::report(host, given),
     }?;
     result.details["action"] = json!(given.action);

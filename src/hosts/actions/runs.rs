@@ -28,8 +28,12 @@ pub fn run(host: &Host, given: &Parameters) -> Result<ToolResult> {
 }
 
 pub fn resume(host: &Host, given: &Parameters) -> Result<ToolResult> {
-    let run = Some(host.store.find(given.name())?.id);
-    launch(host, given, Source::Resume { run, force: given.force == Some(true) })
+    let run = host.store.find(given.name())?;
+    if let Some(consent) = given.consent {
+        let why = run.error.as_deref().unwrap_or_default();
+        host.insist(&format!("Resume run {}. {why}\n{}", run.id, consent.question()))?;
+    }
+    launch(host, given, Source::Resume { run: Some(run.id), force: given.force == Some(true) })
 }
 
 fn launch(host: &Host, given: &Parameters, source: Source) -> Result<ToolResult> {

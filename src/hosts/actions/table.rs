@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use strum::{EnumMessage, IntoEnumIterator};
 
 use crate::catalog::Scope;
-use crate::ops::launch::Order;
+use crate::engine::Commands;
+use crate::ops::launch::{Order, ResumeOptions};
 use crate::project::input::{self, Input};
 use crate::project::settings::LimitSettings;
 use crate::usage;
@@ -68,10 +69,50 @@ pub enum Action {
     Runs,
     /// a run's state, agents, log and output; with agent or command, that one's transcript
     View,
+    /// what a run, or one agent, changed in the project
+    Diff,
+    /// take a run's edits back, if the user confirms
+    Undo,
     /// write a run's HTML report
     Report,
     /// delete the workflow name, if the user confirms
     Delete,
+}
+
+/// The flags of `resume` that decide what becomes of the user's files, or of what lies outside.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::EnumIter, strum::EnumMessage,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Consent {
+    /// Put back the run's edits that you undid?
+    Reapply,
+    /// Pay again for the calls whose edits you undid?
+    Redo,
+    /// Reuse answers although what they read has changed?
+    KeepStale,
+    /// Run the calls that it asked about again, unconfined?
+    CommandsAgain,
+    /// Keep the earlier results of the calls that it asked about?
+    CommandsKeep,
+}
+
+impl Consent {
+    pub fn question(self) -> &'static str {
+        self.get_documentation().unwrap_or_default()
+    }
+
+    fn options(self) -> ResumeOptions {
+        let mut options = ResumeOptions::default();
+        match self {
+            Self::Reapply => options.reapply = true,
+            Self::Redo => options.redo = true,
+            Self::KeepStale => options.keep_stale = true,
+            Self::CommandsAgain => options.commands = Some(Commands::Again),
+            Self::CommandsKeep => options.commands = Some(Commands::Keep),
+        }
+        options
+    }
 }
 
 // Each field's comment is what the model reads.
@@ -92,6 +133,11 @@ pub struct Parameters {
     dry_run: Option<bool>,
     /// Resume even a completed run
     pub force: Option<bool>,
+    /// run: reuse the last run's answers where what they read is unchanged
+    incremental: Option<bool>,
+    /// resume: the flag that a pause or refusal named, if the user confirms
+    #[schemars(with = "Option<String>", extend("enum" = Vec::from_iter(Consent::iter())))]
+    pub consent: Option<Consent>,
     /// view, report: wait until the run stops
     pub watch: Option<bool>,
     /// An agent's number
@@ -190,6 +236,12 @@ impl Parameters {
             limits: self.limits(),
             is_from_model: true,
             is_dry,
+            is_incremental: self.incremental == Some(true) && self.action != Action::Resume,
+            resume: self
+                .consent
+                .filter(|_| self.action == Action::Resume)
+                .map(Consent::options)
+                .unwrap_or_default(),
             is_background: self.action == Action::Start && !is_dry,
             ..Order::default()
         }

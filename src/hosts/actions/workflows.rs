@@ -112,8 +112,7 @@ pub fn graph(host: &Host, given: &Parameters) -> Result<ToolResult> {
 pub fn delete(host: &Host, given: &Parameters) -> Result<ToolResult> {
     let workflow = named(host, given)?;
     let question = deletion_question(&host.project, &workflow)?;
-    ensure!(host.can_ask(), "deleting needs the user's confirmation, and nobody can be asked here");
-    ensure!(host.link.confirm(&question)?, "the user declined; nothing was deleted");
+    host.insist(&question)?;
     edit::delete(&workflow)?;
     let text = format!("Deleted {}", workflow.file_label(&host.project));
     Ok(ToolResult::new(text, json!({ "workflow": workflow.record() })))

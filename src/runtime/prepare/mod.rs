@@ -4,6 +4,7 @@ mod inherit;
 pub mod limits;
 mod order;
 mod resume;
+mod source;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -143,3 +143,29 @@ fn a_model_cannot_raise_the_persons_limits() {
     assert_eq!(result["output"], json!([5, 2]));
     assert_eq!(sandbox.moonflow(&["view", "--json"]).json()["limits"]["maxCost"], 1.0);
 }
+
+#[test]
+fn edits_are_shown_and_only_the_user_has_them_undone_or_put_back() {
+    let sandbox =
+        sandbox_with("w", "await writeFile('a.txt', 'new'); return await agent('[[fail]]');");
+    sandbox.write("a.txt", "old");
+    sandbox.moonflow(&["run", "w"]);
+    let diff = tool(&sandbox, json!({ "action": "diff" })).unwrap();
+    assert_has(diff["text"].as_str().unwrap(), &["-old", "+new"]);
+
+    let (undo, resume) =
+        (json!({ "action": "undo" }), json!({ "action": "resume", "consent": "reapply" }));
+    for (arguments, before, after) in [(undo, "new", "old"), (resume, "old", "new")] {
+        let request = json!({ "type": "tool", "arguments": arguments });
+        assert_has(
+            &ending(&mut open(&sandbox, "print", request.clone())).unwrap_err(),
+            &["confirmation"],
+        );
+        assert_eq!(sandbox.read("a.txt"), before);
+        let mut call = open(&sandbox, "tui", request);
+        reply(&mut call, "ask", true.into());
+        ending(&mut call).unwrap();
+        sandbox.moonflow(&["wait"]);
+        assert_eq!(sandbox.read("a.txt"), after);
+    }
+}

@@ -224,3 +224,21 @@ fn a_live_run_is_steered_by_keys_and_rings_when_it_stops() {
         .sees("w  completed");
     assert_eq!(sandbox.json_of(&["view"])["limits"]["maxCost"], 3.0);
 }
+
+#[test]
+fn a_run_is_undone_and_run_again_for_what_has_changed() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow("w", "await writeFile('a.txt', await agent('hi', { tools: [] })); return 1;");
+    sandbox.write("a.txt", "old");
+    sandbox.moonflow(&["run", "w", "--sandbox", "off"]).exits(0);
+    let mut pty = Pty::start(&sandbox.command(&["dashboard"]), SMALL);
+    pty.sees("w  completed")
+        .press("z")
+        .sees("Undo this run?")
+        .press("y")
+        .sees("are off, in 1 file");
+    assert_eq!(sandbox.read("a.txt"), "old");
+    pty.press(" I").sees("whose files are unchanged").press("y").sees("Started");
+    sandbox.moonflow(&["wait"]).exits(0);
+    assert_eq!((sandbox.read("a.txt").as_str(), sandbox.launches().len()), ("echo: hi", 1));
+}
