@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::protocol::{Conclusion, Reach};
 use super::records::LineId;
-use super::{Engine, Open, Phase};
+use super::{Engine, Open, Phase, Setup};
 use crate::model::files::Place;
 use crate::model::format::clip;
-use crate::model::{Call, Repeat, Standing};
+use crate::model::{Call, CallKind, CallState, LogKind, Repeat, Standing};
 
 const SHOWN_LENGTH: usize = 400;
 
@@ -30,7 +30,29 @@ pub enum Permission {
     Ask(&'static str),
 }
 
+/// The sandbox may have made a call fail in a way that nobody noticed, so `--commands again` also
+/// covers those that failed in it.
+pub fn is_freed(record: &Call, setup: &Setup) -> bool {
+    setup.commands == Some(Commands::Again)
+        && record.journal.was_confined
+        && record.state == CallState::Failed
+}
+
 impl Engine<'_> {
+    pub(super) fn note_confined_failure(&mut self, call: &Call) {
+        if call.journal.was_confined
+            && call.kind == CallKind::Bash
+            && call.state == CallState::Failed
+        {
+            let (label, resume) = (&call.label, &self.setup.resume_command);
+            let message = format!(
+                "{label:?} failed in the sandbox, where it ran as a possible repeat. If that was the \
+                 cause, use `{resume} --commands again`"
+            );
+            self.log(LogKind::Note, message);
+        }
+    }
+
     /// `earlier` is what the call may repeat.
     pub(super) fn permission(&self, open: &Open, earlier: Option<LineId>) -> Permission {
         let Open { intent, line, .. } = open;
@@ -40,6 +62,9 @@ impl Engine<'_> {
             return Permission::Free;
         }
         let own = line.map(|claim| self.records.latest(claim.line));
+        if own.is_some_and(|own| is_freed(own, &self.setup)) {
+            return Permission::Free;
+        }
         if own.is_some_and(|own| own.journal.standing == Standing::AwaitsConsent) {
             match self.setup.commands {
                 Some(Commands::Again) => return Permission::Free,
@@ -76,10 +101,9 @@ impl Engine<'_> {
         let earlier =
             earlier.map(|line| self.records.done(line).unwrap_or(self.records.latest(line)));
         let lines = format!(
-            "\n  before: {}\n  now:    {}\n  The {} was held back, as {why}.",
+            "\n  before: {}\n  now:    {}\n  It was held back, as {why}.",
             earlier.map(shown).unwrap_or_default(),
             clip(&call.label, SHOWN_LENGTH),
-            call.kind,
         );
         let resume = &self.setup.resume_command;
         let opening = format!(

@@ -267,6 +267,7 @@ impl Engine<'_> {
         open.stage = Stage::Running(Running::new(repeat, earlier));
         self.queues.in_flight.insert(request);
         let call = &mut open.call;
+        call.journal.was_confined = repeat.is_some();
         if call.kind != CallKind::Agent {
             call.state =
                 if call.question.is_some() { CallState::Waiting } else { CallState::Running };

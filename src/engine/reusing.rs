@@ -4,6 +4,7 @@ use std::fmt;
 
 use moonflow_vm::RequestId;
 
+use super::consent::is_freed;
 use super::looks::Comparison;
 use super::protocol::{Answer, Command, CommitId, Conclusion};
 use super::records::{LineId, Records, turn_in};
@@ -22,6 +23,7 @@ pub enum Reason {
     Unfinished,
     Refused,
     Barred,
+    HeldBack,
     AlwaysRuns,
     BeforeFailure,
     Unattended,
@@ -41,6 +43,7 @@ impl fmt::Display for Reason {
             Self::Unfinished => write!(out, "it had not finished"),
             Self::Refused => write!(out, "a limit had refused it"),
             Self::Barred => write!(out, "it was asked to run again"),
+            Self::HeldBack => write!(out, "it had been held back"),
             Self::AlwaysRuns => write!(out, "it is never reused"),
             Self::BeforeFailure => write!(out, "the run failed just after it"),
             Self::Unattended => write!(out, "nobody could be asked then"),
@@ -73,6 +76,8 @@ pub fn flaw(call: &Call, setup: &Setup, records: &Records) -> Option<Reason> {
     match (call.journal.standing, call.state) {
         (Standing::Barred, _) => Some(Reason::Barred),
         (Standing::SkippedByPerson, _) => None,
+        (Standing::AwaitsConsent, _) => Some(Reason::HeldBack),
+        _ if is_freed(call, setup) => Some(Reason::HeldBack),
         (_, CallState::Skipped) => Some(Reason::Refused),
         (_, CallState::Failed) if call.kind == CallKind::Ask => Some(Reason::Failed),
         (_, CallState::Failed) if failure_counts => {

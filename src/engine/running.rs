@@ -307,6 +307,7 @@ impl Engine<'_> {
         if let (Some(claim), true) = (claim, call.is_done()) {
             self.records.mark_used(claim.line);
         }
+        self.note_confined_failure(&call);
         self.merge_persons_changes(&call);
         self.show(call);
         let commit = self.commit(true);

@@ -226,6 +226,9 @@ pub struct JournalMarks {
     /// It may have had an effect outside the project, whether or not it ran a shell.
     #[serde(skip_serializing_if = "Not::not")]
     pub reached_outside: bool,
+    /// It ran in the sandbox, as a possible repeat.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub was_confined: bool,
     #[serde(skip_serializing_if = "Not::not")]
     pub used_web: bool,
     /// The call before it in its named session.

@@ -24,10 +24,12 @@ enum Complaint {
     Refused,
 }
 
-const COMPLAINTS: [(&str, Complaint); 17] = [
+const COMPLAINTS: [(&str, Complaint); 18] = [
     ("read-only file system", Complaint::ReadOnly),
     ("EROFS:", Complaint::ReadOnly),
     ("write a readonly database", Complaint::ReadOnly),
+    // Git, pushing to a repository on this machine.
+    ("unable to create temporary object directory", Complaint::ReadOnly),
     ("permission denied", Complaint::Forbidden),
     ("operation not permitted", Complaint::Forbidden),
     ("EACCES", Complaint::Forbidden),
