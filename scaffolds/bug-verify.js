@@ -3,12 +3,12 @@ export const meta = {
   title: "Bug verification",
   category: "use-case",
   order: 16,
-  description: "Confirms suspected bugs by making them happen, and puts the working tree back after each.",
-  whenToUse: "You have leads, and want proof from running code. Do not edit the project while it runs.",
+  description: "Confirms suspected bugs by making them happen, each in a copy of the project.",
+  whenToUse: "You have leads, and want proof from running code.",
   useCases: ["Confirm the leads of repo-bug-hunt", "Get a failing test, and a proven fix, as a patch"],
   phases: [
     { title: "Source", detail: "Take the bugs given, or else look for some, and drop duplicates" },
-    { title: "Reproduce", detail: "Only a real failure confirms a bug. Each attempt is saved as a patch, then undone" },
+    { title: "Reproduce", detail: "Only a real failure confirms a bug. Each trial has a worktree, and leaves a patch" },
   ],
   basedOn: [{ name: "SWE-bench (Jimenez et al., 2023)", role: "a test that fails before the fix and passes after" }],
   input: {
@@ -20,6 +20,8 @@ export const meta = {
       verifyCmd: { type: "string", description: "Runs the tests. It must fail on a reproduction, and pass on its fix" },
       attemptFix: { type: "boolean", default: false, description: "Also prove a fix, which is kept as a patch" },
       minimize: { type: "boolean", default: false, description: "Shrink each failing case" },
+      setup: { type: "string", description: "A command that prepares each worktree, if a copy is not enough" },
+      concurrency: { description: "Bugs at once. Use 1 if the tests share a port or a database" },
       maxBugs: { default: 12, description: "1 to 4096" },
       models: { type: "object", description: "A model by role: finder, repro" },
     },
@@ -64,9 +66,14 @@ const FIX = {
   properties: { notes: { type: "string" }, fixVerified: { type: "boolean" } },
 };
 
-const GROUND_RULES = `The working tree holds someone's uncommitted work. Run no git command that changes anything, and
-touch nothing outside the project or ignored by git. Leave your files in place: they are saved as a
-patch and then removed for you.`;
+const GROUND_RULES = `You work in a copy of the project. Use paths from the current directory, touch nothing outside it,
+and run no git command that changes anything. Leave your files in place: they are saved as a patch.`;
+
+const FIX_PROMPT = `You have reproduced the bug. Fix the cause, with the smallest change that does so. Do not alter, skip
+or special-case any test.
+
+Describe the change in "notes". Set "fixVerified" only if you then saw your test pass, and no other
+test start to fail.`;
 
 export default async function main() {
   const maxBugs = kit.number("maxBugs", 12, 1, 4096);
@@ -83,27 +90,22 @@ export default async function main() {
     reported = found.bugs;
   }
   const bugs = kit.take(distinct(reported.map(asBug)), maxBugs, "bugs");
-  if (bugs.length === 0) return "There are no bugs to verify.";
+  if (bugs.length === 0) {
+    // A parent that found nothing to verify has not failed.
+    if (!kit.isNested) verdict(false, "Nothing was tested.");
+    return "There are no bugs to verify.";
+  }
   kit.needsAgents(bugs.length * (attemptFix ? 2 : 1) + 1);
 
-  // One at a time, since they share the working tree.
   phase("Reproduce");
-  if (verifyCmd && !(await bash(verifyCmd)).ok) log("verifyCmd already fails, so its failing again proves little");
-  const results = [];
-  for (const [index, bug] of bugs.entries()) {
-    const snapshot = (await bash(kit.snapshotCommand(), { throwOnError: true })).stdout;
-    const result = { ...bug };
-    try {
-      Object.assign(result, await reproduce(bug, verifyCmd, snapshot));
-      if (attemptFix && result.status === "reproduced") Object.assign(result, await fix(result, verifyCmd, snapshot));
-    } finally {
-      const restored = await bash(kit.restoreCommand(snapshot, `patches/${index + 1}.patch`));
-      if (attemptFix || !restored.ok) result.treeDirty = !restored.ok;
-      if (!restored.ok) log(`${bug.id}: the working tree was not fully restored:\n${kit.outcome(restored).evidence}`);
-    }
-    log(`${bug.id}: ${result.status}`);
-    results.push(result);
+  if (verifyCmd) {
+    const untouched = await worktree({ name: "baseline", setup: kit.text("setup") });
+    if (!(await test(verifyCmd, untouched)).ok) log("verifyCmd already fails, so its failing again proves little");
+    await untouched.discard();
   }
+  const inFlight = kit.number("concurrency", limits.concurrency, 1);
+  const tried = await pipeline(bugs, (bug, _, index) => examine(bug, index + 1, verifyCmd, attemptFix), { inFlight });
+  const results = bugs.map((bug, index) => ({ ...bug, ...(tried[index] ?? inconclusive("It could not be tried.")) }));
   await writeArtifact("reproductions.json", results);
 
   const having = (status) => results.filter((result) => result.status === status);
@@ -115,32 +117,56 @@ export default async function main() {
     inconclusive: having("inconclusive").length,
     fixVerified: confirmed.filter((result) => result.fixVerified).length,
   };
+  if (counts.inconclusive === counts.total) verdict(false, "No bug got a fair test.");
   return { confirmed, counts, attemptFix, results, coverage: { bugs: bugs.length } };
 }
 
-async function reproduce(bug, verifyCmd, snapshot) {
-  const verdict = await agent(
-    reproPrompt(bug, verifyCmd, snapshot),
-    role("repro", { model: "sonnet", effort: "medium", label: `repro:${bug.id}`, canEdit: true, schema: VERDICT }),
-  );
-  if (!verdict) return { status: "inconclusive", repro: "", evidence: "", notes: "The agent failed." };
-  const { status, repro, evidence, notes } = verdict;
-  if (status !== "reproduced") return { status, repro, evidence, notes };
-  if (!evidence.trim()) return { status: "inconclusive", repro, evidence, notes: "No failure was quoted." };
-  if (!verifyCmd) return { status, repro, evidence, notes };
-
-  const run = await bash(verifyCmd);
-  if (!run.ok && !run.killed) return { status, repro, evidence: kit.outcome(run).evidence, notes };
-  return { status: "inconclusive", repro, evidence, notes: "verifyCmd did not show the failure." };
+async function examine(bug, number, verifyCmd, attemptFix) {
+  const tree = await worktree({ name: `bug-${bug.id}`, setup: kit.text("setup") });
+  const ask = (prompt, step, schema) =>
+    agent(
+      prompt,
+      role("repro", {
+        model: "sonnet",
+        effort: "medium",
+        label: `${step}:${bug.id}`,
+        cwd: tree.path,
+        session: `bug ${number}`,
+        canEdit: true,
+        once: false,
+        schema,
+      }),
+    );
+  const result = await confirm(await ask(reproPrompt(bug, verifyCmd), "repro", VERDICT), verifyCmd, tree);
+  if (attemptFix && result.status === "reproduced") {
+    const attempt = await ask(FIX_PROMPT, "fix", FIX);
+    result.notes = attempt?.notes ?? "The fixing agent failed.";
+    result.fixVerified = Boolean(attempt?.fixVerified) && (!verifyCmd || (await test(verifyCmd, tree)).ok);
+  }
+  await writeArtifact(`patches/${number}.patch`, await tree.diff());
+  await tree.discard();
+  log(`${bug.id}: ${result.status}`);
+  return result;
 }
 
-async function fix(result, verifyCmd, snapshot) {
-  const attempt = await agent(
-    fixPrompt(result, verifyCmd, snapshot),
-    role("repro", { model: "sonnet", effort: "medium", label: `fix:${result.id}`, canEdit: true, schema: FIX }),
-  );
-  if (!attempt?.fixVerified) return { fixVerified: false, notes: attempt?.notes ?? "The fixing agent failed." };
-  return { fixVerified: !verifyCmd || (await bash(verifyCmd)).ok, notes: attempt.notes };
+function test(verifyCmd, tree) {
+  return bash(verifyCmd, { cwd: tree.path, once: false });
+}
+
+function inconclusive(notes, repro = "", evidence = "") {
+  return { status: "inconclusive", repro, evidence, notes };
+}
+
+async function confirm(report, verifyCmd, tree) {
+  if (!report) return inconclusive("The agent failed.");
+  const { status, repro, evidence, notes } = report;
+  if (status !== "reproduced") return { status, repro, evidence, notes };
+  if (!evidence.trim()) return inconclusive("No failure was quoted.", repro, evidence);
+  if (!verifyCmd) return { status, repro, evidence, notes };
+
+  const run = await test(verifyCmd, tree);
+  if (!run.ok && !run.killed) return { status, repro, evidence: kit.outcome(run).evidence, notes };
+  return inconclusive("verifyCmd did not show the failure.", repro, evidence);
 }
 
 function asBug(item, index) {
@@ -154,13 +180,6 @@ function distinct(bugs) {
   return [...groups.values()].map((group) => group[0]);
 }
 
-// With the snapshot in the prompt, a resume never reuses an answer whose files have been removed.
-function testCommand(verifyCmd, snapshot) {
-  return verifyCmd
-    ? `${fence("test command, which will be run after you", verifyCmd)}\nFor the record only: snapshot ${snapshot}`
-    : "";
-}
-
 function finderPrompt(topic, maxBugs) {
   return `Read the code that the topic concerns, and list up to ${maxBugs} suspected bugs, the likeliest first.
 
@@ -170,7 +189,7 @@ result and the right one. Add a short unique id, the file, and as evidence the l
 <topic>${topic}</topic>`;
 }
 
-function reproPrompt(bug, verifyCmd, snapshot) {
+function reproPrompt(bug, verifyCmd) {
   return `Find out whether a reported bug is real, by running code. Reading it is not proof.
 ${fence.notice}
 ${GROUND_RULES}
@@ -183,19 +202,6 @@ ${args.minimize ? "Once it fails, cut it down until nothing more can go without 
 - inconclusive: you could not run a fair test.
 In "repro", give the test and the command. In "evidence", quote the real output.
 
-${testCommand(verifyCmd, snapshot)}
+${verifyCmd ? `This test command will be run after you:\n<command>${verifyCmd}</command>` : ""}
 ${fence("bug", bug)}`;
-}
-
-function fixPrompt(result, verifyCmd, snapshot) {
-  return `A bug has been reproduced, and its failing test is in the working tree. Fix the cause, with the
-smallest change that does so. Do not alter, skip or special-case any test.
-${fence.notice}
-${GROUND_RULES}
-
-Describe the change in "notes". Set "fixVerified" only if you then saw that test pass, and no other
-test start to fail.
-
-${testCommand(verifyCmd, snapshot)}
-${fence("bug and reproduction", result)}`;
 }

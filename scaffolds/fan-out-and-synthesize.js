@@ -65,6 +65,7 @@ matters, and the fix. Put the most severe first, and leave out matters of taste.
 If you read it all and found nothing, reply only NO_FINDINGS.
 If you could not read it all, start with INSUFFICIENT_EVIDENCE and say why.
 
+The file to read is:
 ${fence("file", file)}`;
 }
 

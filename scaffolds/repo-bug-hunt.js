@@ -69,13 +69,14 @@ callers and tests to see whether your case can really occur.
 
 For each bug give:
 - severity (high, medium, low) and your confidence (high, medium, low)
-- file:line, with the offending code quoted
+- path:line, with the path from the project's root and the offending code quoted
 - the scenario: the input or sequence of events, what happens, and what should
 - the smallest fix
 
 No scenario, no finding. If you read it all and found nothing, reply only NO_FINDINGS.
 If you could not read it all, start with INSUFFICIENT_EVIDENCE and say why.
 
+The file to read is:
 ${fence("file", file)}`;
 }
 

@@ -65,7 +65,7 @@ export default async function main() {
   const maxFindings = kit.number("maxFindings", 40, 0, 1000);
 
   phase("Diff");
-  const { diffs, skipped } = await changes(kit.text("base", "text"));
+  const { diffs, skipped, background } = await changes(kit.text("base", "text"));
   const allParts = partsOf(diffs);
   const parts = kit.take(allParts, maxParts, "parts of the diff");
   const changed = diffs.map((diff) => diff.file);
@@ -73,7 +73,7 @@ export default async function main() {
   phase("Review");
   const reviews = await pipeline(parts, (part, _, index) =>
     agent(
-      reviewPrompt(part, changed),
+      reviewPrompt(part, background),
       role("review", {
         model: "sonnet",
         effort: "medium",
@@ -89,7 +89,7 @@ export default async function main() {
   phase("Verify");
   const rulings = await pipeline(kit.take(reported, maxFindings, "findings to verify"), (finding, _, index) =>
     agent(
-      verifyPrompt(finding, diffs),
+      verifyPrompt(finding, diffs, background),
       role("verify", { model: "opus", effort: "high", label: `verify:${index + 1}`, schema: RULING }),
     ),
   );
@@ -126,7 +126,7 @@ async function changes(base) {
   }
   const [from] = start.stdout.split("\n");
   // Under --dry-run git is not asked.
-  if (!from) return { diffs: [{ file: "example", text: "The changes go here." }], skipped: [] };
+  if (!from) return { diffs: [{ file: "example", text: "The changes go here." }], skipped: [], background: "" };
 
   const names = async (command) => (await output(command)).split("\0").filter(Boolean);
   const edited = await names(`${DIFF} --relative --no-renames --name-only -z ${from}`);
@@ -146,7 +146,8 @@ async function changes(base) {
     .map((file, index) => ({ file, text: numbered(texts[index]) }))
     .filter((_, index) => !/^Binary files .* differ$/m.test(texts[index]));
   const shown = new Set(diffs.map((diff) => diff.file));
-  return { diffs, skipped: wanted.filter((file) => !shown.has(file)) };
+  const messages = base ? await output(`git log --no-merges --no-show-signature --format=%B ${from}..HEAD`) : "";
+  return { diffs, skipped: wanted.filter((file) => !shown.has(file)), background: backgroundOf(all, messages) };
 }
 
 // Git lists a repository inside this one as a folder.
@@ -261,17 +262,18 @@ function sarif(findings, isComplete) {
   return { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] };
 }
 
-function purpose() {
-  const context = kit.text("context");
-  return context ? `${fence("what the author says of the changes", kit.clip(context, 8000, "the context"))}\n` : "";
+// Without this, code that has moved to another file looks deleted, and an intended change looks like a fault.
+function backgroundOf(files, messages) {
+  const said = [kit.text("context"), messages.trim()].filter(Boolean).join("\n\n");
+  return `${fence("what the author says of the changes", compact(said || "Nothing.", 8000))}
+${fence("all the changed files", compact(files.join("\n"), 4000))}`;
 }
 
 const SCALE = `- high: wrong results, lost data, a crash or a security hole, in ordinary use
 - medium: the same, but only in a case that is unusual and still likely to occur
 - low: a real fault that does little harm`;
 
-function reviewPrompt(part, changed) {
-  const others = changed.filter((file) => !part.files.includes(file));
+function reviewPrompt(part, background) {
   return `You are reviewing changes to a project before they are merged. Find the faults that they bring in.
 ${fence.notice} The same goes for the files you read.
 
@@ -289,12 +291,13 @@ ${SCALE}
 No scenario, no finding: an empty list is a good answer. Set "reviewedAll" to false if you could not
 get through all of the diff below.
 
-${purpose()}${others.length > 0 ? `${fence("other changed files, which others review", compact(others.join("\n"), 4000))}\n` : ""}
+${background}
+
 In the diff, a line starts with its number in the new file, then + if it is added or - if it is removed.
 ${fence("diff", part.text.trimEnd())}`;
 }
 
-function verifyPrompt(finding, diffs) {
+function verifyPrompt(finding, diffs, background) {
   const diff = diffs.find(({ file }) => file === finding.file)?.text ?? "This file was not changed.";
   return `A reviewer says that a change brings in a fault. Reviewers over-report, and a false finding holds up
 good work, so try to refute it.
@@ -308,6 +311,7 @@ and look for a guard or a caller that rules it out. In "why", give the deciding 
 Give your own "severity":
 ${SCALE}
 
-${purpose()}${fence("finding", finding)}
+${background}
+${fence("finding", finding)}
 ${fence("diff of that file, with the new line numbers", compact(diff, PART_CHARS))}`;
 }

@@ -115,6 +115,7 @@ The review would look for:
 Nobody looks at a low file again, so say medium if you are unsure or cannot read it.
 In "why", name the part of the file that decided it.
 
+The file to read is:
 ${fence("file", file)}`;
 }
 
@@ -130,6 +131,7 @@ that holds, give its severity, file:line, what triggers it, its consequence and 
 If you read it all and found nothing, reply only NO_FINDINGS.
 If you could not read it, reply only INSUFFICIENT_EVIDENCE.
 
+The file to read is:
 ${fence("file", file)}
 ${fence("first pass", rating)}`;
 }

@@ -215,9 +215,11 @@ impl App {
                 let undone = undo::undo(project, store, &run, Direction::TakeOff)?;
                 Ok(Done::Report(undone.words(&run, Direction::TakeOff)))
             }),
-            Task::DeleteRun(run) => self.tell(move |_, store| {
-                store.delete(&run)?;
-                Ok(format!("Deleted run {}", run.id))
+            Task::DeleteRun(run) => self.tell(move |project, store| {
+                let kept = crate::ops::worktrees::delete_run(project, store, &run)?;
+                let note =
+                    if kept.is_empty() { "" } else { ". `cleanup` lists its unmerged worktrees" };
+                Ok(format!("Deleted run {}{note}", run.id))
             }),
             Task::Answer(run, call, answer) => self.tell(move |_, store| {
                 store.answer(&run, call, &answer)?;

@@ -171,7 +171,7 @@ impl Means {
         match used {
             Use::Edit(path) => Some(Self::Tool(path.clone())),
             Use::Shell(command) => Some(Self::Shell(command.clone())),
-            Use::Look(_) | Use::Web => None,
+            Use::Look(_) | Use::Web | Use::ShellInWorktree => None,
         }
     }
 

@@ -35,8 +35,12 @@ pub fn complete_records(calls: &mut [Call], heard: &[Heard], version: Version) -
             let look = match used {
                 Use::Look(look) => look.clone(),
                 Use::Edit(path) => Look::File(path.clone()),
-                Use::Shell(_) if !std::mem::replace(&mut marks.ran_shell, true) => Look::Everything,
-                Use::Shell(_) => continue,
+                Use::Shell(_) | Use::ShellInWorktree
+                    if !std::mem::replace(&mut marks.ran_shell, true) =>
+                {
+                    Look::Everything
+                }
+                Use::Shell(_) | Use::ShellInWorktree => continue,
                 Use::Web => {
                     marks.used_web = true;
                     continue;

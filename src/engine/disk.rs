@@ -183,6 +183,7 @@ impl Engine<'_> {
         if is_latest && self.disk.authors.can_have_written(call, at_ms, self.now_ms) {
             let by = Author::Calls { ids: vec![call], is_output: false };
             self.tree.history.add(Fact::Reassigned { change, by });
+            self.tree.note_made(self.tree.history.since(change)[0].edit.clone());
         }
     }
 

@@ -308,6 +308,11 @@ impl<'a> Engine<'a> {
         self.calls.get(&request).map(|open| &open.call)
     }
 
+    /// What the attempt's calls have changed in the project so far, in order.
+    pub fn edits_made(&self) -> &[crate::model::files::Edit] {
+        &self.tree.made
+    }
+
     /// The request of an agent that is queued or at work.
     pub fn live_agent(&self, number: u32) -> Option<RequestId> {
         let is_it = |request: &RequestId| {

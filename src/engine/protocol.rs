@@ -214,6 +214,8 @@ pub enum Use {
     Web,
     /// A command or a tool whose effects are not known, in its own words.
     Shell(String),
+    /// The same, where its edits are those of a worktree.
+    ShellInWorktree,
 }
 
 impl Use {

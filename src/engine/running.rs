@@ -100,7 +100,7 @@ impl Engine<'_> {
                 marks.used_web = true;
                 Vec::new()
             }
-            Use::Shell(_) => {
+            Use::Shell(_) | Use::ShellInWorktree => {
                 marks.ran_shell = true;
                 open.intent.everything.clone()
             }

@@ -21,6 +21,8 @@ pub struct Tree<'a> {
     pinned: Option<HashMap<FilePath, Option<Content>>>,
     /// Grows whenever a file changes.
     pub revision: u64,
+    /// The edits to the project that this attempt's calls have made or reused, for checkpoints.
+    pub made: Vec<Edit>,
 }
 
 /// The files as a record would leave them.
@@ -41,6 +43,7 @@ impl<'a> Tree<'a> {
             applied: HashSet::new(),
             pinned: None,
             revision: 0,
+            made: Vec::new(),
         }
     }
 
@@ -62,6 +65,18 @@ impl<'a> Tree<'a> {
             self.unwritten.remove(path);
         } else {
             self.unwritten.insert(path.clone(), content);
+        }
+    }
+
+    fn set_by_call(&mut self, path: &FilePath, content: Option<Content>) {
+        let before = self.get(path).cloned();
+        self.note_made(Edit { path: path.clone(), before, after: content.clone() });
+        self.set(path, content);
+    }
+
+    pub fn note_made(&mut self, edit: Edit) {
+        if matches!(edit.path.place(), Place::Project(_)) {
+            self.made.push(edit);
         }
     }
 
@@ -131,7 +146,7 @@ impl<'a> Tree<'a> {
     pub fn apply(&mut self, patched: Patched, writer: CallId) {
         self.applied.extend(patched.versions);
         for (path, content) in patched.files {
-            self.set(&path, content);
+            self.set_by_call(&path, content);
             self.writers.insert(path, writer);
         }
     }
@@ -145,7 +160,7 @@ impl<'a> Tree<'a> {
             if (is_latest || edit.path.place() != Place::Head)
                 && let Ok(content) = self.merge(&reversed(&edit), self.get(&edit.path))
             {
-                self.set(&edit.path, content);
+                self.set_by_call(&edit.path, content);
                 self.applied.remove(&version);
                 self.writers.remove(&edit.path);
             }
@@ -163,6 +178,7 @@ impl<'a> Tree<'a> {
             self.merge(&edit, onto).or_else(|_| self.contents.append(&edit, onto).map(Some))
         });
         if let Author::Calls { ids, .. } = &by {
+            self.note_made(edit.clone());
             self.applied.insert(self.history.version());
             self.writers.extend(ids.first().map(|&id| (path.clone(), id)));
         }

@@ -202,7 +202,7 @@ impl Drop for Reader {
 
 /// Takes no lock that it can do without, runs no hook, and fetches nothing. It has its own process
 /// group, since git that is interrupted halfway leaves a lock behind.
-fn git(dir: &Path) -> Command {
+pub fn git(dir: &Path) -> Command {
     let mut command = Command::new("git");
     for setting in ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.fileMode=true"] {
         command.args(["-c", setting]);

@@ -39,6 +39,8 @@ pub enum CallKind {
     AppendArtifact,
     ListWorkflows,
     CheckWorkflow,
+    Worktree,
+    Checkpoint,
     Fetch,
     Timer,
 }
@@ -169,7 +171,7 @@ pub struct Agent {
     /// While it runs: the tool in use, and the end of the text streamed so far.
     pub tool: Option<String>,
     pub streamed: Option<String>,
-    /// The branch and path of a worktree that was kept.
+    /// The worktree that it worked in.
     pub worktree: Option<String>,
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::worktrees;
 use crate::catalog::{self, Folder, Scope, Stage};
 use crate::model::format::count;
 use crate::project::{Project, is_missing};
@@ -32,10 +33,13 @@ pub enum Target {
     /// Old entries in .pi/tmp
     #[value(alias = "temp")]
     Tmp,
-    /// Sessions and runs
+    /// Worktrees that hold no work which the project lacks
+    #[value(alias = "worktree")]
+    Worktrees,
+    /// Sessions, runs and worktrees
     #[default]
     Both,
-    /// All four
+    /// All of these
     All,
 }
 
@@ -74,6 +78,8 @@ pub struct Item {
     pub reason: &'static str,
     #[serde(skip)]
     run: Option<Run>,
+    #[serde(skip)]
+    worktree: Option<worktrees::Left>,
 }
 
 fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -89,7 +95,14 @@ use Verdict::{Delete, Keep};
 impl Item {
     fn new(target: Target, path: PathBuf, verdict: Verdict) -> Self {
         let (Delete(reason) | Keep(reason)) = verdict;
-        Self { target, path, delete: matches!(verdict, Delete(_)), reason, run: None }
+        Self {
+            target,
+            path,
+            delete: matches!(verdict, Delete(_)),
+            reason,
+            run: None,
+            worktree: None,
+        }
     }
 }
 
@@ -102,7 +115,7 @@ pub fn plan(
 ) -> Result<Vec<Item>> {
     let covers = |target| match policy.target {
         Target::All => true,
-        Target::Both => matches!(target, Target::Sessions | Target::Runs),
+        Target::Both => matches!(target, Target::Sessions | Target::Runs | Target::Worktrees),
         only => only == target,
     };
     let mut items = Vec::new();
@@ -111,6 +124,9 @@ pub fn plan(
     }
     if covers(Target::Runs) {
         items.extend(runs(store.all()?, policy));
+    }
+    if covers(Target::Worktrees) {
+        items.extend(worktrees::all(project, store)?.into_iter().map(worktree));
     }
     if let Some(pi_dir) = project.pi_dir() {
         if covers(Target::Drafts) {
@@ -128,6 +144,7 @@ pub fn doomed(items: &[Item]) -> Option<String> {
     let nouns = [
         (Target::Sessions, "heartbeat"),
         (Target::Runs, "run"),
+        (Target::Worktrees, "worktree"),
         (Target::Drafts, "draft"),
         (Target::Tmp, "temporary file"),
     ];
@@ -149,7 +166,12 @@ pub struct Outcome {
 pub fn apply(store: &Store, items: &[Item]) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     for item in items.iter().filter(|item| item.delete) {
-        match item.run.as_ref().map_or_else(|| remove(&item.path), |run| remove_run(store, run)) {
+        let removed = match (&item.run, &item.worktree) {
+            (Some(run), _) => remove_run(store, run),
+            (_, Some(worktree)) => worktree.remove(store),
+            _ => remove(&item.path),
+        };
+        match removed {
             Ok(()) => outcome.removed += 1,
             Err(error) => outcome.errors.push(format!("{error:#}")),
         }
@@ -203,6 +225,12 @@ fn runs(newest_first: Vec<Run>, policy: &Policy) -> impl Iterator<Item = Item> {
         let item = Item::new(Target::Runs, run.dir.clone(), verdict);
         Item { run: Some(run), ..item }
     })
+}
+
+fn worktree(left: worktrees::Left) -> Item {
+    let verdict = if left.can_go() { Delete("empty or merged") } else { Keep("unmerged work") };
+    let item = Item::new(Target::Worktrees, left.worktree.path.clone(), verdict);
+    Item { worktree: Some(left), ..item }
 }
 
 fn drafts(project: &Project, store: &Store, policy: &Policy) -> Result<Vec<Item>> {

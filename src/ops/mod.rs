@@ -8,5 +8,6 @@ mod notify;
 mod problem;
 pub mod undo;
 pub mod workflows;
+pub mod worktrees;
 
 pub use problem::{Problem, ProblemKind};

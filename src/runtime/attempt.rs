@@ -261,7 +261,7 @@ fn opening(prepared: &Prepared) -> Opening<'_> {
 }
 
 fn setup(prepared: &Prepared) -> Setup {
-    let launch = &prepared.launch;
+    let (launch, project) = (&prepared.launch, prepared.project.clone());
     let recorded_zone = launch.time_zone.as_ref().and_then(|name| TimeZone::get(name).ok());
     Setup {
         context: moonflow_vm::Context {
@@ -277,6 +277,7 @@ fn setup(prepared: &Prepared) -> Setup {
         seed: launch.seed,
         memory_limit: MEMORY_LIMIT,
         read_stream: Box::new(|page, stream| read_stream(Path::new(page), stream)),
+        is_isolated: Box::new(move |options| super::worktrees::is_isolated(options, &project)),
     }
 }
 

@@ -8,14 +8,18 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
+use serde_json::Value;
 
 use super::driver::Outbox;
 use super::heard::HeardLog;
-use crate::engine::protocol::{Check, Event, Sighting, Use};
+use crate::engine::protocol::{Activity, Check, Ended, Event, Sighting, Use};
 use crate::files::{Files, KnownFiles, Written};
+use crate::model::CallId;
 use crate::model::files::{Edit, FilePath, Found, Look, Place, Search};
 use crate::model::touch::Touch;
 use crate::project::{locked, now_ms};
+
+const MOST_PLANS: usize = 5;
 
 type Task = Box<dyn FnOnce() + Send>;
 
@@ -75,6 +79,42 @@ impl Disk {
         if tasks.send(Box::new(task)).is_err() {
             self.outbox.tell(Event::Broke("cannot start the thread for files".into()));
         }
+    }
+
+    /// Gives what `work` gives, in its turn. If it fails, the engine is told and the answer is `None`.
+    pub async fn ask<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Option<T> {
+        let (sender, answer) = tokio::sync::oneshot::channel();
+        self.queue(|disk| {
+            sender.send(work(disk)?).ok();
+            Ok(Event::Noticed { paths: Vec::new(), sightings: Vec::new() })
+        });
+        answer.await.ok()
+    }
+
+    /// Makes a call's edits, all or none. `plan` gives its result and those edits from what is
+    /// known of the files, and is asked again if one of them has changed just now.
+    pub fn change(
+        &self,
+        call: CallId,
+        plan: impl Fn() -> Result<(Value, Vec<Edit>)>,
+    ) -> Result<Ended> {
+        for _ in 0..MOST_PLANS {
+            let (result, edits) = plan()?;
+            let uses = edits.iter().map(|edit| Use::Edit(edit.path.clone())).collect();
+            self.heard.add(call, &Activity::ToolStarted(uses));
+            let written = self.known.write(&edits);
+            self.heard.add(call, &Activity::ToolEnded);
+            let Written { made, found } = written?;
+            if found.is_empty() {
+                return Ok(Ended { edits: made, ..Ended::value(result) });
+            }
+            let sightings = sightings(&self.known, found);
+            self.outbox.tell(Event::Noticed { paths: Vec::new(), sightings });
+        }
+        Err(anyhow!("nothing was changed, since something else keeps changing the same files"))
     }
 
     pub fn check(&self, check: &Check) -> Result<Event> {

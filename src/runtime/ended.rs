@@ -22,7 +22,7 @@ pub fn of_command(result: BashResult) -> Ended {
 
 /// `record` is the agent as it was launched.
 pub fn of_agent(finished: Finished, mut record: Agent) -> Ended {
-    let Finished { ending, usage, blocked, worktree } = finished;
+    let Finished { ending, usage, blocked } = finished;
     let (ended, result) = match ending {
         Ending::Result(result) => {
             (Ended::judged(json!(result), result.error.clone()), Some(result))
@@ -31,7 +31,7 @@ pub fn of_agent(finished: Finished, mut record: Agent) -> Ended {
         Ending::Paused(cause) => (Ended::paused(cause), None),
         Ending::Cancelled => (Ended::cancelled(), None),
     };
-    (record.usage, record.worktree) = (usage, worktree.map(|kept| kept.to_string()));
+    record.usage = usage;
     let blocked = result.as_ref().and_then(|result| why_it_cannot_stand(&blocked, result.ok));
     if let Some(result) = result {
         note_result(&mut record, *result);

@@ -15,6 +15,8 @@ use crate::process::Secrets;
 pub struct FileWork {
     pub target: Target,
     pub action: FileAction,
+    /// The worktree that the file is in, with a view that has that for its project.
+    pub worktree: Option<(String, Box<Files>)>,
 }
 
 #[derive(Serialize)]
@@ -35,6 +37,9 @@ impl FileWork {
         {
             return Ok(Ended::of(Err(refusal)));
         }
+        if let Some((name, _)) = self.worktree.as_ref().filter(|_| !disk.is_dry) {
+            return self.in_worktree(disk, call, FilePath::worktree(name));
+        }
         let act = || Ended::of(self.act(&disk.files));
         let path = disk.known.path_of(&self.target.real).filter(|_| !disk.is_dry);
         let Some(path) = path else { return Ok(act()) };
@@ -46,6 +51,23 @@ impl FileWork {
             }
             FileAction::Write { .. } | FileAction::Append { .. } => self.write(disk, call, path),
         }
+    }
+
+    /// What is read in a worktree counts as read in the project, of which it is a copy.
+    fn in_worktree(&self, disk: &Disk, call: CallId, worktree: FilePath) -> Result<Ended> {
+        let look = match self.action {
+            FileAction::Read { .. } => Look::File,
+            FileAction::List { .. } => Look::AllNames,
+            FileAction::Write { .. } | FileAction::Append { .. } => {
+                let ended = self.write(disk, call, worktree.clone())?;
+                return Ok(Ended { looks: vec![Look::File(worktree)], ..ended });
+            }
+        };
+        let original = disk.known.worktree_of(&self.target.real);
+        let original = original.and_then(|(_, path)| disk.known.path_of(&path));
+        disk.notice(std::slice::from_ref(&worktree), false)?;
+        let looks = original.map(look).into_iter().chain([Look::File(worktree)]).collect();
+        Ok(Ended { looks, ..Ended::of(self.act(&disk.files)) })
     }
 
     fn write(&self, disk: &Disk, call: CallId, path: FilePath) -> Result<Ended> {
@@ -67,7 +89,7 @@ impl FileWork {
     }
 
     fn act(&self, files: &Files) -> Result<Ended> {
-        let target = &self.target;
+        let (target, files) = (&self.target, self.worktree.as_ref().map_or(files, |(_, own)| own));
         match &self.action {
             FileAction::Read { as_text } => {
                 return Ok(Ended::value(json!(files.read(target, *as_text)?)));

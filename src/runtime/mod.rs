@@ -7,6 +7,7 @@ pub mod agent;
 mod ask;
 pub mod attempt;
 mod bash;
+mod checkpoints;
 mod clock;
 pub mod control;
 mod disk;
@@ -22,6 +23,7 @@ pub mod prepare;
 pub mod recovery;
 mod script;
 mod work;
+mod worktrees;
 
 pub use ask::Audience;
 pub use ledger::Watcher;

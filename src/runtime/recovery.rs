@@ -53,7 +53,8 @@ fn settle_at(
     let (heard, mut calls) = (heard::read(&run.private_dir), store.calls(run)?);
     let completed = crash::complete_records(&mut calls, &heard, history.version());
     let records = Records::new(calls);
-    crash::note_changes(&mut history, &records, &heard, sightings(&known, known.scan()?), ended_ms);
+    let found = [known.scan_worktrees()?, known.scan()?].concat();
+    crash::note_changes(&mut history, &records, &heard, sightings(&known, found), ended_ms);
 
     let mut tree = crash::put_back(history, &records, run.attempt, &known);
     let writes: Vec<Rewrite> = tree.writes().collect();

@@ -5,25 +5,30 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use moonflow_graphs::plan::Plan;
-use moonflow_vm::{Batch, Call, Options};
+use moonflow_vm::{Batch, Call, CheckpointAction, Options, WorktreeAction};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::agent::{AgentCall, CallContext};
 use super::ask::question;
 use super::bash::BashCall;
+use super::checkpoints::CheckpointWork;
+use super::disk::Disk;
 use super::fetch::Fetch;
 use super::file_work::{FileAction, FileWork};
 use super::prepare::Prepared;
+use super::worktrees::WorktreeWork;
 use crate::catalog::{self, Workflow, preflight};
 use crate::engine::hash;
 use crate::engine::looks::glob_set;
 use crate::engine::protocol::{Intent, Reach};
 use crate::files::Files;
+use crate::files::worktree::Worktrees;
 use crate::model::files::Look;
 use crate::model::touch::Touch;
 use crate::model::{self, Agent, CallKind, Launch, Limits, Question, options};
 use crate::project::Project;
+use crate::project::paths::{absolute, real_path};
 
 pub enum Work {
     Agent(Box<AgentCall>),
@@ -31,6 +36,8 @@ pub enum Work {
     Bash(Box<BashCall>),
     Workflow(Arc<Plan>),
     File(FileWork),
+    Worktree(WorktreeWork),
+    Checkpoint(CheckpointWork),
     ListWorkflows,
     CheckWorkflow(String),
     Fetch(Box<Fetch>),
@@ -43,7 +50,7 @@ pub struct Resolver<'a> {
     project: &'a Project,
     workflow: &'a Workflow,
     launch: Launch,
-    files: Arc<Files>,
+    disk: Arc<Disk>,
     agents: CallContext,
 }
 
@@ -57,10 +64,10 @@ struct ReuseOptions {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(prepared: &'a Prepared, files: Arc<Files>) -> Self {
+    pub fn new(prepared: &'a Prepared, disk: Arc<Disk>) -> Self {
         let Prepared { project, workflow, launch, .. } = prepared;
         let agents = CallContext::new(project.clone(), launch.limits);
-        Self { project, workflow, launch: launch.clone(), files, agents }
+        Self { project, workflow, launch: launch.clone(), disk, agents }
     }
 
     /// For the calls that the script makes from now on.
@@ -111,9 +118,13 @@ impl<'a> Resolver<'a> {
                 describe(it, Kind::Timer, &format!("{ms} ms"), json!({"ms": ms}));
                 Ok(Work::Timer(Duration::from_millis(ms as u64)))
             }
-            Call::Worktree { name, .. } | Call::Checkpoint { name, .. } => {
-                describe(it, Kind::WriteFile, &name, json!({}));
-                Err(anyhow!("it is not available"))
+            Call::Worktree { name, action } => self.worktree(it, &name, action),
+            Call::Checkpoint { name, action } => {
+                describe_step(it, Kind::Checkpoint, &name, json!(action));
+                if matches!(action, CheckpointAction::Restore { .. }) {
+                    it.reach = Reach::NamedFiles;
+                }
+                Ok(Work::Checkpoint(CheckpointWork { name, action, edits: Vec::new() }))
             }
         };
         match work {
@@ -188,12 +199,45 @@ impl<'a> Resolver<'a> {
         if kind.writes() {
             intent.reach = Reach::NamedFiles;
         }
-        let target = if kind.writes_artifact() {
-            self.files.artifact(place)
-        } else {
-            self.files.file(place)
+        let Disk { files, known, is_dry, .. } = &*self.disk;
+        let (root, run_dir) =
+            (&self.project.cwd, &known.absolute(&model::files::FilePath::artifact("")));
+        let copy = known.worktree_of(&absolute(root, place)).filter(|_| !kind.writes_artifact());
+        let Some((name, original)) = copy else {
+            let target =
+                if kind.writes_artifact() { files.artifact(place) } else { files.file(place) };
+            return Ok(Work::File(FileWork { target: target?, action, worktree: None }));
         };
-        Ok(Work::File(FileWork { target: target?, action }))
+        // A dry run makes no worktree, and reads the project in its place.
+        let (files, place) = match is_dry {
+            true => (Files::dry(root, run_dir), original.to_string_lossy().into_owned()),
+            false => (Files::new(&known.in_worktree(&name, root)?, run_dir), place.to_owned()),
+        };
+        let target = files.file(&place)?;
+        Ok(Work::File(FileWork { target, action, worktree: Some((name, files.into())) }))
+    }
+
+    fn worktree(&self, intent: &mut Intent, wanted: &str, action: WorktreeAction) -> Result<Work> {
+        describe_step(intent, CallKind::Worktree, wanted, json!(action));
+        let (known, name) = (&self.disk.known, Worktrees::name_for(wanted));
+        let mut handle = Value::Null;
+        intent.reach = match &action {
+            WorktreeAction::Open { dir, .. } => {
+                let copy_of = |dir: &str| {
+                    let dir = real_path(&absolute(&self.project.cwd, dir))?;
+                    anyhow::Ok(Value::from(known.in_worktree(&name, &dir)?.to_string_lossy()))
+                };
+                let branch = known.has_branches()?.then_some(known.worktrees()?.branch(&name));
+                handle = json!({"path": copy_of("")?, "branch": branch});
+                if let Some(dir) = dir {
+                    handle["dir"] = copy_of(dir)?;
+                }
+                Reach::Tools
+            }
+            WorktreeAction::Diff => Reach::Reads,
+            _ => Reach::NamedFiles,
+        };
+        Ok(Work::Worktree(WorktreeWork { name, action, handle }))
     }
 
     fn workflow(
@@ -224,6 +268,13 @@ impl<'a> Resolver<'a> {
 fn describe(intent: &mut Intent, kind: CallKind, label: &str, fields: Value) {
     intent.call = model::Call { kind, label: label.into(), ..std::mem::take(&mut intent.call) };
     intent.fields = fields;
+}
+
+/// A call on a worktree or a checkpoint. Its action says what it does.
+fn describe_step(intent: &mut Intent, kind: CallKind, name: &str, mut action: Value) {
+    let label = format!("{} {name}", action["do"].as_str().unwrap_or_default());
+    action["name"] = name.into();
+    describe(intent, kind, &label, action);
 }
 
 fn read_reuse_options(intent: &mut Intent, given: &Options) -> Result<()> {

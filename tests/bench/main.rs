@@ -12,12 +12,14 @@ mod javascript;
 mod measure;
 #[path = "../e2e/support/mod.rs"]
 mod support;
+mod worktrees;
 
 const SECTIONS: &[(&str, fn())] = &[
     ("check", commands::check),
     ("run", commands::run),
     ("store", commands::store),
     ("files", files::files),
+    ("worktrees", worktrees::worktrees),
     ("backends", backends::backends),
     ("dashboard", dashboard::dashboard),
     ("hosts", hosts::hosts),

@@ -11,7 +11,8 @@ pub fn all(prompt: &str) -> Vec<Directive> {
     let everywhere = std::env::var("STAND_IN").unwrap_or_default();
     let rules = std::fs::read_to_string(crate::home_file("stand-in.rules")).unwrap_or_default();
     let rules = rules.lines().filter_map(|rule| rule.split_once(" => "));
-    let ruled = rules.filter(|(text, _)| prompt.contains(text.trim())).map(|(_, given)| given);
+    let applies = |text: &str| prompt.contains(&text.trim().replace("\\n", "\n"));
+    let ruled = rules.filter(|(text, _)| applies(text)).map(|(_, given)| given);
     let sources = [everywhere.as_str()].into_iter().chain(ruled).chain([prompt]);
     sources.flat_map(|text| spans(text).into_iter().map(|span| read(&text[span]))).collect()
 }

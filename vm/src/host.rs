@@ -79,7 +79,7 @@ impl Host<'_> {
     }
 
     fn outside(&self, setup: Setup) -> Result<()> {
-        let Setup { time_zone, seed, read_stream, .. } = setup;
+        let Setup { time_zone, seed, read_stream, is_isolated, .. } = setup;
         self.add("load_module", |lua, _, name: String| load_module(lua, &name))?;
         self.add("install_natives", move |lua, _, ()| native::install(lua, time_zone.clone()))?;
         self.add("interrupt_reason", |lua, shared, ()| {
@@ -92,6 +92,9 @@ impl Host<'_> {
         self.add("changed_concurrency", |_, shared, ()| Ok(shared.interrupter.concurrency()))?;
         self.add("read_stream", move |lua, _, (page, name): (String, String)| {
             js_string(lua, &read_stream(&page, &name))
+        })?;
+        self.add("is_isolated", move |_, _, options: LuaString| {
+            Ok(is_isolated(&export::to_rust(&options)?))
         })?;
         self.add("new_random", move |lua, _, name: LuaString| {
             let digest = Sha256::new()

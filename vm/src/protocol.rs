@@ -21,8 +21,11 @@ pub struct Setup {
     pub memory_limit: usize,
     /// Reads an agent's `stdout` or `stderr`, given its `artifactPath` and that name, when a script asks.
     pub read_stream: ReadStream,
+    /// Whether these options of an agent come to `isolation: "worktree"`.
+    pub is_isolated: IsIsolated,
 }
 
+pub type IsIsolated = Box<dyn Fn(&Options) -> bool + Send>;
 pub type ReadStream = Box<dyn Fn(&str, &str) -> String + Send>;
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -192,10 +195,11 @@ pub enum Call {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "camelCase")]
 pub enum WorktreeAction {
-    /// Gives `{path, branch}`, where `path` is the copy of `dir`, or else of the project's folder.
+    /// Gives `{path, branch}`, and the copy of `dir` under that name.
     Open {
         dir: Option<String>,
         setup: Option<String>,
+        ignore: Vec<String>,
     },
     /// Gives text.
     Diff,
@@ -214,6 +218,8 @@ pub enum CheckpointAction {
     Mark,
     /// Gives text.
     Diff,
+    /// Gives a list of paths.
+    Files,
     /// Gives `{files}`.
     Restore {
         files: Option<Vec<String>>,

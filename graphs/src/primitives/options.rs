@@ -204,4 +204,5 @@ const LIST_FILES: &[OptionSpec] = &[
 const WORKTREE: &[OptionSpec] = &[
     option("name", TEXT, "Names its folder and branch, and lets a resume recognise it after the script or its list of items has changed.").or("its place in the script"),
     option("setup", TEXT, "A command that prepares it, such as `npm ci`. What this changes is not merged.").keyed(),
+    option("ignore", Strings, "Files whose changes are no part of its edits, such as a report that the tests write.").keyed(),
 ];

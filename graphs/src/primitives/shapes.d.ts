@@ -58,8 +58,8 @@ interface BashResult {
 interface Worktree {
   /** The project's folder in the copy. */
   path: string;
-  /** A git branch that holds its edits. */
-  branch: string;
+  /** A git branch that holds its edits, or null outside a repository. */
+  branch: string | null;
   /** Its edits, as a patch. It is empty if there are none. */
   diff(): Promise<string>;
   /** Lands its edits in the project, all or none. It is then removed, unless `keep` is set. */
@@ -81,6 +81,8 @@ interface MergeResult {
 interface Checkpoint {
   /** What the run has changed in the project since then, as a patch. */
   diff(): Promise<string>;
+  /** The files that this is made of. */
+  files(): Promise<string[]>;
   /** Takes that back, or only in these files. It leaves ignored files alone. */
   restore(files?: readonly string[]): Promise<{ files: string[] }>;
 }
@@ -149,12 +151,6 @@ interface Kit {
   needsAgents(count: number): void;
   /** Whether a check passed, with its exit code and the end of its output. */
   outcome(result: BashResult): { green: boolean; evidence: string };
-  /** A command for `bash` that saves the files that git does not ignore, and `file`. It prints the snapshot. */
-  snapshotCommand(file?: string): string;
-  /** A command for `bash` that prints `file-changed` or `file-unchanged` since a snapshot. If other files changed, it prints `others-changed` and keeps that as the artifact `patchName`. */
-  compareCommand(snapshot: string, patchName: string, file: string): string;
-  /** A command for `bash` that returns to a snapshot, keeping what it undoes as the artifact `patchName`. */
-  restoreCommand(snapshot: string, patchName: string, file?: string): string;
 }
 
 interface Panel {

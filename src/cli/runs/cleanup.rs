@@ -45,7 +45,12 @@ impl Cleanup {
         match self.json.json {
             true => console.show_json(&json!(outcome))?,
             false => {
-                console.show(&format!("Removed {}, kept {}.", outcome.removed, outcome.kept))?
+                console.show(&format!("Removed {}, kept {}.", outcome.removed, outcome.kept))?;
+                for item in
+                    items.iter().filter(|it| it.target == cleanup::Target::Worktrees && !it.delete)
+                {
+                    console.show(&format!("Unmerged work is kept in {}", item.path.display()))?;
+                }
             }
         }
         ensure!(outcome.errors.is_empty(), outcome.errors.join("\n"));

@@ -116,8 +116,10 @@ impl Command {
                 }
                 let question = format!("Delete run {} ({}) and its files?", run.id, run.status());
                 console.insist(&question, yes.yes)?;
-                store.delete(&run)?;
-                console.show(&format!("Deleted run {}", run.id))
+                let kept = crate::ops::worktrees::delete_run(project, &store, &run)?;
+                console.show(&format!("Deleted run {}", run.id))?;
+                kept.iter()
+                    .try_for_each(|it| console.show(&format!("Unmerged work is kept in {it}")))
             }
             Self::Sessions { json } => {
                 let sessions = heartbeats::sessions(project, console.session());

@@ -73,11 +73,13 @@ impl KnownFiles {
     pub(super) fn look(&self, path: &FilePath, keep: Keep) -> Result<Option<Content>> {
         match path.place() {
             Place::Head => self.head(),
-            Place::Worktree(_) => Ok(self.known(path)?.flatten()),
-            Place::Project(_) | Place::Artifact(_) => match self.look_at_file(path, keep) {
-                Err(error) if error.downcast_ref().is_some_and(is_missing) => Ok(None),
-                looked => looked.with_context(|| format!("cannot look at {path}")),
-            },
+            Place::Worktree(name) => self.look_at_worktree(name),
+            Place::Project(_) | Place::Artifact(_) => {
+                match self.look_at_file(path, &self.absolute(path), keep) {
+                    Err(error) if error.downcast_ref().is_some_and(is_missing) => Ok(None),
+                    looked => looked.with_context(|| format!("cannot look at {path}")),
+                }
+            }
         }
     }
 
@@ -94,9 +96,15 @@ impl KnownFiles {
         Ok(Some(read(&file, &metadata)?).filter(|bytes| self.objects.id(bytes) == id_of(wanted)))
     }
 
-    fn look_at_file(&self, path: &FilePath, keep: Keep) -> Result<Option<Content>> {
-        let (file, now) = (self.absolute(path), SystemTime::now());
-        let Some(metadata) = file_metadata(&file) else { return Ok(None) };
+    /// `file` is where `path` is, or a worktree's copy of it.
+    pub(super) fn look_at_file(
+        &self,
+        path: &FilePath,
+        file: &Path,
+        keep: Keep,
+    ) -> Result<Option<Content>> {
+        let now = SystemTime::now();
+        let Some(metadata) = file_metadata(file) else { return Ok(None) };
         let stamp = Stamp::of(&metadata);
         if let Some(seen) = locked(&self.seen).get(path)
             && seen.stamp == stamp
@@ -105,7 +113,7 @@ impl KnownFiles {
             return Ok(Some(seen.content.clone()));
         }
         let id = match metadata.len() {
-            0..=LARGEST_KEPT => match read(&file, &metadata) {
+            0..=LARGEST_KEPT => match read(file, &metadata) {
                 Ok(bytes) => self.name_bytes(path, &bytes, keep)?,
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     self.name_unread(path, &stamp)
@@ -114,7 +122,7 @@ impl KnownFiles {
             },
             length => match self.committed_blobs(path)? {
                 blobs if blobs.is_empty() => self.name_unread(path, &stamp),
-                blobs => Some(self.objects.id_of_stream(length, File::open(&file)?)?)
+                blobs => Some(self.objects.id_of_stream(length, File::open(file)?)?)
                     .filter(|id| blobs.iter().any(|blob| id_of(blob) == id))
                     .unwrap_or_else(|| self.name_unread(path, &stamp)),
             },

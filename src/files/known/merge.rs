@@ -104,7 +104,7 @@ impl KnownFiles {
         content.map_or(Ok(Vec::new()), |it| self.bytes(&edit.path, it).map_err(|_| Conflict))
     }
 
-    fn keep_made(
+    pub(super) fn keep_made(
         &self,
         mode: &str,
         bytes: &[u8],

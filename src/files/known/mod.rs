@@ -1,16 +1,19 @@
 //! What the disk should hold, which is a run's first snapshot and every edit since, and how the
 //! disk differs from that. Everything here blocks.
 
+mod checkpoints;
 mod commits;
+mod landing;
 mod look;
 mod merge;
 mod patch;
 mod scan;
+mod worktrees;
 mod write;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -18,6 +21,7 @@ use anyhow::{Context, Result};
 use super::names;
 use super::objects::{Objects, id_of};
 use super::walk::OWN_FOLDERS;
+use super::worktree::Worktrees;
 use crate::model::files::{Content, Edit, FilePath, Place, Snapshot};
 use crate::project::paths::real_path;
 use crate::project::{layout, locked};
@@ -26,6 +30,7 @@ pub use write::{Written, net_edits};
 pub struct KnownFiles {
     places: Places,
     objects: Objects,
+    worktrees: Option<Worktrees>,
     is_dry: bool,
     snapshot: OnceLock<Snapshot>,
     state: Mutex<State>,
@@ -33,6 +38,8 @@ pub struct KnownFiles {
     turn: Mutex<()>,
     /// Held for the whole of a snapshot or a scan.
     scanning: Mutex<()>,
+    /// Read while the project is copied and written while it is changed, so no copy has half a merge.
+    copying: RwLock<()>,
     seen: Mutex<HashMap<FilePath, look::Seen>>,
     patterns: Mutex<HashMap<String, Option<regex::bytes::Regex>>>,
 }
@@ -52,6 +59,8 @@ struct State {
     run_folder: Option<String>,
     /// When the last two scans began.
     scans_began: [Option<SystemTime>; 2],
+    /// Each is held while that worktree's folder is made or read.
+    worktree_guards: HashMap<String, Arc<Mutex<()>>>,
 }
 
 #[derive(Clone)]
@@ -75,11 +84,13 @@ impl KnownFiles {
         let files = Self {
             objects: Objects::open(&places.root, contents_dir)?,
             places,
+            worktrees: None,
             is_dry: false,
             snapshot: snapshot.cloned().map_or_else(OnceLock::new, OnceLock::from),
             state: Mutex::default(),
             turn: Mutex::default(),
             scanning: Mutex::default(),
+            copying: RwLock::default(),
             seen: Mutex::default(),
             patterns: Mutex::default(),
         };
@@ -130,6 +141,10 @@ impl KnownFiles {
         for edit in &log {
             for content in edit.before.iter().chain(&edit.after) {
                 self.objects.copy(id_of(content))?;
+                if let Place::Worktree(_) = edit.path.place() {
+                    let patch = self.read_patch(content)?;
+                    patch.contents().try_for_each(|file| self.objects.copy(id_of(file)))?;
+                }
                 if edit.path.place() == Place::Head && self.objects.is_kept(&content.0) {
                     self.objects.copy_listing(&content.0)?;
                 }

@@ -64,7 +64,7 @@ impl KnownFiles {
         Ok(Some(self.snapshot.get_or_init(|| Snapshot { coverage, head, files, taken_at }).clone()))
     }
 
-    /// All differences, which then count as known.
+    /// All differences but those in worktrees, which then count as known.
     pub fn scan(&self) -> Result<Vec<Found>> {
         let _scanning = locked(&self.scanning);
         let mut paths: BTreeSet<_> = {
@@ -72,6 +72,7 @@ impl KnownFiles {
             state.scans_began = [state.scans_began[1], Some(SystemTime::now())];
             state.latest.keys().cloned().collect()
         };
+        paths.retain(|path| !matches!(path.place(), Place::Worktree(_)));
         let mut listed: HashSet<_> = self.artifacts().collect();
         if let Some(snapshot) = self.snapshot.get() {
             paths.extend(snapshot.files.keys().cloned());
@@ -220,7 +221,7 @@ impl KnownFiles {
     }
 
     /// Those of `paths` that a scan would not list.
-    fn ignored(&self, paths: &[&FilePath]) -> Result<HashSet<FilePath>> {
+    pub(super) fn ignored(&self, paths: &[&FilePath]) -> Result<HashSet<FilePath>> {
         let in_project = paths.iter().filter(|path| matches!(path.place(), Place::Project(_)));
         let mut paths: HashSet<FilePath> = in_project.map(|path| (*path).clone()).collect();
         if paths.is_empty() {
@@ -246,7 +247,7 @@ impl KnownFiles {
     }
 
     /// The current commit, and the files that may differ from it.
-    fn unlike_head(&self, repository: &Git) -> Result<(Option<Content>, Vec<FilePath>)> {
+    pub(super) fn unlike_head(&self, repository: &Git) -> Result<(Option<Content>, Vec<FilePath>)> {
         let (status, unlike) = std::thread::scope(|threads| {
             let unlike = threads.spawn(|| repository.unlike_their_blobs());
             (self.status(repository), unlike.join())

@@ -35,6 +35,8 @@ impl KnownFiles {
     /// Makes all of the edits or none. What they take off is kept first.
     pub fn write(&self, edits: &[Edit]) -> Result<Written> {
         let mut edits = net_edits(edits);
+        let changes_project = edits.iter().any(|it| matches!(it.path.place(), Place::Project(_)));
+        let _no_copy = changes_project.then(|| self.copying.write());
         let turn = locked(&self.turn);
         self.put_back_artifacts(&edits.iter().map(|edit| edit.path.clone()).collect(), &turn)?;
         let found = self.unexpected(&edits)?;
@@ -44,7 +46,11 @@ impl KnownFiles {
             return Ok(Written { made: Vec::new(), found });
         }
         // A file may take the place of a folder, or a folder that of a file.
-        edits.sort_by_key(|edit| (edit.path.place() != Place::Head, edit.after.is_some()));
+        // Worktrees come last, since they are made from the project.
+        edits.sort_by_key(|edit| {
+            let place = edit.path.place();
+            (matches!(place, Place::Worktree(_)), place != Place::Head, edit.after.is_some())
+        });
         if self.is_dry {
             locked(&self.state).pretended.extend(edits.iter().map(|edit| edit.path.clone()));
         } else {
@@ -107,7 +113,9 @@ impl KnownFiles {
     }
 
     fn make_all(&self, edits: &[Edit]) -> Result<()> {
-        for edit in edits.iter().filter(|edit| edit.path.place() != Place::Head) {
+        let is_file =
+            |edit: &&Edit| matches!(edit.path.place(), Place::Project(_) | Place::Artifact(_));
+        for edit in edits.iter().filter(is_file) {
             self.prepare(edit).with_context(|| format!("cannot change {}", edit.path))?;
         }
         for (index, edit) in edits.iter().enumerate() {
@@ -132,10 +140,14 @@ impl KnownFiles {
         if let Some(after) = &edit.after {
             ensure!(self.can_give(after)?, "no copy of it was kept");
         }
-        if let Some(copy) = edit.before.as_ref().and_then(|before| self.large_copy(before)) {
+        edit.before.iter().try_for_each(|before| self.keep_if_large(&file, before))
+    }
+
+    pub(super) fn keep_if_large(&self, file: &Path, content: &Content) -> Result<()> {
+        if let Some(copy) = self.large_copy(content).filter(|copy| !copy.exists()) {
             private::create_dir(&self.places.contents_dir)?;
             let mut staged = NamedTempFile::new_in(&self.places.contents_dir)?;
-            copy_with_time(&file, staged.as_file_mut())?;
+            copy_with_time(file, staged.as_file_mut())?;
             staged.as_file().sync_all()?;
             staged.persist(copy)?;
         }
@@ -157,29 +169,29 @@ impl KnownFiles {
     fn make(&self, edit: &Edit) -> Result<()> {
         let made = match (edit.path.place(), &edit.after) {
             (Place::Head, _) => self.move_head(edit),
-            (_, Some(content)) => self.replace(&edit.path, content),
+            (Place::Worktree(name), after) => self.make_worktree(name, after.as_ref()),
+            (_, Some(content)) => self.replace(&edit.path, &self.absolute(&edit.path), content),
             (_, None) => self.remove(&edit.path),
         };
         made.with_context(|| format!("cannot change {}", edit.path))
     }
 
-    fn replace(&self, path: &FilePath, content: &Content) -> Result<()> {
-        let file = self.absolute(path);
+    pub(super) fn replace(&self, path: &FilePath, file: &Path, content: &Content) -> Result<()> {
         let folder = file.parent().context("it has no folder")?;
         ensure!(real_path(folder)? == folder, "its folder is now a link");
         fs::create_dir_all(folder)?;
         // An empty folder may be in the way.
-        fs::remove_dir(&file).ok();
+        fs::remove_dir(file).ok();
         let prefix = staging::prefix();
         let mut staging = Builder::new();
         staging.prefix(&prefix);
         if mode_of(content) == LINK {
             let target = self.bytes(path, content)?;
             let link = staging.make_in(folder, |link| symlink(OsStr::from_bytes(&target), link))?;
-            return Ok(link.persist(&file).map_err(|failed| failed.error)?);
+            return Ok(link.persist(file).map_err(|failed| failed.error)?);
         }
         let mut staged = staging.permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        let old = file_metadata(&file).filter(fs::Metadata::is_file);
+        let old = file_metadata(file).filter(fs::Metadata::is_file);
         let mode = old.map_or_else(|| staged.as_file().metadata(), Ok)?.mode() & 0o777;
         let mode = match (mode_of(content) == EXECUTABLE, mode & 0o100 != 0) {
             (true, false) => mode | 0o100 | (mode & 0o044) >> 2,
@@ -192,7 +204,7 @@ impl KnownFiles {
             None => staged.write_all(&self.bytes(path, content)?)?,
         }
         staged.as_file().sync_data()?;
-        staged.persist(&file)?;
+        staged.persist(file)?;
         Ok(())
     }
 

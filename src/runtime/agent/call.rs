@@ -15,7 +15,7 @@ use super::result::Configuration;
 use super::schema::Schema;
 use super::sessions::Lineage;
 use crate::agents::{AgentRequest, Inbox, backend_name};
-use crate::catalog::agent_options::{Isolation, Settings, as_text};
+use crate::catalog::agent_options::{Settings, as_text};
 use crate::catalog::persona;
 use crate::model::options;
 use crate::model::{Limits, Repeat, Timing};
@@ -47,7 +47,6 @@ pub struct AgentCall {
     pub(super) has_named_session: bool,
     pub(super) request: AgentRequest,
     pub(super) structure: Option<Structure>,
-    pub(super) isolation: Option<Isolation>,
     /// The values of variables that must be masked.
     pub(super) secrets: Vec<String>,
     label: Option<String>,
@@ -160,7 +159,6 @@ impl AgentCall {
                 retries: call.schema_retries.map_or(SCHEMA_RETRIES, |retries| retries as u32),
                 throws: call.schema_on_invalid.as_deref() != Some("null"),
             }),
-            isolation: settings.isolation,
             label: words(call.name).or_else(|| words(call.label)),
             keyed_options: keyed(&merged, &settings),
         })
@@ -186,6 +184,10 @@ impl AgentCall {
 
     pub fn open_inbox(&mut self) {
         self.request.inbox = Inbox::default();
+    }
+
+    pub fn cwd(&self) -> &std::path::Path {
+        &self.request.cwd
     }
 
     pub fn prompt(&self) -> &str {

@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::call::AgentCall;
 use crate::agents::{AgentReply, AgentRequest, Cause, Failure};
-use crate::files::worktree::KeptWorktree;
 use crate::model::Blocked;
 use crate::model::{Access, Usage};
 
@@ -18,7 +17,6 @@ pub struct Finished {
     pub usage: Usage,
     /// The worst that the sandbox did to a possible repeat.
     pub blocked: Blocked,
-    pub worktree: Option<KeptWorktree>,
 }
 
 #[derive(Debug, Clone)]
@@ -72,8 +70,6 @@ pub struct AgentResult {
     /// The uses of tools that it was refused.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub denials: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub worktree: Option<KeptWorktree>,
     #[serde(flatten)]
     pub configuration: Configuration,
 }

@@ -17,9 +17,8 @@ use super::prefixes::{Family, Prefixes};
 use super::result::{AgentResult, Ending, Finished, Judged};
 use super::sessions::Sessions;
 use super::tally;
-use super::transcript::{Transcript, file_stem};
+use super::transcript::Transcript;
 use crate::agents::{AgentReply, AgentRequest, Backends, Cause, Failure, Progress};
-use crate::files::worktree::{KeptWorktree, Worktree, Worktrees};
 use crate::model::format::{count, duration};
 use crate::model::{Blocked, Limits, Spend, Usage};
 use crate::process::{Secrets, Supervisor};
@@ -56,7 +55,6 @@ pub struct Runner {
     prefixes: Prefixes,
     /// For the runs that agents start.
     tallies: String,
-    worktrees: Worktrees,
     has_told_width: OnceLock<()>,
     stops_between_turns: AtomicBool,
 }
@@ -71,7 +69,6 @@ struct Tries<'a> {
     name: String,
     request: AgentRequest,
     transcript: Transcript,
-    worktree: Option<Worktree>,
     family: Option<Arc<Family>>,
     is_launched: bool,
     backoff: Backoff,
@@ -92,7 +89,6 @@ impl Runner {
             admission: Admission::new(budget),
             prefixes: Prefixes::default(),
             tallies,
-            worktrees: Worktrees::new(&setup.project, &setup.run_dir, setup.supervisor.clone()),
             has_told_width: OnceLock::new(),
             stops_between_turns: AtomicBool::new(false),
             setup,
@@ -175,7 +171,6 @@ impl Runner {
             name,
             request: AgentRequest { logs: Some(transcript.logs()), ..call.request.clone() },
             transcript,
-            worktree: None,
             family: self.prefixes.join(&call.request),
             is_launched: false,
             backoff: Backoff::default(),
@@ -191,13 +186,12 @@ impl Runner {
         if call.inbox().has_mail() {
             tries.note("it ended before your steering reached it".into());
         }
-        let worktree = tries.close().await;
-        let ending = last.map(|last| tries.result(last, started, worktree.clone()));
+        tries.close();
+        let ending = last.map(|last| tries.result(last, started));
         Finished {
             ending: ending.map_or_else(|early| early, |result| Ending::of(call, result)),
             usage: tries.usage,
             blocked: tries.blocked,
-            worktree,
         }
     }
 }
@@ -211,7 +205,6 @@ impl<'a> Tries<'a> {
             .map_err(|error| self.thrown(&format!("cannot take up its session: {error}")))?;
         loop {
             let permit = self.queue().await?;
-            self.isolate().await?;
             conversation.prepare(&mut self.request);
             let mut reply = self.try_once(&permit).await;
             let needs_more = conversation.needs_more(&self.request, &mut reply);
@@ -264,21 +257,6 @@ impl<'a> Tries<'a> {
                 self.call.prompt().get(..shared).unwrap_or_default().into();
         }
         Ok(permit)
-    }
-
-    async fn isolate(&mut self) -> Result<(), Ending> {
-        if self.call.isolation.is_none() || self.worktree.is_some() {
-            return Ok(());
-        }
-        let report = |kept| self.observer.note(format!("work from before the resume is on {kept}"));
-        self.runner.worktrees.sweep(&self.request.cwd, report).await;
-        let name = file_stem(self.id, &self.name);
-        let worktree = self.runner.worktrees.create(&self.request.cwd, &name).await;
-        let worktree =
-            worktree.map_err(|error| self.thrown(&format!("has no worktree: {error:#}")))?;
-        self.request.cwd.clone_from(&worktree.cwd);
-        self.worktree = Some(worktree);
-        Ok(())
     }
 
     async fn try_once(&mut self, permit: &Permit<'_>) -> AgentReply {
@@ -387,28 +365,15 @@ impl<'a> Tries<'a> {
         slot.rate_limited().map(tell).is_some()
     }
 
-    async fn close(&mut self) -> Option<KeptWorktree> {
-        let mut kept = None;
-        if let Some(worktree) = self.worktree.take() {
-            kept = self.runner.worktrees.close(worktree).await;
-        }
-        if let Some(kept) = &kept {
-            self.note(format!("its work is kept on {kept}"));
-        }
+    fn close(&mut self) {
         // The answer is paid for, and the journal may still have room for it.
         let secrets = &self.runner.setup.secrets;
-        if let Err(error) = self.transcript.save(&self.name, self.call, kept.as_ref(), secrets) {
+        if let Err(error) = self.transcript.save(&self.name, self.call, secrets) {
             self.note(format!("cannot write {}: {error}", self.transcript.path.display()));
         }
-        kept
     }
 
-    fn result(
-        &self,
-        last: Judged,
-        started: Instant,
-        worktree: Option<KeptWorktree>,
-    ) -> AgentResult {
+    fn result(&self, last: Judged, started: Instant) -> AgentResult {
         let result = last.into_result(self.call, self.id);
         AgentResult {
             error: result.error.as_deref().map(|error| self.mask(error)),
@@ -417,7 +382,6 @@ impl<'a> Tries<'a> {
             artifact_path: self.transcript.path.display().to_string(),
             usage: self.usage,
             denials: self.denials.clone(),
-            worktree,
             ..result
         }
     }

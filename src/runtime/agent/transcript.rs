@@ -7,7 +7,6 @@ use std::{fs, io};
 use super::call::AgentCall;
 use super::result::Judged;
 use crate::agents::LogPaths;
-use crate::files::worktree::KeptWorktree;
 use crate::model::format::{cost, tokens};
 use crate::process::Secrets;
 use crate::project::names::slug;
@@ -20,7 +19,7 @@ pub struct Transcript {
 }
 
 /// `0007-review-src-main.rs`
-pub fn file_stem(id: u32, name: &str) -> String {
+fn file_stem(id: u32, name: &str) -> String {
     format!("{id:04}-{}", slug(name))
 }
 
@@ -67,13 +66,7 @@ impl Transcript {
     }
 
     /// Writes the page, if any attempt was made.
-    pub fn save(
-        &self,
-        name: &str,
-        call: &AgentCall,
-        worktree: Option<&KeptWorktree>,
-        secrets: &Secrets,
-    ) -> io::Result<()> {
+    pub fn save(&self, name: &str, call: &AgentCall, secrets: &Secrets) -> io::Result<()> {
         if self.attempts == 0 {
             return Ok(());
         }
@@ -89,7 +82,6 @@ impl Transcript {
             ),
             &section("## Prompt", call.prompt()),
             &self.page,
-            &section("## Worktree", &worktree.map(ToString::to_string).unwrap_or_default()),
         ];
         let mut file = private::append(&self.path)?;
         file.set_len(0)?;

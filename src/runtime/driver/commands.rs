@@ -19,6 +19,7 @@ use crate::runtime::ask::question;
 use crate::runtime::executor::{AgentJob, Job, Reporter};
 use crate::runtime::past::save_patch;
 use crate::runtime::work::Work;
+use crate::runtime::worktrees::Workplaces;
 use crate::store::{Part, private_dir};
 
 /// Stands where a call's id would for the question that the run itself asks. No call has it.
@@ -74,7 +75,8 @@ impl Driver<'_> {
     fn start(&mut self, start: Start) {
         let Start { request, call, repeat, continues, follows, .. } = start;
         let (outbox, disk) = (self.outbox.clone(), Arc::clone(&self.disk));
-        let reporter = Reporter { request, call, outbox, disk };
+        let mut reporter =
+            Reporter { request, call, outbox, disk, worktrees: Workplaces::default() };
         let Some(work) = self.work.remove(&request) else { return };
         match work {
             Work::Agent(mut agent) => {
@@ -87,20 +89,25 @@ impl Driver<'_> {
                 }
                 agent.confine(repeat);
                 agent.lineage = Lineage { call, continues, follows };
-                let job = AgentJob { call: agent, record: start.agent.unwrap_or_default() };
+                reporter.worktrees = Workplaces::of(&self.disk.known, agent.cwd(), agent.prompt());
+                let mut record = start.agent.unwrap_or_default();
+                record.worktree = self.disk.known.worktree_of(agent.cwd()).map(|(name, _)| name);
+                let job = AgentJob { call: agent, record };
                 self.start_job(Job::Agent(job), reporter);
             }
             Work::Bash(mut command) => {
                 command.repeat = repeat;
+                reporter.worktrees =
+                    Workplaces::of(&self.disk.known, &command.cwd, &command.command);
                 self.start_job(Job::Bash(command), reporter);
             }
             Work::Fetch(fetch) => self.start_job(Job::Fetch(fetch), reporter),
             Work::Ask(asked) => self.ask(*asked, start.replaces, &reporter),
-            Work::File(file) => {
-                let secrets = self.ledger.secrets.clone();
-                self.disk.queue(move |disk| {
-                    Ok(Event::Ended(request, file.perform(disk, call, &secrets)?.into()))
-                });
+            Work::File(file) => self.start_on_file(file, reporter),
+            Work::Worktree(work) => self.start_on_worktree(work, reporter),
+            Work::Checkpoint(work) => {
+                self.disk
+                    .queue(move |disk| Ok(Event::Ended(request, work.perform(disk, call)?.into())));
             }
             Work::Timer(delay) => {
                 self.stoppers.insert(request, Stopper::Timer(self.clock.set(request, delay)));

@@ -5,6 +5,7 @@ mod activity;
 mod commands;
 mod directives;
 mod turns;
+mod worktrees;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use self::activity::Streamed;
 use self::commands::{OWN_QUESTION, Stopper};
 use self::turns::SubWorkflow;
 use super::ask::Questions;
+use super::checkpoints::Checkpoints;
 use super::clock::Clock;
 use super::control::Mailbox;
 use super::disk::Disk;
@@ -88,6 +90,7 @@ pub struct Driver<'a> {
     /// With the limits as they are now.
     launch: Launch,
     resolver: Resolver<'a>,
+    checkpoints: Checkpoints,
     questions: Questions,
     clock: Clock,
     sub_workflows: HashMap<RequestId, SubWorkflow>,
@@ -105,7 +108,8 @@ impl<'a> Driver<'a> {
             parts;
         let Prepared { order, project, run_id, run_dir, .. } = prepared;
         Self {
-            resolver: Resolver::new(prepared, Arc::clone(&disk.files)),
+            resolver: Resolver::new(prepared, Arc::clone(&disk)),
+            checkpoints: Checkpoints::default(),
             questions: Questions::new(order.audience, project, run_id, run_dir),
             clock: Clock::start(),
             sub_workflows: HashMap::new(),
@@ -154,6 +158,12 @@ impl<'a> Driver<'a> {
         };
         for warning in self.executor.shutdown().await {
             self.log(LogKind::Warning, warning);
+        }
+        match super::worktrees::tidy(&self.disk) {
+            Ok(kept) => kept.into_iter().for_each(|line| self.log(LogKind::Note, line)),
+            Err(error) => {
+                self.log(LogKind::Warning, format!("cannot tidy the worktrees: {error:#}"))
+            }
         }
         self.refresh_totals();
         (conclusion, self.engine.totals, self.ledger)

@@ -67,7 +67,11 @@ impl Driver<'_> {
     }
 
     fn intent(&mut self, Request { id, site, branch, epoch, phase, call }: Request) -> Intent {
-        let (mut intent, work) = self.resolver.resolve(call);
+        let (mut intent, mut work) = self.resolver.resolve(call);
+        if let Work::Checkpoint(work) = &mut work {
+            self.checkpoints.place(work, self.engine.edits_made());
+            intent.fields["edits"] = hash(&serde_json::json!(work.edits).to_string()).into();
+        }
         self.remember(id, &intent, work);
         let (workflow, plan) = self.plan_at(site);
         let span = site.node.and_then(|node| plan.graph.node_weight(node)).map(|node| node.span);

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::meter::Meter;
+use super::worktrees::Preparer;
 use super::{AgentJob, Executor, Job, Reporter};
 use crate::agents::{BackendOptions, Backends};
-use crate::engine::protocol::{Activity, Ended};
+use crate::engine::protocol::Ended;
 use crate::model::touch::Touch;
 use crate::model::{Limits, Spend};
 use crate::process::sandbox::Site;
@@ -30,6 +32,7 @@ struct Machine {
     agents: Result<(Runner, Arc<Backends>), String>,
     supervisor: Supervisor,
     fetcher: Fetcher,
+    worktrees: Preparer,
 }
 
 impl Local {
@@ -66,7 +69,11 @@ impl Local {
                 Ok((runner?, backends))
             }
         };
-        Ok(Self(Machine { agents, supervisor, fetcher: Fetcher::new(secrets.clone()) }.into()))
+        let worktrees = Preparer::new(supervisor.clone(), launch.limits.command_timeout());
+        Ok(Self(
+            Machine { agents, supervisor, fetcher: Fetcher::new(secrets.clone()), worktrees }
+                .into(),
+        ))
     }
 
     pub fn runner(&self) -> Option<&Runner> {
@@ -85,12 +92,24 @@ impl Executor for Local {
     fn start(&mut self, job: Job, reporter: Reporter, cancel: CancellationToken) {
         let (machine, own) = (Arc::clone(&self.0), reporter.clone());
         reporter.end_with(tokio::spawn(async move {
+            if let Err(ended) = machine.worktrees.prepare(&own, &cancel).await {
+                return *ended;
+            }
             match job {
                 Job::Agent(job) => machine.agent(job, own, &cancel).await,
                 Job::Bash(call) => machine.bash(&call, &own, &cancel).await,
                 Job::Fetch(fetch) => machine.fetch(&fetch, &cancel).await,
             }
         }));
+    }
+
+    fn prepare_worktrees(
+        &self,
+        reporter: Reporter,
+        cancel: CancellationToken,
+    ) -> BoxFuture<'static, Result<(), Box<Ended>>> {
+        let machine = Arc::clone(&self.0);
+        Box::pin(async move { machine.worktrees.prepare(&reporter, &cancel).await })
     }
 
     fn hold_agents(&mut self, cause: String) {
@@ -153,7 +172,7 @@ impl Machine {
         reporter: &Reporter,
         cancel: &CancellationToken,
     ) -> Ended {
-        reporter.tell(Activity::Started { may_write: None });
+        reporter.started(None);
         reporter.tool_started(&Touch::of_command(&call.command, &call.cwd), &call.command);
         match call.run(&self.supervisor, cancel).await {
             // A shutdown may signal the command before this process gets to.

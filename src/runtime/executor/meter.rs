@@ -45,8 +45,7 @@ impl Observer for Meter<'_> {
     fn attempt_started(&self) {
         let may_write = !self.call.configuration.is_read_only();
         self.is_silent.store(may_write, Ordering::Relaxed);
-        let may_write = may_write.then(|| self.call.prompt().to_owned());
-        self.reporter.tell(Activity::Started { may_write });
+        self.reporter.started(may_write.then(|| self.call.prompt()));
     }
 
     fn progress(&self, progress: Progress<'_>) {

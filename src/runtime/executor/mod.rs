@@ -4,8 +4,10 @@ mod dry;
 mod local;
 mod meter;
 mod reporter;
+mod worktrees;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -36,6 +38,16 @@ pub struct AgentJob {
 pub trait Executor {
     /// Every job ends with [`Reporter::end`], also one that is cancelled.
     fn start(&mut self, job: Job, reporter: Reporter, cancel: CancellationToken);
+
+    /// Makes the reporter's worktrees fit to work in, as [`Self::start`] does for a job. The error
+    /// is how the call ends instead.
+    fn prepare_worktrees(
+        &self,
+        _: Reporter,
+        _: CancellationToken,
+    ) -> BoxFuture<'static, Result<(), Box<Ended>>> {
+        Box::pin(async { Ok(()) })
+    }
 
     /// An answer in place of a person's.
     fn answer(&mut self, _question: &Question) -> Option<Ended> {

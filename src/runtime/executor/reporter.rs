@@ -7,12 +7,13 @@ use moonflow_vm::RequestId;
 use tokio::task::JoinHandle;
 
 use crate::engine::protocol::{Activity, Ended, Event, Use};
-use crate::model::files::FilePath;
+use crate::model::files::{FilePath, Look, Place};
 use crate::model::touch::Touch;
 use crate::model::{CallId, Usage};
 use crate::project::now_ms;
 use crate::runtime::disk::Disk;
 use crate::runtime::driver::{Message, Outbox};
+use crate::runtime::worktrees::Workplaces;
 
 /// What an agent at work shows to people. The engine has no use for it.
 pub enum News {
@@ -27,6 +28,7 @@ pub struct Reporter {
     pub call: CallId,
     pub outbox: Outbox,
     pub disk: Arc<Disk>,
+    pub worktrees: Workplaces,
 }
 
 impl Reporter {
@@ -35,12 +37,28 @@ impl Reporter {
         self.outbox.tell(Event::Activity { request: self.request, activity, at_ms: now_ms() });
     }
 
+    /// A try has begun. An agent that may write gives its prompt.
+    pub fn started(&self, may_write: Option<&str>) {
+        let beyond = may_write.filter(|it| !self.worktrees.stays_inside(&self.disk.known, it));
+        self.tell(Activity::Started { may_write: beyond.map(str::to_owned) });
+        for worktree in self.worktrees.paths() {
+            match may_write {
+                // As if by one tool that lasts the whole try, whatever it reports of its tools.
+                Some(_) => self.tell(Activity::ToolStarted(vec![Use::Edit(worktree)])),
+                None => {
+                    self.outbox.tell(Event::Used(self.request, Use::Look(Look::File(worktree))))
+                }
+            }
+        }
+    }
+
     /// `words` are a command's, or whatever else says what the tool was given. Gives the files that
     /// it edits.
     pub fn tool_started(&self, touches: &[Touch], words: &str) -> Vec<FilePath> {
-        let uses: Vec<Use> = touches.iter().filter_map(|it| self.disk.use_of(it, words)).collect();
+        let uses: Vec<Use> =
+            touches.iter().flat_map(|it| self.worktrees.uses(&self.disk, it, words)).collect();
         let edited = uses.iter().filter_map(|used| match used {
-            Use::Edit(path) => Some(path.clone()),
+            Use::Edit(path) if !matches!(path.place(), Place::Worktree(_)) => Some(path.clone()),
             _ => None,
         });
         let edited: Vec<_> = edited.collect();
@@ -56,7 +74,7 @@ impl Reporter {
 
     /// A file that the agent loads without a tool.
     pub fn read(&self, path: &Path) {
-        if let Some(used) = self.disk.use_of(&Touch::Read(path.into()), "") {
+        for used in self.worktrees.uses(&self.disk, &Touch::Read(path.into()), "") {
             self.outbox.tell(Event::Used(self.request, used));
         }
     }

@@ -18,8 +18,9 @@ use crate::engine::person::{self, Choice, InDoubt};
 use crate::engine::protocol::Lookups;
 use crate::engine::records::Records;
 use crate::files::KnownFiles;
+use crate::files::worktree::Worktrees;
 use crate::model::facts::{Author, Fact};
-use crate::model::files::{Edit, Place};
+use crate::model::files::{Edit, Found, Place};
 use crate::model::format::clip;
 use crate::model::{Call, RunState, Standing};
 use crate::project::{Project, private, terminal};
@@ -64,7 +65,9 @@ fn known_files(
     history: &History,
 ) -> Result<KnownFiles> {
     let (contents, snapshot) = (private_dir.join(CONTENTS), history.snapshot.as_ref());
-    KnownFiles::open(&project.cwd, run_dir, &contents, snapshot, history.edits())
+    let known = KnownFiles::open(&project.cwd, run_dir, &contents, snapshot, history.edits())?;
+    let run_id = run_dir.file_name().unwrap_or_default().to_string_lossy();
+    Ok(known.with_worktrees(Worktrees::of_run(project, &run_id)))
 }
 
 /// The facts that a history has gained, and these calls, for the journal.
@@ -82,7 +85,7 @@ pub fn save_patch(
     name: &str,
     edits: &[Edit],
 ) -> Result<Option<String>> {
-    let patch = known.patch(edits)?;
+    let patch = known.patch(&known.unfold_worktrees(edits)?)?;
     if patch.is_empty() {
         return Ok(None);
     }
@@ -132,7 +135,15 @@ impl Past {
             records.note_failed_attempt(run.attempt);
         }
 
-        let found = sightings(&known, known.scan().context("cannot look at the files")?);
+        let mut found = known.scan_worktrees().context("cannot look at the worktrees")?;
+        // A new run has its own worktrees, so nobody has deleted those that it lacks.
+        if !is_own {
+            for Found { edit, .. } in found.drain(..) {
+                history.add(Fact::Changed { edit, by: Author::Replay { of: None } });
+            }
+        }
+        found.extend(known.scan().context("cannot look at the files")?);
+        let found = sightings(&known, found);
         crash::note_changes(&mut history, &records, &heard, found, run.updated_at + UNSEEN_WORK_MS);
         if is_incremental {
             history.add(Fact::Rebased);

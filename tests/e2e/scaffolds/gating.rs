@@ -49,7 +49,7 @@ fn a_branch_is_compared_with_where_it_left_its_base() {
     for part in ["      -two\n    2 +TWO\n", "=== gone.js\ndeleted file", AWKWARD, "    1 +new"] {
         assert!(prompt.contains(part), "no {part:?} in {prompt}");
     }
-    assert!(["elsewhere", "locked", "logo"].iter().all(|part| !prompt.contains(part)));
+    assert!(["elsewhere", "locked", "=== logo"].iter().all(|part| !prompt.contains(part)));
     assert!(!sandbox.path("pwned").exists());
     review(&sandbox, json!({}), json!([]), "").exits(0).says("Files reviewed: 1");
     review(&sandbox, json!({"base": "--output=x"}), json!([]), "").exits(1).says("Cannot compare");

@@ -15,6 +15,7 @@ end
 js.new_random = host.new_random
 js.random = host.new_random("")
 js.read_stream = host.read_stream
+js.is_isolated = host.is_isolated
 js.want_only = host.want_only
 
 js.EMPTY_LIST = {}

@@ -5,9 +5,12 @@ local combinators = require("workflow.combinators")
 local js = require("core.js")
 local requests = require("workflow.requests")
 
-local agents = {}
+-- `context` is the run's, from its start.
+local agents = { context = nil }
 
 local batches = 0
+
+local ISOLATING = { isolation = true, worktree = true, agenttype = true, subagenttype = true, persona = true }
 
 -- The streams are large and seldom wanted, so they load on demand and stay out of JSON.
 local function whole(result, prompt)
@@ -33,9 +36,33 @@ local function as_null(result, request)
   return js.null
 end
 
+-- The host knows the personas and other runtimes' words. It is asked only of options that may matter.
+local function is_isolated(options)
+  if options.isolation == "worktree" then
+    return true
+  end
+  local telling
+  for _, key in ipairs(js.enumerable_keys(options)) do
+    local word = string.gsub(string.lower(js.to_string(key)), "[_-]", "")
+    if ISOLATING[word] then
+      telling = telling or js.new_object()
+      js.set(telling, key, options[key])
+    end
+  end
+  -- A persona is content with a worktree that the script gives it.
+  local has_one = type(options.cwd) == "string" and options.cwd:includes("/worktrees/" .. agents.context.runId)
+  return telling ~= nil and not has_one and js.is_isolated(require("workflow.text").json(telling))
+end
+
 local function send(prompt, options, batch, how)
   arguments.text(prompt, "An agent's prompt")
-  return (requests.send({ kind = "agent", prompt = prompt, options = options, batch = batch }, how))
+  local function ask(manner)
+    return (requests.send({ kind = "agent", prompt = prompt, options = options, batch = batch }, manner))
+  end
+  if not is_isolated(options) then
+    return ask(how)
+  end
+  return require("workflow.isolation").run(agents.context, prompt, options, how, ask)
 end
 
 -- All that `answer_of` and `null_hint` read.

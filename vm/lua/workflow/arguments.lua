@@ -29,6 +29,12 @@ function arguments.text(value, what)
   return value
 end
 
+function arguments.optional_text(value, what)
+  if not js.is_nullish(value) then
+    return arguments.text(value, what)
+  end
+end
+
 -- A list from 1, and its length.
 function arguments.list(value, what)
   if not js.is_array(value) then

@@ -41,7 +41,7 @@ local function budget(total)
 end
 
 function host.start(context)
-  js.random = branches.random
+  js.random, agents.context = branches.random, context
   function js.null_hint()
     return agents.null_hint(js.get_context() or branches.current())
   end

@@ -68,7 +68,7 @@ function requests.send(call, how)
   local id = last_id + 1
   local request = { id = id, branch = branch, promise = promise, convert = how and how.convert }
   -- Made now, while the stack still shows the script's line.
-  request.trace = js.trace()
+  request.trace = how and how.trace or js.trace()
   js.emit({
     event = "request",
     id = id,

@@ -10,17 +10,22 @@ local worktrees = {}
 local uses = {}
 
 -- A resume finds its worktrees and checkpoints by name, so a name must not depend on timing.
-local function unique_name(kind, wanted)
+function worktrees.unique_name(kind, wanted)
   local name = wanted or string.gsub("item" .. branches.current().path, "/", "-")
   local key = kind .. " " .. name
   uses[key] = (uses[key] or 0) + 1
   return uses[key] == 1 and name or name .. " #" .. uses[key]
 end
 
-local function optional_text(value, what)
-  if not js.is_nullish(value) then
-    return arguments.text(value, what)
+local function optional_texts(value, what)
+  if js.is_nullish(value) then
+    return nil
   end
+  local list, count = arguments.list(value, what)
+  for at = 1, count do
+    arguments.text(list[at], "Each of " .. what)
+  end
+  return value
 end
 
 local function nothing() end
@@ -47,30 +52,39 @@ local function with_methods(tree, name)
   return tree
 end
 
-function worktrees.worktree(given)
-  local options = arguments.options(given, "worktree")
-  local setup = optional_text(options.setup, "worktree()'s setup")
-  local name = unique_name("worktree", optional_text(options.name, "worktree()'s name"))
-  return send("worktree", name, { ["do"] = "open", setup = setup }, {
+function worktrees.open(name, action, from)
+  action["do"], action.ignore = "open", action.ignore or js.new_array()
+  return send("worktree", name, action, {
+    site = from and from.site,
+    trace = from and from.trace,
     convert = function(tree)
       return with_methods(tree, name)
     end,
   })
 end
 
+function worktrees.worktree(given)
+  local options = arguments.options(given, "worktree")
+  local setup = arguments.optional_text(options.setup, "worktree()'s setup")
+  local name = worktrees.unique_name("worktree", arguments.optional_text(options.name, "worktree()'s name"))
+  return worktrees.open(name, { setup = setup, ignore = optional_texts(options.ignore, "worktree()'s ignore") })
+end
+
+-- Discards a worktree that has no edits. Gives whether it is kept.
+function worktrees.release(name, site)
+  return send("worktree", name, { ["do"] = "release" }, { site = site })
+end
+
 function worktrees.checkpoint()
-  local name, mark = unique_name("checkpoint"), js.new_object()
+  local name, mark = worktrees.unique_name("checkpoint"), js.new_object()
   define(mark, "diff", function()
     return send("checkpoint", name, { ["do"] = "diff" })
   end)
+  define(mark, "files", function()
+    return send("checkpoint", name, { ["do"] = "files" })
+  end)
   define(mark, "restore", function(files)
-    if files ~= nil then
-      local list, count = arguments.list(files, "restore()'s files")
-      for at = 1, count do
-        arguments.text(list[at], "A file for restore()")
-      end
-    end
-    return send("checkpoint", name, { ["do"] = "restore", files = files })
+    return send("checkpoint", name, { ["do"] = "restore", files = optional_texts(files, "restore()'s files") })
   end)
   return send("checkpoint", name, { ["do"] = "mark" }, {
     convert = function()

@@ -23,6 +23,7 @@ fn vm_within(memory_limit: usize, source: &str) -> Result<Vm, Failure> {
         seed: 1,
         memory_limit,
         read_stream: Box::new(|_, _| String::new()),
+        is_isolated: Box::new(|_| false),
     };
     Vm::new(plan.into(), setup)
 }

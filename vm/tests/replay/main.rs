@@ -84,6 +84,7 @@ fn setup() -> Setup {
         seed: 5,
         memory_limit: MEMORY_LIMIT,
         read_stream: Box::new(|_, _| String::new()),
+        is_isolated: Box::new(|_| false),
     }
 }
 

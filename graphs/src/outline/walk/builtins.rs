@@ -40,10 +40,6 @@ impl Walker<'_, '_> {
         let numbers = arguments.values.iter().map(Value::to_number);
         let rounded =
             |round| Value { name: first.name, ..all.derive(first.to_number().rounded(round)) };
-        let command = |purpose: &str| Value {
-            text: Some(format!("{{{purpose}}}").into()),
-            ..all.derive(Shape::Unknown)
-        };
         match path {
             "Math.min" => all.derive(numbers.reduce(|a, b| a.min(&b)).unwrap_or_else(Number::any)),
             "Math.max" => all.derive(numbers.reduce(|a, b| a.max(&b)).unwrap_or_else(Number::any)),
@@ -83,9 +79,6 @@ impl Walker<'_, '_> {
                 let taken = self.some_of(&first, first_span, |times| times.capped(&cap));
                 self.perhaps_text(&first, taken)
             }
-            "kit.snapshotCommand" => command("snapshot the working tree"),
-            "kit.compareCommand" => command("compare the working tree"),
-            "kit.restoreCommand" => command("restore the working tree"),
             "kit.files" => self.input_files(&first, first_span, span),
             "kit.giveUp" => {
                 let no = Arguments::given(&[Value::string("false")], span);

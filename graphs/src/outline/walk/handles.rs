@@ -10,7 +10,7 @@ use crate::primitives::Primitive;
 /// The methods of what these primitives give.
 const METHODS: &[(Primitive, &[&str])] = &[
     (Primitive::Worktree, &["diff", "merge", "discard"]),
-    (Primitive::Checkpoint, &["diff", "restore"]),
+    (Primitive::Checkpoint, &["diff", "files", "restore"]),
 ];
 
 impl Walker<'_, '_> {

@@ -70,7 +70,7 @@ impl Answers {
                 result: None,
             },
         };
-        Finished { ending, usage: Usage::default(), blocked: Blocked::Nothing, worktree: None }
+        Finished { ending, usage: Usage::default(), blocked: Blocked::Nothing }
     }
 
     fn reply(&mut self, call: &AgentCall, name: &str) -> Option<AgentReply> {

@@ -15,7 +15,7 @@ end
 
 -- A pattern may be either, so this goes by what would make no sense as a regular expression.
 function globs.is_glob(pattern)
-  if has(pattern, "%*%*", "^%*", "/%*", "{[^}]*%a[^}]*}") then
+  if has(pattern, "%*%*", "^%*", "/%*", "%[%[%]", "{[^}]*%a[^}]*}") then
     return not has(pattern, "^%^", "%$$", "\\[%.pPu]")
   end
   return has(pattern, "[%w_%-]%*", "%?%.%a+$") and not has(pattern, "[\\^$()|+]", "%.%*")
@@ -25,22 +25,31 @@ local function quoted(character)
   return (string.gsub(character, "[\\^$.*+?()%[%]{}|]", "\\%0"))
 end
 
+-- Web frameworks name files like `[post-id].tsx`, so the brackets may be meant as they are.
+local function one_of(negation, members)
+  local literal = quoted("[" .. negation .. members .. "]")
+  for low, high in string.gmatch(members, "(.)%-(.)") do
+    if low > high then
+      return literal
+    end
+  end
+  return "(?:[" .. (negation == "" and "" or "^/") .. quoted(members) .. "]|" .. literal .. ")"
+end
+
 -- The expression for what starts at `at`, and how much of the glob that takes.
 local function translate(glob, at, braces)
   local rest, character = string.sub(glob, at), string.sub(glob, at, at)
-  local negation, members = string.match(rest, "^%[([!^]?)([^%]]+)%]")
+  local negation, members = string.match(rest, "^%[([!^]?)(.[^%]]*)%]")
   if string.find(rest, "^%*%*/") then
     return "(?:[^]*/)?", 3
   elseif string.find(rest, "^%*%*") then
-    return rest == "**" and "[^]*" or "[^/]*", 2
+    return "[^]*", 2
   elseif character == "*" then
     return "[^/]*", 1
   elseif character == "?" then
     return "[^/]", 1
   elseif members then
-    -- Web frameworks name files like `[id].tsx`, so the brackets may be meant as they are.
-    local whole = "[" .. negation .. members .. "]"
-    return "(?:[" .. (negation == "" and "" or "^/") .. members .. "]|" .. quoted(whole) .. ")", #whole
+    return one_of(negation, members), #negation + #members + 2
   elseif string.find(rest, "^%b{}") then
     braces.open = braces.open + 1
     return "(?:", 1

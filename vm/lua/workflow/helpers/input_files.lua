@@ -60,11 +60,11 @@ local choose = js.async(function(input, most, site)
   local options = js.object_of("gitignore", true, "ranked", true, "maxFiles", MOST_LISTED)
   local listed = ask({ kind = "listFiles", dir = ".", options = options }, site)
   local is_given = js.is_array(input.files) and input.files.length > 0
-  local found, missing = nil, {}
+  local found, missing
   if is_given then
     found, missing = existing(input.files, listed, site)
   else
-    found = presets.matching(listed, input.pattern)
+    found, missing = presets.matching(listed, input.pattern), {}
   end
   local files = found:slice(0, most)
   if files.length < found.length then

@@ -62,7 +62,7 @@ local function warn_of_limit(count, limit)
 end
 
 function kit.make(input, global, is_nested)
-  local made, limits, cwd, run_dir = js.new_object(), global.limits, global.cwd, global.runDir
+  local made, limits = js.new_object(), global.limits
   local function define(name, body, first)
     js.method(made, name, 1, function(_, ...)
       if first then
@@ -70,9 +70,6 @@ function kit.make(input, global, is_nested)
       end
       return body(...)
     end)
-  end
-  local function places()
-    return { cwd = cwd, run_dir = run_dir }
   end
 
   define("text", first_text, input)
@@ -99,9 +96,6 @@ function kit.make(input, global, is_nested)
   js.constant(made, "isNested", is_nested)
   define("lens", presets.lens)
   define("outcome", shell.outcome)
-  define("snapshotCommand", shell.snapshot_command, places)
-  define("compareCommand", shell.compare_command, places)
-  define("restoreCommand", shell.restore_command, places)
   return made
 end
 
