@@ -2,9 +2,11 @@
 //!
 //! The table is searched as the text that it is, so a start pays nothing for it.
 
-use super::{AgentRequest, Backend, Backends, choice, tiers};
+use super::{AgentRequest, Backend, BackendOptions, Backends, choice, tiers};
 use crate::model::Usage;
-use crate::project::agent_settings::Price;
+use crate::process::{Secrets, Supervisor};
+use crate::project::Project;
+use crate::project::agent_settings::{Price, Settings};
 
 const TABLE: &str = include_str!("prices.txt");
 const FREE: Price = Price { input: 0.0, output: 0.0, cache_read: None, cache_write: None };
@@ -14,7 +16,26 @@ pub fn context_size(model: &str) -> Option<u64> {
     Some(*row(model)?.first()? as u64)
 }
 
+/// For an estimate, where a program picks the model by itself.
+pub fn of_a_usual_model() -> Option<Price> {
+    built_in(&format!("anthropic/{}", tiers::built_in("anthropic", "sonnet")?), 0)
+}
+
 impl Backends {
+    /// Only for looking up models and prices, so it needs no back end to be installed.
+    pub fn for_prices(project: &Project, settings: Settings) -> Self {
+        // Claude Code's models are the tiers' own.
+        let named = settings.backend.clone().unwrap_or_else(|| "claude".into());
+        let backend = choice::choose(&settings).map_or(named, |choice| choice.name);
+        let options = BackendOptions {
+            settings,
+            project: project.cwd.clone(),
+            trusted: false,
+            concurrency: 1,
+        };
+        Self::on(backend, options, Supervisor::new(None), Secrets::default())
+    }
+
     /// The `provider/id` that would answer a request, as far as that can be told beforehand.
     pub fn model_of(&self, request: &AgentRequest) -> Option<String> {
         let backend = self.backend_of(request)?;

@@ -10,6 +10,7 @@ use super::{Exit, Global};
 use crate::catalog::preflight::{self, Checked, Diagnostic, Launch, Style};
 use crate::catalog::{self, Workflow};
 use crate::model::Limits;
+use crate::ops::estimate;
 use crate::project::input::InputArgs;
 use crate::project::{Project, terminal};
 use crate::runtime::prepare::limits;
@@ -53,12 +54,24 @@ impl Check {
         let input = self.input.read_if_given()?.map(|input| input.args(dialect));
         let launch =
             Launch { input: input.as_ref(), max_agents: max_agents(project, input.as_ref())? };
+        let workflow = found.as_ref().ok().cloned();
         let checked = examine(project, reference, found, launch);
+        let estimate = match &workflow {
+            Some(workflow) => estimate::of_checked(project, workflow, &checked, input.as_ref())?,
+            None => None,
+        };
         if self.json {
-            terminal::print_json(&preflight::to_json(&checked))?;
+            let mut record = preflight::to_json(&checked);
+            if let Some(estimate) = estimate {
+                record["estimate"] = estimate.json();
+            }
+            terminal::print_json(&record)?;
         } else {
             report(reference, &checked)?;
             checked.summary.iter().try_for_each(terminal::print)?;
+            if let Some(estimate) = estimate {
+                terminal::print(format_args!("\n{}", estimate.table()))?;
+            }
         }
         Ok(checked.is_ok())
     }

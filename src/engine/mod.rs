@@ -17,6 +17,7 @@ mod consent;
 pub mod crash;
 mod delivering;
 mod disk;
+pub mod estimate;
 mod failures;
 pub mod footprint;
 pub mod forecast;

@@ -3,10 +3,12 @@
 pub mod child;
 pub mod cleanup;
 pub mod control;
+pub mod estimate;
 pub mod launch;
 mod notify;
 mod problem;
 pub mod undo;
+pub mod transfer;
 pub mod workflows;
 pub mod worktrees;
 

@@ -7,6 +7,7 @@
 //! A running run writes through its journal. Everything else, in any process, uses a [`Store`].
 
 mod answer;
+pub mod archive;
 pub mod database;
 mod delete;
 mod first_format;

@@ -117,16 +117,19 @@ fn copy_run(original: &Path, location: &Location, id: &str) -> Result<()> {
     Ok(())
 }
 
+/// Of a name at the top of a private directory.
+pub(super) fn is_the_stores_own(name: &str) -> bool {
+    name.starts_with(database::FILE)
+        || [super::lock::PID, super::lock::FAMILY, folder::SPARE, super::repair::NOTE]
+            .contains(&name)
+}
+
 /// What other modules keep in a run's private directory, as relative paths, parents first.
 pub(super) fn belongings(private_dir: &Path) -> Result<Vec<PathBuf>> {
-    let is_the_stores_own = |entry: &ignore::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 1
-            && (name.starts_with(database::FILE)
-                || [super::lock::PID, super::lock::FAMILY, folder::SPARE].contains(&&*name))
-    };
     let mut walk = ignore::WalkBuilder::new(private_dir);
-    walk.standard_filters(false).filter_entry(move |entry| !is_the_stores_own(entry));
+    walk.standard_filters(false).filter_entry(|entry| {
+        entry.depth() != 1 || !is_the_stores_own(&entry.file_name().to_string_lossy())
+    });
     let mut paths = Vec::new();
     for entry in walk.build().skip(1) {
         let entry = entry?;

@@ -20,7 +20,7 @@ use crate::model::{Call, CallKind, CallState, LogEntry, LogKind};
 use crate::project::{layout, now_ms, private, terminal};
 
 /// Says what happened, in a run's private directory or in a home, until `doctor` has shown it.
-const NOTE: &str = ".damage";
+pub(super) const NOTE: &str = ".damage";
 const ORIGINAL: &str = "journal.db.damaged";
 
 /// The tables and columns that hold JSON and can do without a row.

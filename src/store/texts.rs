@@ -1,11 +1,13 @@
 //! Stores each long string once, however many of a run's requests and results hold it.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension};
 use sha2::{Digest, Sha256};
 
 /// A shorter string takes less room in place than with a hash.
 const LONG: usize = 256;
+/// More than any value can be, unless a journal from elsewhere names one text over and over.
+const LONGEST_VALUE: usize = 2 << 30;
 /// Stands on both sides of a text's id. JSON never holds it unescaped.
 const MARK: char = '\u{1}';
 
@@ -37,6 +39,7 @@ pub(super) fn get(connection: &Connection, stored: &str) -> Result<String> {
         let mut query = connection.prepare_cached("SELECT text FROM texts WHERE id = ?1")?;
         let mut rows = query.query([piece.parse::<i64>()?])?;
         json += rows.next()?.context("a text is missing")?.get_ref(0)?.as_str()?;
+        ensure!(json.len() <= LONGEST_VALUE, "a value is too long");
     }
     Ok(json)
 }

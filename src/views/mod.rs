@@ -3,6 +3,7 @@
 pub mod calls;
 pub mod changes;
 mod denials;
+pub mod estimate;
 pub mod exchange;
 pub mod failures;
 mod html;

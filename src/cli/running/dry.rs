@@ -10,12 +10,14 @@ use super::{Flags, exit_of, print_output, tell_ending};
 use crate::cli::Exit;
 use crate::model::format::count;
 use crate::model::{Call, CallKind, CallState, LogEntry, Totals};
+use crate::ops::estimate::Planned;
 use crate::project::terminal::{self, note, safe_line};
 use crate::runtime::agent::Answers;
 use crate::runtime::attempt::Finished;
 use crate::runtime::prepare::{Origin, Prepared};
 use crate::runtime::{Watcher, attempt};
 use crate::views::Reading;
+use crate::views::estimate::Estimate;
 use crate::views::failures::FailedWork;
 use crate::views::progress::Progress;
 use crate::views::record::brief;
@@ -30,6 +32,7 @@ struct Record<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     output: Option<Value>,
     failures: Vec<FailedWork<'a>>,
+    estimate: Value,
     calls: &'a [Seen],
     logs: &'a [LogEntry],
     artifacts: BTreeMap<String, String>,
@@ -59,6 +62,7 @@ struct Seen {
 struct Onlooker {
     progress: Progress,
     calls: Vec<Seen>,
+    planned: Planned,
     positions: HashMap<u32, usize>,
     failed: BTreeMap<u32, Call>,
     logs: Vec<LogEntry>,
@@ -71,14 +75,17 @@ pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
     let mut seen = Onlooker {
         progress: Progress::on_stderr(),
         calls: Vec::new(),
+        planned: Planned::default(),
         positions: HashMap::new(),
         failed: BTreeMap::new(),
         logs: Vec::new(),
     };
+    let (project, settings) = (prepared.project.clone(), prepared.agents.clone());
     let finished = attempt::run(prepared, Some(answers), &mut seen);
     seen.progress.finish();
     let Finished { run, output, files, .. } = finished?;
-    seen.tell_calls(has_records, flags.show_prompts);
+    let estimate = seen.planned.estimate(&project, &run.workflow, settings)?;
+    seen.tell_calls(has_records, flags.show_prompts, &estimate);
     let reading = Reading::in_memory(run, seen.failed, seen.logs);
     tell_ending(&reading, "dry run, nothing spent");
     if flags.json {
@@ -87,6 +94,7 @@ pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
             run: brief(&reading.run),
             output,
             failures: reading.failures().collect(),
+            estimate: estimate.json(),
             calls: &seen.calls,
             logs: &reading.logs,
             artifacts: files.dry_artifacts(),
@@ -104,7 +112,7 @@ pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
 }
 
 impl Onlooker {
-    fn tell_calls(&self, has_records: bool, shows_prompts: bool) {
+    fn tell_calls(&self, has_records: bool, shows_prompts: bool, estimate: &Estimate) {
         for call in self.calls.iter().filter(|call| call.kind.is_notable()) {
             let (kind, label) = (call.kind, safe_line(&call.label));
             if has_records && call.reused {
@@ -119,7 +127,7 @@ impl Onlooker {
                 note(format_args!("\n── {label} ──\n{prompt}"));
             }
         }
-        note(format_args!("\n{}", self.table()));
+        note(format_args!("\n{}", estimate.table()));
         if has_records && self.live().next().is_some() && self.calls.iter().any(|it| it.reused) {
             note(
                 "Real answers may lead to other calls, and real edits put reused answers out of date.",
@@ -140,31 +148,14 @@ impl Onlooker {
     fn live(&self) -> impl Iterator<Item = &Seen> {
         self.calls.iter().filter(|call| !call.reused)
     }
-
-    /// The agents that would be paid for, by phase and model, in order of first use.
-    fn table(&self) -> String {
-        let mut groups = HashMap::<_, (usize, u32)>::new();
-        for (position, call) in self.live().filter(|call| call.kind == CallKind::Agent).enumerate()
-        {
-            groups.entry([&call.phase, &call.model, &call.effort]).or_insert((position, 0)).1 += 1;
-        }
-        let mut groups = Vec::from_iter(groups);
-        groups.sort_unstable_by_key(|(_, (first, _))| *first);
-        let total: u32 = groups.iter().map(|(_, (_, calls))| calls).sum();
-        let cell =
-            |text: &Option<String>, absent: &str| text.clone().unwrap_or_else(|| absent.into());
-        let rows = groups.iter().map(|([phase, model, effort], (_, calls))| {
-            [cell(phase, "-"), cell(model, "default"), cell(effort, "default"), calls.to_string()]
-        });
-        let header = ["PHASE", "MODEL", "EFFORT", "AGENTS"].map(String::from);
-        let footer = ["total".into(), String::new(), String::new(), total.to_string()];
-        terminal::table([header].into_iter().chain(rows).chain([footer]))
-    }
 }
 
 impl Watcher for Onlooker {
     fn asked(&mut self, call: &Call, fields: &Value) {
         let agent = call.agent.as_deref();
+        if !is_reused(call) {
+            self.planned.add_call(call, fields);
+        }
         self.positions.insert(call.id, self.calls.len());
         self.calls.push(Seen {
             kind: call.kind,

@@ -197,7 +197,9 @@ pub fn conclude(store: &Store, ended: &Ended, as_json: bool) -> Result<Exit> {
         (format::count(run.totals.agent_count, "agent"), run.totals.cached_calls);
     let reused = if reused > 0 { format!(" · {reused} reused") } else { String::new() };
     tell_ending(reading, &format!("{time} · {agents}{reused} · {spend}"));
-    if run.is_resumable() {
+    let names_a_command = run.state == crate::model::RunState::Paused
+        && run.error.as_ref().is_some_and(|cause| cause.contains(&run.command("resume")));
+    if run.is_resumable() && !names_a_command {
         terminal::note(format_args!("Continue it with: {}", run.resume_command()));
     }
     match (as_json, is_stored) {

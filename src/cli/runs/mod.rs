@@ -3,6 +3,7 @@
 mod answer;
 mod changes;
 mod cleanup;
+mod transfer;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -56,6 +57,10 @@ pub enum Command {
     },
     /// Answer a run's question, or list the questions that wait
     Answer(answer::Answer),
+    /// Write a run to one file, for another checkout or machine
+    Export(transfer::Export),
+    /// Add the run in a file that `export` wrote
+    Import(transfer::Import),
     /// Delete a run, with its journal and files
     #[command(aliases = ["rm-run", "delete-run-artifacts"])]
     DeleteRun {
@@ -128,6 +133,8 @@ impl Command {
                 }
                 console.show(&sessions_table(&sessions))
             }
+            Self::Export(export) => export.perform(project, &store, console),
+            Self::Import(import) => import.perform(project, &store, console),
             Self::Cleanup(cleanup) => cleanup.perform(project, &store, console),
         }
     }

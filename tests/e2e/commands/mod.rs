@@ -5,6 +5,7 @@ mod questions;
 mod runs;
 mod settings;
 mod store;
+mod transfer;
 mod workflows;
 
 use serde_json::Value;

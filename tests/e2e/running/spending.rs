@@ -46,6 +46,7 @@ fn agents_in_a_tool_loop_stop_within_a_turn_each_and_go_on_from_there() {
     assert!((paused.json()["cost"].as_f64().unwrap() - 0.3 * turns as f64).abs() < 1e-6);
     let record = sandbox.resume(&["--max-cost", "none"]).exits(0).json();
     assert_eq!(record["output"], json!(["done"; 4].to_vec()));
+    assert_eq!(mock.requests().len(), 4 * 6);
 }
 
 #[test]
@@ -150,4 +151,69 @@ fn siblings_that_begin_alike_pay_for_that_beginning_once() {
     println!("${apart} with nothing shared, ${alike} with a shared beginning");
     assert!(alike < apart / 4.0, "{alike} of {apart}");
     assert!(mock.requests()[16..].iter().all(|request| request.mentions("house")));
+}
+
+#[test]
+fn an_estimate_comes_from_prompts_and_prices_and_then_from_earlier_runs() {
+    let mock = Mock::in_turn([Reply::text("fine")]);
+    let source =
+        "phase('Review'); await parallel([1, 2, 3].map((n) => () => agent(`${n}`, {tools: []})));
+        phase('Report'); return agent('sum up', {model: args.model})";
+    let sandbox = api_project(&mock, source);
+    let estimate = |command: &[&str]| sandbox.json_of(command)["estimate"].take();
+    let (dry, check) = (["run", "w", "--dry-run"], ["check", "w", "{}"]);
+    for command in [dry, check] {
+        let phases = estimate(&command)["phases"].take();
+        assert_eq!(crate::commands::column(&phases, "phase"), ["Review", "Report"]);
+        assert_eq!(crate::commands::column(&phases, "basis"), ["prompts"; 2]);
+        assert_eq!(phases[0]["agents"], json!({ "least": 3, "most": 3 }));
+    }
+    assert!(estimate(&["run", "w", r#"{"model": "openai/new"}"#, "--dry-run"])["high"].is_null());
+    sandbox.run(&[]).exits(0);
+    for command in [dry, check] {
+        let bound = |name| estimate(&command)[name].as_f64().unwrap();
+        assert!((0.3..1.2).contains(&bound("low")) && (1.2..4.0).contains(&bound("high")));
+    }
+    sandbox.moonflow(&dry).exits(0).says("LIKELY COST").says("earlier runs");
+    assert_eq!(estimate(&["resume", "--dry-run"])["high"], 0.0);
+}
+
+/// Each run is estimated before it is made, from the runs before it. Costs are skewed, differ from
+/// run to run as a whole, and now and then an agent takes five times as much.
+#[test]
+fn the_range_holds_for_most_runs_that_it_was_not_fitted_to() {
+    let runs: u32 = std::env::var("ESTIMATED_RUNS").map_or(24, |it| it.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(7);
+    let (mut held, mut widths) = (0, Vec::new());
+    for _ in 0..runs / 8 {
+        let sandbox = project(
+            "const work = (cost) => agent(`[[usage 10 5 ${cost}]] [[quiet]]`);
+             phase('Review'); await parallel(args.costs.slice(1).map((cost) => () => work(cost)));
+             phase('Report'); return work(args.costs[0] * 4)",
+        );
+        let (scatter, drift) = (0.3 + random.f64() * 0.7, 0.1 + random.f64() * 0.4);
+        for earlier_runs in 0..=8 {
+            let count = random.usize(3..12);
+            let mut skewed = |spread: f64| {
+                let normal: f64 = (0..12).map(|_| random.f64() - 0.5).sum();
+                (normal * spread).exp() * if random.f64() < 0.03 { 5.0 } else { 1.0 }
+            };
+            let level = 0.05 * skewed(drift);
+            let costs: Vec<f64> = (0..count).map(|_| level * skewed(scatter)).collect();
+            let input = json!({ "costs": costs }).to_string();
+            let estimate = sandbox.run(&[&input, "--dry-run"]).exits(0).json()["estimate"].take();
+            let cost = sandbox.run(&[&input]).exits(0).json()["cost"].as_f64().unwrap();
+            if earlier_runs > 0 {
+                let [low, high] = ["low", "high"].map(|name| estimate[name].as_f64().unwrap());
+                held += u32::from((low..=high).contains(&cost));
+                widths.push(high / low);
+            }
+        }
+    }
+    widths.sort_by(f64::total_cmp);
+    let width = widths[widths.len() / 2];
+    println!(
+        "the range held for {held} of {runs} runs; its top was a median {width:.1} times its bottom"
+    );
+    assert!(held * 4 >= runs * 3 && width < 10.0, "{held} of {runs}, {width}");
 }
