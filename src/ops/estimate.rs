@@ -62,7 +62,7 @@ pub fn of_checked(
 
 impl Planned {
     /// Adds a call that a dry run has made.
-    pub fn add_call(&mut self, call: &Call, fields: &serde_json::Value) {
+    pub fn add_call(&mut self, call: &Call, fields: &serde_json::Value, count: Count) {
         let Some(agent) = &call.agent else { return };
         let tools = match Configuration::deserialize(&agent.configuration).unwrap_or_default() {
             asked if asked.tools.as_ref().is_some_and(Vec::is_empty) => Tools::None,
@@ -81,7 +81,7 @@ impl Planned {
         let texts =
             ["prompt", "systemPrompt", "appendSystemPrompt"].map(|name| fields[name].as_str());
         let bytes = texts.into_iter().flatten().map(str::len).sum::<usize>();
-        self.add(site, Count { least: 1, most: 1 }, Some(bytes as u64));
+        self.add(site, count, Some(bytes as u64));
     }
 
     /// `None` if some call could be made any number of times.

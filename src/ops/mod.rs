@@ -7,8 +7,8 @@ pub mod estimate;
 pub mod launch;
 mod notify;
 mod problem;
-pub mod undo;
 pub mod transfer;
+pub mod undo;
 pub mod workflows;
 pub mod worktrees;
 

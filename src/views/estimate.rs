@@ -58,6 +58,10 @@ impl Estimate {
         self.lines.iter().map(|line| line.cost).sum()
     }
 
+    fn agents(&self) -> Count {
+        sum(self.lines.iter().map(|line| line.agents))
+    }
+
     pub fn table(&self) -> String {
         let cell =
             |text: &Option<String>, absent: &str| text.as_deref().unwrap_or(absent).to_owned();
@@ -73,7 +77,7 @@ impl Estimate {
         };
         let header =
             ["PHASE", "MODEL", "EFFORT", "AGENTS", "LIKELY COST", "FROM"].map(String::from);
-        let agents = count_text(sum(self.lines.iter().map(|line| line.agents)));
+        let agents = count_text(self.agents());
         let footer = ["total", "", "", &agents, &range_text(self.total()), ""].map(String::from);
         terminal::table([header].into_iter().chain(self.lines.iter().map(row)).chain([footer]))
     }
@@ -85,7 +89,7 @@ impl Estimate {
             json!({ "phase": phase, "model": model, "agents": agents, "low": low, "high": high, "basis": basis })
         };
         let (low, high) = bounds(self.total());
-        json!({ "low": low, "high": high, "phases": Vec::from_iter(self.lines.iter().map(phase)) })
+        json!({ "low": low, "high": high, "agents": self.agents(), "phases": Vec::from_iter(self.lines.iter().map(phase)) })
     }
 }
 

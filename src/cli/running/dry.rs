@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{Flags, exit_of, print_output, tell_ending};
 use crate::cli::Exit;
+use crate::engine::estimate::Count;
 use crate::model::format::count;
 use crate::model::{Call, CallKind, CallState, LogEntry, Totals};
 use crate::ops::estimate::Planned;
@@ -63,6 +64,8 @@ struct Onlooker {
     progress: Progress,
     calls: Vec<Seen>,
     planned: Planned,
+    has_records: bool,
+    has_made_up_a_result: bool,
     positions: HashMap<u32, usize>,
     failed: BTreeMap<u32, Call>,
     logs: Vec<LogEntry>,
@@ -76,6 +79,8 @@ pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
         progress: Progress::on_stderr(),
         calls: Vec::new(),
         planned: Planned::default(),
+        has_records,
+        has_made_up_a_result: false,
         positions: HashMap::new(),
         failed: BTreeMap::new(),
         logs: Vec::new(),
@@ -85,7 +90,7 @@ pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
     seen.progress.finish();
     let Finished { run, output, files, .. } = finished?;
     let estimate = seen.planned.estimate(&project, &run.workflow, settings)?;
-    seen.tell_calls(has_records, flags.show_prompts, &estimate);
+    seen.tell_calls(flags.show_prompts, &estimate);
     let reading = Reading::in_memory(run, seen.failed, seen.logs);
     tell_ending(&reading, "dry run, nothing spent");
     if flags.json {
@@ -112,7 +117,8 @@ pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
 }
 
 impl Onlooker {
-    fn tell_calls(&self, has_records: bool, shows_prompts: bool, estimate: &Estimate) {
+    fn tell_calls(&self, shows_prompts: bool, estimate: &Estimate) {
+        let has_records = self.has_records;
         for call in self.calls.iter().filter(|call| call.kind.is_notable()) {
             let (kind, label) = (call.kind, safe_line(&call.label));
             if has_records && call.reused {
@@ -153,8 +159,11 @@ impl Onlooker {
 impl Watcher for Onlooker {
     fn asked(&mut self, call: &Call, fields: &Value) {
         let agent = call.agent.as_deref();
-        if !is_reused(call) {
-            self.planned.add_call(call, fields);
+        // After a made-up result, a real one could leave a call unmade or put a record out of date.
+        if self.has_records && self.has_made_up_a_result {
+            self.planned.add_call(call, fields, Count { least: 0, most: 1 });
+        } else if !is_reused(call) {
+            self.planned.add_call(call, fields, Count { least: 1, most: 1 });
         }
         self.positions.insert(call.id, self.calls.len());
         self.calls.push(Seen {
@@ -177,6 +186,8 @@ impl Watcher for Onlooker {
     }
 
     fn call(&mut self, call: &Call) {
+        self.has_made_up_a_result |=
+            call.kind.is_notable() && call.ended_at.is_some() && !is_reused(call);
         if call.error.is_some() {
             self.failed.insert(call.id, call.clone());
         }

@@ -57,3 +57,17 @@ fn a_dry_resume_says_what_would_run_and_why_and_changes_nothing() {
     assert_eq!(sandbox.launches().len(), 3);
     assert_eq!(sandbox.latest()["integrity"], before["integrity"]);
 }
+
+#[test]
+fn a_dry_resume_gives_a_range_that_holds_when_a_retry_may_edit_what_others_read() {
+    let sandbox = project(
+        "await agent('fix'); return parallel([1, 2, 3].map((n) => () => agent(`[[tool read a]] ${n}`, {tools: ['read']})))",
+    );
+    sandbox.write("a", "old");
+    sandbox.steer(&[("fix", "[[fail]]")]);
+    sandbox.run(&[]).exits(3);
+    sandbox.steer(&[("fix", "[[write a new]]")]);
+    let preview = sandbox.resume(&["--dry-run"]).exits(0).says("1 to 4").json();
+    assert_eq!(preview["estimate"]["agents"], json!({ "least": 1, "most": 4 }));
+    assert_eq!(sandbox.paid_for(|| sandbox.resume(&[]).exits(0)).len(), 4);
+}

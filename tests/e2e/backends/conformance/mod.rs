@@ -2,12 +2,14 @@
 
 mod basics;
 mod resuming;
+mod budget;
 mod sessions;
 
 use serde_json::json;
 
 use self::basics::*;
 use self::resuming::*;
+use self::budget::*;
 use self::sessions::*;
 use super::speaking;
 use crate::support::Sandbox;
@@ -96,6 +98,7 @@ macro_rules! suite {
             tool_calls a_read_only_agent_cannot_write an_empty_list_is_no_tools
             a_megabyte_of_prompt a_400_fails a_401_pauses a_429_is_waited_out
             a_cut_stream_is_not_an_answer a_token_limit_stop_fails a_timeout a_cancel usage
+            a_limit_stops_a_tool_loop_within_a_turn
             a_narrow_environment_still_reaches_the_model each_tool_is_in_the_transcript
             reasoning_is_not_the_answer an_outage_goes_on_from_the_last_turn
             a_schema_retry_goes_on_in_the_session no_text_is_asked_for_once_more
