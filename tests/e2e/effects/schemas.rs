@@ -50,6 +50,6 @@ fn a_spent_budget_stops_the_retries() {
         &format!(r#"{SCHEMA} return agent("[[reply no]]", {{ schema }})"#),
         &["--max-tokens", "10"],
     )
-    .exits(1);
+    .exits(4);
     assert_eq!(sandbox.launches().len(), 1);
 }

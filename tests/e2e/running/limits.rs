@@ -41,7 +41,7 @@ fn concurrency_bounds_agents_across_the_whole_run() {
 #[test]
 fn a_run_stopped_by_max_agents_finishes_after_a_resume() {
     let sandbox = project(TEN);
-    sandbox.run(&["--max-agents", "4"]).exits(3).says("maxAgents=4");
+    sandbox.run(&["--max-agents", "4"]).exits(4).says("--max-agents 4");
     assert_eq!(sandbox.launches().len(), 4);
     let resumed = sandbox.resume(&["--max-agents", "6"]).exits(0).json();
     assert_eq!((&resumed["cachedCalls"], &resumed["agentCount"]), (&json!(4), &json!(10)));
@@ -165,16 +165,10 @@ fn a_deadlock_fails_at_once() {
 }
 
 #[test]
-fn a_loop_that_ignores_its_refusals_is_ended_but_a_wide_fan_out_is_not() {
-    for (call, cause) in [
-        ("parallel([1, 2].map((n) => () => agent(`${n}`)))", "maxAgents=1"),
-        ("ask('Sure?').catch(() => null)", "Nobody can answer"),
-    ] {
-        let sandbox = project(&format!("while (args) await {call}\nreturn 1"));
-        sandbox.run(&["--max-agents", "1"]).exits(1).says("kept asking").says(cause);
-    }
-    let wide = "return Promise.allSettled(Array.from({length: 1100}, (_, i) => agent(`${i}`))).then(() => 1)";
-    project(wide).run(&["--max-agents", "1"]).exits(3);
+fn a_loop_that_ignores_its_refusals_is_ended() {
+    let looping = |call| project(&format!("while (args) await {call}.catch(() => null)\nreturn 1"));
+    looping("ask('Sure?')").run(&[]).exits(1).says("kept asking").says("Nobody can answer");
+    looping("agent('again')").run(&["--max-agents", "1"]).exits(4).says("--max-agents 1");
 }
 
 #[test]

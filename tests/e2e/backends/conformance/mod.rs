@@ -1,15 +1,15 @@
 //! What every back end must do. Each test runs on all of them.
 
 mod basics;
-mod resuming;
 mod budget;
+mod resuming;
 mod sessions;
 
 use serde_json::json;
 
 use self::basics::*;
-use self::resuming::*;
 use self::budget::*;
+use self::resuming::*;
 use self::sessions::*;
 use super::speaking;
 use crate::support::Sandbox;
