@@ -40,8 +40,8 @@ use crate::project::locked;
 
 /// The most output that `capture` keeps of one stream.
 pub const CAPTURE_LIMIT: usize = 256 << 20;
-/// Enough for the pipes and logs of the widest run.
-const OPEN_FILES: u64 = 16_384;
+/// Enough for the pipes and logs of the widest run. macOS may refuse more than its `OPEN_MAX`.
+const OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { 16_384 };
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Launch {

@@ -38,6 +38,9 @@ fn follow(mut real: PathBuf, path: &Path, links_left: &mut usize) -> io::Result<
             *links_left = links_left.checked_sub(1).ok_or(nix::errno::Errno::ELOOP)?;
             real.pop();
             real = follow(real, &destination, links_left)?;
+        } else if cfg!(target_os = "macos") {
+            // Names ignore case there, so `.GIT/hooks/new` has to become `.git/hooks/new`.
+            real = real.canonicalize().unwrap_or(real);
         }
     }
     Ok(real)

@@ -94,7 +94,17 @@ impl Rules {
 
     /// `path` is a real path.
     pub fn right_to(&self, path: &Path) -> Right {
-        path.ancestors().find_map(|it| self.rights.get(it).copied()).unwrap_or(Right::Read)
+        path.ancestors().find_map(|it| self.rule_for(it)).unwrap_or(Right::Read)
+    }
+
+    fn rule_for(&self, path: &Path) -> Option<Right> {
+        let exact = self.rights.get(path).copied();
+        if exact.is_some() || !cfg!(target_os = "macos") {
+            return exact;
+        }
+        // Names ignore case there, so creating `.MCP.json` would create `.mcp.json`.
+        let mut limits = self.iter().filter(|(_, right)| *right != Right::Write);
+        limits.find(|(it, _)| it.as_os_str().eq_ignore_ascii_case(path)).map(|(_, right)| right)
     }
 
     /// Parents come before what they hold.
