@@ -233,5 +233,5 @@ fn a_resumed_run_ends_as_a_clean_one_does() {
     }
     println!("{needless} of {paid} agents saw just what a stored answer had seen");
     assert!(wrong.is_empty(), "{} histories went wrong: {wrong:?}", wrong.len());
-    assert!(needless * 50 <= paid);
+    assert!(paid > 0 && needless * 50 <= paid);
 }

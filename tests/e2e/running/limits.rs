@@ -31,11 +31,13 @@ fn limits_come_from_flags_then_input_then_defaults() {
 
 #[test]
 fn concurrency_bounds_agents_across_the_whole_run() {
+    // No agent ends until three have started.
     let sandbox = project(
-        "return Promise.all(Array.from({length: 8}, (_, i) => agent(`${i} [[delay 20]]`)))",
+        "const prompt = (i) => `[[touch up${i}]] [[wait up0]] [[wait up1]] [[wait up2]]`;
+         return Promise.all(Array.from({length: 8}, (_, i) => agent(prompt(i))))",
     );
-    let peak = sandbox.run(&["--concurrency", "3"]).exits(0).json()["peakParallelAgents"].as_u64();
-    assert!(matches!(peak, Some(1..=3)), "{peak:?}");
+    let run = sandbox.run(&["--concurrency", "3", "--timeout", "1m"]).exits(0);
+    assert_eq!(run.json()["peakParallelAgents"], 3);
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn any_history_ends_as_a_clean_run_does() {
     }
     eprintln!("{paid} calls, of which {wasted} had been paid for before");
     assert_eq!(wrong, [0; 0], "these seeds ended wrong");
-    assert!(wasted * 50 <= paid);
+    assert!(paid > 0 && wasted * 50 <= paid);
 }
 
 struct History {
