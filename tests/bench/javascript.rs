@@ -44,6 +44,11 @@ impl Engine {
 }
 
 pub fn kernels() {
+    measure_set("tuned", "tuned");
+    measure_set("heldOut", "held out");
+}
+
+fn measure_set(set: &str, mark: &str) {
     let sandbox = Sandbox::new();
     let engines = [Engine::Moonflow, Engine::QuickJs, Engine::Node];
     let start_up = engines.map(|engine| engine.cpu_ms(&sandbox, "0"));
@@ -51,21 +56,23 @@ pub fn kernels() {
         (engines[engine].cpu_ms(&sandbox, call) - start_up[engine]).max(1.0)
     };
     let mut speeds = Vec::new();
-    for name in Engine::Node.checksum(&sandbox, "Object.keys(kernels).join('\\n')").lines() {
-        let call = |size: u32| format!("kernels[{name:?}]({size})");
+    let names = Engine::Node.checksum(&sandbox, &format!("Object.keys(kernels.{set}).join('\\n')"));
+    for name in names.lines() {
+        let call = |size: u32| format!("kernels.{set}[{name:?}]({size})");
         let checksums = engines.map(|engine| engine.checksum(&sandbox, &call(SIZE)));
         assert!(checksums.iter().all(|sum| *sum == checksums[0]), "{name}: {checksums:?}");
         let [ours, quickjs, node] = [0, 1, 2].map(|engine| time(engine, &call(SIZE)));
         let growth = ours / time(0, &call(SIZE / 10));
         speeds.push(quickjs / ours);
         row(
-            name,
-            format!("{ours:.0} ms CPU, {growth:.1} times that of a tenth"),
+            format!("{name} ({mark})"),
+            format!("{ours:.0} ms CPU; ten times the input costs {growth:.1} times as much"),
             format!("QuickJS {quickjs:.0} ms, Node {node:.0} ms"),
             "within twice QuickJS; linear",
             ours <= 2.0 * quickjs && growth <= LINEAR,
         );
     }
     let mean = (speeds.iter().map(|speed| speed.ln()).sum::<f64>() / speeds.len() as f64).exp();
-    row("Geometric mean", format!("{mean:.2} times QuickJS's speed"), "", "twice", mean >= 2.0);
+    let speed = format!("{mean:.2} times QuickJS's speed");
+    row(format!("Geometric mean ({mark})"), speed, "", "twice", mean >= 2.0);
 }

@@ -25,7 +25,13 @@ function findings(count) {
   }));
 }
 
-const kernels = {
+// Short lines that are not ASCII, no two alike.
+function comments(count) {
+  return prose(12 * count).split("\n", count).map((line, index) => `  - ${index} ${line} `);
+}
+
+// The VM was tuned on these.
+const tuned = {
   "hash 500 KB by charCodeAt"(size) {
     const text = prose(8500 * size);
     let hash = 0x811c9dc5;
@@ -215,4 +221,150 @@ const kernels = {
     }
     return tally.total + failures;
   },
+
+  "splitting quoted CSV by character"(size) {
+    let total = 0;
+    for (const [id, comment] of comments(2000 * size).entries()) {
+      const row = `${id},"${comment}, again",open`;
+      let [start, isQuoted] = [0, false];
+      for (let i = 0; i < row.length; i++) {
+        if (row[i] === '"') isQuoted = !isQuoted;
+        if (row[i] !== "," || isQuoted) continue;
+        total += row.slice(start, i).length;
+        start = i + 1;
+      }
+    }
+    return total;
+  },
+
+  "wrapping text at 40 columns"(size) {
+    const lines = [];
+    for (let rest of comments(5000 * size)) {
+      while (rest.length > 40) {
+        const cut = rest.lastIndexOf(" ", 40);
+        lines.push(rest.slice(0, cut).trimEnd());
+        rest = rest.slice(cut + 1);
+      }
+      lines.push(rest);
+    }
+    return lines.join("\n").length;
+  },
+
+  "edit distance between titles"(size) {
+    const distance = (a, b) => {
+      let above = Array.from({ length: b.length + 1 }, (_, j) => j);
+      for (let i = 0; i < a.length; i++) {
+        const row = [i + 1];
+        for (let j = 0; j < b.length; j++) {
+          row.push(Math.min(row[j] + 1, above[j + 1] + 1, above[j] + (a[i] === b[j] ? 0 : 1)));
+        }
+        above = row;
+      }
+      return above[b.length];
+    };
+    const titles = findings(500 * size).map((item) => item.title);
+    return titles.slice(1).reduce((sum, title, index) => sum + distance(title, titles[index]), 0);
+  },
+
+  "counting words, whatever their case"(size) {
+    const counts = new Map();
+    for (const line of comments(3000 * size)) {
+      for (const word of line.toLowerCase().split(/\s+/)) counts.set(word, (counts.get(word) ?? 0) + 1);
+    }
+    return counts.size + counts.get("café");
+  },
+
+  "collecting references to files"(size) {
+    const notes = comments(3000 * size).map((line, i) => `${line} (src/part${i % 90}.ts:${i % 700})`);
+    let total = 0;
+    for (const note of notes) {
+      for (const { groups } of note.matchAll(/(?<file>[\w/]+\.ts):(?<line>\d+)/g)) {
+        total += groups.file.length + Number(groups.line);
+      }
+    }
+    return total;
+  },
+
+  "reading a unified diff"(size) {
+    const lines = comments(6000 * size).map((line, i) => (i % 8 ? "+- "[i % 3] + line : `@@ -${i},7 +${i + 2},8 @@`));
+    let [total, number] = [0, 0];
+    for (const line of lines.join("\n").split("\n")) {
+      const hunk = /^@@ -\d+,\d+ \+(\d+)/.exec(line);
+      if (hunk) number = parseInt(hunk[1], 10);
+      else if (line[0] === "+") total += number++ + line.slice(1).trim().length;
+    }
+    return total;
+  },
+
+  "tidying an agent's bullet points"(size) {
+    let total = 0;
+    for (const line of comments(6000 * size)) {
+      const point = line.trim().replace(/^[-*•]\s*/, "");
+      total += (point.charAt(0).toUpperCase() + point.slice(1, 60)).length;
+    }
+    return total;
+  },
 };
+
+// These tell how it does on other code, so never profile them. One that has been profiled moves above.
+const heldOut = {
+  "a table of costs"(size) {
+    let total = 0;
+    for (let i = 1; i <= 8000 * size; i++) {
+      const dollars = i * 0.00137;
+      total += `$${dollars.toFixed(4)} | ${((100 * i) / (i + 97)).toFixed(1)}% | ${(i / 7).toPrecision(3)} s`.length;
+    }
+    return total;
+  },
+
+  "excerpts around a search term"(size) {
+    const excerpts = [];
+    for (const line of comments(6000 * size)) {
+      const at = line.toLowerCase().indexOf("parser");
+      if (at >= 0) excerpts.push(`…${line.slice(Math.max(0, at - 15), at + 21)}…`.padEnd(40));
+    }
+    return excerpts.join("\n").length;
+  },
+
+  "filling and escaping a template"(size) {
+    const entities = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
+    const escape = (text) => String(text).replace(/[&<>]/g, (character) => entities[character]);
+    const fill = (item) => "<li>{{title}} – {{file}}:{{line}}</li>".replace(/\{\{(\w+)\}\}/g, (_, key) => escape(item[key]));
+    return findings(2500 * size).map(fill).join("").length;
+  },
+
+  "sizes, durations and scores in words"(size) {
+    let total = 0;
+    for (let i = 1; i <= 8000 * size; i++) {
+      const bytes = i * 977;
+      const amount = bytes > 2 ** 20 ? `${(bytes / 2 ** 20).toFixed(1)} MB` : `${Math.round(bytes / 1024)} KB`;
+      const time = `${Math.floor(i / 60)}:${String(i % 60).padStart(2, "0")}`;
+      total += `${amount} in ${time}, scoring ${Math.round((i / 13) * 100) / 100} (${i.toString(16)})`.length;
+    }
+    return total;
+  },
+
+  "sorting log lines into kinds"(size) {
+    const kinds = [/\berror\b/i, /found \d+/, /módulo|漢字/, /^\s*- the/, /today$/];
+    let total = 0;
+    for (const line of comments(4000 * size)) total += kinds.findIndex((kind) => kind.test(line));
+    return total;
+  },
+
+  "reading key: value headers"(size) {
+    let total = 0;
+    for (const [i, comment] of comments(6000 * size).entries()) {
+      const line = ` Résumé-${i % 50} : ${comment}`;
+      const colon = line.indexOf(":");
+      total += line.slice(0, colon).trim().toUpperCase().length + line.substring(colon + 1).trim().length;
+    }
+    return total;
+  },
+
+  "slugs for headings"(size) {
+    const slug = (title) => title.toLowerCase().replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "");
+    return new Set(comments(3000 * size).map(slug)).size;
+  },
+};
+
+const kernels = { tuned, heldOut };
