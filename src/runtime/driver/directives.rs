@@ -49,7 +49,7 @@ impl Driver<'_> {
                     return Err(anyhow!("agent {agent} has not started"));
                 };
                 let sent = call.inbox().send(&text);
-                sent.map_err(|why| anyhow!("agent {agent} cannot be steered: {why}"))?;
+                sent.map_err(|why| anyhow!("the message to agent {agent} was not sent: {why}"))?;
                 Ok(format!("Agent {agent} was told: {text}"))
             }
             Directive::Limits { limits, is_from_model } => {

@@ -238,7 +238,7 @@ fn a_run_is_undone_and_run_again_for_what_has_changed() {
         .press("y")
         .sees("are off, in 1 file");
     assert_eq!(sandbox.read("a.txt"), "old");
-    pty.press(" I").sees("whose files are unchanged").press("y").sees("Started");
+    pty.press(" I").sees("reuses the answers").press("y").sees("Started");
     sandbox.moonflow(&["wait"]).exits(0);
     assert_eq!((sandbox.read("a.txt").as_str(), sandbox.launches().len()), ("echo: hi", 1));
 }
