@@ -140,3 +140,18 @@ pub fn store() {
         growth(&format!("`{}`, 1000 runs, 10,000 agents in one", command[0]), small, large);
     }
 }
+
+/// What the sandbox adds to a command.
+pub fn confinement() {
+    const COMMANDS: f64 = 50.0;
+    for mechanism in ["bubblewrap", "landlock"] {
+        let sandbox = Sandbox::new().with("MOONFLOW_SANDBOX_WITH", mechanism);
+        sandbox
+            .workflow("w", "for (let i = 0; i < 50; i++) await bash(`true ${i}`, args);\nreturn 1");
+        let time = |options| median(&sandbox, 5, MOONFLOW, &["run", "w", options]);
+        let (free, confined) = (time("{}"), time(r#"{"sandbox": "workspace", "network": false}"#));
+        let is_met = (confined.wall_ms - free.wall_ms) / COMMANDS < 20.0;
+        let work = format!("50 commands under {mechanism}");
+        row(&work, confined, format!("no sandbox: {free}"), "under 20 ms more each", is_met);
+    }
+}

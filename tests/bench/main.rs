@@ -19,6 +19,7 @@ const SECTIONS: &[(&str, fn())] = &[
     ("run", commands::run),
     ("store", commands::store),
     ("files", files::files),
+    ("sandbox", commands::confinement),
     ("worktrees", worktrees::worktrees),
     ("backends", backends::backends),
     ("dashboard", dashboard::dashboard),

@@ -19,6 +19,8 @@ pub fn apply(job: &mut Job<'_>, launch: &mut Launch) -> Result<(), Failure> {
     let mut settings = json!({ "permissions": { "deny": denied_tools(&rules) } });
     if has_sandbox() {
         settings["sandbox"] = sandbox(job, &rules);
+        // It would still ask about a command that it cannot analyse, and nobody is there.
+        settings["permissions"]["allow"] = json!(["Bash"]);
         for (name, value) in &rules.variables {
             launch.environment.set.insert((*name).into(), value.to_string_lossy().into());
         }

@@ -188,7 +188,10 @@ impl Rules {
         store.extend(run_dir.iter().flat_map(|dir| layout::reserved().map(|name| dir.join(name))));
         store.extend(state_dir().ok().filter(|dir| !cwd.starts_with(dir)));
         store.retain(|path| self.may_write(path));
+        let temporary =
+            Some(project.join(".pi/tmp")).filter(|dir| !dir.is_symlink() && self.may_write(dir));
         self.set(Right::Read, controls.iter().chain(&store));
+        self.set(Right::Write, temporary.filter(|dir| dir.is_dir()));
         self.guarded = controls;
     }
 

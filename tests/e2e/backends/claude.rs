@@ -22,9 +22,9 @@ fn tiers_effort_and_tool_names() {
 
 #[test]
 #[ignore = "needs the real claude"]
-fn its_permission_checks_stay_on() {
+fn without_a_sandbox_its_permission_checks_stay_on() {
     let mock = calling([Reply::tool("Bash", json!({ "command": "git init" }))]);
-    let sandbox = Sandbox::bare().with_claude(&mock);
+    let sandbox = Sandbox::bare().with_claude(&mock).with("MOONFLOW_SANDBOX_WITH", "none");
     run(&sandbox, "return await agent('hi', { tools: ['bash', 'edit'] });", &[]).says("denied");
     assert!(!sandbox.path(".git").exists());
 }

@@ -8,15 +8,13 @@ use crate::support::mock::{Mock, Reply};
 
 fn is_confined(connect: fn(Sandbox, &Mock) -> Sandbox, bash: fn(&str) -> Reply) {
     let (_, sandbox) = projects().next().unwrap();
-    for name in ["bwrap", "socat", "curl"] {
-        std::os::unix::fs::symlink(which::which(name).unwrap(), sandbox.outside("bin").join(name))
-            .unwrap();
-    }
+    let curl = which::which("curl").unwrap();
+    std::os::unix::fs::symlink(curl, sandbox.outside("bin/curl")).unwrap();
     sandbox.write_home(".aws/credentials", "madeup-in-a-file");
     let server = Mock::in_turn([Reply::text("")]);
     let commands = [
         "env | tr a-z A-Z | grep -e TOKEN -e KEY; sh -c 'cat $HOME/.a?s/*'",
-        "echo a >inside && git add inside && git commit -qm agent",
+        "echo $PWD >inside && git add inside && git commit -qm agent",
         "sh -c 'touch ~/outside; cd .p?; touch workflows/new.js; cd ../.g?t/hooks; touch pre-commit'",
         &format!("curl -s --noproxy '' {}/probe", server.url()),
     ];

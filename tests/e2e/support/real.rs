@@ -55,6 +55,12 @@ impl Sandbox {
 
     pub fn with_claude(self, mock: &Mock) -> Self {
         self.install("claude", "claude");
+        // Its sandbox needs these on Linux.
+        for name in ["bwrap", "socat"] {
+            if let Ok(program) = which::which(name) {
+                std::os::unix::fs::symlink(program, self.outside("bin").join(name)).unwrap();
+            }
+        }
         self.with("ANTHROPIC_BASE_URL", &mock.url())
             .with("ANTHROPIC_API_KEY", "sk-ant-mock-key")
             .with("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
