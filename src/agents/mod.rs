@@ -56,7 +56,7 @@ use crate::project::locked;
 fn all(settings: &Settings) -> Vec<Box<dyn Backend>> {
     let mut all: Vec<Box<dyn Backend>> = vec![
         Box::new(pi::Pi::default()),
-        Box::new(claude::Claude),
+        Box::<claude::Claude>::default(),
         Box::new(codex::Codex),
         Box::new(api::Api::default()),
     ];

@@ -26,7 +26,10 @@ const CLOUDS: [(&str, &str); 3] = [
     ("CLAUDE_CODE_USE_FOUNDRY", " AZURE_*"),
 ];
 
-pub struct Claude;
+#[derive(Default)]
+pub struct Claude {
+    settings: sandbox::SettingsCache,
+}
 
 #[async_trait]
 impl Backend for Claude {
@@ -50,7 +53,7 @@ impl Backend for Claude {
 
         let mut launch = job.launch(program, flags);
         variables().add_to(&mut launch.environment);
-        sandbox::apply(job, &mut launch)?;
+        sandbox::apply(job, &mut launch, &self.settings)?;
         // With this set, some versions refuse to start inside another Claude Code.
         launch.withheld.push("CLAUDECODE".into());
         let mut switch_off = |name: &str| launch.environment.set.insert(name.into(), "1".into());

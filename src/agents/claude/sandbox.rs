@@ -1,6 +1,8 @@
 //! Sets Claude Code's own sandbox and permission rules as near to moonflow's rules as they go.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
@@ -9,14 +11,21 @@ use crate::agents::job::Job;
 use crate::model::{Confinement, SandboxLevel};
 use crate::process::Launch;
 use crate::process::sandbox::{Mechanism, Right, Rules, mechanism};
+use crate::project::locked;
 
-pub fn apply(job: &mut Job<'_>, launch: &mut Launch) -> Result<(), Failure> {
+/// The rules name only paths that exist, and so drift during a run. Calls that are alike get the
+/// settings of the first, or they could not share a warm process.
+#[derive(Default)]
+pub struct SettingsCache(Mutex<HashMap<String, String>>);
+
+pub fn apply(job: &mut Job<'_>, launch: &mut Launch, cache: &SettingsCache) -> Result<(), Failure> {
     let confinement = job.confinement();
     if confinement == Confinement::NONE {
         return Ok(());
     }
     let rules = job.run.supervisor.rules(confinement, &job.request.cwd)?;
-    let mut settings = json!({ "permissions": { "deny": denied_tools(&rules) } });
+    let mut denied = denied_tools(&rules);
+    let mut settings = json!({});
     if has_sandbox() {
         settings["sandbox"] = sandbox(job, &rules);
         // It would still ask about a command that it cannot analyse, and nobody is there.
@@ -27,13 +36,14 @@ pub fn apply(job: &mut Job<'_>, launch: &mut Launch) -> Result<(), Failure> {
     } else if confinement.level == SandboxLevel::ReadOnly || !confinement.has_network() {
         // The person's own rules might let a command through.
         job.go_without_shell("Claude Code has no sandbox here: install bubblewrap and socat")?;
-        settings["permissions"]["deny"] =
-            [denied_tools(&rules), vec!["Bash".into()]].concat().into();
+        denied.push("Bash".into());
     }
-    launch.withheld.extend(job.withheld_credentials());
-    launch
-        .arguments
-        .extend(["--settings".into(), job.run.scratch.file(&settings.to_string())?.into()]);
+    settings["permissions"]["deny"] = denied.into();
+    let withheld = job.withheld_credentials();
+    let kind = format!("{confinement:?} {:?} {withheld:?}", job.request.cwd);
+    let settings = locked(&cache.0).entry(kind).or_insert_with(|| settings.to_string()).clone();
+    launch.withheld.extend(withheld);
+    launch.arguments.extend(["--settings".into(), job.run.scratch.file(&settings)?.into()]);
     Ok(())
 }
 
