@@ -110,14 +110,17 @@ impl Git {
             let name = name.map(names::from_bytes);
             unlike.extend(name.filter(|name| self.length_on_disk(name).is_some()));
         }
-        let settings = ["config", "--get-regexp", r"^core\.(autocrlf|attributesfile)$"];
-        let settings = query(&mut self.command(&settings), &[])?;
-        if !has_attributes && settings.is_empty() && !self.has_untracked_attributes()? {
+        let may_convert = has_attributes
+            || self.has_setting(r"^core\.(autocrlf|attributesfile)$")?
+            || self.has_untracked_attributes()?;
+        if !may_convert {
             return Ok(unlike);
         }
         // A filter may keep a file's length. No other conversion does.
-        let filtered = self.list(&["ls-files", "-z", ":(exclude,attr:!filter)"])?;
-        unlike.extend(records(&filtered).map(names::from_bytes));
+        if self.has_setting(r"^filter\..*\.(clean|smudge|process)$")? {
+            let filtered = self.list(&["ls-files", "-z", ":(exclude,attr:!filter)"])?;
+            unlike.extend(records(&filtered).map(names::from_bytes));
+        }
         if self.head()?.is_some() {
             let blobs = self.list(&["ls-tree", "-r", "-z", "--long", "HEAD"])?;
             unlike.extend(records(&blobs).filter_map(|record| {
@@ -168,6 +171,10 @@ impl Git {
 
     fn length_on_disk(&self, name: &str) -> Option<u64> {
         self.top.join(names::to_path(name)).symlink_metadata().ok().map(|file| file.len())
+    }
+
+    fn has_setting(&self, pattern: &str) -> Result<bool> {
+        Ok(!query(&mut self.command(&["config", "--get-regexp", pattern]), &[])?.is_empty())
     }
 
     fn has_untracked_attributes(&self) -> Result<bool> {

@@ -17,6 +17,9 @@ use super::text::to_text;
 use crate::project::paths::{absolute, real_path};
 use crate::project::{layout, locked};
 
+/// Decoding takes a script about nine times as much memory.
+const LARGEST_ENCODED: usize = 64 << 20;
+
 /// A run's view of its project and its artifacts.
 pub struct Files {
     cwd: Root,
@@ -97,9 +100,17 @@ impl Files {
     pub fn read(&self, target: &Target, as_text: bool) -> Result<Data> {
         let written = self.overlay().and_then(|overlay| overlay.get(&target.real).cloned());
         let bytes = target.attempt("read", |path| written.map_or_else(|| disk::read(path), Ok))?;
-        let advice =
-            || format!("cannot read {} as text; ask for \"base64\"", target.path.display());
-        Ok(if as_text { Data::Text(to_text(&bytes).with_context(advice)?) } else { encode(&bytes) })
+        let path = target.path.display();
+        if as_text {
+            let advice = || format!("cannot read {path} as text; ask for \"base64\"");
+            return Ok(Data::Text(to_text(&bytes).with_context(advice)?));
+        }
+        ensure!(
+            bytes.len() <= LARGEST_ENCODED,
+            "cannot read {path}: over {} MiB can only be read as UTF-8",
+            LARGEST_ENCODED >> 20
+        );
+        Ok(encode(&bytes))
     }
 
     pub fn write(&self, target: &Target, bytes: &[u8]) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::KnownFiles;
 use super::look::{Keep, changed_at, file_metadata};
@@ -62,6 +62,23 @@ impl KnownFiles {
         }
         self.objects.sync()?;
         Ok(Some(self.snapshot.get_or_init(|| Snapshot { coverage, head, files, taken_at }).clone()))
+    }
+
+    /// Fails if the repository, or the commit that the snapshot builds on, is no longer there.
+    pub fn check_snapshot(&self) -> Result<()> {
+        let Some(snapshot) = self.snapshot.get() else { return Ok(()) };
+        ensure!(
+            snapshot.coverage != Coverage::Repository || self.objects.repository().is_some(),
+            "the run began in a git repository, and now there is none here, or git is not on PATH"
+        );
+        if let Some(Content(commit)) = &snapshot.head {
+            ensure!(
+                self.objects.read(commit)?.is_some(),
+                "the run began at commit {commit}, which the repository no longer has; fetch it, or \
+                 start a new run"
+            );
+        }
+        Ok(())
     }
 
     /// All differences but those in worktrees, which then count as known.
@@ -260,9 +277,8 @@ impl KnownFiles {
 
     /// The current commit, and the files that may differ from the snapshot's.
     fn changed_since(&self, snapshot: &Snapshot) -> Result<(Option<Content>, Vec<FilePath>)> {
-        let repository = self.objects.repository().context(
-            "the run began in a git repository, and now there is none here, or git is not on PATH",
-        )?;
+        self.check_snapshot()?;
+        let repository = self.objects.repository().context("there is no repository")?;
         let (head, mut paths) = self.status(repository)?;
         paths.extend(self.files_between(snapshot.head.as_ref(), head.as_ref())?);
         Ok((head, paths))

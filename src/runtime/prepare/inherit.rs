@@ -10,9 +10,9 @@ use crate::engine::branches::Branches;
 use crate::engine::records::{Records, rank};
 use crate::files::copy_contents;
 use crate::model::{Call, CallKind, CallState, RunState, Standing};
-use crate::project::{layout, private};
+use crate::project::{Project, layout, private};
 use crate::runtime::agent::Sessions;
-use crate::runtime::past::CONTENTS;
+use crate::runtime::past::{self, CONTENTS};
 use crate::store::{Run, Store};
 use crate::usage;
 
@@ -37,10 +37,15 @@ impl Inheritance {
     }
 
     /// The agents' answers of the workflow's last run that has any.
-    pub fn incremental(store: &Store, workflow: &str) -> Result<Option<Self>> {
+    pub fn incremental(project: &Project, workflow: &str) -> Result<Option<Self>> {
+        let store = Store::new(project);
         for original in store.newest_of(workflow, MOST_RUNS_TRIED)? {
             // Without facts, nothing is known of what its agents read.
             if original.is_live() || store.facts(&original)?.is_empty() {
+                continue;
+            }
+            // A rebase or a shallow clone may have lost the commit that its files are known by.
+            if past::history(project, &store, &original)?.1.check_snapshot().is_err() {
                 continue;
             }
             let calls = answers_of(&original, Records::new(store.calls(&original)?));

@@ -23,8 +23,8 @@ use crate::model::{Launch, Limits, Totals};
 use crate::project::input::Input;
 use crate::project::sandbox_settings::SandboxSettings;
 use crate::project::{Project, agent_settings, names, now_ms};
+use crate::store::Run;
 use crate::store::lock::RunLock;
-use crate::store::{Run, Store};
 use crate::usage;
 
 const MAX_DEPTH_VARIABLE: &str = "PI_DYNAMIC_WORKFLOWS_MAX_DEPTH";
@@ -75,7 +75,7 @@ pub fn new_run(project: Project, reference: &str, input: Input, order: Order) ->
     let input = input.args(workflow.dialect());
     let mut prepared = Prepared::new(project, workflow, input, order, None)?;
     if prepared.order.is_incremental {
-        match Inheritance::incremental(&Store::new(&prepared.project), &prepared.workflow.name)? {
+        match Inheritance::incremental(&prepared.project, &prepared.workflow.name)? {
             Some(inheritance) => {
                 prepared.notices.push(format!("Building on run {}.", inheritance.original.id));
                 prepared.origin = Origin::Inherited(inheritance.into());

@@ -283,3 +283,14 @@ fn a_folder_that_a_command_moved_is_moved_back_for_a_retry() {
     assert_eq!(output(world.resume(&[])), json!(["1 bugs in src/00, version 1", ["lib/00"]]));
     assert!(!world.sandbox.path("src").exists());
 }
+
+#[test]
+fn a_lost_commit_stops_a_resume_but_not_an_incremental_run() {
+    let world = world(3, 9);
+    world.run(REVIEWS).exits(0);
+    std::fs::remove_dir_all(world.sandbox.path(".git")).unwrap();
+    world.replace("src/01", "fine", "BUG");
+    world.sandbox.commit_all();
+    world.resume(&["--force"]).exits(1).says("no longer has");
+    assert_eq!(output(world.attempt(&["run", "w", "--incremental"], None)), "2 files have bugs");
+}

@@ -176,7 +176,7 @@ impl History {
         let is_committed =
             self.has_git && self.world.sandbox.git(&["log", "--format=%s", &name]) != "test\n";
         let is_untouched = self.world.sandbox.read(&name) == self.persons_files[&name];
-        match self.random.u8(..7) {
+        match self.random.u8(..9) {
             // No answer depends on a note, so it is all the same when it was written.
             0 | 1 => self.edit(&name, &format!("note{slot}="), &format!("note{slot}=mine")),
             2 | 3 if is_untouched && !is_committed => {
@@ -196,8 +196,31 @@ impl History {
                 self.stages.splice(place..place + replaced, [stage]);
                 self.save_script();
             }
+            6 => {
+                self.story.push("remove the runs' folders".into());
+                std::fs::remove_dir_all(self.world.sandbox.path(".pi/workflows/runs")).ok();
+            }
+            7 => return self.undo(),
             _ => {}
         }
+        false
+    }
+
+    /// Says whether the edits were left off.
+    fn undo(&mut self) -> bool {
+        let (before, sandbox) = (self.world.files(), &self.world.sandbox);
+        let undone = sandbox.moonflow(&["undo"]);
+        self.story.push(format!("revert with undo: {undone:?}"));
+        undone.exits(0);
+        let mut files = self.world.files();
+        files.retain(|name, _| ![".gitignore", "tests.sh", "open-issue.sh"].contains(&&**name));
+        assert_eq!(files, self.persons_files);
+        if self.random.bool() {
+            return true;
+        }
+        self.story.push("undo --reapply".into());
+        sandbox.moonflow(&["undo", "--reapply"]).exits(0);
+        assert_eq!(self.world.files(), before);
         false
     }
 
