@@ -144,7 +144,15 @@ const CODEX: Table = &[
     (ContextOverflow, &["contextWindowExceeded"]),
 ];
 
-pub const ERRORS: [Table; 5] = [ANTHROPIC, OPENAI, GOOGLE, CLAUDE_CODE, CODEX];
+/// Its `errorName`. It passes on only the words of a provider's own error.
+const OPENCODE: Table = &[
+    (Credentials, &["ProviderAuthError"]),
+    (ContextOverflow, &["ContextOverflowError"]),
+    (TokenLimit, &["MessageOutputLengthError"]),
+    (Refused, &["ContentFilterError"]),
+];
+
+pub const ERRORS: [Table; 6] = [ANTHROPIC, OPENAI, GOOGLE, CLAUDE_CODE, CODEX, OPENCODE];
 
 /// The reasons for which a reply stops when it is whole.
 pub const WHOLE: [&str; 11] = [

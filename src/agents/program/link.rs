@@ -103,8 +103,12 @@ impl Link {
         }
         let Some(error) = message.get("error") else { return Some(Ok(&message["result"])) };
         let status = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        // JSON-RPC puts this before any error at all, so it does not mean that a server is down.
+        let words =
+            text(&error["message"]).trim_start_matches("Internal error").trim_start_matches(':');
         let details = error.get("data").map(|data| format!(" {data}")).unwrap_or_default();
-        Some(Err(Failure::of_provider(status, &format!("{}{details}", text(&error["message"])))))
+        let name = text(&error["data"]["errorName"]);
+        Some(Err(Failure::of_code(name, status, &format!("{words}{details}"))))
     }
 
     /// If the message is a request, says that it is not served, so that the program goes on.

@@ -116,7 +116,9 @@ pub fn a_400_fails(on: On) {
 }
 
 pub fn a_401_pauses(on: On) {
-    let mock = Mock::in_turn([Reply::error(401, "who are you")]);
+    // OpenCode passes on the words, and not the status.
+    let words = if on == On::OpenCode { "Incorrect API key provided" } else { "who are you" };
+    let mock = Mock::in_turn([Reply::error(401, words)]);
     run(&on.sandbox(&mock), "return await agent('hi');", &[]).exits(4).says("bad credentials");
 }
 

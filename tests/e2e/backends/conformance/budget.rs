@@ -4,10 +4,6 @@ use super::On;
 use crate::support::mock::Mock;
 
 pub fn a_limit_stops_a_tool_loop_within_a_turn(on: On) {
-    // These report what they have used only when a call ends.
-    if on.speaks_acp() {
-        return;
-    }
     let mock = Mock::start(move |_| on.shell("sleep 0.5"));
     let sandbox = on.sandbox(&mock);
     sandbox.workflow("w", "return agent('go on for ever')");

@@ -90,15 +90,15 @@ impl On {
 
 macro_rules! suite {
     ($(#[$mark:meta])* $name:ident: $on:expr) => {
-        suite!($(#[$mark])* $name: $on, and a_limit_stops_it_within_a_turn);
+        suite!($(#[$mark])* $name: $on, and a_limit_stops_a_tool_loop_within_a_turn
+            a_cut_stream_is_not_an_answer a_token_limit_stop_fails);
     };
     ($(#[$mark:meta])* $name:ident: $on:expr, and $($more:ident)*) => {
         suite!([$(#[$mark])*] $name, $on, $($more)* hello a_prompt_stays_text
             instructions_and_context_reach_the_model an_open_schema_with_optional_properties
             tool_calls a_read_only_agent_cannot_write an_empty_list_is_no_tools
             a_megabyte_of_prompt a_400_fails a_401_pauses a_429_is_waited_out
-            a_cut_stream_is_not_an_answer a_token_limit_stop_fails a_timeout a_cancel usage
-            a_limit_stops_a_tool_loop_within_a_turn
+            steering_reaches_an_agent_at_work a_timeout a_cancel usage
             a_narrow_environment_still_reaches_the_model each_tool_is_in_the_transcript
             reasoning_is_not_the_answer an_outage_goes_on_from_the_last_turn
             a_schema_retry_goes_on_in_the_session no_text_is_asked_for_once_more
@@ -126,9 +126,10 @@ suite!(#[ignore = "needs the real pi"] pi: On::Pi(PI));
 suite!(#[ignore = "needs the real pi"] old_pi: On::Pi(OLD_PI));
 suite!(#[ignore = "needs the real claude"] claude: On::Claude);
 suite!(#[ignore = "needs the real codex"] codex: On::Codex);
-suite!(#[ignore = "needs the real gemini"] gemini: On::Gemini);
-// It reports no usage until it has finished, so no limit can stop it sooner.
-suite!(#[ignore = "needs the real opencode"] opencode: On::OpenCode, and);
+// It reports an answer that was cut off as finished.
+suite!(#[ignore = "needs the real gemini"] gemini: On::Gemini, and a_limit_stops_a_tool_loop_within_a_turn);
+// It reports no usage until it has finished, and no stop at the token limit.
+suite!(#[ignore = "needs the real opencode"] opencode: On::OpenCode, and a_cut_stream_is_not_an_answer);
 // These two take only absolute paths, so they are given the cases that name no file.
 suite!([#[ignore = "needs the real copilot"]] copilot, On::Copilot, hello a_prompt_stays_text
     instructions_and_context_reach_the_model an_empty_list_is_no_tools a_400_fails a_401_pauses

@@ -1,8 +1,6 @@
-//! What a back end reports is enough to stop at a limit, to go on later, and to know what was read.
+//! What a back end reports is enough to go on later, and to know what was read.
 
 use std::process::Stdio;
-
-use serde_json::json;
 
 use super::On;
 use super::sessions::{counted_step, last_request, times_said};
@@ -63,14 +61,4 @@ pub fn only_the_call_that_read_a_changed_file_runs_again(on: On) {
     sandbox.moonflow(&["resume"]).exits(1);
     let again = mock.requests().split_off(4);
     assert!(again.len() == 2 && again[0].mentions("task-b") && again[1].mentions("changed words"));
-}
-
-pub fn a_limit_stops_it_within_a_turn(on: On) {
-    let mock = Mock::start(move |request| on.shell(&format!("echo {}", request.messages().len())));
-    let sandbox = on.sandbox(&mock);
-    let source = "return await agent('work for ever');";
-    // Each turn is 110 tokens, so the third passes the limit.
-    let record = run(&sandbox, source, &["--max-tokens", "300"]).exits(4).json();
-    assert!(mock.requests().len() <= 4, "{} turns", mock.requests().len());
-    assert!([json!(330), json!(440)].contains(&record["tokens"]), "{}", record["tokens"]);
 }

@@ -1,11 +1,13 @@
 //! A conversation goes on where it stopped, and never reaches another call.
 
+use std::process::Stdio;
+
 use serde_json::json;
 
 use super::On;
 use crate::backends::{assert_fails_with, call, calling, run, saying};
-use crate::support::Sandbox;
 use crate::support::mock::{Mock, Reply, Request};
+use crate::support::{Finished, Sandbox, wait_until};
 
 /// A tool call that leaves a line each time that it runs, and whose output is not in its command.
 pub fn counted_step(on: On) -> Reply {
@@ -73,4 +75,20 @@ fn files_in_home_with(sandbox: &Sandbox, words: &str) -> String {
     grep.args(["-rl", "--exclude-dir=moonflow", "--exclude-dir=.cache", words])
         .arg(sandbox.outside("home"));
     String::from_utf8(grep.output().unwrap().stdout).unwrap()
+}
+
+pub fn steering_reaches_an_agent_at_work(on: On) {
+    let mock = Mock::start(move |request| match request.mentions("change-of-plan") {
+        true => Reply::text("steered"),
+        false => on.shell(&format!("sleep 0.5; echo {}", request.messages().len())),
+    });
+    let sandbox = on.sandbox(&mock);
+    sandbox.workflow("test", "return await agent('the one task');");
+    let mut run = sandbox.command(&["run", "test"]);
+    let run = run.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_until("it is at work", || mock.requests().len() > 1);
+    sandbox.moonflow(&["steer", "latest", "1", "change-of-plan"]).exits(0);
+    assert_eq!(Finished::from(run.wait_with_output().unwrap()).exits(0).stdout.trim(), "steered");
+    let last = last_request(&mock);
+    assert_eq!(["the one task", "change-of-plan"].map(|words| times_said(&last, words)), [1, 1]);
 }
