@@ -196,7 +196,11 @@ pub fn conclude(store: &Store, ended: &Ended, as_json: bool) -> Result<Exit> {
     let (agents, reused) =
         (format::count(run.totals.agent_count, "agent"), run.totals.cached_calls);
     let reused = if reused > 0 { format!(" · {reused} reused") } else { String::new() };
-    tell_ending(reading, &format!("{time} · {agents}{reused} · {spend}"));
+    let nested = match spend.nested_agents {
+        0 => String::new(),
+        count => format!(" · {count} more in runs that they started"),
+    };
+    tell_ending(reading, &format!("{time} · {agents}{nested}{reused} · {spend}"));
     let names_a_command = run.state == crate::model::RunState::Paused
         && run.error.as_ref().is_some_and(|cause| cause.contains(&run.command("resume")));
     if run.is_resumable() && !names_a_command {
