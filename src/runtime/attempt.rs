@@ -136,6 +136,9 @@ async fn drive(
         outbox,
         mailbox: lock.as_ref().map(|lock| Mailbox::new(&lock.private_dir())),
     });
+    if lock.is_some() {
+        driver.start_trace();
+    }
     for notice in prepared.notices.iter().cloned().chain(notices).chain(forecast) {
         driver.log(LogKind::Note, notice);
     }

@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::control::Sender;
 use super::prepare::Prepared;
+use super::trace::Tracer;
 use crate::engine::protocol::{CommitId, Entry};
-use crate::model::{Call, CallId, Launch, LogEntry, Totals};
+use crate::model::{Call, CallId, Launch, LogEntry, LogKind, RunState, Totals};
 use crate::process::Secrets;
 use crate::project::now_ms;
 use crate::store::Part;
@@ -34,6 +35,7 @@ pub trait Watcher {
 pub struct Ledger<'a> {
     pub watcher: &'a mut dyn Watcher,
     pub secrets: Secrets,
+    pub tracer: Option<Tracer>,
     journal: JournalState,
     batch: Batch,
     /// The latest commit that the engine waits for, and that `batch` will be.
@@ -70,6 +72,7 @@ impl<'a> Ledger<'a> {
         Self {
             watcher,
             secrets,
+            tracer: None,
             journal: JournalState::of(journal.map(Box::new)),
             batch: Batch::default(),
             awaited: None,
@@ -83,6 +86,9 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn add(&mut self, entry: Entry) {
+        if let Some(tracer) = &mut self.tracer {
+            tracer.follow(&entry);
+        }
         match entry {
             Entry::Shown(call) => {
                 let call = self.masked_call(*call);
@@ -118,6 +124,7 @@ impl<'a> Ledger<'a> {
         let (call, fields) = (self.masked_call(call), masked.unwrap_or(fields));
         self.watcher.asked(&call, &fields);
         if is_live {
+            self.tracer.iter_mut().for_each(|tracer| tracer.asked(&call, &fields));
             self.keep_value(call.call_id(), Part::Request, &fields);
         }
     }
@@ -191,7 +198,16 @@ impl<'a> Ledger<'a> {
             self.keep_value(CallId(OUTPUT), Part::ShownResult, &masked);
         }
         (self.batch.closing, self.batch.is_durable) = (Some(closing.clone()), true);
-        (closing, self.take_commit(totals).run().result.map(drop).map_err(|failed| failed.0))
+        let stored = self.take_commit(totals).run().result.map(drop).map_err(|failed| failed.0);
+        let ending = if stored.is_ok() { closing.state } else { RunState::Failed };
+        if let Some(tracer) = self.tracer.take()
+            && let Some(message) = tracer.close(ending, closing.error.clone(), totals)
+        {
+            let warning =
+                LogEntry { time: now_ms(), kind: LogKind::Warning, message, ..LogEntry::default() };
+            self.add(Entry::Log(warning));
+        }
+        (closing, stored)
     }
 
     fn take_commit(&mut self, totals: &Totals) -> Commit {

@@ -22,6 +22,7 @@ pub mod past;
 pub mod prepare;
 pub mod recovery;
 mod script;
+mod trace;
 mod work;
 mod worktrees;
 

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 
 use self::conversation::Conversation;
+pub use self::http::Clients;
 use self::providers::Target;
 pub use self::providers::{describe, is_configured, key_variables, keys, shown_address};
 pub(super) use self::tools::shell::{Bash, run as run_command};
@@ -29,7 +30,7 @@ const NAME: &str = "api";
 
 #[derive(Default)]
 pub struct Api {
-    clients: http::Clients,
+    clients: Clients,
 }
 
 #[async_trait]

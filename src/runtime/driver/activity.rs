@@ -32,6 +32,13 @@ impl Driver<'_> {
             }
             News::Tool(tool) => streamed.tool = tool,
             News::Note(note) => self.log(LogKind::Note, note),
+            News::Step(step) => {
+                if let Some((tracer, call)) =
+                    self.ledger.tracer.as_mut().zip(self.engine.call(request))
+                {
+                    tracer.step(call.call_id(), step);
+                }
+            }
         }
     }
 

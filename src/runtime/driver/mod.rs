@@ -29,6 +29,7 @@ use super::ledger::{Committed, Ledger};
 use super::past::Stored;
 use super::prepare::Prepared;
 use super::script::Script;
+use super::trace::Tracer;
 use super::work::{Resolver, Work};
 use crate::engine::Engine;
 use crate::engine::protocol::{Conclusion, Ended, Entry, Event};
@@ -215,6 +216,18 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// A collector that is set up wrongly costs the run its trace, and nothing more.
+    pub fn start_trace(&mut self) {
+        match Tracer::start(self.prepared, &self.ledger.secrets) {
+            Ok(None) => {}
+            Ok(Some(tracer)) => {
+                self.log(LogKind::Note, format!("Its trace is {}.", tracer.trace_id()));
+                self.ledger.tracer = Some(tracer);
+            }
+            Err(error) => self.log(LogKind::Warning, format!("No trace is sent: {error:#}")),
+        }
+    }
+
     pub fn log(&mut self, kind: LogKind, message: String) {
         self.ledger.add(Entry::Log(self.entry(Site::default(), kind, message, None)));
     }
@@ -249,6 +262,7 @@ impl<'a> Driver<'a> {
         self.show_activity();
         self.refresh_totals();
         self.ledger.watcher.tick(&self.engine.totals);
+        self.ledger.tracer.iter_mut().for_each(Tracer::tick);
         self.commit(true);
     }
 

@@ -10,6 +10,7 @@ use crate::model::Usage;
 use crate::model::files::FilePath;
 use crate::project::locked;
 use crate::runtime::agent::{AgentCall, Observer};
+use crate::runtime::trace::Steps;
 
 pub struct Meter<'a> {
     call: &'a AgentCall,
@@ -19,6 +20,7 @@ pub struct Meter<'a> {
     /// It may write, and nothing has been heard of the current try.
     is_silent: AtomicBool,
     editing: Mutex<Vec<FilePath>>,
+    steps: Mutex<Steps>,
 }
 
 impl<'a> Meter<'a> {
@@ -29,6 +31,7 @@ impl<'a> Meter<'a> {
             settled: Mutex::default(),
             is_silent: false.into(),
             editing: Mutex::default(),
+            steps: Steps::begin().into(),
         }
     }
 
@@ -43,6 +46,7 @@ impl<'a> Meter<'a> {
 
 impl Observer for Meter<'_> {
     fn attempt_started(&self) {
+        *locked(&self.steps) = Steps::begin();
         let may_write = !self.call.configuration.is_read_only();
         self.is_silent.store(may_write, Ordering::Relaxed);
         self.reporter.started(may_write.then(|| self.call.prompt()));
@@ -57,6 +61,9 @@ impl Observer for Meter<'_> {
         );
         if is_report && self.is_silent.swap(false, Ordering::Relaxed) {
             reporter.tell(Activity::Reported);
+        }
+        if let Some(step) = locked(&self.steps).follow(progress) {
+            reporter.show(News::Step(step));
         }
         match progress {
             Progress::Text(text) => reporter.show(News::Text(text.into())),
@@ -84,6 +91,9 @@ impl Observer for Meter<'_> {
     fn attempt_ended(&self, usage: &Usage) {
         let total = self.count(usage);
         *locked(&self.settled) = total;
+        for step in locked(&self.steps).end() {
+            self.reporter.show(News::Step(step));
+        }
         self.reporter.tell(Activity::Stopped);
     }
 

@@ -13,6 +13,7 @@ use crate::model::{CallId, Usage};
 use crate::project::now_ms;
 use crate::runtime::disk::Disk;
 use crate::runtime::driver::{Message, Outbox};
+use crate::runtime::trace::Step;
 use crate::runtime::worktrees::Workplaces;
 
 /// What an agent at work shows to people. The engine has no use for it.
@@ -20,6 +21,7 @@ pub enum News {
     Text(String),
     Tool(Option<String>),
     Note(String),
+    Step(Step),
 }
 
 #[derive(Clone)]

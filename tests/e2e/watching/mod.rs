@@ -9,4 +9,5 @@ mod screen;
 mod seeing;
 mod steering;
 mod tabs;
+mod traces;
 mod viewers;

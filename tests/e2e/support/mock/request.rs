@@ -24,7 +24,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub(super) fn read(reader: &mut impl BufRead) -> Option<Self> {
+    pub fn read(reader: &mut impl BufRead) -> Option<Self> {
         let mut head = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
         let first_line = head.next()?;
         let path = first_line.split([' ', '?']).nth(1)?.to_owned();
