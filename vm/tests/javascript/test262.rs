@@ -3,8 +3,7 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `TEST262` | A checkout, or a `.tar.gz` of one |
-//! | `TEST262_PRELUDE` | A script that defines `assert`, `$DONE` and the promise `$finished` |
-//! | `TEST262_FILTER` | Runs only the paths that contain one of these comma-separated texts |
+//! | `TEST262_FILTER` | In place of the sample, runs every case whose path contains one of these comma-separated texts |
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
@@ -13,6 +12,8 @@ use std::{env, fs};
 
 use crate::driver::{self, Ending};
 
+const PRELUDE: &str = include_str!("test262_prelude.js");
+const SAMPLE: &str = include_str!("test262_sample.txt");
 const KNOWN_FAILURES: &str = include_str!("test262_failures.txt");
 
 /// Sources by their path in the checkout.
@@ -22,17 +23,11 @@ type Files = BTreeMap<String, String>;
 #[ignore = "needs test262: run .ci/test262"]
 fn no_case_fails_unless_it_is_known_to() {
     let files = read_files(Path::new(&env::var("TEST262").expect("TEST262")));
-    let prelude =
-        fs::read_to_string(env::var("TEST262_PRELUDE").expect("TEST262_PRELUDE")).unwrap();
     let filter = env::var("TEST262_FILTER").unwrap_or_default();
-    let cases: Vec<_> = (files.iter())
-        .filter(|(path, source)| is_case(path, source))
-        .filter(|(path, _)| filter.split(',').any(|part| path.contains(part)))
-        .collect();
+    let cases = if filter.is_empty() { sample(&files) } else { matching(&files, &filter) };
     assert!(!cases.is_empty(), "no case was found");
 
-    let endings =
-        driver::in_parallel(&cases, |(_, case)| driver::run(&workflow(&prelude, case, &files)));
+    let endings = driver::in_parallel(&cases, |(_, case)| driver::run(&workflow(case, &files)));
     let known: BTreeSet<_> = KNOWN_FAILURES.lines().collect();
     let (mut passed, mut unexpected) = (0, 0);
     for ((path, _), ending) in cases.iter().zip(&endings) {
@@ -58,6 +53,43 @@ fn no_case_fails_unless_it_is_known_to() {
     assert_eq!(unexpected, 0, "cases fail that are not in test262_failures.txt");
 }
 
+#[test]
+fn a_case_that_should_fail_does() {
+    let run = |case| driver::run(&workflow(case, &Files::new()));
+    assert_eq!(run("assert.sameValue(NaN, NaN)"), Ending::Returned("pass".into()));
+    for case in [
+        "assert(1)",
+        "assert.sameValue(0, -0)",
+        "assert.notSameValue(NaN, NaN)",
+        "assert.compareArray([1, 2], [1])",
+        "assert.compareArray([1], [2])",
+        "assert.throws(Test262Error, () => {})",
+        "assert.throws(Error, () => null.x)",
+        "/*\nflags: [async]\n*/ $DONE(new Test262Error())",
+        "/*\nflags: [async]\n*/",
+    ] {
+        assert!(matches!(run(case), Ending::Failed(_)), "{case}");
+    }
+}
+
+fn sample(files: &Files) -> Vec<(&String, &String)> {
+    let mut cases = Vec::new();
+    for line in SAMPLE.lines().filter(|line| !line.starts_with('#')) {
+        let (folder, names) = line.split_once(' ').unwrap();
+        for name in names.split(' ') {
+            let path = format!("test/{folder}/{name}.js");
+            let case = files.get_key_value(&path);
+            cases.push(case.unwrap_or_else(|| panic!("this copy of test262 lacks {path}")));
+        }
+    }
+    cases
+}
+
+fn matching<'a>(files: &'a Files, filter: &str) -> Vec<(&'a String, &'a String)> {
+    let is_wanted = |path: &str| filter.split(',').any(|part| path.contains(part));
+    files.iter().filter(|(path, source)| is_wanted(path) && is_case(path, source)).collect()
+}
+
 /// The items of `name: [a, b]` in a case's header.
 fn listed<'a>(source: &'a str, name: &str) -> impl Iterator<Item = &'a str> {
     let list =
@@ -72,15 +104,16 @@ fn is_case(path: &str, source: &str) -> bool {
         && !listed(source, "flags").any(|flag| matches!(flag, "module" | "noStrict" | "raw"))
 }
 
-fn workflow(prelude: &str, case: &str, files: &Files) -> String {
+fn workflow(case: &str, files: &Files) -> String {
     let includes: String = listed(case, "includes")
+        .filter(|name| *name != "compareArray.js")
         .filter_map(|name| files.get(&format!("harness/{name}")))
         .map(String::as_str)
         .collect();
     let is_async = listed(case, "flags").any(|flag| flag == "async");
     let wait = if is_async { "await $finished;" } else { "" };
     format!(
-        "{prelude}\n(function () {{\"use strict\";\n{includes}{case}\n}})();\n{wait}\nreturn \"pass\";"
+        "{PRELUDE}\n(function () {{\"use strict\";\n{includes}{case}\n}})();\n{wait}\nreturn \"pass\";"
     )
 }
 
