@@ -3,8 +3,13 @@ local native = require("native")
 local support = require("builtins.support")
 
 local method, to_number, to_int32 = js.method, js.to_number, js.to_int32
-local abs, ceil, floor, huge, select = math.abs, math.ceil, math.floor, math.huge, select
+local abs, huge, select = math.abs, math.huge, select
 local band, lshift, rshift, tobit = bit.band, bit.lshift, bit.rshift, bit.tobit
+
+-- On arm64 LuaJIT rounds to an integer, which has no -0.
+local function signed(rounded, x) return rounded == 0 and x * 0 or rounded end
+local function ceil(x) return signed(math.ceil(x), x) end
+local function floor(x) return signed(math.floor(x), x) end
 
 local Math = support.tagged_object("Math")
 
@@ -78,9 +83,10 @@ local function define_extreme(name, choose, start)
   end
   method(Math, name, 2, js.variadic(function(_, ...)
     local count = select("#", ...)
-    if count ~= 2 then return of_list(nil, { ... }, count) end
-    local a, b = ...
-    return choose(to_number(a), to_number(b))
+    if count ~= 2 and count ~= 3 then return of_list(nil, { ... }, count) end
+    local a, b, c = ...
+    local best = choose(to_number(a), to_number(b))
+    return count == 2 and best or choose(best, to_number(c))
   end, of_list))
 end
 

@@ -4,7 +4,7 @@ use moonflow_graphs::plan::{BinaryOp, Expr, ExprKind, UnaryOp};
 
 use super::expressions::nullish;
 use super::literals::joined;
-use super::{Generator, Type, Value, syntax};
+use super::{Form, Generator, Type, Value, syntax};
 
 pub(super) fn number(value: &Value) -> String {
     if value.ty.is_number() { value.code.clone() } else { format!("to_number({value})") }
@@ -25,6 +25,19 @@ fn add(left: &Value, right: &Value) -> (String, Type) {
         (_, Type::String) => (format!("to_addend({left}) .. {right}"), Type::String),
         (a, b) if a.is_number() && b.is_number() => (format!("{left} + {right}"), Type::Number),
         _ => (format!("add({left}, {right})"), Type::Unknown),
+    }
+}
+
+/// On arm64 LuaJIT multiplies two integers as integers, which have no -0. A quotient is never kept
+/// as an integer, and compiled code drops a division by 1.
+fn multiply(left: &Value, right: &Value) -> String {
+    let is_constant = |value: &Value| value.form == Form::Literal && value.ty.is_number();
+    let (a, b) = (number(left), number(right));
+    // Lua's parser would work out the quotient of a constant, and make an integer of it again.
+    match (is_constant(left), is_constant(right)) {
+        (false, _) => format!("{a} / 1 * {b}"),
+        (true, false) => format!("{b} / 1 * {a}"),
+        (true, true) => format!("to_number({a}) / 1 * {b}"),
     }
 }
 
@@ -99,7 +112,7 @@ impl Generator<'_> {
         let test = match op {
             BinaryOp::Add => return add(left, right),
             BinaryOp::Subtract => return infix('-'),
-            BinaryOp::Multiply => return infix('*'),
+            BinaryOp::Multiply => return (multiply(left, right), Type::Number),
             BinaryOp::Divide => return infix('/'),
             BinaryOp::Remainder => return numeric("remainder"),
             BinaryOp::Power => return numeric("power"),
