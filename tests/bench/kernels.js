@@ -27,7 +27,8 @@ function findings(count) {
 
 // Short lines that are not ASCII, no two alike.
 function comments(count) {
-  return prose(12 * count).split("\n", count).map((line, index) => `  - ${index} ${line} `);
+  const lines = prose(12 * 500).split("\n");
+  return Array.from({ length: count }, (_, index) => `  - ${index} ${lines[index % 500]} `);
 }
 
 // The VM was tuned on these.

@@ -13,7 +13,6 @@ local loaded = {
 local preload = package.preload
 
 local function load_module(name)
-  if name == "native" then return host.install_natives() end
   if preload[name] then return preload[name](name) end
   if loading[name] then error("the module " .. name .. " needs itself", 0) end
   loading[name] = true

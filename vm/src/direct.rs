@@ -6,6 +6,8 @@ use std::io::{Cursor, Write};
 
 use mlua::{Function, Lua, Result, ffi};
 
+use crate::native::cesu;
+
 const MAX_LEVELS: c_int = 64;
 
 /// The UTF-16 length of CESU-8 text. Called through LuaJIT's FFI, to stay inside compiled code.
@@ -14,7 +16,22 @@ const MAX_LEVELS: c_int = 64;
 /// `text` must have at least `size` bytes.
 pub(crate) unsafe extern "C" fn count_units(text: *const u8, size: i32) -> i32 {
     let bytes = unsafe { std::slice::from_raw_parts(text, size as usize) };
-    bytes.iter().map(|&byte| i32::from(byte & 0xC0 != 0x80)).sum()
+    cesu::count_units(bytes) as i32
+}
+
+/// The byte offset that is `count` units after the byte offset `from`. Called as [`count_units`] is.
+///
+/// # Safety
+/// `text` must have at least `size` bytes.
+pub(crate) unsafe extern "C" fn skip_units(
+    text: *const u8,
+    size: i32,
+    from: i32,
+    count: i32,
+) -> i32 {
+    let bytes = unsafe { std::slice::from_raw_parts(text, size as usize) };
+    let rest = bytes.get(from as usize..).unwrap_or_default();
+    from + cesu::unit_start(rest, count as usize) as i32
 }
 
 /// `trace(thread?)` gives `#script:line;` for each of the innermost frames that belong to a script.

@@ -12,7 +12,7 @@ use mlua::{
 use moonflow_graphs::plan::{FunctionKind, Span, Text};
 use sha2::{Digest, Sha256};
 
-use crate::direct::{count_units, tracer};
+use crate::direct::{count_units, skip_units, tracer};
 use crate::interrupter::is_interrupted;
 use crate::native::{self, cesu};
 use crate::script::Script;
@@ -74,6 +74,7 @@ impl Host<'_> {
         table.raw_set("memory_limit", setup.memory_limit as f64)?;
         table.raw_set("trace", tracer(self.lua)?)?;
         table.raw_set("count_units", LightUserData(count_units as *mut c_void))?;
+        table.raw_set("skip_units", LightUserData(skip_units as *mut c_void))?;
         table.raw_set("is_interrupted", LightUserData(is_interrupted as *mut c_void))?;
         table.raw_set("interrupter", LightUserData(self.shared.interrupter.as_ptr() as *mut c_void))
     }

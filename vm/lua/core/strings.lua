@@ -10,12 +10,14 @@ local band, bor, lshift, rshift = bit.band, bit.bor, bit.lshift, bit.rshift
 local MAX_STRING_BYTES = 2 ^ 29 - 24
 -- Counting so few bytes is quicker than remembering the count.
 local SHORT = 48
-local LONG = 1024
+-- Scanning a line for a position is quicker than making a table of its offsets.
+local LINE = 256
 local CACHE_BYTES = 2 ^ 24
 local ENTRY_BYTES = 256
 
 local count_units = ffi.cast("int32_t (*)(const char *, int32_t)", host.count_units)
 js.count_units = count_units
+local skip_units = ffi.cast("int32_t (*)(const char *, int32_t, int32_t, int32_t)", host.skip_units)
 
 local new_buffer = require("string.buffer").new
 local MAX_SPARE_BYTES = 2 ^ 16
@@ -57,9 +59,14 @@ end
 
 local lengths = cache_of(function(text) return count_units(text, #text) end)
 
+-- Most lines are used briefly, and would only fill the cache.
+local last_line, last_length = "", 0
+
 local function string_length(text)
   if #text <= SHORT then return (count_units(text, #text)) end
-  return lengths[text]
+  if #text > LINE then return lengths[text] end
+  if text ~= last_line then last_line, last_length = text, count_units(text, #text) end
+  return last_length
 end
 js.string_length = string_length
 
@@ -84,7 +91,7 @@ end)
 
 function js.unit_at(text, index)
   if string_length(text) == #text then return (byte(text, index + 1)) end
-  local at = offsets_of[text][index] + 1
+  local at = (#text > LINE and offsets_of[text][index] or skip_units(text, #text, 0, index)) + 1
   local first = byte(text, at)
   if first < 0x80 then return first end
   local second = band(byte(text, at + 1), 0x3F)
@@ -95,16 +102,16 @@ end
 -- In text that is not ASCII. Cutting a little off a long string is not worth a table of all its offsets.
 local function offset_in(text, length, index)
   if index == length then return #text end
-  if index > SHORT or length <= LONG or rawget(offsets_of, text) then return offsets_of[text][index] end
-  local offset = 0
-  for _ = 1, index do offset = offset + width_at(text, offset) end
-  return offset
+  if index > SHORT and #text > LINE then return offsets_of[text][index] end
+  return (skip_units(text, #text, 0, index))
 end
 
 function js.substring(text, from, to)
   local length = string_length(text)
   if length == #text then return (sub(text, from + 1, to)) end
-  return (sub(text, offset_in(text, length, from) + 1, offset_in(text, length, to)))
+  local start = offset_in(text, length, from)
+  if to - from <= SHORT then return (sub(text, start + 1, skip_units(text, #text, start, to - from))) end
+  return (sub(text, start + 1, offset_in(text, length, to)))
 end
 
 function js.byte_offset(text, index)
@@ -115,7 +122,7 @@ function js.byte_offset(text, index)
 end
 
 function js.unit_index(text, offset)
-  if offset <= SHORT then return (count_units(text, offset)) end
+  if offset <= SHORT or #text <= LINE then return (count_units(text, offset)) end
   local length = string_length(text)
   if length == #text then return offset end
   local offsets = offsets_of[text]

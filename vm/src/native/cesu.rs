@@ -51,8 +51,31 @@ pub(super) fn to_utf16le(text: &[u8]) -> Vec<u8> {
     units(text).flat_map(u16::to_le_bytes).collect()
 }
 
+/// How many units start in these bytes.
+fn starts_in(word: [u8; 8]) -> usize {
+    const LOW_BITS: u64 = 0x0101_0101_0101_0101;
+    let word = u64::from_ne_bytes(word);
+    // A byte starts a unit unless its top bits are 10. The product sums the bytes into the top one.
+    (((!word >> 7 | word >> 6) & LOW_BITS).wrapping_mul(LOW_BITS) >> 56) as usize
+}
+
+pub fn count_units(text: &[u8]) -> usize {
+    let (words, rest) = text.as_chunks();
+    words.iter().copied().map(starts_in).sum::<usize>() + unit_starts(rest).count()
+}
+
+/// The byte offset of one unit, or the end.
+pub fn unit_start(text: &[u8], mut index: usize) -> usize {
+    let mut offset = 0;
+    for count in text.as_chunks().0.iter().copied().map(starts_in) {
+        let Some(left) = index.checked_sub(count) else { break };
+        (index, offset) = (left, offset + 8);
+    }
+    unit_starts(&text[offset..]).nth(index).map_or(text.len(), |start| offset + start)
+}
+
 /// The byte offset of each code unit.
-pub(super) fn unit_starts(text: &[u8]) -> impl Iterator<Item = usize> {
+pub(super) fn unit_starts(text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
     text.iter().enumerate().filter(|(_, byte)| **byte & 0xC0 != 0x80).map(|(offset, _)| offset)
 }
 

@@ -4,6 +4,7 @@
 pub mod cesu;
 mod date_syntax;
 mod digest;
+mod direct;
 mod encoding;
 mod json;
 mod math;
@@ -25,6 +26,7 @@ pub fn install(lua: &Lua, local_zone: TimeZone) -> Result<Table> {
     cesu::install(&natives)?;
     date_syntax::install(&natives)?;
     digest::install(&natives)?;
+    direct::install(&natives)?;
     encoding::install(&natives)?;
     json::install(&natives)?;
     math::install(&natives)?;

@@ -5,12 +5,6 @@ use mlua::Result;
 use super::Natives;
 
 pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("number_to_string", |lua, x: f64| {
-        lua.create_string(ryu_js::Buffer::new().format(x))
-    })?;
-    natives.add("to_fixed", |lua, (x, places): (f64, u8)| {
-        lua.create_string(ryu_js::Buffer::new().format_to_fixed(x, places))
-    })?;
     natives.add("decimal_digits", |_, (x, count): (f64, Option<usize>)| Ok(digits(x, count)))?;
     natives.add("to_radix", |_, (x, radix): (f64, u32)| Ok(to_radix(x, radix)))
 }
@@ -20,8 +14,12 @@ pub(super) fn install(natives: &Natives) -> Result<()> {
 fn digits(x: f64, count: Option<usize>) -> (String, i32) {
     let x = x.abs();
     let Some(count) = count else { return split_exponential(&format!("{x:e}")) };
-    // Rust rounds a tie to even and JavaScript rounds it up. No double has more digits than this.
-    let (exact, exponent) = split_exponential(&format!("{x:.770e}"));
+    // Rust rounds a tie to even and JavaScript rounds it up, so the last digit is rounded here.
+    let (mut exact, mut exponent) = split_exponential(&format!("{x:.0$e}", count + 2));
+    if exact.ends_with("500") {
+        // It may be just short of a tie. No double has more digits than this.
+        (exact, exponent) = split_exponential(&format!("{x:.770e}"));
+    }
     let (kept, dropped) = exact.split_at(count.min(exact.len()));
     if dropped < "5" {
         return (kept.to_owned(), exponent);

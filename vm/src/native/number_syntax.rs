@@ -5,9 +5,6 @@ use mlua::{LuaString, Result};
 use super::{Natives, cesu};
 
 pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("string_to_number", |_, text: LuaString| {
-        Ok(to_number(cesu::to_str(&text.as_bytes()).trim_matches(is_space)))
-    })?;
     natives.add("parse_float", |_, text: LuaString| {
         let bytes = text.as_bytes();
         let text = cesu::to_str(&bytes);
@@ -18,11 +15,11 @@ pub(super) fn install(natives: &Natives) -> Result<()> {
     })
 }
 
-fn is_space(c: char) -> bool {
+pub(super) fn is_space(c: char) -> bool {
     c == '\u{FEFF}' || (c.is_whitespace() && c != '\u{85}')
 }
 
-fn to_number(text: &str) -> f64 {
+pub(super) fn to_number(text: &str) -> f64 {
     let radix = match text.as_bytes() {
         [] => return 0.0,
         [b'0', b'x' | b'X', ..] => 16,

@@ -9,33 +9,31 @@ use mlua::{Function, Lua, LuaString, Result, Table};
 use super::{Natives, cesu};
 
 pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("to_upper_case", |lua, text: LuaString| map_text(lua, &text, str::to_uppercase))?;
-    natives.add("to_lower_case", |lua, text: LuaString| map_text(lua, &text, str::to_lowercase))?;
     natives.add("normalize", |lua, (text, form): (LuaString, String)| {
-        map_text(lua, &text, |text| normalize(text, &form))
+        lua.create_string(map_text(&text.as_bytes(), |text| normalize(text, &form)))
     })?;
     natives.add("collator", |lua, options: Table| collator(lua, &options))
 }
 
 /// Applies `change` to the stretches between lone surrogates, which stay as they are.
-fn map_text(lua: &Lua, text: &LuaString, change: impl Fn(&str) -> String) -> Result<LuaString> {
-    let bytes = text.as_bytes();
-    if let Ok(text) = str::from_utf8(&bytes) {
-        return super::js_string(lua, &change(text));
+pub(super) fn map_text(bytes: &[u8], change: impl Fn(&str) -> String) -> Vec<u8> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return cesu::from_str(&change(text)).into_owned();
     }
     let mut changed = Vec::with_capacity(bytes.len());
-    let mut stretch = String::new();
-    for decoded in char::decode_utf16(cesu::units(&bytes)) {
+    let mut stretch = String::with_capacity(bytes.len());
+    for decoded in char::decode_utf16(cesu::units(bytes)) {
         match decoded {
             Ok(c) => stretch.push(c),
             Err(lone) => {
-                changed.extend(change(&std::mem::take(&mut stretch)).encode_utf16());
-                changed.push(lone.unpaired_surrogate());
+                changed.extend_from_slice(&cesu::from_str(&change(&stretch)));
+                stretch.clear();
+                cesu::push_unit(&mut changed, lone.unpaired_surrogate());
             }
         }
     }
-    changed.extend(change(&stretch).encode_utf16());
-    lua.create_string(cesu::from_units(&changed))
+    changed.extend_from_slice(&cesu::from_str(&change(&stretch)));
+    changed
 }
 
 fn normalize(text: &str, form: &str) -> String {

@@ -44,9 +44,10 @@ local function compile(source, flags)
   if #compiled.flags ~= #flags or (compiled.unicode and compiled.unicodeSets) then
     js.throw_error("SyntaxError", "Invalid flags supplied to RegExp constructor '" .. flags .. "'")
   end
-  local search, group_count, names = native.compile_regex(source, flags)
+  local search, group_count, names, address = native.compile_regex(source, flags)
   if not search then complain(source, compiled.flags, group_count) end
-  compiled.search, compiled.group_count, compiled.names = search, group_count, next(names) and names or false
+  compiled.search = native.searcher(search, address)
+  compiled.group_count, compiled.names = group_count, next(names) and names or false
   compiled.match_size = 8 * (group_count + 2)
   return compiled
 end

@@ -6,7 +6,7 @@ local support = require("builtins.support")
 local text = require("builtins.string.text")
 
 local method, text_of, to_string = js.method, text.of, js.to_string
-local byte, rep, sub = string.byte, string.rep, string.sub
+local rep, sub = string.rep, string.sub
 
 local prototype = js.prototypes.String
 
@@ -45,47 +45,20 @@ end)
 
 -- Trimming
 
-local WIDE_SPACES = {}
-for _, unit in ipairs({ 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000, 0xFEFF }) do
-  WIDE_SPACES[js.from_unit(unit)] = true
-end
-for unit = 0x2000, 0x200A do WIDE_SPACES[js.from_unit(unit)] = true end
-
--- The size of the white space that starts (`direction` 1) or ends (-1) at byte `at`, or nil.
-local function space_size(s, at, direction)
-  local code = byte(s, at)
-  if code < 0x80 then return (code == 32 or (code >= 9 and code <= 13)) and 1 or nil end
-  for size = 2, 3 do
-    local first = direction > 0 and at or math.max(at - size + 1, 1)
-    if WIDE_SPACES[sub(s, first, first + size - 1)] then return size end
-  end
-end
-
--- The first byte from `at` towards `limit` that is not white space.
-local function skip_spaces(s, at, limit, direction)
-  while (limit - at) * direction >= 0 do
-    local size = space_size(s, at, direction)
-    if not size then break end
-    at = at + size * direction
-  end
-  return at
-end
-
 method(prototype, "trim", 0, function(this)
   local s = text_of(this, "trim")
-  local first = skip_spaces(s, 1, #s, 1)
-  local last = skip_spaces(s, #s, first, -1)
+  local first, last = native.leading_space(s) + 1, #s - native.trailing_space(s)
   return last - first + 1 == #s and s or sub(s, first, last)
 end)
 
 method(prototype, "trimStart", 0, function(this)
   local s = text_of(this, "trimStart")
-  return sub(s, skip_spaces(s, 1, #s, 1))
+  return sub(s, native.leading_space(s) + 1)
 end)
 
 method(prototype, "trimEnd", 0, function(this)
   local s = text_of(this, "trimEnd")
-  return sub(s, 1, skip_spaces(s, #s, 1, -1))
+  return sub(s, 1, #s - native.trailing_space(s))
 end)
 
 js.hidden(prototype, "trimLeft", prototype.trimStart)

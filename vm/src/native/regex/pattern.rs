@@ -12,6 +12,8 @@ pub struct Pattern {
     is_sticky: bool,
     /// It gives up at once where it does not match.
     is_anchored: bool,
+    /// Every match starts with this. `regress` does not look for such text in UTF-16.
+    prefix: Vec<u16>,
     pub group_count: usize,
     pub names: Vec<(usize, String)>,
 }
@@ -44,6 +46,11 @@ impl Pattern {
             is_unicode: flags.unicode,
             is_sticky,
             is_anchored,
+            prefix: if is_sticky || flags.icase {
+                Vec::new()
+            } else {
+                plain_prefix(source).to_vec()
+            },
             group_count,
             names: sample.map(group_names).unwrap_or_default(),
         })
@@ -51,6 +58,7 @@ impl Pattern {
 
     pub fn search(&self, subject: &Subject, start: usize, limit: usize, found: impl FnMut(Match)) {
         let text = &subject.units;
+        let Some(start) = self.first_chance(text, start) else { return };
         let mut next = start;
         let is_real = |found: &Match| {
             if self.is_anchored {
@@ -70,6 +78,23 @@ impl Pattern {
             self.regex.find_from_ucs2(text, start).take(limit).take_while(is_real).for_each(found);
         }
     }
+
+    fn first_chance(&self, text: &[u16], start: usize) -> Option<usize> {
+        let Some(first) = self.prefix.first() else { return Some(start) };
+        (start..text.len()).find(|&at| text[at] == *first && text[at..].starts_with(&self.prefix))
+    }
+}
+
+/// The units at the start of a pattern that stand for themselves and cannot be left out.
+fn plain_prefix(source: &[u16]) -> &[u16] {
+    let is_among = |unit: &u16, signs: &str| signs.bytes().any(|sign| u16::from(sign) == *unit);
+    if source.iter().any(|unit| is_among(unit, "|")) {
+        return &[];
+    }
+    let is_plain = |unit: &&u16| **unit < 0xD800 && !is_among(unit, r"\^$.*+?()[]{}");
+    let count = source.iter().take_while(is_plain).count();
+    let is_last_optional = source.get(count).is_some_and(|unit| is_among(unit, "*?{"));
+    &source[..count.saturating_sub(is_last_optional.into())]
 }
 
 /// Finds each group's name by letting that group alone capture something.

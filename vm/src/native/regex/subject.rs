@@ -14,12 +14,16 @@ pub struct Subject {
 }
 
 impl Subject {
-    fn new(text: &[u8]) -> Self {
-        let units = cesu::to_units(text);
-        let mut offsets = Vec::new();
-        if units.len() != text.len() {
-            offsets.reserve_exact(units.len() + 1);
-            offsets.extend(cesu::unit_starts(text).chain([text.len()]).map(|offset| offset as u32));
+    pub fn new(text: &[u8]) -> Self {
+        if text.is_ascii() {
+            return Self { units: cesu::to_units(text), offsets: Vec::new() };
+        }
+        let count = cesu::count_units(text);
+        let (mut units, mut offsets) = (vec![0; count], vec![text.len() as u32; count + 1]);
+        let mut next = 0;
+        for ((slot, offset), unit) in units.iter_mut().zip(&mut offsets).zip(cesu::units(text)) {
+            (*slot, *offset) = (unit, next);
+            next += 1 + u32::from(unit >= 0x80) + u32::from(unit >= 0x800);
         }
         Self { units, offsets }
     }
@@ -34,14 +38,10 @@ impl Subject {
 pub struct RecentSubjects(Vec<(LuaString, Rc<Subject>)>);
 
 impl RecentSubjects {
-    const SHORT: usize = 256;
     const KEPT: usize = 4;
 
     pub fn get(&mut self, text: LuaString) -> Rc<Subject> {
         let bytes = text.as_bytes();
-        if bytes.len() <= Self::SHORT {
-            return Rc::new(Subject::new(&bytes));
-        }
         let address = text.to_pointer();
         let subject = match self.0.iter().position(|(kept, _)| kept.to_pointer() == address) {
             Some(index) => self.0.remove(index).1,
