@@ -12,7 +12,7 @@ use super::records::Records;
 use super::tree::Tree;
 use crate::model::facts::{Author, Fact, Seen, Version};
 use crate::model::files::{Contents, Look};
-use crate::model::{Call, CallId};
+use crate::model::{Call, CallId, CallKind};
 
 /// What a call was heard to do, and when.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -103,7 +103,10 @@ pub fn put_back<'a>(
     if !has_rewound {
         return tree;
     }
-    for record in records.unused().into_iter().filter(|call| call.attempt < attempt) {
+    // A worktree that was made and merged again is as it was before, and must not come back.
+    let is_reached = |call: &Call| call.kind == CallKind::Worktree && call.asked_in == attempt;
+    for record in records.unused().into_iter().filter(|it| it.attempt < attempt && !is_reached(it))
+    {
         if let Some(patched) = tree.patch_exactly(record) {
             tree.apply(patched, record.call_id());
         }

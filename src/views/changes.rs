@@ -33,6 +33,11 @@ impl Changes {
             None => Footprint::of_run(&history, &known),
         };
         edits.retain(|edit| edit.path.place() != Place::Head);
+        let own = call.into_iter().flat_map(|call| history.of_call(call));
+        let in_worktrees =
+            own.filter(|change| matches!(change.edit.path.place(), Place::Worktree(_)));
+        let in_worktrees = Vec::from_iter(in_worktrees.map(|change| change.edit.clone()));
+        edits.extend(crate::files::net_edits(&known.unfold_worktrees(&in_worktrees)?));
         Ok(Self { edits, known })
     }
 

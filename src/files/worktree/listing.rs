@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::files::names;
 use crate::files::walk::walker;
+use crate::files::{names, staging};
 
 /// Ignored folders of these names are filled by tools. What changes in them is nobody's work.
 const DEPENDENCIES: &str = "node_modules bower_components .yarn .pnpm-store .venv venv .tox .nox \
@@ -80,7 +80,7 @@ pub fn changed(top: &Path, stamps: &BTreeMap<String, Stamp>) -> (BTreeSet<String
             }
             if found.is_dir() {
                 waiting.push(path);
-            } else if found.is_file() || found.is_symlink() {
+            } else if (found.is_file() || found.is_symlink()) && !staging::sweep(&entry.path()) {
                 unseen.remove(&*name);
                 if stamps.get(&name) != Some(&Stamp::of(&found)) {
                     changed.insert(name);

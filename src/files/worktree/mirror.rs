@@ -15,8 +15,8 @@ use nix::sys::stat::{UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
 
 use super::listing::{Stamp, Unignored, is_build_cache};
-use crate::files::names;
 use crate::files::walk::OWN_FOLDERS;
+use crate::files::{names, staging};
 use crate::project::{is_missing, locked};
 
 /// An ignored file or folder above this size is data, such as uploads, unless it holds dependencies.
@@ -121,6 +121,7 @@ impl Mirror<'_> {
         let may_be_cache = above != Kind::Dependency && !self.unignored.has(name);
         !can_be_copied
             || name.ends_with(".git")
+            || staging::sweep(&path)
             || self.left_out.contains(&path)
             || (source.is_dir() && OWN_FOLDERS.iter().any(|own| name.ends_with(own)))
             || (may_be_cache && is_build_cache(&path, source))

@@ -158,6 +158,8 @@ fn many_start_at_once_and_only_the_touched_ones_are_kept() {
     assert!(untouched.iter().all(|it| it["output"] == "uncommitted" && it["worktree"].is_null()));
     assert_eq!(read_in(&touched[3]["worktree"], "sub/reports/audit.md"), "kept\n");
     assert_eq!(branches(&sandbox).len(), 4);
+    let number = touched[0]["id"].to_string();
+    assert!(sandbox.moonflow(&["diff", "--agent", &number]).exits(0).stdout.contains("+edited"));
 
     sandbox.git(&["merge", touched[0]["worktree"]["branch"].as_str().unwrap()]);
     assert_eq!(["lines", "sub/file"].map(|it| sandbox.read(it)), ["edited", "uncommitted"]);
