@@ -101,7 +101,8 @@ impl History {
         self.person_acts();
         for _ in 0..20 {
             last = self.go_on(&["resume", "--force"], &last, None);
-            if last.code != 4 {
+            // A racer that had failed is reported once, though the race no longer needs it.
+            if last.code != 4 && !last.stderr.contains("did not ask for it again") {
                 break;
             }
         }
