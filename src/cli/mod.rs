@@ -9,6 +9,7 @@ mod running;
 mod runs;
 mod trust;
 mod watching;
+mod worker;
 mod workflows;
 
 use std::path::PathBuf;
@@ -93,6 +94,8 @@ enum Command {
     Hosts(hosts::Command),
     #[command(flatten)]
     Doctor(doctor::Command),
+    /// Make the calls of runs that other machines start with --remote
+    Worker(worker::Options),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -140,6 +143,7 @@ impl Command {
             }
             Self::Hosts(command) => command.run(global),
             Self::Doctor(command) => command.run(global),
+            Self::Worker(options) => options.run(global),
             Self::Completions { shell } => completions(shell),
         }
     }

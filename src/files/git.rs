@@ -228,7 +228,7 @@ pub fn line(command: &mut Command, input: &[u8]) -> Result<String> {
     Ok(String::from_utf8_lossy(&run(command, input)?).trim_end_matches('\n').to_owned())
 }
 
-fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+pub fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     finish(command, input, &[0])
 }
 

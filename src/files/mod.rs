@@ -1,5 +1,6 @@
 //! The project's files, as a run sees and changes them.
 
+pub mod courier;
 mod disk;
 mod git;
 mod known;

@@ -173,6 +173,8 @@ pub struct Agent {
     pub streamed: Option<String>,
     /// The worktree that it worked in.
     pub worktree: Option<String>,
+    /// The worker that made the call, if it was made on another machine.
+    pub worker: Option<String>,
 }
 
 /// The kinds of an agent's failure that [`Integrity`] counts apart.

@@ -40,6 +40,9 @@ pub struct Launch {
     /// What `--sandbox` said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<super::SandboxLevel>,
+    /// Its agents run on workers.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub remote: bool,
     pub seed: u64,
     /// Where the script's `Date` starts. A fork keeps its original's.
     pub clock_start: i64,

@@ -28,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::child::{Child, Heard, SIGNALLED};
 pub use self::clock::{Clock, TimeLimits, awake};
 pub use self::credentials::{is_credential, names_a_credential};
+pub use self::env_files::is_env_file;
 pub use self::environment::{DEPTH_VARIABLE, Environment, depth};
 use self::guardian::Guardian;
 pub use self::guardian::{Guard, run_guardian};

@@ -8,6 +8,7 @@ pub mod names;
 pub mod paths;
 pub mod private;
 pub mod program;
+pub mod remote_settings;
 pub mod repository;
 mod root;
 pub mod sandbox_settings;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DisplayFromStr, PickFirst, serde_as, skip_serializing_none};
 use toml::de::{DeTable, ValueDeserializer};
 
+use super::remote_settings::RemoteSettings;
 use super::trust::how_to_trust;
 use super::{Project, agent_settings, env_path, home_dir, read_optional_text};
 use crate::model::{Limits, Timing};
@@ -32,6 +33,7 @@ pub struct Settings {
     pub limits: LimitSettings,
     /// A shell command that is told when a run asks, pauses or ends.
     pub notify: Option<String>,
+    pub remote: RemoteSettings,
     /// What the person should know about settings that were not obeyed.
     pub notices: Vec<String>,
 }
@@ -126,6 +128,7 @@ impl Project {
             agents: environment.over(with_pi_session(project.agents.over(user.agents))?),
             limits: project.limits.or(user.limits),
             notify: user.notify,
+            remote: user.remote,
             notices,
         })
     }
@@ -252,6 +255,16 @@ fn read(path: &Path, author: Author) -> Result<Settings> {
         );
         return Err(error_at(key.span().start, &message));
     }
+    let remote = table.get_mut().remove("remote");
+    if let (Some(remote), Author::Project) = (&remote, &author) {
+        let message = format!(
+            "a project may not say where calls are sent; move [remote] to {}",
+            user_file()?.display()
+        );
+        return Err(error_at(remote.span().start, &message));
+    }
+    let remote = remote.map(|it| RemoteSettings::deserialize(ValueDeserializer::from(it)));
+    let remote = remote.transpose().map_err(locate)?.unwrap_or_default();
     let agents = agent_settings::Settings::deserialize(toml::Deserializer::from(table.clone()))
         .map_err(locate)?;
     let place_of =
@@ -264,5 +277,11 @@ fn read(path: &Path, author: Author) -> Result<Settings> {
         );
         return Err(error_at(place_of(key), &message));
     }
-    Ok(Settings { agents, limits: limits.unwrap_or_default(), notify, ..Settings::default() })
+    Ok(Settings {
+        agents,
+        limits: limits.unwrap_or_default(),
+        notify,
+        remote,
+        ..Settings::default()
+    })
 }

@@ -21,6 +21,7 @@ use super::heard::HeardLog;
 use super::ledger::Ledger;
 use super::past::Past;
 use super::prepare::{self, Origin, Prepared};
+use super::remote::{Link, Remote};
 use super::script::Script;
 use super::{Audience, Watcher};
 use crate::engine::forecast::forecast;
@@ -82,7 +83,9 @@ async fn run_until_in_order(
 
 /// What a real attempt has, and a dry one has not.
 struct Opened {
-    executor: Local,
+    executor: Box<dyn Executor>,
+    /// What runs the agents, in words.
+    backend: String,
     journal: Journal,
     lock: RunLock,
 }
@@ -101,15 +104,17 @@ async fn drive(
         }
         None => {
             let is_new = !matches!(prepared.origin, Origin::Resume { .. });
-            let (past, Opened { executor, journal, lock }) =
-                open(prepared, &secrets).inspect_err(|_| {
+            let link =
+                if prepared.launch.remote { Some(Remote::link(prepared).await?) } else { None };
+            let (past, Opened { executor, backend, journal, lock }) =
+                open(prepared, link, &secrets).inspect_err(|_| {
                     // With no record in the store, no cleanup would ever find its directory.
                     if is_new {
                         std::fs::remove_dir_all(&run_dir).ok();
                     }
                 })?;
-            watcher.started(prepared, &executor.describe())?;
-            (past, Files::new(&cwd, &run_dir), Box::new(executor), Some(journal), Some(lock))
+            watcher.started(prepared, &backend)?;
+            (past, Files::new(&cwd, &run_dir), executor, Some(journal), Some(lock))
         }
     };
     let (outbox, mut inbox) = Outbox::open();
@@ -156,8 +161,10 @@ async fn drive(
 }
 
 /// Finds the back end, compares the files with the journal, and creates or reopens the run.
-fn open(prepared: &mut Prepared, secrets: &Secrets) -> Result<(Past, Opened)> {
+fn open(prepared: &mut Prepared, link: Option<Link>, secrets: &Secrets) -> Result<(Past, Opened)> {
     match agents::choose(&prepared.agents) {
+        // Each worker chooses among its own.
+        _ if link.is_some() => {}
         Ok(choice) => prepared.launch.backend = Some(choice.name),
         Err(missing) if calls_agents(&prepared.script.plan) => {
             return Err(usage!("{}", missing.message));
@@ -171,12 +178,20 @@ fn open(prepared: &mut Prepared, secrets: &Secrets) -> Result<(Past, Opened)> {
     let mut past = Past::load(prepared)?;
     let executor = Local::new(prepared, &lock, secrets)?;
     if let Some(runner) = executor.runner()
+        && link.is_none()
         && calls_agents(&prepared.script.plan)
     {
         runner.check_price_of_model()?;
     }
     let journal = open_journal(prepared, &lock, &mut past).context("cannot write the journal")?;
-    Ok((past, Opened { executor, journal, lock }))
+    let (backend, executor): (_, Box<dyn Executor>) = match link {
+        Some(link) => {
+            let remote = Remote::new(link, executor, prepared, secrets);
+            (remote.describe(), Box::new(remote))
+        }
+        None => (executor.describe(), Box::new(executor)),
+    };
+    Ok((past, Opened { executor, backend, journal, lock }))
 }
 
 fn open_journal(prepared: &Prepared, lock: &RunLock, past: &mut Past) -> Result<Journal> {

@@ -30,6 +30,8 @@ pub struct BashCall {
     network: bool,
     pub timeout: Option<Duration>,
     key_fields: Options,
+    /// Its options, for a worker to work it out afresh.
+    pub given: Options,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +83,7 @@ impl BashCall {
             network: options.network.unwrap_or(true),
             timeout: options::time_limit(options.timeout_ms, timeout),
             key_fields,
+            given: given.clone(),
         })
     }
 

@@ -21,6 +21,7 @@ mod ledger;
 pub mod past;
 pub mod prepare;
 pub mod recovery;
+pub mod remote;
 mod script;
 mod trace;
 mod work;

@@ -187,6 +187,7 @@ pub fn facts(reading: &Reading, call: &Call, now: i64) -> Fields {
         ("Exit code", agent.and_then(|agent| agent.exit_code).map(|code| code.to_string())),
         ("Attempt", (reading.run.attempt > 1).then(|| call.attempt.to_string())),
         ("Ran again", call.rerun_reason.clone()),
+        ("Worker", agent.and_then(|agent| agent.worker.clone())),
         ("Worktree", agent.and_then(|agent| agent.worktree.clone())),
         ("File", page(call).map(|page| page.display().to_string())),
     ])

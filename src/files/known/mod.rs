@@ -1,6 +1,7 @@
 //! What the disk should hold, which is a run's first snapshot and every edit since, and how the
 //! disk differs from that. Everything here blocks.
 
+mod arrivals;
 mod checkpoints;
 mod commits;
 mod landing;

@@ -51,6 +51,8 @@ pub struct AgentCall {
     pub(super) secrets: Vec<String>,
     label: Option<String>,
     keyed_options: Options,
+    /// Its options but for the schema, which calls share.
+    given: Options,
 }
 
 /// The demand for an answer in JSON.
@@ -160,6 +162,11 @@ impl AgentCall {
                 throws: call.schema_on_invalid.as_deref() != Some("null"),
             }),
             label: words(call.name).or_else(|| words(call.label)),
+            given: given
+                .iter()
+                .filter(|(name, _)| *name != "schema")
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
             keyed_options: keyed(&merged, &settings),
         })
     }
@@ -171,6 +178,22 @@ impl AgentCall {
     /// Confines its shell, if it may repeat an earlier call.
     pub fn confine(&mut self, repeat: Option<Repeat>) {
         self.request.repeat = repeat;
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.request.repeat.is_some()
+    }
+
+    /// It shares a conversation with other calls.
+    pub fn needs_session(&self) -> bool {
+        self.has_named_session || self.lineage.continues.is_some()
+    }
+
+    /// As the script gave them, for a worker to work the call out afresh.
+    pub fn options(&self) -> Options {
+        let mut options = self.given.clone();
+        options.extend(self.request.schema.as_deref().map(|json| ("schema".into(), json.clone())));
+        options
     }
 
     pub fn name(&self, id: u32) -> String {

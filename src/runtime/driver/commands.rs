@@ -75,8 +75,14 @@ impl Driver<'_> {
     fn start(&mut self, start: Start) {
         let Start { request, call, repeat, continues, follows, .. } = start;
         let (outbox, disk) = (self.outbox.clone(), Arc::clone(&self.disk));
-        let mut reporter =
-            Reporter { request, call, outbox, disk, worktrees: Workplaces::default() };
+        let mut reporter = Reporter {
+            request,
+            call,
+            replaces: start.replaces,
+            outbox,
+            disk,
+            worktrees: Workplaces::default(),
+        };
         let Some(work) = self.work.remove(&request) else { return };
         match work {
             Work::Agent(mut agent) => {

@@ -25,6 +25,7 @@ use crate::runtime::prepare::Prepared;
 use crate::runtime::{ended, recovery};
 use crate::store::lock::RunLock;
 
+#[derive(Clone)]
 pub struct Local(Arc<Machine>);
 
 struct Machine {

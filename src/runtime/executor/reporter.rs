@@ -28,6 +28,8 @@ pub enum News {
 pub struct Reporter {
     pub request: RequestId,
     pub call: CallId,
+    /// The call of an earlier attempt that was cut off, and whose place this one takes.
+    pub replaces: Option<CallId>,
     pub outbox: Outbox,
     pub disk: Arc<Disk>,
     pub worktrees: Workplaces,

@@ -133,6 +133,7 @@ impl Prepared {
             model: agents.model.clone(),
             effort: agents.effort.clone(),
             sandbox: order.sandbox.or(earlier.and_then(|it| it.sandbox)),
+            remote: order.is_remote || earlier.is_some_and(|it| it.remote),
             ..earlier.cloned().unwrap_or_else(fresh)
         };
         Ok(Self {

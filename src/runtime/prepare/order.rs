@@ -36,6 +36,9 @@ pub struct Order {
     /// Where agents may write [default: workspace]
     #[arg(long, value_name = "LEVEL", help_heading = "Agents")]
     pub sandbox: Option<SandboxLevel>,
+    /// Send agents, and commands that say `remote: true`, to workers on other machines
+    #[arg(long = "remote", help_heading = "Agents")]
+    pub is_remote: bool,
 
     #[command(flatten)]
     pub limits: LimitSettings,

@@ -107,6 +107,7 @@ pub fn call(traced: TracedCall, period: &Period) -> Vec<Span> {
     span.attributes.extend([
         (OPERATION, "invoke_agent".into()),
         ("gen_ai.agent.name", json!(call.label)),
+        ("moonflow.worker", json!(agent.worker)),
         ("moonflow.backend", json!(agent.backend)),
     ]);
     span.attributes.extend(model_attributes(agent, &agent.usage));

@@ -10,6 +10,7 @@ mod forking;
 mod lifecycle;
 mod limits;
 mod nesting;
+mod remote;
 mod resuming;
 mod retrying;
 mod spending;
