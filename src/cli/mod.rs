@@ -75,6 +75,7 @@ pub struct Yes {
 }
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Command {
     #[command(flatten)]
     Check(check::Command),

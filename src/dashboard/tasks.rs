@@ -78,7 +78,7 @@ pub struct Start {
     pub name: String,
     /// What `run` is to be given to find exactly this workflow.
     reference: String,
-    order: Order,
+    order: Box<Order>,
     /// The model and limits that it takes over, in words.
     terms: String,
 }
@@ -93,7 +93,7 @@ impl Start {
         Ok(Self {
             name: workflow.name.clone(),
             reference,
-            order: Order::default(),
+            order: Box::default(),
             terms: String::new(),
         })
     }
@@ -117,7 +117,11 @@ impl Start {
         let terms = [launch.backend.clone(), launch.model.clone(), launch.effort.clone()];
         let terms = terms.into_iter().flatten().chain([limits.to_string()]);
         let terms = terms.collect::<Vec<_>>().join(", ");
-        Ok(Self { order, terms, ..Self::of(&run.current_workflow(project)?, project)? })
+        Ok(Self {
+            order: order.into(),
+            terms,
+            ..Self::of(&run.current_workflow(project)?, project)?
+        })
     }
 }
 
@@ -197,7 +201,7 @@ impl App {
             Task::Start(start, input) => {
                 // The dialog starts with `{}`, which stands for no input.
                 let input = (input != serde_json::json!({})).then_some(Input::Json(input));
-                self.launch("Started", Source::new(start.reference, input), start.order)
+                self.launch("Started", Source::new(start.reference, input), *start.order)
             }
             Task::Direct(run, directive) => {
                 self.tell(move |project, store| control::direct(project, store, &run, &directive))

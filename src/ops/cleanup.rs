@@ -156,15 +156,15 @@ pub fn doomed(items: &[Item]) -> Option<String> {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Outcome {
+pub struct Cleaned {
     pub removed: usize,
     pub kept: usize,
     /// Why some could not be deleted. They count as kept.
     pub errors: Vec<String>,
 }
 
-pub fn apply(store: &Store, items: &[Item]) -> Result<Outcome> {
-    let mut outcome = Outcome::default();
+pub fn apply(store: &Store, items: &[Item]) -> Result<Cleaned> {
+    let mut outcome = Cleaned::default();
     for item in items.iter().filter(|item| item.delete) {
         let removed = match (&item.run, &item.worktree) {
             (Some(run), _) => remove_run(store, run),
@@ -176,7 +176,7 @@ pub fn apply(store: &Store, items: &[Item]) -> Result<Outcome> {
             Err(error) => outcome.errors.push(format!("{error:#}")),
         }
     }
-    Ok(Outcome { kept: items.len() - outcome.removed, ..outcome })
+    Ok(Cleaned { kept: items.len() - outcome.removed, ..outcome })
 }
 
 fn remove_run(store: &Store, run: &Run) -> Result<()> {

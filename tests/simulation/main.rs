@@ -3,7 +3,8 @@
 //!
 //! `MOONFLOW_HISTORIES=20000` runs more of them, and `MOONFLOW_HISTORY=<seed>` shows one.
 
-#![expect(clippy::unwrap_used, clippy::expect_used, reason = "all of this is a test")]
+// Helpers of tests fail as tests do.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod attempt;
 mod files;

@@ -1,6 +1,8 @@
 //! Runs a plan as LuaJIT coroutines. It does no I/O and has no clock: it hands out requests and is
 //! handed their results.
 
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod codegen;
 mod direct;
 mod export;

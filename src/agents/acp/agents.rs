@@ -4,7 +4,7 @@ use moonflow_graphs::primitives::tools::is_built_in;
 use serde_json::{Value, json};
 
 use super::home;
-use super::spending::Totals;
+use super::spending::UsageCovers;
 use crate::agents::Failure;
 use crate::agents::scratch::Scratch;
 use crate::model::Access;
@@ -26,7 +26,7 @@ pub struct Agent {
     pub context_files: &'static [&'static str],
     /// Those that it needs to reach its model.
     pub variables: &'static str,
-    pub totals: Totals,
+    pub totals: UsageCovers,
     pub set_up: fn(&mut Setup<'_>) -> Result<(), Failure>,
 }
 
@@ -67,7 +67,7 @@ pub static KNOWN: [Agent; 4] = [
         other_tools: "read_many_files invoke_agent activate_skill enter_plan_mode read_mcp_resource mcp_*",
         context_files: &["GEMINI.md", "AGENTS.md"],
         variables: "GEMINI_* GOOGLE_* CLOUDSDK_*",
-        totals: Totals::OfPrompt,
+        totals: UsageCovers::Prompt,
         set_up: gemini,
     },
     Agent {
@@ -89,7 +89,7 @@ pub static KNOWN: [Agent; 4] = [
         other_tools: "task skill lsp *_*",
         context_files: &["AGENTS.md", "CLAUDE.md"],
         variables: "OPENCODE_* *_API_KEY *_BASE_URL",
-        totals: Totals::OfLastTurn,
+        totals: UsageCovers::LastTurn,
         set_up: opencode,
     },
     Agent {
@@ -114,7 +114,7 @@ pub static KNOWN: [Agent; 4] = [
         other_tools: "",
         context_files: &["AGENTS.md", ".github/copilot-instructions.md", "CLAUDE.md"],
         variables: "COPILOT_* GH_TOKEN GH_HOST GITHUB_TOKEN",
-        totals: Totals::OfSession,
+        totals: UsageCovers::Session,
         set_up: copilot,
     },
     Agent {
@@ -137,7 +137,7 @@ pub static KNOWN: [Agent; 4] = [
         other_tools: "agent skill monitor tool_call tool_search enter_plan_mode exit_plan_mode mcp__*",
         context_files: &["QWEN.md", "AGENTS.md"],
         variables: "QWEN_* OPENAI_* DASHSCOPE_* BAILIAN_*",
-        totals: Totals::OfPrompt,
+        totals: UsageCovers::Prompt,
         set_up: qwen,
     },
 ];
@@ -152,7 +152,7 @@ pub static OTHER: Agent = Agent {
     other_tools: "",
     context_files: &["AGENTS.md"],
     variables: "*_API_KEY *_BASE_URL",
-    totals: Totals::OfPrompt,
+    totals: UsageCovers::Prompt,
     set_up: |_| Ok(()),
 };
 

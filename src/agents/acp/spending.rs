@@ -9,14 +9,14 @@ use crate::model::Usage;
 
 /// What the usage at the end of a prompt covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Totals {
-    OfPrompt,
-    OfSession,
-    OfLastTurn,
+pub enum UsageCovers {
+    Prompt,
+    Session,
+    LastTurn,
 }
 
 pub struct Spending {
-    totals: Totals,
+    totals: UsageCovers,
     /// What was reported exactly, as against guessed from the size of the context.
     exact: Usage,
     /// By the agent itself.
@@ -24,7 +24,7 @@ pub struct Spending {
 }
 
 impl Spending {
-    pub fn new(totals: Totals) -> Self {
+    pub fn new(totals: UsageCovers) -> Self {
         Self { totals, exact: Usage::default(), cost: None }
     }
 
@@ -33,7 +33,7 @@ impl Spending {
         if update["cost"]["currency"] == "USD" {
             self.cost = update["cost"]["amount"].as_f64().filter(|cost| *cost > 0.0);
         }
-        let is_of_a_turn = self.totals != Totals::OfLastTurn && self.exact.turns == 0;
+        let is_of_a_turn = self.totals != UsageCovers::LastTurn && self.exact.turns == 0;
         let guess = Usage { input: count(&update["used"]), ..Usage::default() }.as_one_turn();
         if is_of_a_turn {
             recorder.spent(guess);
@@ -55,9 +55,9 @@ impl Spending {
             return;
         }
         match self.totals {
-            Totals::OfSession => self.exact = usage(tokens),
-            Totals::OfPrompt => self.exact += usage(tokens),
-            Totals::OfLastTurn => {
+            UsageCovers::Session => self.exact = usage(tokens),
+            UsageCovers::Prompt => self.exact += usage(tokens),
+            UsageCovers::LastTurn => {
                 self.exact += usage(tokens);
                 recorder.note(
                     "this agent reports the tokens of its last turn alone, so the count is too low",

@@ -39,11 +39,13 @@ pub enum Mechanism {
     Seatbelt,
 }
 
+type Probe = fn() -> Option<Mechanism>;
+
 /// What confines processes on this machine. It is looked for once, in a few milliseconds.
 pub fn mechanism() -> Option<&'static Mechanism> {
     static FOUND: LazyLock<Option<Mechanism>> = LazyLock::new(|| {
         let choice = variable(CHOICE_VARIABLE);
-        let probes: &[(&str, fn() -> Option<Mechanism>)] = &[
+        let probes: &[(&str, Probe)] = &[
             ("seatbelt", seatbelt::probe),
             ("bubblewrap", bubblewrap::probe),
             #[cfg(target_os = "linux")]
