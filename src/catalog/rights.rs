@@ -40,7 +40,8 @@ pub fn check_persona(project: &Project, persona: &Settings, replaces_built_in: b
     }
 }
 
-/// Saving a workflow in a project is a way of saying that it is one's own.
+/// A person who saves a workflow in a project says that it is their own. A model's save says
+/// nothing, since the project's own text may have told it to.
 pub fn note_saved(project: &Project, workflow: &Workflow) -> Result<()> {
     let is_the_projects = workflow.path().zip(project.pi_dir());
     if workflow.scope == Scope::Project

@@ -17,4 +17,5 @@ mod running;
 mod safety;
 mod scaffolds;
 mod support;
+mod walkthroughs;
 mod watching;

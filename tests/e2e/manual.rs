@@ -17,7 +17,7 @@ fn pages() -> Vec<(PathBuf, String)> {
     pages.chain([Path::new(ROOT).join("README.md")]).map(read).collect()
 }
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let events: Vec<Event> = Parser::new(page).collect();
     let code = |pair: &[Event]| match pair {
         [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(tag))), Event::Text(code)]
@@ -30,7 +30,7 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
     events.windows(2).filter_map(code).collect()
 }
 
-fn page(name: &str) -> String {
+pub fn page(name: &str) -> String {
     fs::read_to_string(Path::new(ROOT).join(name)).unwrap()
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Reference;
-use crate::cli::Json;
+use crate::cli::{Json, Yes};
 use crate::ops::undo::{Direction, undo};
 use crate::project::Project;
 use crate::project::console::Console;
@@ -29,6 +29,8 @@ pub struct Undo {
     /// Put the edits back
     #[arg(long)]
     reapply: bool,
+    #[command(flatten)]
+    yes: Yes,
     #[command(flatten)]
     json: Json,
 }
@@ -65,7 +67,12 @@ impl Undo {
         console: &mut dyn Console,
     ) -> Result<()> {
         let run = store.find(self.run.run.as_deref())?;
-        let direction = if self.reapply { Direction::PutBack } else { Direction::TakeOff };
+        let (direction, question) = if self.reapply {
+            (Direction::PutBack, format!("Put the edits of run {} back?", run.id))
+        } else {
+            (Direction::TakeOff, format!("Take the edits of run {} off?", run.id))
+        };
+        console.insist(&question, self.yes.yes)?;
         let undone = undo(project, store, &run, direction)?;
         if self.json.json {
             return console.show_json(

@@ -59,7 +59,6 @@ pub fn write(host: &Host, given: &Parameters) -> Result<ToolResult> {
         bail!("Nothing was saved. {}", findings(&workflow, &checked));
     }
     edit::save(&workflow, code)?;
-    catalog::rights::note_saved(&host.project, &workflow)?;
     let mut text =
         format!("Saved {}. {}", workflow.file_label(project), findings(&workflow, &checked));
     text.extend(edit::shadow_warning(project, &workflow).map(|warning| format!("\n{warning}")));

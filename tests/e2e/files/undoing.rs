@@ -45,17 +45,17 @@ fn undo_keeps_what_the_person_did_and_can_be_undone() {
     let done = world.files();
     expected.insert("src/a".into(), source(&[0]).replace("note2=", "note2=mine"));
     for _ in 0..2 {
-        sandbox.moonflow(&["undo"]).exits(0);
+        sandbox.moonflow(&["undo", "--yes"]).exits(0);
         assert_eq!(world.files(), expected);
-        assert!(sandbox.moonflow(&["undo"]).exits(0).stdout.contains("no edits to take off"));
+        assert!(sandbox.moonflow(&["undo", "--yes"]).exits(0).stdout.contains("no edits to take off"));
         world.resume(&["--force"]).exits(2).says("--reapply");
-        sandbox.moonflow(&["undo", "--reapply"]).exits(0);
+        sandbox.moonflow(&["undo", "--yes", "--reapply"]).exits(0);
         assert_eq!(world.files(), done);
     }
     world.paid();
     world.resume(&["--force"]).exits(0);
     assert_eq!(world.files(), done);
-    sandbox.moonflow(&["undo"]).exits(0);
+    sandbox.moonflow(&["undo", "--yes"]).exits(0);
     world.resume(&["--force", "--reapply"]).exits(0);
     assert_eq!((world.files(), world.paid()), (done, vec![]));
 }
@@ -66,7 +66,7 @@ fn undo_changes_nothing_if_one_file_conflicts() {
     world.run(FIXES).exits(0);
     world.replace("src/b", "FIXED", "mine");
     let files = world.files();
-    world.sandbox.moonflow(&["undo"]).exits(1).says("src/b");
+    world.sandbox.moonflow(&["undo", "--yes"]).exits(1).says("src/b");
     assert_eq!(world.files(), files);
 }
 
@@ -76,12 +76,12 @@ fn undo_takes_commits_off_unless_they_are_pushed() {
     let (sandbox, first) = (&world.sandbox, world.files());
     world.run(&format!("{FIXES}; await bash('git add -A && git commit -qm Fix')")).exits(0);
     let state = || sandbox.git(&["log", "--format=%s"]) + &sandbox.git(&["status", "--short"]);
-    sandbox.moonflow(&["undo"]).exits(0);
+    sandbox.moonflow(&["undo", "--yes"]).exits(0);
     assert_eq!(state(), "test\n");
-    sandbox.moonflow(&["undo", "--reapply"]).exits(0);
+    sandbox.moonflow(&["undo", "--yes", "--reapply"]).exits(0);
     assert_eq!(state(), "Fix\ntest\n");
     sandbox.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
-    assert_eq!(sandbox.moonflow(&["undo", "--json"]).exits(0).json()["commits"], "left");
+    assert_eq!(sandbox.moonflow(&["undo", "--yes", "--json"]).exits(0).json()["commits"], "left");
     assert!(state().starts_with("Fix\ntest\n"));
     assert_eq!(world.files(), first);
 }

@@ -68,6 +68,15 @@ fn every_mistake_comes_back_at_once_with_its_line() {
 }
 
 #[test]
+fn a_workflow_that_a_model_saves_does_not_make_the_project_trusted() {
+    let sandbox = Sandbox::new();
+    tool(&sandbox, json!({ "action": "write", "name": "w", "code": "return 1;" })).unwrap();
+    assert!(!sandbox.project().has_consent());
+    sandbox.moonflow(&["new", "mine"]).exits(0);
+    assert!(sandbox.project().has_consent());
+}
+
+#[test]
 fn what_a_model_may_not_do_is_refused() {
     let sandbox = sandbox_with("w", "return await agent('[[fail]]');");
     let cases = [
