@@ -16,7 +16,7 @@ pub const SUB_WORKFLOW: &str = "const found = await agent(`review ${args.file} #
     return [found, await agent(`fix ${args.file} #${args.tag}`)];";
 
 /// `TAG` makes a stage's calls its own, and `ONE` and `TWO` are two of the files.
-const STAGES: [&str; 25] = [
+const STAGES: [&str; 30] = [
     "out.push(await pipeline(files, (f) => review(f, 'TAG'), (r, f) => hasBug(r) ? fix(f, 'TAG') : r));",
     "out.push(await parallel(files.map((f) => () => review(f, 'TAG'))));",
     "out.push(await Promise.all([ONE, TWO].map((f) => fix(f, 'TAG'))));",
@@ -55,6 +55,24 @@ const STAGES: [&str; 25] = [
        out.push(await review(f, 'TAG'));
        await bash(`bash open-issue.sh TAG-${f}`);
      }",
+    "out.push(await pipeline([ONE, TWO], async (f) => {
+       const tree = await worktree({ name: `TAG ${f}` });
+       const fixed = await agent(`fix ${f} #TAG`, { cwd: tree.path });
+       return [fixed, await agent(`bump ${f} #TAG`, { cwd: tree.path }), (await tree.merge()).ok];
+     }));",
+    "for (const it of await agents([ONE, TWO].map((f) => `bump ${f} #TAG`), { isolation: 'worktree' }))
+       out.push((await it.worktree?.merge())?.files);",
+    "{ const mark = await checkpoint();
+       await agent(`bump ${ONE} ${TWO} #TAG`);
+       out.push(await review(ONE, 'TAG'), await mark.restore([ONE])); }",
+    "verdict(true);
+     out.push((await workflow('large-migration', {
+       instruction: 'TAG', files, batchSize: 2, verifyCmd: 'env true # TAG',
+     })).counts);",
+    "verdict(true);
+     out.push((await workflow('bug-verify', {
+       bugs: [ONE, TWO].map((file) => ({ id: `TAG ${file}`, claim: 'TAG', file })),
+     })).counts);",
 ];
 
 #[derive(Clone)]
