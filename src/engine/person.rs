@@ -75,8 +75,14 @@ fn author_of(
     if !undone.is_empty() && !edits.iter().any(is_current) {
         return Some(Author::Restart);
     }
-    let is_done = records.get(writer).is_some_and(Call::is_done);
-    let after = (is_done || path.place() == Place::Head).then_some(writer);
+    let is_done = |id: CallId| records.get(id).is_some_and(Call::is_done);
+    let after = if is_done(writer) || path.place() == Place::Head {
+        Some(writer)
+    } else {
+        // That call's edit will be taken off, so the change follows the last edit that stays.
+        let writers = edits.iter().rev().flat_map(|edit| edit.calls()).copied();
+        writers.filter(|&id| records.is_current(id)).find(|&id| is_done(id))
+    };
     Some(Author::Person { after, conflicts: false })
 }
 
