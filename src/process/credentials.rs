@@ -25,6 +25,8 @@ const TOKENS: &str = r"(?x-u)
 /// The group is the secret: in a URL's user part or query, or in a connection string.
 const EMBEDDED: &str = r"(?xi-u)
     ://[^/\s:@]*:([^/\s]+)@
+    | ://[^/\s:@]*:([^\s@/]*[^\s@/\d][^\s@]*)@
+    | https://hooks\.[\w.-]+/(\S{16,})
     | https?://([\w-]{20,})@
     | (?:^|[?&;\s])\w*(?:password|pwd|token|secret|key|sig)=([^&;\s]{8,})";
 

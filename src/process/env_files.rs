@@ -62,20 +62,19 @@ pub fn read(path: &Path) -> Vec<[String; 3]> {
     let mut variables = Vec::new();
     let mut rest = text.as_ref();
     while !rest.is_empty() {
-        let line = rest.split_inclusive('\n').next().unwrap_or(rest);
-        let mut length = line.len();
+        let line = rest.split_inclusive(['\n', '\r']).next().unwrap_or(rest);
         // A line that is commented out holds a secret all the same.
-        if let Some((before, after)) = line.split_once('=') {
+        if let Some((before, after)) = line.split_once('=').or_else(|| line.split_once(':')) {
             let name = before.trim_end().rsplit([' ', '\t', '#']).next().unwrap_or_default();
             let start = line.len() - after.trim_start_matches([' ', '\t']).len();
             let (start, value) = match quoted(&rest[start..]) {
                 Some(value) => (start + 1, value),
                 None => (start, line[start..].split(" #").next().unwrap_or_default().trim_end()),
             };
-            length = length.max(start + value.len());
             variables.push([name, &rest[before.trim_end().len()..start], value].map(String::from));
         }
-        rest = &rest[length..];
+        // The lines inside a quoted value are read too, since its quote may be a mistake.
+        rest = &rest[line.len()..];
     }
     variables
 }

@@ -41,6 +41,7 @@ use crate::project::locked;
 
 /// The most output that `capture` keeps of one stream.
 pub const CAPTURE_LIMIT: usize = 256 << 20;
+const SANDBOX_RESTARTS: u32 = 5;
 /// Enough for the pipes and logs of the widest run. macOS may refuse more than its `OPEN_MAX`.
 const OPEN_FILES: u64 = if cfg!(target_os = "macos") { 10_240 } else { 16_384 };
 
@@ -194,7 +195,7 @@ impl Supervisor {
     pub async fn run(
         &self,
         launch: &Launch,
-        mut input: &[u8],
+        whole_input: &[u8],
         clock: &mut Clock<'_>,
         mut read: impl FnMut(Stream, &[u8]) -> bool + Send,
     ) -> io::Result<Ended> {
@@ -203,11 +204,23 @@ impl Supervisor {
         }
         let mut sandbox = self.sandbox(launch)?;
         let mut child = self.start(launch, sandbox.as_ref())?;
+        let (mut input, mut restarts) = (whole_input, 0);
         loop {
             if input.is_empty() {
                 child.close_input();
             }
-            let stop = match child.listen(&mut input, clock).await {
+            let heard = child.listen(&mut input, clock).await;
+            // Setting up fails if another program closes a socket that the sandbox is about to hide.
+            let may_restart =
+                restarts < SANDBOX_RESTARTS && sandbox.as_ref().is_some_and(Sandbox::is_setting_up);
+            let stop = match heard {
+                Heard::Output(..) if may_restart => continue,
+                Heard::Exit(1) if may_restart => {
+                    sandbox = self.sandbox(launch)?;
+                    child = self.start(launch, sandbox.as_ref())?;
+                    (input, restarts) = (whole_input, restarts + 1);
+                    continue;
+                }
                 Heard::Output(stream, bytes) => {
                     if let Some(sandbox) = &mut sandbox {
                         sandbox.hear(bytes);

@@ -12,9 +12,9 @@ use tokio::process::Command;
 use super::{Mechanism, ROOT_KEEPS, Right, Rules};
 
 const BASICS: [&str; 4] = ["--dev", "/dev", "--cap-drop", "ALL"];
-/// Runs the command, then saves the namespace's counters, which go with its last process.
-const COUNTING: &str =
-    r#""$@"; code=$?; command -p cat /proc/net/snmp /proc/net/snmp6 >"$0" 2>/dev/null; exit $code"#;
+/// Marks the file, runs the command, then saves the namespace's counters, which go with its last
+/// process.
+const COUNTING: &str = r#"echo >"$0"; "$@"; code=$?; command -p cat /proc/net/snmp /proc/net/snmp6 >>"$0" 2>/dev/null; exit $code"#;
 
 /// Containers and AppArmor often forbid the namespaces, so it has to be tried.
 pub fn probe() -> Option<Mechanism> {

@@ -125,6 +125,11 @@ impl Sandbox {
         }
     }
 
+    /// Whether the program is known not to have been started yet.
+    pub fn is_setting_up(&self) -> bool {
+        self.counters.as_ref().is_some_and(|file| file.metadata().is_ok_and(|it| it.len() == 0))
+    }
+
     pub fn hear(&mut self, output: &[u8]) {
         self.listener.hear(output, self.mechanism, &self.rules);
     }

@@ -31,9 +31,20 @@ const CACHE_VARIABLES: &str = "CARGO_TARGET_DIR npm_config_cache NPM_CONFIG_CACH
 /// What in a project decides which code moonflow and the agents' programs run.
 pub const PROJECT_CONTROLS: &str = "\
     .pi/moonflow.toml .pi/settings.json .pi/workflows .pi/personas .pi/extensions .mcp.json \
-    .claude/settings.json .claude/settings.local.json .claude/agents .claude/hooks .codex/config.toml";
+    .claude/settings.json .claude/settings.local.json .claude/agents .claude/hooks \
+    .claude/workflows .codex/config.toml";
 /// The same, in a git directory.
 pub const GIT_CONTROLS: &str = "hooks config config.worktree commondir";
+
+/// The folder that a repository's `core.hooksPath` names, as tools such as Husky set it.
+pub fn moved_hooks(top: &Path, git_dir: &Path) -> Option<PathBuf> {
+    let config = fs::read_to_string(git_dir.join("config")).ok()?;
+    let mut settings = config.lines().filter_map(|line| line.split_once('='));
+    let (_, path) = settings.rfind(|(key, _)| key.trim().eq_ignore_ascii_case("hooksPath"))?;
+    // Husky's own folder only calls the scripts beside it.
+    let hooks = top.join(path.trim().trim_matches('"').trim_end_matches("/_"));
+    (hooks != top).then_some(hooks)
+}
 
 pub fn under<'a>(base: &'a Path, names: &'a str) -> impl Iterator<Item = PathBuf> + 'a {
     names.split_whitespace().map(|name| base.join(name))

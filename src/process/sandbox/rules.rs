@@ -173,6 +173,7 @@ impl Rules {
         controls.extend(under(cwd, PROJECT_CONTROLS));
         for repository in [cwd, project].into_iter().filter_map(Repository::around) {
             controls.extend(under(&repository.common_dir, GIT_CONTROLS));
+            controls.extend(places::moved_hooks(&repository.top, &repository.common_dir));
             controls.extend(under(&repository.git_dir, "config.worktree commondir"));
             controls.extend(Some(repository.top.join(".git")).filter(|it| it.is_file()));
             let submodules = repository.common_dir.join("modules").read_dir();

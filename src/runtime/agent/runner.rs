@@ -160,7 +160,7 @@ impl Runner {
         let started = Instant::now();
         call.secrets.iter().for_each(|value| self.setup.secrets.add(value));
         let name = call.name(id);
-        let transcript = Transcript::new(&self.setup.run_dir, id, &name);
+        let transcript = Transcript::new(&self.setup.run_dir, id, &self.setup.secrets.mask(&name));
         self.tell_width(observer);
         let mut tries = Tries {
             runner: self,

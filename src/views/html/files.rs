@@ -23,7 +23,8 @@ impl Page<'_> {
         let mut files = layout::files(&self.reading.run.dir);
         files.retain(|file| file.artifact);
         let mut room = Room::new();
-        let (withheld, secrets) = (self.written_with_secrets()?, Secrets::from_environment());
+        let (withheld, secrets) =
+            (self.written_with_secrets()?, Secrets::of_project(&self.project.cwd));
         Ok((!files.is_empty()).then(|| {
             html! {
                 @for file in files.iter().take(MOST_ARTIFACTS) {

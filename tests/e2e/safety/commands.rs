@@ -1,6 +1,7 @@
 //! A script's own commands, and the verdict on a possible repeat.
 
 use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 
 use moonflow::model::{Blocked, Confinement, Repeat};
@@ -44,6 +45,65 @@ fn a_command_is_confined_on_request() {
         assert_has(output[1].as_str().unwrap(), "`write` under [sandbox]");
         assert_has(output[2].as_str().unwrap(), "`network: false`");
     }
+}
+
+#[test]
+fn hooks_outside_the_git_folder_and_claude_codes_workflows_are_protected() {
+    for (_, sandbox) in projects() {
+        sandbox.write(".husky/pre-commit", "true");
+        shell(&sandbox, "git config core.hooksPath .husky/_");
+        let command = "echo x >> .husky/pre-commit; mkdir -p .claude/workflows; echo x > .claude/workflows/z.js";
+        output(
+            &sandbox,
+            &format!("await bash('{command}', {{ sandbox: 'workspace' }}); return 1"),
+            &[],
+        );
+        assert_eq!(sandbox.read(".husky/pre-commit"), "true");
+        assert!(!sandbox.path(".claude/workflows/z.js").exists());
+    }
+}
+
+#[test]
+fn secrets_are_masked_in_odd_env_files_in_labels_and_in_the_report() {
+    for (env, secret) in [
+        ("A=\"unclosed\nDB_PASSWORD=\"madeup1a2b3c4d\"", "madeup1a2b3c4d"),
+        ("A=1\rDB_PASSWORD=madeup1a2b3c4d\r", "madeup1a2b3c4d"),
+        ("DB_PASSWORD: madeup1a2b3c4d", "madeup1a2b3c4d"),
+        ("DB=mysql://root:ab/madeup99@host/db", "madeup99"),
+        ("CHAT=https://hooks.chat.invalid/services/T0/B0/madeup123456", "madeup123456"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(".env", env);
+        let source = "const text = await readFile('.env'); log(text);
+            await bash(`cat .env > ${runDir}/notes.txt`);
+            await agent('a', { label: text.slice(-90) }); return 1";
+        sandbox.workflow("w", source);
+        let ran = sandbox.moonflow(&["run", "w"]).exits(0);
+        sandbox.moonflow(&["report", "-o", "report.html"]).exits(0);
+        let viewed = sandbox.moonflow(&["view"]).exits(0).stdout;
+        for shown in [ran.stderr, viewed, sandbox.read("report.html")] {
+            assert!(!shown.contains(secret), "{env:?} in {shown}");
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_sandbox_that_fails_to_set_up_is_started_again() {
+    let sandbox = Sandbox::bare().with("MOONFLOW_SANDBOX_WITH", "bubblewrap");
+    let fails_once = format!(
+        r#"case "$*" in *steps*) mkdir ../failed 2>/dev/null && echo "bwrap: no socket" >&2 && exit 1; esac
+        exec {} "$@""#,
+        which::which("bwrap").unwrap().display()
+    );
+    let bwrap = sandbox.outside("bin/bwrap");
+    std::fs::write(&bwrap, format!("#!/bin/sh\n{fails_once}")).unwrap();
+    std::fs::set_permissions(bwrap, PermissionsExt::from_mode(0o755)).unwrap();
+    let source =
+        "const it = await bash('echo ran >> steps; exit 1', { network: false }); return it.stderr";
+    assert_eq!(output(&sandbox, source, &[]), "");
+    assert!(sandbox.outside("failed").exists());
+    assert_eq!(sandbox.read("steps"), "ran\n");
 }
 
 /// The exit code and verdict of a possible repeat, with this machine's best mechanism.
