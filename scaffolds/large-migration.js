@@ -85,8 +85,9 @@ if (verifyCmd) {
   await writeArtifact("baseline.json", baseline);
   if (!baseline.green) return { aborted: true, reason: kit.giveUp("verifyCmd fails before any change."), baseline };
 }
-// What the check itself writes, such as a report, is no part of any change.
-const checkOutput = (await beforeBaseline.files()).filter((file) => !files.includes(file));
+// What the check itself writes, such as a report, is no part of any change. A tracked file, such as
+// a lock file, may be.
+const checkOutput = await untracked((await beforeBaseline.files()).filter((file) => !files.includes(file)));
 
 phase("Migrate");
 const jobs = files.map((file, index) => ({ file, number: index + 1, attempts: 0 }));
@@ -127,6 +128,14 @@ return { instruction, dryRun: Boolean(args.dryRun), aborted, counts, finalVerify
 
 async function check(directory) {
   return kit.outcome(await bash(verifyCmd, { cwd: directory, once: false }));
+}
+
+async function untracked(names) {
+  if (names.length === 0) return [];
+  const quoted = names.map((name) => `'${name.replaceAll("'", "'\\''")}'`).join(" ");
+  const listed = await bash(`git --literal-pathspecs ls-files -z -- ${quoted}`, { reads: [], once: false });
+  const tracked = new Set(listed.stdout.split("\0"));
+  return names.filter((name) => !tracked.has(name));
 }
 
 // One batch at a time copies or changes the project, so that none sees a change that is not yet gated.

@@ -28,19 +28,22 @@ impl Checkpoints {
     pub fn place(&mut self, work: &mut CheckpointWork, made: &[Edit]) {
         let start = *self.0.entry(work.name.clone()).or_insert(made.len());
         work.edits = made.get(start..).unwrap_or_default().to_vec();
-        if let CheckpointAction::Restore { files: Some(files) } = &work.action {
-            let wanted = Vec::from_iter(
-                files.iter().map(|it| FilePath::project(it.trim_start_matches("./"))),
-            );
+        if let Some(wanted) = work.named_files() {
             work.edits.retain(|edit| wanted.iter().any(|file| edit.path.within(file).is_some()));
         }
     }
 }
 
 impl CheckpointWork {
+    fn named_files(&self) -> Option<Vec<FilePath>> {
+        let CheckpointAction::Restore { files: Some(files) } = &self.action else { return None };
+        Some(files.iter().map(|it| FilePath::project(it.trim_start_matches("./"))).collect())
+    }
+
     /// It blocks. An error means that the files can no longer be followed.
     pub fn perform(mut self, disk: &Disk, call: CallId) -> Result<Ended> {
-        let covered = disk.known.restorable(&self.edits)?;
+        let covered =
+            disk.known.restorable(&self.edits, &self.named_files().unwrap_or_default())?;
         self.edits.retain(|edit| covered.contains(&edit.path));
         let covered = Vec::from_iter(covered);
         disk.notice(&covered, false)?;

@@ -229,6 +229,8 @@ impl<'a> Resolver<'a> {
                 };
                 let branch = known.has_branches()?.then_some(known.worktrees()?.branch(&name));
                 handle = json!({"path": copy_of("")?, "branch": branch});
+                // In a copied or imported run it is another folder, which the script must be told.
+                intent.fields["path"] = handle["path"].clone();
                 if let Some(dir) = dir {
                     handle["dir"] = copy_of(dir)?;
                 }

@@ -10,7 +10,8 @@ use crate::model::files::{Contents, Edit, FilePath, Place};
 
 impl KnownFiles {
     /// The files of these edits that a checkpoint covers: the project's, unless they are ignored.
-    pub fn restorable(&self, edits: &[Edit]) -> Result<BTreeSet<FilePath>> {
+    /// An ignored one is covered too if the edits created it and it is `named`.
+    pub fn restorable(&self, edits: &[Edit], named: &[FilePath]) -> Result<BTreeSet<FilePath>> {
         let mut paths: BTreeSet<_> = edits.iter().map(|edit| edit.path.clone()).collect();
         paths.retain(|path| matches!(path.place(), Place::Project(_)));
         let mut untracked = Vec::new();
@@ -20,7 +21,10 @@ impl KnownFiles {
             }
         }
         let ignored = self.ignored(&untracked)?;
-        paths.retain(|path| !ignored.contains(path));
+        let is_new = |path: &FilePath| {
+            edits.iter().find(|edit| edit.path == *path).is_some_and(|edit| edit.before.is_none())
+        };
+        paths.retain(|path| !ignored.contains(path) || (named.contains(path) && is_new(path)));
         Ok(paths)
     }
 

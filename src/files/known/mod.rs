@@ -62,6 +62,8 @@ struct State {
     scans_began: [Option<SystemTime>; 2],
     /// Each is held while that worktree's folder is made or read.
     worktree_guards: HashMap<String, Arc<Mutex<()>>>,
+    /// The worktrees whose folders this attempt has made, or found to be up to date.
+    current_worktrees: HashSet<String>,
 }
 
 #[derive(Clone)]

@@ -37,6 +37,10 @@ impl Patch {
         self.commit.is_none() && self.edits.is_empty() && self.ignored.is_empty()
     }
 
+    fn paths(&self) -> HashSet<&FilePath> {
+        self.edits.iter().map(|edit| &edit.path).chain(self.ignored.keys()).collect()
+    }
+
     pub fn contents(&self) -> impl Iterator<Item = &Content> {
         let edited = self.edits.iter().flat_map(|edit| edit.before.iter().chain(&edit.after));
         edited.chain(self.ignored.values())
@@ -128,12 +132,34 @@ impl KnownFiles {
                 && record.checkout.as_ref().is_none_or(Checkout::is_known_to_git)
         };
         let (record, too_large) = match self.record(name)?.filter(is_usable) {
-            Some(record) => (record, Vec::new()),
-            None => self.build(name, &patch)?,
+            Some(record) if !self.is_behind(name, &record, &patch)? => (record, Vec::new()),
+            _ => self.build(name, &patch)?,
         };
         let dir = self.in_worktree(name, &self.places.root)?;
         let setup = record.options.setup.filter(|_| !record.is_set_up);
         Ok(Prepared { setup: setup.map(|command| (command, dir)), too_large })
+    }
+
+    /// Whether the folder is an earlier attempt's, and lacks a change that the project has had since.
+    fn is_behind(&self, name: &str, record: &Record, patch: &Patch) -> Result<bool> {
+        let changed = {
+            let mut state = locked(&self.state);
+            if !state.current_worktrees.insert(name.into()) {
+                return Ok(false);
+            }
+            state.latest.clone()
+        };
+        let (own, folder) = (patch.paths(), self.worktrees()?.folder(name));
+        for (path, in_project) in changed {
+            if !matches!(path.place(), Place::Project(_)) || own.contains(&path) {
+                continue;
+            }
+            let file = folder.join(names::to_path(&record.name_of(&path)));
+            if self.look_at_copy(&path, &file)? != in_project {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// What the set-up command changed becomes part of what the worktree started from.
@@ -142,8 +168,7 @@ impl KnownFiles {
         let _alone = locked(&guard);
         let (patch, folder) = (self.known_patch(name)?, self.worktrees()?.folder(name));
         let mut record = self.record(name)?.context("the set-up command removed the worktree")?;
-        let edited = patch.edits.iter().map(|edit| &edit.path);
-        let own: HashSet<_> = edited.chain(patch.ignored.keys()).collect();
+        let own = patch.paths();
         let (names, unignored) = changed(&folder, &record.stamps);
         for name in names {
             let (path, inside) = (record.path_of(&name), names::to_path(&name));
@@ -283,6 +308,7 @@ impl KnownFiles {
         self.objects.sync()?;
         self.update_branch(name, &record, patch)?;
         worktrees.save(name, &record)?;
+        locked(&self.state).current_worktrees.insert(name.into());
         Ok((record, mirrored.too_large))
     }
 

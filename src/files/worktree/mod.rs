@@ -24,6 +24,8 @@ use crate::project::{Project, private};
 /// No worktree's name has a dot.
 const RECORD: &str = "json";
 const SPARE: &str = "spare";
+/// No run's id has this.
+const COPY: char = '+';
 const LONGEST_NAME: usize = 48;
 
 /// The worktrees of one run.
@@ -74,18 +76,27 @@ pub enum Holds {
 
 impl Worktrees {
     pub fn of_run(project: &Project, run_id: &str) -> Self {
-        Self { home: Self::all_homes(project).join(run_id) }
+        let homes = Self::all_homes(project);
+        let first = Self { home: homes.join(run_id) };
+        // A copy of a project has the same runs, and must leave the original's worktrees alone.
+        let root = hex::encode(&Sha256::digest(project.cwd.as_os_str().as_encoded_bytes())[..4]);
+        let of_copy = Self { home: homes.join(format!("{run_id}{COPY}{root}")) };
+        let is_taken = first.root().is_some_and(|root| root != project.cwd && root.exists());
+        if is_taken || of_copy.home.exists() { of_copy } else { first }
+    }
+
+    fn root(&self) -> Option<PathBuf> {
+        Some(self.record(self.names().first()?)?.root)
     }
 
     /// The runs that have worktrees of this project, also those that have been deleted.
     pub fn runs(project: &Project) -> Vec<String> {
         let homes = Self::all_homes(project).read_dir().into_iter().flatten().flatten();
-        let is_ours = |id: &String| {
-            let worktrees = Self::of_run(project, id);
-            let first = worktrees.names().first().and_then(|name| worktrees.record(name));
-            first.is_some_and(|record| record.root == project.cwd)
-        };
-        homes.filter_map(|home| home.file_name().into_string().ok()).filter(is_ours).collect()
+        let is_ours =
+            |home: &fs::DirEntry| Self { home: home.path() }.root().as_ref() == Some(&project.cwd);
+        let run_id =
+            |home: fs::DirEntry| Some(home.file_name().to_str()?.split(COPY).next()?.into());
+        homes.filter(is_ours).filter_map(run_id).collect()
     }
 
     /// A name that is safe for a folder and a branch, and as unique as the one that was wanted.

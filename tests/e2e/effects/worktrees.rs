@@ -270,6 +270,36 @@ fn a_fork_and_a_moved_project_reuse_the_edits() {
 }
 
 #[test]
+fn a_copied_project_leaves_the_originals_worktrees_alone() {
+    let sandbox = half_done();
+    let copy = std::process::Command::new("cp")
+        .arg("-a")
+        .args([sandbox.outside("project"), sandbox.outside("copy")])
+        .status();
+    assert!(copy.unwrap().success());
+    let mut resume = sandbox.command(&["resume", "latest", "--reapply"]);
+    Finished::from(resume.current_dir(sandbox.outside("copy")).output().unwrap()).exits(0);
+    let finished = sandbox.moonflow(&["resume", "latest"]).exits(0);
+    assert_eq!(finished.stdout.split_whitespace().collect::<String>(), "editedit");
+}
+
+#[test]
+fn a_resume_brings_the_persons_change_into_a_kept_worktree() {
+    let sandbox = repository();
+    let source = r#"
+        const tree = await worktree({ name: "kept" });
+        await agent("[[append lines edit]]", { cwd: tree.path });
+        const seen = await sh(tree, "cat untracked");
+        return await agent("last") && seen;"#;
+    sandbox.steer(&[("last", "[[fail]]")]);
+    run(&sandbox, &script(source), &[]).exits(3);
+    sandbox.steer(&[]);
+    sandbox.write("untracked", "changed meanwhile");
+    assert_eq!(sandbox.moonflow(&["resume", "latest"]).exits(0).stdout, "changed meanwhile\n");
+    assert_eq!(sandbox.launches().len(), 3);
+}
+
+#[test]
 fn a_deleted_worktree_is_asked_about() {
     let sandbox = half_done();
     let launch = sandbox.launches().into_iter().find(|it| it.prompt.contains("from a")).unwrap();

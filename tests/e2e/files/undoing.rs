@@ -47,7 +47,9 @@ fn undo_keeps_what_the_person_did_and_can_be_undone() {
     for _ in 0..2 {
         sandbox.moonflow(&["undo", "--yes"]).exits(0);
         assert_eq!(world.files(), expected);
-        assert!(sandbox.moonflow(&["undo", "--yes"]).exits(0).stdout.contains("no edits to take off"));
+        assert!(
+            sandbox.moonflow(&["undo", "--yes"]).exits(0).stdout.contains("no edits to take off")
+        );
         world.resume(&["--force"]).exits(2).says("--reapply");
         sandbox.moonflow(&["undo", "--yes", "--reapply"]).exits(0);
         assert_eq!(world.files(), done);

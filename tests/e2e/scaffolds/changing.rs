@@ -80,6 +80,35 @@ fn a_failed_migration_leaves_the_project_as_it_was_and_a_patch() {
 }
 
 #[test]
+fn an_edit_to_a_tracked_file_that_the_check_writes_too_lands() {
+    let sandbox = repository();
+    let edit = r"[[write a.js new]] [[append b.js dependency]]";
+    steer(&sandbox, &[("a.js".into(), edit.into())], &[]);
+    let verify = "sed -i s/old/locked/ b.js";
+    run(
+        &sandbox,
+        "large-migration",
+        json!({"instruction": "do", "files": ["a.js"], "verifyCmd": verify}),
+    );
+    assert_eq!(
+        sandbox.read("b.js").split_whitespace().collect::<Vec<_>>(),
+        ["locked", "dependency"]
+    );
+}
+
+#[test]
+fn a_change_that_is_taken_back_takes_its_ignored_files_along() {
+    let sandbox = repository();
+    sandbox.write(".gitignore", ".env\ngenerated\n");
+    let edit = "[[write a.js new]] [[bash echo bad > generated]]";
+    steer(&sandbox, &[("a.js".into(), edit.into())], &[]);
+    let fails_in_the_project = "test -f .git || ! test -e generated";
+    let input = json!({"instruction": "do", "files": ["a.js"], "verifyCmd": fails_in_the_project});
+    assert_eq!(statuses(&run(&sandbox, "large-migration", input)), json!(["failed-rolled-back"]));
+    assert!(!sandbox.path("generated").exists());
+}
+
+#[test]
 fn a_migration_is_measured_and_repaired_even_outside_a_repository() {
     let sandbox = Sandbox::new();
     for file in ["a.js", "b.js", "c.js"] {

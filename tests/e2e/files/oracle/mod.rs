@@ -210,7 +210,7 @@ impl History {
     /// Says whether the edits were left off.
     fn undo(&mut self) -> bool {
         let (before, sandbox) = (self.world.files(), &self.world.sandbox);
-        let undone = sandbox.moonflow(&["undo"]);
+        let undone = sandbox.moonflow(&["undo", "--yes"]);
         self.story.push(format!("revert with undo: {undone:?}"));
         undone.exits(0);
         let mut files = self.world.files();
@@ -220,7 +220,7 @@ impl History {
             return true;
         }
         self.story.push("undo --reapply".into());
-        sandbox.moonflow(&["undo", "--reapply"]).exits(0);
+        sandbox.moonflow(&["undo", "--yes", "--reapply"]).exits(0);
         assert_eq!(self.world.files(), before);
         false
     }
