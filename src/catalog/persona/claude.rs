@@ -103,6 +103,7 @@ impl<'a> AgentFile<'a> {
         let mut options = Options::new();
         for (_, entry) in &self.entries {
             let key = key_of(entry);
+            self.refuse_indented_restriction(key, entry)?;
             let meant = translate(Primitive::Agent, key, None);
             let value = match meant.map_err(|it| self.error(key, &it.to_string()))?.map(|it| it.0) {
                 Some("tools" | "excludeTools") => self.list(key)?.into(),
@@ -121,6 +122,25 @@ impl<'a> AgentFile<'a> {
             options.insert(key.into(), value);
         }
         Ok(options)
+    }
+
+    /// After a plain value, an indented line would count as more of that value.
+    fn refuse_indented_restriction(&self, key: &str, entry: &str) -> Result<()> {
+        let mut lines = entry.lines();
+        let value =
+            lines.next().and_then(|first| first.split_once(':')).map_or("", |it| it.1.trim());
+        let is_plain = !value.is_empty() && !value.starts_with(['|', '>', '"', '\'']);
+        let restricts = |key: &&str| {
+            let meant = translate(Primitive::Agent, key, None).ok().flatten().map(|it| it.0);
+            matches!(meant, Some("tools" | "excludeTools" | "sandbox" | "network"))
+        };
+        match lines.filter(|line| line.contains(':')).map(key_of).find(restricts) {
+            Some(hidden) if is_plain => {
+                Err(self
+                    .error(key, &format!("the line of `{hidden}` after it must not be indented")))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn allowed_tools(&self, tools: &[String], notes: &mut Vec<String>) -> Result<Vec<String>> {

@@ -140,6 +140,27 @@ fn a_falsy_item_is_left_out() {
 }
 
 #[test]
+fn a_fan_out_that_would_do_nothing_by_mistake_fails() {
+    for (source, cause) in [
+        ("return parallel(['a'].map((x) => { async () => agent(x) }));", "lack a `return`"),
+        ("return pipeline(['a'], agent('b'));", "must be a function"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.workflow("w", source);
+        sandbox.moonflow(&["run", "w", "--no-check"]).exits(1).says(cause);
+    }
+}
+
+#[test]
+fn an_indented_restriction_in_a_persona_is_refused() {
+    let sandbox = Sandbox::new();
+    let persona = "---\nname: ro\ndescription: Reviews\n  tools: Read\n---\nReview.";
+    sandbox.write(".claude/agents/ro.md", persona);
+    sandbox.workflow("w", "return agent('a', { agentType: 'ro' });");
+    sandbox.moonflow(&["run", "w"]).exits(2).says("must not be indented");
+}
+
+#[test]
 fn text_that_only_starts_like_json_is_text() {
     let sandbox = Sandbox::new();
     sandbox.workflow("w", "return args;");

@@ -44,7 +44,7 @@ function arguments.list(value, what)
 end
 
 function arguments.is_options(value)
-  return js.typeof(value) == "object" and value ~= js.null and not js.is_array(value)
+  return js.typeof(value) == "object" and value ~= js.null and not js.is_array(value) and not js.is_promise(value)
 end
 
 -- A copy of an options object without its signal, and the signal.

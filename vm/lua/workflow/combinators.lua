@@ -98,9 +98,19 @@ function combinators.fan_out(count, width, body, stops_on_error)
   return promise, stop
 end
 
+local function is_all_undefined(list, count)
+  for index = 1, count do
+    if list[index] ~= nil then return false end
+  end
+  return true
+end
+
 -- A falsy item, as in `[a, wanted && b]`, is left out, and gives null.
 function combinators.parallel(limits, thunks)
   local list, count = arguments.list(thunks, "parallel()'s argument")
+  if count > 0 and is_all_undefined(list, count) then
+    js.throw_type("Every item of parallel() is undefined. Does the function that makes them lack a `return`?")
+  end
   return (combinators.fan_out(count, arguments.width(nil, limits.concurrency), function(index)
     local thunk = list[index + 1]
     if not js.truthy(thunk) then
