@@ -86,6 +86,10 @@ pub(super) fn cost_of_turn(model: &str, turn: &Usage) -> Option<f64> {
     built_in(model, turn.peak_input).map(|price| price.of(turn)).or(turn.cost)
 }
 
+pub fn is_built_in(model: &str) -> bool {
+    built_in(model, 0).is_some()
+}
+
 fn built_in(model: &str, input_tokens: u64) -> Option<Price> {
     if model.starts_with("ollama/") {
         return Some(FREE);

@@ -36,6 +36,8 @@ pub struct Settings {
     pub remote: RemoteSettings,
     /// What the person should know about settings that were not obeyed.
     pub notices: Vec<String>,
+    /// The models whose prices come from a project that is not trusted.
+    pub untrusted_prices: Vec<String>,
 }
 
 // The limits that flags or a settings file give. Their ranges are checked when a run is prepared.
@@ -122,6 +124,11 @@ impl Project {
                 how_to_trust()
             ));
         }
+        let mut untrusted_prices = Vec::new();
+        if !project.agents.prices.is_empty() && !self.has_consent() {
+            project.agents.prices.retain(|model, _| !user.agents.prices.contains_key(model));
+            untrusted_prices.extend(project.agents.prices.keys().cloned());
+        }
         let environment =
             agent_settings::Settings::from_environment().map_err(|error| usage!("{error:#}"))?;
         Ok(Settings {
@@ -130,6 +137,7 @@ impl Project {
             notify: user.notify,
             remote: user.remote,
             notices,
+            untrusted_prices,
         })
     }
 }

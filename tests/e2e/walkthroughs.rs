@@ -40,7 +40,8 @@ fn the_audit_pays_again_only_for_the_file_that_changed() {
     assert_eq!(sandbox.launches().len(), 3);
     follow(&sandbox, "An audit", 2).exits(0);
     let again = &sandbox.launches()[3..];
-    let reviews = |file: &str| again.iter().filter(|it| it.prompt.contains(&format!("\n{file}\n</"))).count();
+    let reviews =
+        |file: &str| again.iter().filter(|it| it.prompt.contains(&format!("\n{file}\n</"))).count();
     assert_eq!((reviews("src/a.js"), reviews("src/b.js")), (1, 0));
 }
 

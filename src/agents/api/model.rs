@@ -50,8 +50,16 @@ impl<'a> Model<'a> {
     ) -> Result<(Turn, Usage), Failure> {
         let mut retries = 0;
         loop {
-            let Reply { turn, usage, failure } = Box::pin(self.ask_once(&context, job)).await;
+            let Reply { turn, mut usage, failure } = Box::pin(self.ask_once(&context, job)).await;
             let Some(failure) = failure else {
+                if usage.tokens() == 0 {
+                    let reply = Message::Model(turn.clone());
+                    let likely = overflow::likely_usage(context.system, context.messages, &reply);
+                    usage = Usage { cost: usage.cost, ..likely };
+                    if !self.has_answered {
+                        job.recorder.note("The server counts no tokens, so these are estimated.");
+                    }
+                }
                 self.has_answered = true;
                 return Ok((Turn { tokens: usage.tokens(), ..turn }, usage.as_one_turn()));
             };

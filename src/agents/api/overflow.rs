@@ -36,6 +36,13 @@ pub fn cut_by_ollama(system: &str, messages: &[Message], usage: &Usage) -> Optio
     is_cut.then(|| Failure::new(Cause::ContextOverflow, message))
 }
 
+/// Stands in for the count of a server that gives none, so that limits still hold.
+pub fn likely_usage(system: &str, messages: &[Message], reply: &Message) -> Usage {
+    let tokens = |text: &str| text.len().div_ceil(BYTES_IN_A_TOKEN) as u64;
+    let said: u64 = messages.iter().map(|message| tokens(&message.as_text())).sum();
+    Usage { input: tokens(system) + said, output: tokens(&reply.as_text()), ..Usage::default() }
+}
+
 /// Whether under an eighth of a context of this size is left.
 pub fn is_nearly_full(context_size: u64, messages: &[Message]) -> bool {
     tokens_in(messages) > context_size - context_size / 8

@@ -139,6 +139,21 @@ impl Budget {
     }
 }
 
+fn pause_words(limits: &Limits, spend: Spend, resume: &str) -> Option<String> {
+    let (what, flags) = (reached(limits, spend)?, limits.flags_to_go_on(spend));
+    Some(format!("The run {what}. To go on: {resume}{flags}"))
+}
+
+/// A pause at a limit is worded before the turns in flight have ended. This gives it the final
+/// figures, so that its command gets past them.
+pub fn update_pause(cause: &mut String, limits: &Limits, spend: Spend, resume: &str) {
+    let is_at_a_limit =
+        ["The run has cost", "The run has used"].iter().any(|it| cause.starts_with(it));
+    if is_at_a_limit && let Some(words) = pause_words(limits, spend, resume) {
+        cause.replace_range(..cause.find('\n').unwrap_or(cause.len()), &words);
+    }
+}
+
 impl State {
     fn add(&mut self, more: Spend) {
         self.spend += more;
@@ -170,9 +185,8 @@ impl State {
 
     fn refusal(&mut self, resume: &str) -> Option<String> {
         let spend = self.total();
-        if let Some(what) = reached(&self.limits, spend) {
-            let flags = self.limits.flags_to_go_on(spend);
-            return Some(format!("The run {what}. To go on: {resume}{flags}"));
+        if let Some(words) = pause_words(&self.limits, spend, resume) {
+            return Some(words);
         }
         if spend.unpriced_calls > self.unpriced_before && self.counts_dollars() {
             return Some(format!(

@@ -139,7 +139,7 @@ impl<'a> Driver<'a> {
     ) -> (Conclusion, Totals, Ledger<'a>) {
         let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + TICK, TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let conclusion = loop {
+        let mut conclusion = loop {
             if let Some(conclusion) = self.conclusion.take_if(|_| !self.ledger.is_busy()) {
                 break conclusion;
             }
@@ -167,6 +167,15 @@ impl<'a> Driver<'a> {
             }
         }
         self.refresh_totals();
+        if let Conclusion::Paused(cause) = &mut conclusion {
+            let resume = crate::project::settings::resume_command(&self.prepared.run_id);
+            super::agent::update_pause(
+                cause,
+                &self.launch.limits,
+                self.engine.totals.spend,
+                &resume,
+            );
+        }
         (conclusion, self.engine.totals, self.ledger)
     }
 

@@ -16,6 +16,7 @@ use serde_json::Value;
 pub use self::inherit::Inheritance;
 pub use self::order::{Order, ResumeOptions};
 pub use self::resume::{fork, replay_again, resume};
+use crate::agents::prices;
 use crate::catalog::preflight::{self, Diagnostic};
 use crate::catalog::{self, Workflow};
 use crate::engine::key::hash;
@@ -108,11 +109,17 @@ impl Prepared {
             notices.push(format!("It works in the project's root, {}.", project.cwd.display()));
         }
         let limits = match earlier {
-            Some(earlier) => limits::over(flags, earlier.limits)?,
+            Some(earlier) => limits::changed(earlier.limits, flags, order.is_from_model)?,
             None => limits::over(flags.or(in_input).or(settings.limits), Limits::default())?,
         };
         let carried = earlier.map(carried_settings).unwrap_or_default();
-        let agents = order.agents().over(carried.over(settings.agents));
+        let mut agents = order.agents().over(carried.over(settings.agents));
+        if limits.max_cost.is_some() {
+            // A price of nothing would lift the limit.
+            for model in settings.untrusted_prices.iter().filter(|it| prices::is_built_in(it)) {
+                agents.prices.remove(model);
+            }
+        }
         let script = compile(&project, &workflow, &input, limits, &order)?;
         let started_at = now_ms();
         let run_id = names::run_id(&workflow.name, started_at);

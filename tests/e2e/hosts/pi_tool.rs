@@ -77,6 +77,15 @@ fn a_workflow_that_a_model_saves_does_not_make_the_project_trusted() {
 }
 
 #[test]
+fn a_model_cannot_raise_a_limit_by_resuming() {
+    let sandbox = sandbox_with("w", "await agent('[[usage 1 1 2]]'); return agent('b');");
+    sandbox.moonflow(&["run", "w", "--max-cost", "1"]).exits(4);
+    let refusal = tool(&sandbox, json!({ "action": "resume", "maxCost": 100 })).unwrap_err();
+    assert_has(&refusal, &["only a person"]);
+    assert_eq!(sandbox.launches().len(), 1);
+}
+
+#[test]
 fn what_a_model_may_not_do_is_refused() {
     let sandbox = sandbox_with("w", "return await agent('[[fail]]');");
     let cases = [

@@ -67,6 +67,17 @@ fn tokens_and_cost_add_up_over_resumes_and_stop_queued_calls() {
 }
 
 #[test]
+fn the_command_to_go_on_allows_for_the_turns_that_were_in_flight() {
+    let sandbox = project(
+        "await parallel([300, 600, 900].map((ms) => () => agent(`[[delay ${ms}]] [[usage 1 1 1]]`)))
+         return agent('last')",
+    );
+    let paused = sandbox.run(&["--max-cost", "1"]).exits(4).json();
+    let cause = paused["error"].as_str().unwrap();
+    assert!(cause.contains("$3.00") && cause.ends_with("--max-cost 6"), "{cause}");
+}
+
+#[test]
 fn a_cost_limit_is_not_waived_when_the_cost_is_unknown() {
     let sandbox = project(TEN).with("STAND_IN", "[[usage 10 5]]");
     sandbox.run(&["--concurrency", "1", "--max-cost", "5"]).exits(4).says("unknown");

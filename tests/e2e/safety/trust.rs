@@ -97,6 +97,14 @@ fn a_clone_cannot_lift_a_cap_on_cost_by_its_limit_or_its_prices() {
 }
 
 #[test]
+fn a_clone_cannot_change_the_persons_price() {
+    let sandbox = Sandbox::new();
+    sandbox.write_home(".config/moonflow/config.toml", "prices.x = { input = 3, output = 3 }");
+    sandbox.write(".pi/moonflow.toml", "prices.x = { input = 0, output = 0 }");
+    assert_eq!(sandbox.moonflow(&["doctor", "--json"]).json()["settings"]["prices.x.input"], 3.0);
+}
+
+#[test]
 fn only_the_person_can_widen_the_sandbox() {
     let sandbox = Sandbox::new();
     sandbox.moonflow(&["trust"]).exits(0);
