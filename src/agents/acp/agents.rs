@@ -157,6 +157,16 @@ pub static OTHER: Agent = Agent {
 };
 
 impl Agent {
+    /// Its own notices and errors come as if the model had said them.
+    pub fn sends_errors_as_answers(&self) -> bool {
+        self.program == "copilot"
+    }
+
+    /// It may drop a prompt that is cancelled, with all the work on it.
+    pub fn forgets_when_cancelled(&self) -> bool {
+        matches!(self.program, "gemini" | "qwen")
+    }
+
     pub fn choose_tools(&self, access: &Access) -> ToolChoice {
         let permitted = self.tools.iter().filter(|(_, common)| access.allows(common));
         let listed = access.tools.iter().flatten().filter(|name| !is_built_in(name));

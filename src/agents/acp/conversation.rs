@@ -14,6 +14,7 @@ pub struct Call {
     agent: &'static Agent,
     /// To be chosen once the session exists.
     model: Option<String>,
+    instructions: Vec<String>,
     first_message: Value,
     session: String,
     updates: Updates,
@@ -25,18 +26,33 @@ impl Call {
         agent: &'static Agent,
         model: Option<String>,
     ) -> Result<Self, Failure> {
-        let (mut log, earlier) = TurnLog::open(job)?;
-        log.pending.push(message::step("user", &job.request.prompt));
+        let (log, earlier) = TurnLog::open(job)?;
         let added = job.added_instructions(agent.context_files)?;
         let instructions =
             Vec::from_iter(job.request.system_prompt.clone().into_iter().chain(added));
-        Ok(Self {
-            agent,
-            model,
-            first_message: message::blocks(&instructions, &earlier, &job.request.prompt),
-            session: String::new(),
-            updates: Updates::new(job, agent, log),
-        })
+        let first_message = message::blocks(&instructions, &earlier, &job.request.prompt);
+        let mut updates = Updates::new(job, agent, log, earlier);
+        updates.add_step(message::step("user", &job.request.prompt));
+        Ok(Self { agent, model, instructions, first_message, session: String::new(), updates })
+    }
+
+    async fn open_session(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+        let place = json!({ "cwd": job.request.cwd.to_string_lossy(), "mcpServers": [] });
+        let session = worker.call(job, "session/new", place).await?;
+        self.session = text(&session["sessionId"]).into();
+        let session = self.choose_model(&session, worker, job).await?;
+        let current = option(&session, "model")
+            .map_or(&session["models"]["currentModelId"], |it| &it["currentValue"]);
+        if let Some(id) = current.as_str() {
+            let name = self.agent.provider.map_or(id.into(), |provider| format!("{provider}/{id}"));
+            job.recorder.reply.model = Some(name);
+        }
+        self.choose_effort(&session, worker, job).await
+    }
+
+    /// This frees its memory. The response, or the refusal, is of no interest.
+    fn close_session(&self, worker: &mut Link) {
+        worker.request("session/close", json!({ "sessionId": self.session }));
     }
 
     async fn choose_model(
@@ -118,7 +134,7 @@ impl Call {
             };
             if let Some(response) = Link::response(&message, request) {
                 let response = response?;
-                self.updates.prompt_ended(response, &mut job.recorder);
+                self.updates.prompt_ended(response, &mut job.recorder)?;
                 return Ok(text(&response["stopReason"]).into());
             }
             let news = &message["params"];
@@ -152,17 +168,7 @@ impl Conversation for Call {
                 )));
             }
         }
-        let place = json!({ "cwd": job.request.cwd.to_string_lossy(), "mcpServers": [] });
-        let session = worker.call(job, "session/new", place).await?;
-        self.session = text(&session["sessionId"]).into();
-        let session = self.choose_model(&session, worker, job).await?;
-        let current = option(&session, "model")
-            .map_or(&session["models"]["currentModelId"], |it| &it["currentValue"]);
-        if let Some(id) = current.as_str() {
-            let name = self.agent.provider.map_or(id.into(), |provider| format!("{provider}/{id}"));
-            job.recorder.reply.model = Some(name);
-        }
-        self.choose_effort(&session, worker, job).await
+        self.open_session(worker, job).await
     }
 
     async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
@@ -171,11 +177,16 @@ impl Conversation for Call {
             let reason = self.prompt(blocks, worker, job).await?;
             let Some(steering) = job.recorder.unheard.pop() else { break reason };
             job.recorder.steered(&steering);
-            self.updates.log.pending.push(message::step("user", &steering));
-            blocks = message::blocks(&[], &[], &steering);
+            blocks = if self.agent.forgets_when_cancelled() {
+                self.close_session(worker);
+                self.open_session(worker, job).await?;
+                message::blocks(&self.instructions, &self.updates.steps, &steering)
+            } else {
+                message::blocks(&[], &[], &steering)
+            };
+            self.updates.add_step(message::step("user", &steering));
         };
-        // This frees its memory. The response, or the refusal, is of no interest.
-        worker.request("session/close", json!({ "sessionId": self.session }));
+        self.close_session(worker);
         match reason.as_str() {
             "max_turn_requests" => {
                 Err(Failure::new(Cause::TurnLimit, "the agent ran out of turns"))

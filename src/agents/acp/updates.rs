@@ -18,7 +18,9 @@ use crate::model::Access;
 pub struct Updates {
     agent: &'static Agent,
     guard: ToolGuard,
-    pub log: TurnLog,
+    log: TurnLog,
+    /// The whole conversation so far.
+    pub steps: Vec<Value>,
     spending: Spending,
     /// Those that have not ended, by their ids.
     calls: HashMap<String, ToolCall>,
@@ -27,20 +29,29 @@ pub struct Updates {
     message_id: Value,
     /// A prompt that is stopped before the model has replied may be forgotten.
     has_replied: bool,
+    /// The last piece of text, if it may be the program's own report of an error.
+    error: Option<String>,
 }
 
 impl Updates {
-    pub fn new(job: &Job<'_>, agent: &'static Agent, log: TurnLog) -> Self {
+    pub fn new(job: &Job<'_>, agent: &'static Agent, log: TurnLog, steps: Vec<Value>) -> Self {
         Self {
             agent,
             guard: job.tool_guard(),
             log,
+            steps,
             spending: Spending::new(agent.totals),
             calls: HashMap::new(),
             words: String::new(),
             message_id: Value::Null,
             has_replied: false,
+            error: None,
         }
+    }
+
+    pub fn add_step(&mut self, step: Value) {
+        self.steps.push(step.clone());
+        self.log.pending.push(step);
     }
 
     pub fn is_between_tools(&self) -> bool {
@@ -56,6 +67,12 @@ impl Updates {
                     self.message_id = id.clone();
                 }
                 let chunk = text(&update["content"]["text"]);
+                if self.agent.sends_errors_as_answers() {
+                    self.error = chunk.strip_prefix("Error: ").map(String::from);
+                    if chunk.starts_with("Info: ") && chunk.ends_with("Retrying...") {
+                        return Ok(());
+                    }
+                }
                 self.words += chunk;
                 recorder.streamed(chunk);
                 if let Some(tokens) = update["_meta"].get("usage") {
@@ -90,7 +107,7 @@ impl Updates {
 
     fn tool_changed(&mut self, news: &Value, job: &mut Job<'_>) -> Result<(), Failure> {
         let (id, recorder) = (text(&news["toolCallId"]), &mut job.recorder);
-        self.has_replied = true;
+        (self.has_replied, self.error) = (true, None);
         let call = self.calls.entry(id.into()).or_default();
         call.update(news, self.agent);
         let (is_pending, has_ended) = (
@@ -105,10 +122,8 @@ impl Updates {
         while recorder.is_running(id) {
             recorder.tool_ended(id, &output, failed);
         }
-        self.log
-            .pending
-            .push(step("your-tool-call", &format!("{name} {}", Value::from(call.arguments()))));
-        self.log.pending.push(step(if failed { "tool-error" } else { "tool-result" }, &output));
+        self.add_step(step("your-tool-call", &format!("{name} {}", Value::from(call.arguments()))));
+        self.add_step(step(if failed { "tool-error" } else { "tool-result" }, &output));
         self.log.save(recorder);
         if !failed && name != "other" && !allows(&job.request.access, name) {
             let message =
@@ -134,15 +149,24 @@ impl Updates {
         let words = std::mem::take(&mut self.words);
         recorder.said(&words);
         if !words.trim().is_empty() {
-            self.log.pending.push(step("you", &words));
+            self.add_step(step("you", &words));
         }
     }
 
-    pub fn prompt_ended(&mut self, response: &Value, recorder: &mut Recorder<'_>) {
+    pub fn prompt_ended(
+        &mut self,
+        response: &Value,
+        recorder: &mut Recorder<'_>,
+    ) -> Result<(), Failure> {
         self.calls.clear();
+        let error = self.error.take();
+        if error.is_some() {
+            self.words.clear();
+        }
         self.message_ended(recorder);
         self.log.save(recorder);
         self.spending.prompt_ended(&response["usage"], recorder);
+        error.map_or(Ok(()), |error| Err(Failure::of_provider(None, &error)))
     }
 }
 

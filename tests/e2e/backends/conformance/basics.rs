@@ -58,7 +58,9 @@ pub fn instructions_and_context_reach_the_model(on: On) {
         assert!(first.mentions(words), "no {words}");
     }
     assert!(!first.mentions("private words"));
-    assert!(second.mentions("long end") && !second.mentions("house rules"));
+    assert!(second.mentions("long end"));
+    // Copilot loads the context files whatever it is told.
+    assert_eq!(second.mentions("house rules"), on == On::Copilot);
 }
 
 pub fn an_open_schema_with_optional_properties(on: On) {
