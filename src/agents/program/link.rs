@@ -106,7 +106,10 @@ impl Link {
         // JSON-RPC puts this before any error at all, so it does not mean that a server is down.
         let words =
             text(&error["message"]).trim_start_matches("Internal error").trim_start_matches(':');
-        let details = error.get("data").map(|data| format!(" {data}")).unwrap_or_default();
+        let details = match error["data"]["details"].as_str() {
+            Some(details) => format!(" {details}"),
+            None => error.get("data").map(|data| format!(" {data}")).unwrap_or_default(),
+        };
         let name = text(&error["data"]["errorName"]);
         Some(Err(Failure::of_code(name, status, &format!("{words}{details}"))))
     }
