@@ -22,7 +22,7 @@ async function call(parameters: Record<string, unknown>, options?: RequestOption
 
 const [tool] = (await client.listTools()).tools;
 const action = tool?.inputSchema.properties?.action as { enum: string[] };
-assert.equal(action.enum.length, 14);
+assert.equal(action.enum.length, 22);
 
 await assert.rejects(call({ action: "write", name: "asks", code: "return agnet('x');" }), /asks\.js:1:8/);
 const asks = `const sure = await ask("Sure?", { default: false });

@@ -73,6 +73,7 @@ fn the_depth_guard_stops_subagents_that_start_workflows() {
     });
     let sandbox = pi_sandbox(Sandbox::bare(), &mock, PI);
     sandbox.workflow("deeper", "return await agent('go on', { includeExtensions: true });");
+    sandbox.moonflow(&["trust"]).exits(0);
     assert_has(&print(&sandbox, "/workflow run deeper").exits(0).stdout, &["recursion guard"]);
     assert_eq!(sandbox.json_of(&["runs"]).as_array().unwrap().len(), 2);
 }
