@@ -153,7 +153,7 @@ class Trial(unittest.TestCase):
         lines += ["until [ $(ss -Hltn | wc -l) = 3 ]; do sleep 0.1; done"]
         lines += [f"{MOONFLOW} worker --name {name} --slots {slots}"]
         model = {"OPENAI_BASE_URL": f"http://127.0.0.1:{MODEL_PORT}/v1", "OPENAI_API_KEY": WORKER_KEY}
-        apart = "unshare --net --mount --pid --fork --kill-child --mount-proc bash -c".split()
+        apart = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", "-c"]
         worker = start([*apart, "\n".join(lines)], environment(home, TMPDIR=str(home), **model), cwd=home)
         self.addCleanup(stop, worker)
         return worker

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes src/agents/prices.txt from a release of pi-ai. Usage: .ci/update-prices VERSION"""
+"""Writes src/agents/prices.txt from a release of pi-ai. Usage: .ci/update-prices.py VERSION"""
 import json
 import subprocess
 import sys
@@ -7,7 +7,10 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-PROVIDERS = "anthropic openai google openrouter cerebras deepseek groq mistral moonshotai together xai".split()
+PROVIDERS = [
+    "anthropic", "openai", "google", "openrouter", "cerebras", "deepseek", "groq", "mistral", "moonshotai",
+    "together", "xai",
+]
 RATES = ["input", "output", "cacheRead", "cacheWrite"]
 
 
@@ -40,7 +43,7 @@ with tempfile.TemporaryDirectory() as folder:
             lines |= {line(model) for model in models if model["type"] == "chat" and has_price(model)}
 
 header = f"""\
-# Written by .ci/update-prices from the model data of {package}
+# Written by .ci/update-prices.py from the model data of {package}
 # (by Mario Zechner and Pi's contributors, under the MIT licence).
 #
 # A model and its context in tokens, then US dollars for a million tokens of input, output, cache
