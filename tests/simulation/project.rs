@@ -254,7 +254,9 @@ impl Project {
     /// The site of the finished call whose edit a file holds last, as a resume will see it.
     pub fn last_finished_writer(&self, file: &FilePath) -> Option<u32> {
         let Past { records, history, .. } = self.clone().compare_with_disk();
-        let writer = records.get(history.last_writer(file, history.version())?)?;
-        writer.node.filter(|_| writer.is_done())
+        let last = history.last_writer(file, history.version())?;
+        let earlier = history.of_path(file).rev().flat_map(|change| change.calls()).copied();
+        let writers = [last].into_iter().chain(earlier.filter(|&id| records.is_current(id)));
+        writers.filter_map(|id| records.get(id)).find(|writer| writer.is_done())?.node
     }
 }
