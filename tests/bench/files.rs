@@ -3,12 +3,13 @@
 use crate::measure::{median, row};
 use crate::support::{MOONFLOW, Sandbox};
 
-const READERS: &str = "await parallel(Array.from({ length: 20 }, (_, n) => async () =>
+const READERS: &str = "return parallel(Array.from({ length: 20 }, (_, n) => async () =>
     agent(`${await readFile(`0/0/${n}`)} [[quiet]]`, { tools: ['read'] })))";
 const EDITS: &str = "for (let n = 0; n < args.n; n++) {
       await writeFile('0/0/0', `${runId} ${n}`);
       await bash('env true');
-    }";
+    }
+    return 1";
 
 fn repository(folders: u32) -> Sandbox {
     let sandbox = Sandbox::new();
