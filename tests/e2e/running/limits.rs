@@ -69,7 +69,7 @@ fn tokens_and_cost_add_up_over_resumes_and_stop_queued_calls() {
 #[test]
 fn the_command_to_go_on_allows_for_the_turns_that_were_in_flight() {
     let sandbox = project(
-        "await parallel([300, 600, 900].map((ms) => () => agent(`[[delay ${ms}]] [[usage 1 1 1]]`)))
+        "await parallel([1000, 1300, 1600].map((ms) => () => agent(`[[delay ${ms}]] [[usage 1 1 1]]`)))
          return agent('last')",
     );
     let paused = sandbox.run(&["--max-cost", "1"]).exits(4).json();
