@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Backend, Failure, acp, all, api};
+use super::{AgentError, Backend, acp, all, api};
 use crate::process::{Launch, Supervisor, TimeLimits};
 use crate::project::agent_settings::Settings;
 use crate::project::variable;
@@ -28,7 +28,7 @@ pub struct Choice {
 }
 
 /// Fails, saying what to install or set, if there is no back end or the one asked for is missing.
-pub fn choose(settings: &Settings) -> Result<Choice, Failure> {
+pub fn choose(settings: &Settings) -> Result<Choice, AgentError> {
     let all = all(settings);
     let installed = || {
         let mut usual = all.iter().filter(|backend| !backend.name().starts_with(acp::PREFIX));
@@ -45,7 +45,7 @@ pub fn choose(settings: &Settings) -> Result<Choice, Failure> {
     } else if api::is_configured(settings) {
         ("api", "no agent program was found, and a provider is configured".into())
     } else {
-        return Err(Failure::not_started(NONE_FOUND));
+        return Err(AgentError::not_started(NONE_FOUND));
     };
     named(&all, name)?.locate(settings)?;
     Ok(Choice { name: name.into(), reason })
@@ -63,18 +63,18 @@ pub fn backend_name(name: &str) -> Result<String, String> {
 pub(super) fn named<'a>(
     all: &'a [Box<dyn Backend>],
     name: &str,
-) -> Result<&'a dyn Backend, Failure> {
+) -> Result<&'a dyn Backend, AgentError> {
     let found = all.iter().find(|backend| backend.name() == name);
     found.map(Box::as_ref).ok_or_else(|| {
         let names: Vec<_> = all.iter().map(|backend| backend.name()).collect();
-        Failure::not_started(format!("there is no back end {name:?}: use {}", names.join(", ")))
+        AgentError::not_started(format!("there is no back end {name:?}: use {}", names.join(", ")))
     })
 }
 
 /// The whole path of a program: the one that the settings give, or else the one on `PATH`.
-pub fn program(name: &str, given: Option<&Path>, package: &str) -> Result<PathBuf, Failure> {
+pub fn program(name: &str, given: Option<&Path>, package: &str) -> Result<PathBuf, AgentError> {
     let found = which::which(given.unwrap_or(name.as_ref())).map_err(|_| {
-        Failure::not_started(match given {
+        AgentError::not_started(match given {
             Some(path) => format!("the settings give {path:?} for {name}, which is not a program"),
             None => format!("{name} is not on PATH. Install it with: npm install -g {package}"),
         })

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 use super::job::{Arguments, Job};
-use super::{AgentReply, Failure, api};
+use super::{AgentError, AgentReply, api};
 use crate::model::tools::{EDITING, READING};
 use crate::model::{Blocked, Confinement, SandboxLevel};
 use crate::process::sandbox::{self, Denial, Right, Rules};
@@ -29,7 +29,7 @@ impl Job<'_> {
     }
 
     /// Whether the agent gets a shell. One that lists `bash` and cannot have it is refused.
-    pub fn has_shell(&mut self) -> Result<bool, Failure> {
+    pub fn has_shell(&mut self) -> Result<bool, AgentError> {
         let is_allowed = self.request.access.allows("bash");
         if !is_allowed || sandbox::can_enforce(self.confinement()) {
             return Ok(is_allowed);
@@ -42,7 +42,7 @@ impl Job<'_> {
         Ok(false)
     }
 
-    pub fn go_without_shell(&mut self, problem: &str) -> Result<(), Failure> {
+    pub fn go_without_shell(&mut self, problem: &str) -> Result<(), AgentError> {
         let access = &self.request.access;
         if !access.allows("bash") {
             return Ok(());
@@ -51,7 +51,7 @@ impl Job<'_> {
             // It had a shell the first time, so its answer without one is not the same work.
             self.recorder.reply.blocked = Blocked::Something(format!("its shell, as {problem}"));
         } else if access.tools.is_some() {
-            return Err(Failure::not_started(format!("it lists `bash`, but {problem}")));
+            return Err(AgentError::not_started(format!("it lists `bash`, but {problem}")));
         }
         self.recorder.note(format!("agents run without a shell, as {problem}"));
         Ok(())

@@ -2,7 +2,7 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Cause, Failure};
+use super::{AgentError, Cause};
 use crate::process::{Clock, Stop};
 
 impl Clock<'_> {
@@ -11,7 +11,7 @@ impl Clock<'_> {
         &self,
         stop: &CancellationToken,
         work: impl Future<Output = T>,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, AgentError> {
         tokio::pin!(work);
         let reason = tokio::select! {
             done = &mut work => return Ok(done),
@@ -23,7 +23,7 @@ impl Clock<'_> {
     }
 
     /// Awaits work that is safe to drop when this clock runs out.
-    pub async fn race<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+    pub async fn race<T>(&self, work: impl Future<Output = T>) -> Result<T, AgentError> {
         tokio::select! {
             biased;
             reason = self.expiry() => Err(self.failure(reason)),
@@ -31,7 +31,7 @@ impl Clock<'_> {
         }
     }
 
-    pub fn failure(&self, stop: Stop) -> Failure {
+    pub fn failure(&self, stop: Stop) -> AgentError {
         let words = |limit: Option<_>| humantime::format_duration(limit.unwrap_or_default());
         let (cause, message) = match stop {
             Stop::Cancelled => (Cause::Cancelled, "the agent was stopped".into()),
@@ -41,6 +41,6 @@ impl Clock<'_> {
             Stop::Stalled => (Cause::Stalled, format!("silent for {}", words(self.limits.idle))),
             Stop::Flooded => (Cause::Program, "it wrote more output than can be kept".into()),
         };
-        Failure::new(cause, message)
+        AgentError::new(cause, message)
     }
 }

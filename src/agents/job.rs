@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::recorder::Recorder;
-use super::{AgentRequest, Failure, Run};
+use super::{AgentError, AgentRequest, Run};
 use crate::process::{Clock, Launch};
 
 pub struct Job<'a> {
@@ -26,7 +26,7 @@ impl<'a> Job<'a> {
 
     /// The folder in which to keep the conversation, if the request has one. A back end that takes
     /// it continues what it finds there, and has each turn in it before it reports the usage.
-    pub fn open_session(&mut self) -> Result<Option<&'a Path>, Failure> {
+    pub fn open_session(&mut self) -> Result<Option<&'a Path>, AgentError> {
         let Some(session) = &self.request.session else { return Ok(None) };
         crate::project::private::create_dir(session.folder())?;
         self.recorder.session = Some(session);
@@ -34,20 +34,20 @@ impl<'a> Job<'a> {
     }
 
     /// For a back end that serves only the models of these providers.
-    pub fn require_provider(&self, backend: &str, served: &[&str]) -> Result<(), Failure> {
+    pub fn require_provider(&self, backend: &str, served: &[&str]) -> Result<(), AgentError> {
         match self.request.provider.as_deref().filter(|name| !served.contains(name)) {
             Some(name) => {
-                Err(Failure::not_started(format!("{backend} cannot use provider {name:?}")))
+                Err(AgentError::not_started(format!("{backend} cannot use provider {name:?}")))
             }
             None => Ok(()),
         }
     }
 
     /// For a back end other than Pi.
-    pub fn refuse_pi_resources(&self, backend: &str) -> Result<(), Failure> {
+    pub fn refuse_pi_resources(&self, backend: &str) -> Result<(), AgentError> {
         let access = &self.request.access;
         match access.skills.iter().chain(&access.extensions).next() {
-            Some(path) => Err(Failure::not_started(format!(
+            Some(path) => Err(AgentError::not_started(format!(
                 "{backend} cannot load {path:?}: skills and extensions need backend: \"pi\""
             ))),
             None => Ok(()),

@@ -12,7 +12,7 @@ mod codex;
 mod confinement;
 mod context;
 mod cut_short;
-mod failure;
+mod error;
 mod inbox;
 mod job;
 mod pi;
@@ -37,7 +37,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::api::{Clients, shown_address};
 pub use self::choice::{Choice, backend_name, choose};
-pub use self::failure::{Cause, Class, Failure};
+pub use self::error::{AgentError, Cause, Class};
 pub use self::inbox::Inbox;
 use self::job::Job;
 use self::program::Pool;
@@ -70,10 +70,10 @@ trait Backend: Send + Sync {
     fn name(&self) -> &str;
 
     /// Its program, if it has one. Fails, saying what to install or set, if it cannot be used.
-    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, Failure>;
+    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, AgentError>;
 
     /// Works on the job until it is answered, fails, or its clock runs out.
-    async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure>;
+    async fn work(&self, job: &mut Job<'_>) -> Result<(), AgentError>;
 
     /// The model that a call gets when it names `model` and no provider, if that is known here.
     fn model_for(&self, run: &Run, model: Option<&str>) -> Option<String>;
@@ -128,7 +128,7 @@ impl Backends {
         options: BackendOptions,
         supervisor: Supervisor,
         secrets: Secrets,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, AgentError> {
         let backend = choose(&options.settings)?.name;
         Ok(Self::on(backend, options, supervisor, secrets))
     }
@@ -188,14 +188,14 @@ impl Backends {
         reply
     }
 
-    async fn work(&self, name: &str, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn work(&self, name: &str, job: &mut Job<'_>) -> Result<(), AgentError> {
         if job.request.prompt.trim().is_empty() {
-            return Err(Failure::not_started("the prompt is empty"));
+            return Err(AgentError::not_started("the prompt is empty"));
         }
         let begun_on = job.request.session.as_ref().and_then(Session::backend);
         if let Some(other) = begun_on.filter(|other| other != name) {
             let message = format!("its session was begun on {other}, and cannot move to {name}");
-            return Err(Failure::not_started(message));
+            return Err(AgentError::not_started(message));
         }
         choice::named(&self.all, name)?.work(job).await
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::confinement::SandboxReport;
 use super::streams::Log;
 use super::transcript::Transcript;
-use super::{AgentReply, AgentRequest, Cause, Failure, Observer, Progress, Session};
+use super::{AgentError, AgentReply, AgentRequest, Cause, Observer, Progress, Session};
 use crate::model::Usage;
 use crate::model::tools::Reach;
 use crate::model::touch::Touch;
@@ -214,7 +214,7 @@ impl<'a> Recorder<'a> {
         (self.observer)(Progress::GoesOn);
     }
 
-    pub fn retrying(&mut self, failure: &Failure) {
+    pub fn retrying(&mut self, failure: &AgentError) {
         self.reply.usage.auto_retries += 1;
         self.transcript.excerpt("trying again", &failure.to_string());
         let rate_limit = failure.cause == Cause::RateLimit;
@@ -228,7 +228,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub fn finish(mut self, result: Result<(), Failure>) -> AgentReply {
+    pub fn finish(mut self, result: Result<(), AgentError>) -> AgentReply {
         if let Err(failure) = &result {
             self.transcript.excerpt("failed", &failure.to_string());
         }
@@ -240,7 +240,7 @@ impl<'a> Recorder<'a> {
         }
         let troubles = [self.stdout.close(), self.stderr.close(), self.transcript.close()];
         reply.notes.extend(troubles.into_iter().flatten());
-        reply.failure = result.err().map(|failure| Failure {
+        reply.failure = result.err().map(|failure| AgentError {
             message: self.secrets.mask(&failure.message).into(),
             ..failure
         });

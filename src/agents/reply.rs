@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Failure;
+use super::AgentError;
 use crate::model::{Access, Blocked, Usage};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -10,7 +10,7 @@ use crate::model::{Access, Blocked, Usage};
 pub struct AgentReply {
     /// The whole answer, trimmed. After a failure, whatever had been said.
     pub text: String,
-    pub failure: Option<Failure>,
+    pub failure: Option<AgentError>,
     /// 0 for an answer, 143 if it was stopped, else the program's own failing code or 1.
     pub code: i32,
     /// The model that answered, as `provider/id` where that is known.
@@ -31,7 +31,7 @@ pub struct AgentReply {
 }
 
 impl AgentReply {
-    pub fn failed(failure: Failure) -> Self {
+    pub fn failed(failure: AgentError) -> Self {
         Self { failure: Some(failure), code: 1, ..Self::default() }
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use super::{Exit, Global};
-use crate::agents::{self, BackendOptions, Choice, Failure, Finding};
+use crate::agents::{self, AgentError, BackendOptions, Choice, Finding};
 use crate::model::{Limits, SandboxLevel};
 use crate::process::sandbox::mechanism;
 use crate::project::settings::{timeout_of, timeout_text, user_file};
@@ -106,7 +106,7 @@ fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
     Ok(if choice.is_ok() && damage.is_empty() { Exit::Success } else { Exit::Failed })
 }
 
-fn headline(choice: &Result<Choice, Failure>) -> String {
+fn headline(choice: &Result<Choice, AgentError>) -> String {
     match choice {
         Ok(Choice { name, reason }) => format!("A run would use {name}: {reason}."),
         Err(failure) => format!("A run could not start: {}", failure.message),

@@ -11,7 +11,7 @@ use super::list::RunId;
 use super::plan::Drawing;
 use crate::catalog::describe::{self, Pattern};
 use crate::catalog::{self, Scope, Workflow};
-use crate::model::{Call, CallState, LogEntry};
+use crate::model::{Call, CallId, CallState, LogEntry};
 use crate::project::Project;
 use crate::store::heartbeats::{self, Session};
 use crate::store::{Run, Store};
@@ -41,7 +41,7 @@ pub struct Feed {
     readings: HashMap<RunId, Result<Reading>>,
     tails: HashMap<RunId, Vec<LogEntry>>,
     drawings: HashMap<RunId, Drawing>,
-    exchange: Option<((RunId, u32, CallState), Exchange)>,
+    exchange: Option<((RunId, CallId, CallState), Exchange)>,
 }
 
 pub fn id_of(run: &Run) -> RunId {
@@ -180,7 +180,7 @@ impl Feed {
         self.readings.values().find_map(|reading| Some(format!("{:#}", reading.as_ref().err()?)))
     }
 
-    pub fn call(&self, run: &str, id: u32) -> Option<(&Reading, &Call)> {
+    pub fn call(&self, run: &str, id: CallId) -> Option<(&Reading, &Call)> {
         let reading = self.reading(run)?;
         Some((reading, reading.calls.get(&id)?))
     }
@@ -199,7 +199,7 @@ impl Feed {
     }
 
     /// Reads a call's prompt and answer, unless they are those last read.
-    pub fn load_exchange(&mut self, run: &RunId, id: u32) -> Result<()> {
+    pub fn load_exchange(&mut self, run: &RunId, id: CallId) -> Result<()> {
         let Some((reading, call)) = self.call(run, id) else { return Ok(()) };
         let key = (run.clone(), id, call.state);
         if self.exchange.as_ref().is_none_or(|(loaded, _)| *loaded != key) {
@@ -208,7 +208,7 @@ impl Feed {
         Ok(())
     }
 
-    pub fn exchange(&self, run: &str, id: u32) -> Option<&Exchange> {
+    pub fn exchange(&self, run: &str, id: CallId) -> Option<&Exchange> {
         let ((loaded_run, loaded_id, _), exchange) = self.exchange.as_ref()?;
         (**loaded_run == *run && *loaded_id == id).then_some(exchange)
     }

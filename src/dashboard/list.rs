@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::model::CallId;
+
 pub type RunId = Arc<str>;
 
 const PAGE_ROWS: usize = 10;
@@ -10,7 +12,7 @@ const PAGE_ROWS: usize = 10;
 /// Names a row. What it shows is looked up when it is drawn.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Item {
-    Call(RunId, u32),
+    Call(RunId, CallId),
     Run(RunId),
     /// Its place among the run's latest entries.
     Log(RunId, usize),

@@ -7,7 +7,7 @@ use super::Tab;
 use super::app::{App, Layer};
 use super::feed::id_of;
 use super::list::{Item, RunId};
-use crate::model::CallKind;
+use crate::model::{CallId, CallKind};
 use crate::views::standing::{Standing, title};
 
 const ACTIVITY_ACTIVE_RUNS: usize = 5;
@@ -25,7 +25,11 @@ impl App {
             (Some(Layer::Viewer(_)), _) => return,
             (Some(Layer::Node(node)), _) => {
                 let calls = self.feed.drawing(&node.run).map(|drawing| drawing.calls_at(node.node));
-                calls.into_iter().flatten().map(|id| Item::Call(node.run.clone(), *id)).collect()
+                calls
+                    .into_iter()
+                    .flatten()
+                    .map(|id| Item::Call(node.run.clone(), CallId(*id)))
+                    .collect()
             }
             (None, Tab::Monitor) => self.monitor_items(),
             (None, Tab::Agents) => self.agent_items(),

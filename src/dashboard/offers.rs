@@ -7,7 +7,7 @@ use super::app::App;
 use super::dialog::{Dialog, Entry, Reply};
 use super::tasks::{Done, Purpose, Start, Task};
 use super::viewer::Subject;
-use crate::model::{QuestionKind, format};
+use crate::model::{CallId, QuestionKind, format};
 use crate::ops::cleanup;
 use crate::ops::cleanup::{Policy, Target};
 use crate::project::layout;
@@ -36,7 +36,7 @@ impl App {
     }
 
     /// The question of that call, or else the oldest.
-    pub(super) fn offer_question(&mut self, run: &Run, call: Option<u32>) -> Result<()> {
+    pub(super) fn offer_question(&mut self, run: &Run, call: Option<CallId>) -> Result<()> {
         let mut questions = self.feed.store.questions(run)?.into_iter();
         let (call, question) = questions
             .find(|(id, _)| call.is_none_or(|call| call == *id))

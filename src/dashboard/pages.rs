@@ -39,7 +39,7 @@ fn of_run(
     sheet: &mut Sheet,
     feed: &mut Feed,
     id: &RunId,
-    call: Option<u32>,
+    call: Option<CallId>,
     page: Page,
 ) -> Result<()> {
     let run = feed.run(id).context("This run has been deleted.")?.clone();
@@ -68,7 +68,7 @@ fn of_run(
             of_call(sheet, feed, id, call, page)?;
             let has_ended = feed.call(id, call).is_some_and(|(_, call)| call.ended_at.is_some());
             if page == Page::Output && has_ended {
-                changes::add(sheet, feed, &run, Some(CallId(call)))?;
+                changes::add(sheet, feed, &run, Some(call))?;
             }
         }
         _ => {
@@ -83,7 +83,7 @@ fn of_run(
     Ok(())
 }
 
-fn of_call(sheet: &mut Sheet, feed: &mut Feed, run: &RunId, id: u32, page: Page) -> Result<()> {
+fn of_call(sheet: &mut Sheet, feed: &mut Feed, run: &RunId, id: CallId, page: Page) -> Result<()> {
     feed.load_exchange(run, id)?;
     let ((reading, call), exchange) =
         feed.call(run, id).zip(feed.exchange(run, id)).context("This call cannot be read.")?;

@@ -15,6 +15,7 @@ use super::theme::GOOD;
 use super::viewer::Subject;
 use super::{Ending, Tab};
 use crate::catalog::{self, Scope, Stage, Workflow, edit};
+use crate::model::CallId;
 use crate::model::format;
 use crate::ops::control::Directive;
 use crate::ops::launch::{Order, Request, Source};
@@ -54,7 +55,7 @@ pub enum Task {
     Cancel(Run),
     Undo(Run),
     DeleteRun(Run),
-    Answer(Run, u32, Value),
+    Answer(Run, CallId, Value),
     DeleteWorkflow(Workflow),
     CleanUp(Vec<cleanup::Item>),
     View(Subject),
@@ -64,7 +65,7 @@ pub enum Task {
 /// What typed text is for.
 pub enum Purpose {
     Input(Start),
-    Answer(Box<Run>, u32),
+    Answer(Box<Run>, CallId),
     DraftName(Workflow),
     Limits(Box<Run>),
     ResumeFlags(Box<Run>),

@@ -9,10 +9,10 @@ use super::list::{Motion, RunId, scroll_to};
 use super::pages;
 use super::sheet::{NodeLine, Sheet};
 use crate::catalog::Workflow;
-use crate::model::RunState;
+use crate::model::{CallId, RunState};
 
 pub enum Subject {
-    Call(RunId, u32),
+    Call(RunId, CallId),
     Run(RunId),
     Plan(RunId),
     Workflow(Workflow),
@@ -123,7 +123,7 @@ impl Viewer {
     fn first_node(&self, feed: &mut Feed) -> Option<usize> {
         let drawing = feed.drawing(self.subject.run()?)?;
         self.sheet.nodes.iter().rposition(|line| match self.subject {
-            Subject::Call(_, call) => drawing.calls_at(line.node).contains(&call),
+            Subject::Call(_, call) => drawing.calls_at(line.node).contains(&call.0),
             _ => false,
         })
     }

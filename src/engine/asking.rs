@@ -124,7 +124,7 @@ impl Engine<'_> {
             let had_turn = session.calls.front() == Some(&request);
             session.calls.retain(|other| *other != request);
             if open.call.state == CallState::Completed {
-                session.last = Some((open.call.call_id(), open.call.journal.key.clone()));
+                session.last = Some((open.call.id, open.call.journal.key.clone()));
             }
             if let (true, Some(&next), Phase::Going) =
                 (had_turn, session.calls.front(), &self.phase)

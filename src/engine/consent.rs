@@ -84,7 +84,7 @@ impl Engine<'_> {
     fn may_commit(&self, open: &Open, earlier: LineId) -> bool {
         let tries = [Some(self.records.latest(earlier)), self.records.done(earlier)];
         let mut changes =
-            tries.into_iter().flatten().flat_map(|call| self.tree.history.of_call(call.call_id()));
+            tries.into_iter().flatten().flat_map(|call| self.tree.history.of_call(call.id));
         let words = ["command", "prompt"].map(|name| open.intent.fields[name].as_str());
         !self.tree.are_commits_pinned()
             && (changes.any(|change| change.edit.path.place() == Place::Head)
@@ -94,7 +94,7 @@ impl Engine<'_> {
     /// Pauses, or adds the call to those that a pause already shows.
     pub(super) fn ask_consent(&mut self, call: &Call, earlier: Option<LineId>, why: &str) {
         let shown = |call: &Call| {
-            let request = self.lookups.request(call.call_id());
+            let request = self.lookups.request(call.id);
             let command = request.as_ref().and_then(|request| request["command"].as_str());
             clip(command.unwrap_or(&call.label), SHOWN_LENGTH).into_owned()
         };

@@ -29,7 +29,7 @@ pub fn complete_records(calls: &mut [Call], heard: &[Heard], version: Version) -
     }
     let mut changed = Vec::new();
     for call in calls.iter_mut().filter(|call| call.ended_at.is_none()) {
-        let Some(uses) = uses.remove(&call.call_id()) else { continue };
+        let Some(uses) = uses.remove(&call.id) else { continue };
         let marks = &mut call.journal;
         for used in uses {
             let look = match used {
@@ -108,7 +108,7 @@ pub fn put_back<'a>(
     for record in records.unused().into_iter().filter(|it| it.attempt < attempt && !is_reached(it))
     {
         if let Some(patched) = tree.patch_exactly(record) {
-            tree.apply(patched, record.call_id());
+            tree.apply(patched, record.id);
         }
     }
     // Merging a change twice does no harm. One that no longer merges was merged and written over.

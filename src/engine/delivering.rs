@@ -39,8 +39,8 @@ impl Engine<'_> {
             self.script =
                 ScriptState::Busy((call.kind == CallKind::Timer).then(|| call.clone().into()));
             if call.state != CallState::Completed {
-                self.failed_requests.insert(request, call.call_id());
-                self.failed.insert(call.call_id(), call);
+                self.failed_requests.insert(request, call.id);
+                self.failed.insert(call.id, call);
             }
             return;
         }
@@ -53,7 +53,7 @@ impl Engine<'_> {
 
     pub(super) fn note_agent_asked(&mut self, call: &Call) {
         if call.kind == CallKind::Agent {
-            self.failures.asked(call.call_id(), &call.journal.key, &call.journal.branch);
+            self.failures.asked(call.id, &call.journal.key, &call.journal.branch);
         }
     }
 

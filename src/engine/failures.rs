@@ -47,14 +47,14 @@ impl Failures {
     pub fn delivered(&mut self, call: &Call) -> Vec<CallId> {
         let Some(agent) = &call.agent else { return Vec::new() };
         let what = match call.state {
-            CallState::Completed => return self.succeeded(call.call_id(), agent.empty_output),
+            CallState::Completed => return self.succeeded(call.id, agent.empty_output),
             CallState::Skipped => What::SkippedAgent,
             _ => What::Agent(agent.fault),
         };
         let failed = Failed { branch: call.journal.branch.clone(), what, broken_branches: 0 };
         count(&mut self.counts, &failed, 1);
-        self.agents.insert(call.call_id(), failed);
-        self.unanswered.entry(call.journal.key.clone()).or_default().push(call.call_id());
+        self.agents.insert(call.id, failed);
+        self.unanswered.entry(call.journal.key.clone()).or_default().push(call.id);
         Vec::new()
     }
 

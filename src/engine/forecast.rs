@@ -42,10 +42,10 @@ pub fn forecast(
             (is_checked && !setup.keep_stale).then(|| comparison.changed_file(call))?
         };
         let reason = flaw(call, setup, records)
-            .or_else(|| history.restarted_file(call.call_id()).cloned().map(Reason::Restarted))
+            .or_else(|| history.restarted_file(call.id).cloned().map(Reason::Restarted))
             .or_else(|| changed().map(Reason::FileChanged));
         if let (true, Ok(patched)) = (call.is_done(), tree.patch(call)) {
-            tree.apply(patched, call.call_id());
+            tree.apply(patched, call.id);
             unmerged.merge_after(Some(call.journal.slot), &mut tree);
         }
         let noun = match call.kind {

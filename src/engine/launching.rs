@@ -115,7 +115,7 @@ impl Engine<'_> {
             self.records.release(line);
             open.line = None;
         }
-        self.counts.last_call += 1;
+        self.counts.last_call.0 += 1;
         self.counts.calls_launched += 1;
         let call = &mut open.call;
         (call.id, call.created_at) = (self.counts.last_call, self.now_ms);
@@ -123,7 +123,7 @@ impl Engine<'_> {
             self.records.note_new_call(call);
         }
         let earlier = open.line.map(|claim| self.records.latest(claim.line));
-        call.journal.slot = earlier.map_or(call.call_id(), |earlier| earlier.journal.slot);
+        call.journal.slot = earlier.map_or(call.id, |earlier| earlier.journal.slot);
 
         if let Some(agent) = &mut call.agent {
             // A call that never started has no files, so its number is still free.
@@ -186,7 +186,7 @@ impl Engine<'_> {
         };
         self.records.mark_replaced(record.journal.slot);
         if let Ok(patched) = self.tree.patch(&record) {
-            self.take_over(request, record.call_id(), patched);
+            self.take_over(request, record.id, patched);
         }
         let mut looks = Vec::new();
         if let Some(open) = self.calls.get_mut(&request) {
@@ -209,7 +209,7 @@ impl Engine<'_> {
         else {
             return;
         };
-        let (marks, call) = (&record.journal, open.call.call_id());
+        let (marks, call) = (&record.journal, open.call.id);
         open.call.journal.saw.clone_from(&marks.saw);
         (open.call.journal.ran_shell, open.call.journal.used_web) =
             (marks.ran_shell, marks.used_web);
@@ -223,7 +223,7 @@ impl Engine<'_> {
         let record = self.records.latest(claim.line);
         if record.kind.is_notable() && !record.is_done() {
             let words = format!("{} {:?} starts clean", record.kind, record.label);
-            self.save_patch(record.call_id(), &words);
+            self.save_patch(record.id, &words);
         }
     }
 
@@ -280,12 +280,12 @@ impl Engine<'_> {
         let replaced = open.line.map(|claim| self.records.latest(claim.line));
         self.commands.push(Command::Start(Start {
             request,
-            call: call.call_id(),
+            call: call.id,
             agent: call.agent.clone(),
             repeat,
             continues,
             follows: call.journal.follows,
-            replaces: replaced.filter(|it| it.is_cut_off()).map(Call::call_id),
+            replaces: replaced.filter(|it| it.is_cut_off()).map(|it| it.id),
         }));
         let call = call.clone();
         let is_question = call.question.is_some();
@@ -299,7 +299,7 @@ impl Engine<'_> {
     pub(super) fn unstart(&mut self, request: RequestId) {
         let Some(open) = self.calls.get_mut(&request) else { return };
         let Stage::Starting { plan, .. } = &open.stage else { return };
-        let (marks, id) = (&mut open.call.journal, CallId(open.call.id));
+        let (marks, id) = (&mut open.call.journal, open.call.id);
         (marks.ran_shell, marks.reached_outside) = (false, plan.earlier.is_some());
         self.tree.revert(id);
     }
@@ -330,7 +330,7 @@ impl Engine<'_> {
     /// The try that was cancelled for another leaves nothing behind, and the call starts anew.
     pub(super) fn launch_again(&mut self, request: RequestId, running: Running) {
         let Some(open) = self.calls.get_mut(&request) else { return };
-        self.counts.last_call += 1;
+        self.counts.last_call.0 += 1;
         let call = &mut open.call;
         (call.id, call.created_at) = (self.counts.last_call, self.now_ms);
         (call.state, call.started_at, call.ended_at) = (CallState::Queued, None, None);

@@ -26,7 +26,7 @@ impl Comparison<'_> {
     /// A file that the record has read, and that is no longer as it was.
     pub fn changed_file(&self, record: &Call) -> Option<FilePath> {
         let history = &self.tree.history;
-        let own = history.of_call(record.call_id());
+        let own = history.of_call(record.id);
         let commit = own.clone().find(|change| change.edit.path.place() == Place::Head);
         let committed = commit.and_then(|it| self.tree.contents.files_committed(&it.edit));
         let is_edit =
@@ -118,7 +118,7 @@ impl Comparison<'_> {
 
     fn differences(&self, record: &Call, at: Version) -> impl Iterator<Item = Difference<'_>> {
         let history = &self.tree.history;
-        let changes = history.since(at).iter().chain(history.of_call(record.call_id()));
+        let changes = history.since(at).iter().chain(history.of_call(record.id));
         let paths = changes.map(|change| &change.edit.path).chain(self.tree.unwritten_paths());
         paths
             .filter(|path| !self.own_files.iter().any(|own| path.within(own).is_some()))
@@ -138,7 +138,7 @@ impl Comparison<'_> {
     /// Without the call's own edits, which its record brings with it.
     fn as_seen(&self, record: &Call, path: &FilePath, version: Version) -> Option<&Content> {
         let history = &self.tree.history;
-        let first_edit = history.of_call(record.call_id()).find(|it| it.edit.path == *path);
+        let first_edit = history.of_call(record.id).find(|it| it.edit.path == *path);
         history.content_at(path, first_edit.map_or(version, |edit| edit.version.min(version)))
     }
 }

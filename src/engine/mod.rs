@@ -183,7 +183,7 @@ enum ScriptState {
 
 #[derive(Default)]
 struct Counts {
-    last_call: u32,
+    last_call: CallId,
     last_agent: u32,
     agents_launched: u32,
     calls_launched: u32,
@@ -222,7 +222,7 @@ impl<'a> Engine<'a> {
         let last_divergence = history.last_divergence();
         history.add(Fact::Began { attempt: setup.attempt, script: setup.script.clone() });
         let counts = Counts {
-            last_call: records.all().map(|call| call.id).fold(history.last_call().0, u32::max),
+            last_call: records.all().map(|call| call.id).fold(history.last_call(), CallId::max),
             last_agent: records
                 .all()
                 .filter_map(|it| Some(it.agent.as_ref()?.id))

@@ -11,7 +11,7 @@ pub type Rank = (Reverse<u32>, u64, CallId);
 
 pub fn rank(call: &Call) -> Rank {
     let (attempt, turn) = call.journal.delivered.unwrap_or((0, 0));
-    (Reverse(attempt), turn, call.call_id())
+    (Reverse(attempt), turn, call.id)
 }
 
 pub fn turn_in(call: &Call, attempt: u32) -> Option<u64> {
@@ -78,7 +78,7 @@ fn is_same_site(one: &Call, other: &Call) -> bool {
 
 impl Records {
     pub fn new(calls: Vec<Call>) -> Self {
-        let calls = calls.into_iter().map(|call| (call.call_id(), call)).collect();
+        let calls = calls.into_iter().map(|call| (call.id, call)).collect();
         let mut records = Self { calls, ..Self::default() };
         for (&id, call) in &records.calls {
             let next = LineId(records.lines.len());
@@ -145,7 +145,7 @@ impl Records {
     /// Whether a call of this attempt stands for the record.
     pub fn is_asked_for(&self, record: &Call) -> bool {
         let line = self.by_slot.get(&record.journal.slot).map(|line| &self.lines[line.0]);
-        line.is_some_and(|line| line.latest == record.call_id() && line.state != LineState::Free)
+        line.is_some_and(|line| line.latest == record.id && line.state != LineState::Free)
     }
 
     /// The first line with the call's key that its own item made. So items which make the same

@@ -207,7 +207,7 @@ impl Engine<'_> {
         may_retrace: bool,
         is_once: bool,
     ) -> Result<Usable, Reason> {
-        let id = record.call_id();
+        let id = record.id;
         let is_retraced = may_retrace && self.is_retraced(record);
         let mut usable =
             Usable { record: id, patched: Patched::default(), is_retraced, stale: None };
@@ -243,7 +243,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn recorded_answer(&self, record: &Call) -> Result<Answer, String> {
-        let result = self.lookups.result(record.call_id())?;
+        let result = self.lookups.result(record.id)?;
         Ok(result.ok_or_else(|| record.error.clone().unwrap_or_default()))
     }
 
@@ -326,7 +326,7 @@ impl Engine<'_> {
         }
         if let Ok(patched) = self.tree.patch(record) {
             let record = Call { asked_in: self.setup.attempt, ..record.clone() };
-            self.tree.apply(patched, record.call_id());
+            self.tree.apply(patched, record.id);
             self.records.mark_used(line);
             self.keep(record);
         }
@@ -340,7 +340,7 @@ impl Engine<'_> {
             && record.journal.standing == Standing::Usual
             && !open.intent.always_runs
             && self.shared_changes(record).next().is_none()
-            && self.lookups.has_session(record.call_id());
+            && self.lookups.has_session(record.id);
         if !can_go_on {
             return None;
         }

@@ -39,7 +39,7 @@ impl Running {
 impl Engine<'_> {
     pub(super) fn on_activity(&mut self, request: RequestId, activity: Activity, at_ms: i64) {
         let Some(open) = self.calls.get_mut(&request) else { return };
-        let id = open.call.call_id();
+        let id = open.call.id;
         let is_agent = open.call.kind == CallKind::Agent;
         self.check_what_ended(request, id, &activity, at_ms);
         match activity {
@@ -89,7 +89,7 @@ impl Engine<'_> {
 
     pub(super) fn on_use(&mut self, request: RequestId, used: Use) {
         let Some(open) = self.calls.get_mut(&request) else { return };
-        let (id, marks) = (open.call.call_id(), &mut open.call.journal);
+        let (id, marks) = (open.call.id, &mut open.call.journal);
         let looks = match used {
             Use::Look(look) => vec![look],
             Use::Edit(path) => {
@@ -166,7 +166,7 @@ impl Engine<'_> {
 
     pub(super) fn on_ended(&mut self, request: RequestId, mut ended: Box<Ended>) {
         let Some(open) = self.calls.get(&request) else { return };
-        let id = open.call.call_id();
+        let id = open.call.id;
         for edit in std::mem::take(&mut ended.edits) {
             self.note_change(edit, Author::Calls { ids: vec![id], is_output: false });
         }
@@ -218,7 +218,7 @@ impl Engine<'_> {
         self.fail_if_nothing_was_done(request, &mut ended);
         let Some(open) = self.calls.get_mut(&request) else { return };
         let call = &mut open.call;
-        let id = call.call_id();
+        let id = call.id;
         self.disk.authors.forget(id);
         (call.state, call.error, call.ended_at) =
             (ended.state, ended.error.clone(), Some(self.now_ms));
@@ -259,7 +259,7 @@ impl Engine<'_> {
         let Some(call) = self.call(request).filter(|call| call.journal.ran_shell) else { return };
         if let Some(agent) = ended.agent.as_mut().filter(|agent| agent.empty_output)
             && let Some(result) = &mut ended.result
-            && self.tree.history.of_call(call.call_id()).next().is_none()
+            && self.tree.history.of_call(call.id).next().is_none()
         {
             let error = "it ended with no answer, and has changed no file";
             (result["ok"], result["error"]) = (false.into(), error.into());
@@ -271,7 +271,7 @@ impl Engine<'_> {
     /// A shell may have read the files as they were at its start, at its end, or in between.
     fn look_again_if_overtaken(&mut self, request: RequestId) {
         let Some(open) = self.calls.get_mut(&request) else { return };
-        let (id, history) = (open.call.call_id(), &self.tree.history);
+        let (id, history) = (open.call.id, &self.tree.history);
         let is_overtaken = |Seen(look, version): &&Seen| {
             open.intent.everything.contains(look)
                 && history.since(*version).iter().any(|change| !change.calls().contains(&id))
@@ -294,7 +294,7 @@ impl Engine<'_> {
         open.call.journal.delivered = delivered;
         let (call, claim) = (open.call.clone(), open.line);
         if let (Ok(result), false) = (&answer, call.is_secret()) {
-            self.commands.push(Command::Journal(Entry::Result(call.call_id(), result.clone())));
+            self.commands.push(Command::Journal(Entry::Result(call.id, result.clone())));
         }
         let is_same_workflow = call.kind == CallKind::Workflow && claim.is_some();
         if !(call.kind == CallKind::Timer

@@ -41,14 +41,14 @@ impl Engine<'_> {
         &'a self,
         record: &'a Call,
     ) -> impl Iterator<Item = &'a Change> {
-        self.tree.history.of_call(record.call_id()).filter(|change| {
+        self.tree.history.of_call(record.id).filter(|change| {
             change.calls().len() > 1 && !(change.is_output() && record.kind == CallKind::Agent)
         })
     }
 
     /// Those that it shares with must be waiting. Those that they share with may come later.
     fn are_sharers_retraced(&self, record: &Call) -> bool {
-        let mut seen = HashSet::from([record.call_id()]);
+        let mut seen = HashSet::from([record.id]);
         let mut to_visit = vec![record];
         while let Some(call) = to_visit.pop() {
             for &id in self.shared_changes(call).flat_map(Change::calls) {

@@ -142,7 +142,7 @@ impl Engine<'_> {
             if has_ended_well {
                 self.take_off(record);
             } else if let Some(patched) = self.tree.patch_exactly(&record) {
-                self.tree.apply(patched, record.call_id());
+                self.tree.apply(patched, record.id);
                 self.unmerged.merge_after(Some(record.journal.slot), &mut self.tree);
             }
         }
@@ -187,7 +187,7 @@ impl Engine<'_> {
         }
         if !record.kind.writes_artifact() {
             let what = format!("the script no longer asks for {} {:?}", record.kind, record.label);
-            self.save_patch(record.call_id(), &what);
+            self.save_patch(record.id, &what);
         }
         record.journal.standing = Standing::TakenOff;
         self.keep(record);

@@ -137,7 +137,7 @@ impl<'a> Tree<'a> {
     }
 
     fn unapplied(&self, record: &Call) -> impl Iterator<Item = &Change> {
-        self.history.of_call(record.call_id()).filter(|change| {
+        self.history.of_call(record.id).filter(|change| {
             let stays = self.pinned.is_some() && change.edit.path.place() == Place::Head;
             !stays && !self.applied.contains(&change.version)
         })

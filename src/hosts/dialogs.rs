@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Host;
 use super::link::{Level, Message};
-use crate::model::Question;
+use crate::model::{CallId, Question};
 use crate::project::terminal::{safe, safe_line};
 use crate::store::Run;
 
@@ -21,14 +21,14 @@ pub struct Dialogs {
 struct Dialog {
     id: u64,
     run: Run,
-    call: u32,
+    call: CallId,
     question: Question,
 }
 
 /// A run, its attempt and a call.
-type Key = (String, u32, u32);
+type Key = (String, u32, CallId);
 
-fn key(run: &Run, call: u32) -> Key {
+fn key(run: &Run, call: CallId) -> Key {
     (run.id.clone(), run.attempt, call)
 }
 

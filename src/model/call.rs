@@ -95,8 +95,7 @@ pub enum CallState {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Call {
-    /// From 1 within its run, over calls of every kind.
-    pub id: u32,
+    pub id: CallId,
     pub kind: CallKind,
     pub state: CallState,
     /// An agent's name, a question, a command or a path, clipped.
@@ -128,10 +127,6 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn call_id(&self) -> CallId {
-        CallId(self.id)
-    }
-
     /// It did what it was asked to. A command has, whatever its exit code.
     pub fn is_done(&self) -> bool {
         self.state == CallState::Completed

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::model::RunState;
+use crate::model::{CallId, RunState};
 use crate::project::{Project, terminal};
 use crate::store::{Run, Store};
 use crate::views::{Reading, record};
@@ -39,7 +39,7 @@ impl Notifier {
         Ok(command.map(|command| Self { project: project.clone(), command, run_id: run_id.into() }))
     }
 
-    pub fn question(&self, call: u32) {
+    pub fn question(&self, call: CallId) {
         let notifier = self.clone();
         std::thread::spawn(move || warn_of(notifier.tell_of_question(call)));
     }
@@ -53,12 +53,12 @@ impl Notifier {
     }
 
     /// Only once the question is in the store, so that the command can answer it.
-    fn tell_of_question(&self, call: u32) -> Result<()> {
+    fn tell_of_question(&self, call: CallId) -> Result<()> {
         let (store, deadline) = (Store::new(&self.project), Instant::now() + 6 * PATIENCE);
         while Instant::now() < deadline {
             let run = store.find(Some(&self.run_id))?;
             if let Some(question) =
-                record::questions(&store, &run)?.iter().find(|it| it["id"] == call)
+                record::questions(&store, &run)?.iter().find(|it| it["id"] == call.0)
             {
                 let mut facts = self.facts(Event::Question, &run);
                 facts.insert("question".into(), question.clone());

@@ -202,11 +202,11 @@ fn open_journal(prepared: &Prepared, lock: &RunLock, past: &mut Past) -> Result<
         }
         return Journal::reopen(lock, &opening(prepared));
     }
-    let inherited: Vec<u32> = first.calls.keys().copied().collect();
+    let inherited: Vec<CallId> = first.calls.keys().copied().collect();
     let parts = [Part::Request, Part::Result, Part::ShownResult];
     let values = inherited.iter().flat_map(|&call| parts.map(|part| (call, part)));
     let values = values.filter_map(|(call, part)| {
-        let json = past.stored.json(CallId(call), part).transpose()?;
+        let json = past.stored.json(call, part).transpose()?;
         Some(json.map(|json| (call, part, json)))
     });
     let journal = Journal::fork(lock, &new_run(prepared), &opening(prepared), first, values)?;

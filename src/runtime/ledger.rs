@@ -125,7 +125,7 @@ impl<'a> Ledger<'a> {
         self.watcher.asked(&call, &fields);
         if is_live {
             self.tracer.iter_mut().for_each(|tracer| tracer.asked(&call, &fields));
-            self.keep_value(call.call_id(), Part::Request, &fields);
+            self.keep_value(call.id, Part::Request, &fields);
         }
     }
 
@@ -137,7 +137,7 @@ impl<'a> Ledger<'a> {
 
     fn keep_value(&mut self, call: CallId, part: Part, value: &Value) {
         if self.is_kept() {
-            self.batch.values.push((call.0, part, value.to_string()));
+            self.batch.values.push((call, part, value.to_string()));
         }
     }
 
@@ -195,7 +195,7 @@ impl<'a> Ledger<'a> {
     pub fn close(mut self, mut closing: Closing, totals: &Totals) -> (Closing, Result<()>) {
         closing.error = closing.error.map(|error| self.mask(&error));
         if let Some(masked) = closing.output.as_ref().and_then(|output| self.masked(output)) {
-            self.keep_value(CallId(OUTPUT), Part::ShownResult, &masked);
+            self.keep_value(OUTPUT, Part::ShownResult, &masked);
         }
         (self.batch.closing, self.batch.is_durable) = (Some(closing.clone()), true);
         let stored = self.take_commit(totals).run().result.map(drop).map_err(|failed| failed.0);

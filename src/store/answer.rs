@@ -9,7 +9,7 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use serde_json::{Value, json};
 
 use super::{Run, Store, ambiguous};
-use crate::model::{Question, QuestionKind};
+use crate::model::{CallId, Question, QuestionKind};
 use crate::project::layout;
 use crate::usage;
 
@@ -60,7 +60,7 @@ impl Question {
 
 impl Store {
     /// The questions that wait for an answer, oldest first, each with its call's id.
-    pub fn questions(&self, run: &Run) -> Result<Vec<(u32, Question)>> {
+    pub fn questions(&self, run: &Run) -> Result<Vec<(CallId, Question)>> {
         let unanswered = "state = 'waiting' AND NOT EXISTS (SELECT 1 FROM call_values v
                           WHERE (v.id, v.part) = (calls.id, 'answer'))";
         let calls = self.calls_where(run, unanswered)?.into_iter();
@@ -80,7 +80,7 @@ impl Store {
     }
 
     /// Answers a question; `null` dismisses it. A run that is not live gets it when it resumes.
-    pub fn answer(&self, run: &Run, call: u32, answer: &Value) -> Result<()> {
+    pub fn answer(&self, run: &Run, call: CallId, answer: &Value) -> Result<()> {
         let closed = || usage!("question {call} of run {} is not waiting for an answer", run.id);
         let mut questions = self.questions(run)?.into_iter();
         let (_, question) = questions.find(|(id, _)| *id == call).ok_or_else(closed)?;
@@ -101,7 +101,7 @@ impl Store {
     }
 }
 
-fn send_secret(run: &Run, call: u32, answer: &Value) -> Result<()> {
+fn send_secret(run: &Run, call: CallId, answer: &Value) -> Result<()> {
     if !run.is_live() {
         return Err(usage!("a secret is never stored, so resume run {} before answering", run.id));
     }

@@ -6,8 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use rusqlite::config::DbConfig;
+use rusqlite::types::{Assign, ToSql};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::TempPath;
+
+use crate::model::CallId;
 
 pub const FILE: &str = crate::project::layout::JOURNAL;
 
@@ -17,6 +20,12 @@ const SCHEMA: &str = include_str!("sql/journal.sql");
 
 /// Only a run that is suspended in the middle of a commit keeps another process waiting this long.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+impl ToSql for CallId {
+    fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(to)
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("it is empty")]

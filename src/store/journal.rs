@@ -13,11 +13,11 @@ use super::folder::Folder;
 use super::location::Location;
 use super::lock::RunLock;
 use super::{Part, Run, index, texts};
-use crate::model::{Call, CallState, Launch, LogEntry, RunState, Totals};
+use crate::model::{Call, CallId, CallState, Launch, LogEntry, RunState, Totals};
 use crate::project::{layout, now_ms, private};
 
 /// Stands for the run's output where a call's id would, since that too has a masked copy.
-pub const OUTPUT: u32 = 0;
+pub const OUTPUT: CallId = CallId(0);
 
 /// The only other writer adds an answer, and a slow disk must not fail a paid-for run.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -31,7 +31,7 @@ pub struct Journal {
 }
 
 /// The last version written of each running call, so that what streams adds none.
-type Running = HashMap<u32, String>;
+type Running = HashMap<CallId, String>;
 
 pub struct NewRun<'a> {
     pub run_id: &'a str,
@@ -53,9 +53,9 @@ pub struct Opening<'a> {
 /// Changes that are committed together.
 #[derive(Default)]
 pub struct Batch {
-    pub calls: BTreeMap<u32, Call>,
+    pub calls: BTreeMap<CallId, Call>,
     /// As JSON text.
-    pub values: Vec<(u32, Part, String)>,
+    pub values: Vec<(CallId, Part, String)>,
     /// JSON texts, which are read back in this order.
     pub facts: Vec<String>,
     pub logs: Vec<LogEntry>,
@@ -87,7 +87,7 @@ impl Journal {
         new: &NewRun,
         opening: &Opening,
         first: Batch,
-        values: impl Iterator<Item = Result<(u32, Part, String)>>,
+        values: impl Iterator<Item = Result<(CallId, Part, String)>>,
     ) -> Result<Self> {
         write_files(lock, opening.source, new.input)?;
         let draft = Draft::journal(&lock.private_dir())?;
@@ -247,7 +247,7 @@ fn add_call(
     Ok(())
 }
 
-fn add_value(connection: &Connection, (call, part, json): &(u32, Part, String)) -> Result<()> {
+fn add_value(connection: &Connection, (call, part, json): &(CallId, Part, String)) -> Result<()> {
     let value = texts::put(connection, json)?;
     connection
         .prepare_cached("INSERT INTO call_values SELECT ?1, ?2, max(attempt), ?3 FROM attempts")?

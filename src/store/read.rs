@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::journal::OUTPUT;
 use super::location::Location;
 use super::{Run, Store, texts};
-use crate::model::{Call, LogEntry, RunState};
+use crate::model::{Call, CallId, LogEntry, RunState};
 
 /// One of a call's large values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
@@ -46,12 +46,12 @@ impl Store {
         self.with_journal(&run.private_dir, |journal| calls(journal, condition, []))
     }
 
-    pub fn call_value(&self, run: &Run, call: u32, part: Part) -> Result<Option<Value>> {
+    pub fn call_value(&self, run: &Run, call: CallId, part: Part) -> Result<Option<Value>> {
         parsed(self.call_json(run, call, part)?)
     }
 
     /// As [`Self::call_value`], but not parsed.
-    pub fn call_json(&self, run: &Run, call: u32, part: Part) -> Result<Option<String>> {
+    pub fn call_json(&self, run: &Run, call: CallId, part: Part) -> Result<Option<String>> {
         let sql = "SELECT value FROM call_values WHERE id = ?1 AND part = ?2
                    ORDER BY rowid DESC LIMIT 1";
         self.value(run, sql, params![call, <&str>::from(part)])

@@ -8,7 +8,7 @@ use super::markdown::{fenced, inline, prose};
 use super::standing::title;
 use super::{Reading, record};
 use crate::model::format::clip;
-use crate::model::{Call, CallKind};
+use crate::model::{Call, CallId, CallKind};
 use crate::project::now_ms;
 use crate::store::Store;
 use crate::usage;
@@ -29,9 +29,11 @@ impl Reading {
                 // An agent that has not started has no number yet.
                 ("agent", number, self.calls.values().rfind(has_number).filter(|_| number > 0))
             }
-            Numbered::Command(number) => {
-                ("command", number, self.calls.get(&number).filter(|it| it.kind == CallKind::Bash))
-            }
+            Numbered::Command(number) => (
+                "command",
+                number,
+                self.calls.get(&CallId(number)).filter(|it| it.kind == CallKind::Bash),
+            ),
         };
         let (id, view) = (&self.run.id, self.run.command("view"));
         found.ok_or_else(|| usage!("run {id} has no {noun} {number}; `{view}` lists them"))

@@ -45,7 +45,7 @@ impl Changes {
         let calls = store.calls(run)?;
         let call = calls.iter().rfind(|call| call.agent.as_ref().is_some_and(|it| it.id == number));
         let call = call.ok_or_else(|| usage!("run {} has no agent {number}", run.id))?;
-        Self::load(project, store, run, Some(call.call_id()))
+        Self::load(project, store, run, Some(call.id))
     }
 
     pub fn files(&self) -> impl ExactSizeIterator<Item = ChangedFile> {

@@ -82,7 +82,7 @@ pub fn overlay(outline: &Outline, reading: &Reading, now: i64) -> Overlay {
             .map(|(item, calls)| (item, activity(reading, &calls, &critical, now)))
             .collect(),
         critical_path: path,
-        unplaced: unplaced.iter().map(|call| call.id).collect(),
+        unplaced: unplaced.iter().map(|call| call.id.0).collect(),
     }
 }
 
@@ -91,7 +91,7 @@ fn interval(reading: &Reading, call: &Call, now: i64) -> Option<Interval> {
     let counts = !matches!(reading.standing(call), Standing::Cached | Standing::Cancelled);
     let start = call.started_at.filter(|_| counts)?;
     Some(Interval {
-        call: call.id,
+        call: call.id.0,
         start,
         end: start.saturating_add_unsigned(reading.elapsed_ms(call, now)?),
     })
@@ -111,12 +111,12 @@ fn activity(reading: &Reading, calls: &[&Call], critical: &HashSet<u32>, now: i6
         counts.iter().map(|(standing, count)| format!("{} {count} {standing}", standing.icon()));
     let paid = (spend.tokens > 0).then(|| spend.to_string());
     Activity {
-        calls: calls.iter().map(|call| call.id).collect(),
+        calls: calls.iter().map(|call| call.id.0).collect(),
         states: counts.iter().map(|(standing, count)| (standing.to_string(), *count)).collect(),
         elapsed_ms: elapsed_ms.unwrap_or(0),
         tokens: spend.tokens,
         cost: spend.cost(),
-        is_critical: calls.iter().any(|call| critical.contains(&call.id)),
+        is_critical: calls.iter().any(|call| critical.contains(&call.id.0)),
         text: states
             .chain(elapsed_ms.map(format::duration))
             .chain(paid)

@@ -8,14 +8,14 @@ use serde_json::Value;
 
 use super::phases::{Phase, Tally, phases};
 use super::standing::{self, Standing};
-use crate::model::{Call, CallKind, LogEntry};
+use crate::model::{Call, CallId, CallKind, LogEntry};
 use crate::store::{Run, Store};
 
 pub struct Reading {
     pub run: Run,
     /// `null` if the workflow has none.
     pub meta: Value,
-    pub calls: BTreeMap<u32, Call>,
+    pub calls: BTreeMap<CallId, Call>,
     /// Of the latest attempt.
     pub logs: Vec<LogEntry>,
     pub tally: Tally,
@@ -41,7 +41,7 @@ impl Reading {
     }
 
     /// Of a run that is not in the store.
-    pub fn in_memory(run: Run, calls: BTreeMap<u32, Call>, logs: Vec<LogEntry>) -> Self {
+    pub fn in_memory(run: Run, calls: BTreeMap<CallId, Call>, logs: Vec<LogEntry>) -> Self {
         let (meta, tally, phases) = Default::default();
         let mut reading = Self { run, meta, calls, logs, tally, phases, last_log: 0 };
         reading.count();

@@ -4,7 +4,7 @@ use moonflow_graphs::words::fit;
 use serde_json::Value;
 
 use crate::model::format::count;
-use crate::model::{Integrity, Question, format};
+use crate::model::{CallId, Integrity, Question, format};
 use crate::project::settings::command_prefix;
 use crate::project::terminal::{safe_line, table_within};
 use crate::store::Run;
@@ -99,7 +99,7 @@ impl Run {
         self.command("resume") + &self.launch.limits.flags_to_go_on(self.totals.spend)
     }
 
-    pub fn answer_command(&self, id: u32, question: &Question) -> String {
+    pub fn answer_command(&self, id: CallId, question: &Question) -> String {
         match question.secret {
             // It is read from a terminal, which Pi's command does not have.
             true => format!("moonflow answer {} --question {id} -", self.short_id()),

@@ -76,9 +76,7 @@ pub struct Project {
 impl Journal {
     pub fn add(&mut self, entry: Entry) {
         match entry {
-            Entry::Shown(call) | Entry::Kept(call) => {
-                drop(self.calls.insert(call.call_id(), *call))
-            }
+            Entry::Shown(call) | Entry::Kept(call) => drop(self.calls.insert(call.id, *call)),
             Entry::Result(call, value) => drop(self.results.insert(call, value)),
             Entry::Fact(fact) => {
                 trace(format_args!("    {}", serde_json::json!(fact)));

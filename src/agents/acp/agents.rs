@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::home;
 use super::spending::UsageCovers;
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::scratch::Scratch;
 use crate::model::Access;
 
@@ -27,7 +27,7 @@ pub struct Agent {
     /// Those that it needs to reach its model.
     pub variables: &'static str,
     pub totals: UsageCovers,
-    pub set_up: fn(&mut Setup<'_>) -> Result<(), Failure>,
+    pub set_up: fn(&mut Setup<'_>) -> Result<(), AgentError>,
 }
 
 pub struct Setup<'a> {
@@ -198,7 +198,7 @@ impl Setup<'_> {
     }
 }
 
-fn gemini(setup: &mut Setup<'_>) -> Result<(), Failure> {
+fn gemini(setup: &mut Setup<'_>) -> Result<(), AgentError> {
     setup.model_as_flag();
     setup.add(["--approval-mode", "default"]);
     setup.set("GEMINI_CLI_TRUST_WORKSPACE", &setup.loads_project.to_string());
@@ -217,7 +217,7 @@ fn gemini(setup: &mut Setup<'_>) -> Result<(), Failure> {
     Ok(())
 }
 
-fn opencode(setup: &mut Setup<'_>) -> Result<(), Failure> {
+fn opencode(setup: &mut Setup<'_>) -> Result<(), AgentError> {
     const SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
     let given = setup.get(SETTINGS).unwrap_or_else(|| "{}".into());
     let is_table = |value: &Value| value.is_object() || value.is_null();
@@ -225,7 +225,7 @@ fn opencode(setup: &mut Setup<'_>) -> Result<(), Failure> {
     let settings =
         settings.filter(|it| [it, &it["agent"], &it["experimental"]].into_iter().all(is_table));
     let mut settings = settings
-        .ok_or_else(|| Failure::not_started(format!("{SETTINGS} is not plain JSON settings")))?;
+        .ok_or_else(|| AgentError::not_started(format!("{SETTINGS} is not plain JSON settings")))?;
     // A title would cost a request, and a refused tool would otherwise end the work.
     settings["agent"]["title"] = json!({ "disable": true });
     settings["experimental"]["continue_loop_on_deny"] = true.into();
@@ -242,7 +242,7 @@ fn opencode(setup: &mut Setup<'_>) -> Result<(), Failure> {
     Ok(())
 }
 
-fn copilot(setup: &mut Setup<'_>) -> Result<(), Failure> {
+fn copilot(setup: &mut Setup<'_>) -> Result<(), AgentError> {
     setup.model_as_flag();
     setup.add(["--no-ask-user", "--no-auto-update"]);
     if let Some(tools) = &setup.tools {
@@ -261,7 +261,7 @@ fn copilot(setup: &mut Setup<'_>) -> Result<(), Failure> {
     Ok(())
 }
 
-fn qwen(setup: &mut Setup<'_>) -> Result<(), Failure> {
+fn qwen(setup: &mut Setup<'_>) -> Result<(), AgentError> {
     setup.model_as_flag();
     setup.add(["--approval-mode", "default", "--chat-recording=false"]);
     if let Some(tools) = &setup.tools {

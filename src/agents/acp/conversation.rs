@@ -8,7 +8,7 @@ use super::message;
 use super::updates::Updates;
 use crate::agents::job::Job;
 use crate::agents::program::{Conversation, Incoming, Link, TurnLog, list, text};
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 
 pub struct Call {
     agent: &'static Agent,
@@ -25,7 +25,7 @@ impl Call {
         job: &mut Job<'_>,
         agent: &'static Agent,
         model: Option<String>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, AgentError> {
         let (log, earlier) = TurnLog::open(job)?;
         let added = job.added_instructions(agent.context_files)?;
         let instructions =
@@ -36,7 +36,11 @@ impl Call {
         Ok(Self { agent, model, instructions, first_message, session: String::new(), updates })
     }
 
-    async fn open_session(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn open_session(
+        &mut self,
+        worker: &mut Link,
+        job: &mut Job<'_>,
+    ) -> Result<(), AgentError> {
         let place = json!({ "cwd": job.request.cwd.to_string_lossy(), "mcpServers": [] });
         let session = worker.call(job, "session/new", place).await?;
         self.session = text(&session["sessionId"]).into();
@@ -60,7 +64,7 @@ impl Call {
         session: &Value,
         worker: &mut Link,
         job: &mut Job<'_>,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, AgentError> {
         let Some(model) = &self.model else { return Ok(session.clone()) };
         job.recorder.reply.model = Some(model.clone());
         let chosen = match option(session, "model") {
@@ -71,7 +75,7 @@ impl Call {
             }
         };
         chosen.map_err(|failure| match failure.cause {
-            Cause::Provider => Failure::not_started(format!(
+            Cause::Provider => AgentError::not_started(format!(
                 "it cannot use the model {model:?}: {}",
                 failure.message
             )),
@@ -84,7 +88,7 @@ impl Call {
         session: &Value,
         worker: &mut Link,
         job: &mut Job<'_>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), AgentError> {
         let Some(effort) = job.effort() else { return Ok(()) };
         let offers =
             |option: &&Value| list(&option["options"]).iter().any(|it| it["value"] == effort);
@@ -103,7 +107,7 @@ impl Call {
         value: &str,
         worker: &mut Link,
         job: &mut Job<'_>,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, AgentError> {
         let choice = json!({ "sessionId": self.session, "configId": option["id"], "value": value });
         worker.call(job, "session/set_config_option", choice).await
     }
@@ -114,7 +118,7 @@ impl Call {
         blocks: Value,
         worker: &mut Link,
         job: &mut Job<'_>,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, AgentError> {
         let request = worker
             .request("session/prompt", json!({ "sessionId": self.session, "prompt": blocks }));
         let mut is_interrupted = false;
@@ -156,14 +160,14 @@ impl Call {
 
 #[async_trait]
 impl Conversation for Call {
-    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         if worker.served == 0 {
             let client = json!({ "name": "moonflow", "version": env!("CARGO_PKG_VERSION") });
             let hello =
                 json!({ "protocolVersion": 1, "clientCapabilities": {}, "clientInfo": client });
             let version = &worker.call(job, "initialize", hello).await?["protocolVersion"];
             if *version != 1 {
-                return Err(Failure::not_started(format!(
+                return Err(AgentError::not_started(format!(
                     "it speaks version {version} of the protocol, not 1"
                 )));
             }
@@ -171,7 +175,7 @@ impl Conversation for Call {
         self.open_session(worker, job).await
     }
 
-    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         let mut blocks = self.first_message.take();
         let reason = loop {
             let reason = self.prompt(blocks, worker, job).await?;
@@ -189,9 +193,9 @@ impl Conversation for Call {
         self.close_session(worker);
         match reason.as_str() {
             "max_turn_requests" => {
-                Err(Failure::new(Cause::TurnLimit, "the agent ran out of turns"))
+                Err(AgentError::new(Cause::TurnLimit, "the agent ran out of turns"))
             }
-            reason => Failure::of_stop(reason).map_or(Ok(()), Err),
+            reason => AgentError::of_stop(reason).map_or(Ok(()), Err),
         }
     }
 }

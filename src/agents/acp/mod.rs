@@ -18,7 +18,7 @@ use self::conversation::Call;
 use super::job::{Arguments, Job};
 use super::program::ModelVariables;
 use super::tiers::{self, TIERS};
-use super::{Backend, Failure, Run, choice};
+use super::{AgentError, Backend, Run, choice};
 use crate::project::agent_settings::Settings;
 
 pub const PREFIX: &str = "acp:";
@@ -46,7 +46,7 @@ impl Backend for Acp {
         &self.name
     }
 
-    fn locate(&self, _: &Settings) -> Result<Option<PathBuf>, Failure> {
+    fn locate(&self, _: &Settings) -> Result<Option<PathBuf>, AgentError> {
         self.program().map(Some)
     }
 
@@ -54,14 +54,14 @@ impl Backend for Acp {
         self.agent.provider
     }
 
-    async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn work(&self, job: &mut Job<'_>) -> Result<(), AgentError> {
         let (request, agent) = (job.request, self.agent);
         job.refuse_pi_resources(&self.name)?;
         let model = self.model(job)?;
         let access = sandbox::access(job, &self.name)?;
         let is_restricted = access.tools.is_some() || !access.exclude_tools.is_empty();
         if is_restricted && agent.tools.is_empty() {
-            return Err(Failure::not_started(format!(
+            return Err(AgentError::not_started(format!(
                 "{} cannot be held to a list of tools, as it decides itself what to ask about: \
                  use another back end",
                 self.name
@@ -108,15 +108,17 @@ impl Backend for Acp {
 }
 
 impl Acp {
-    fn program(&self) -> Result<PathBuf, Failure> {
+    fn program(&self) -> Result<PathBuf, AgentError> {
         match self.command.as_deref() {
-            Some([]) => Err(Failure::not_started(format!("the command of {} is empty", self.name))),
+            Some([]) => {
+                Err(AgentError::not_started(format!("the command of {} is empty", self.name)))
+            }
             Some([program, ..]) => choice::program(&self.name, Some(program.as_ref()), ""),
             None => choice::program(self.agent.program, None, self.agent.package),
         }
     }
 
-    fn model(&self, job: &mut Job<'_>) -> Result<Option<String>, Failure> {
+    fn model(&self, job: &mut Job<'_>) -> Result<Option<String>, AgentError> {
         let asked = job.request.model.as_deref();
         let model = self.model_for(job.run, asked);
         if let Some(tier) = asked.filter(|asked| TIERS.contains(asked))

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::home;
 use crate::agents::job::Job;
-use crate::agents::{Failure, confinement};
+use crate::agents::{AgentError, confinement};
 use crate::model::{Access, Confinement};
 use crate::process::Launch;
 use crate::process::sandbox::{Originals, Right, can_enforce};
@@ -18,7 +18,7 @@ const FOLDER_KINDS: [(&str, &str); 3] = [
 ];
 
 /// The call's tools, less those that the sandbox cannot hold to what the call asks.
-pub fn access(job: &mut Job<'_>, backend: &str) -> Result<Access, Failure> {
+pub fn access(job: &mut Job<'_>, backend: &str) -> Result<Access, AgentError> {
     let mut access = job.request.access.clone();
     let has_shell = if job.confinement().has_network() {
         job.has_shell()?
@@ -36,7 +36,7 @@ pub fn access(job: &mut Job<'_>, backend: &str) -> Result<Access, Failure> {
 }
 
 /// What it gives is to be kept for the length of the call.
-pub fn confine(job: &Job<'_>, name: &str, launch: &mut Launch) -> Result<Originals, Failure> {
+pub fn confine(job: &Job<'_>, name: &str, launch: &mut Launch) -> Result<Originals, AgentError> {
     // It needs the network to reach its model.
     let confinement = Confinement { level: job.confinement().level, ..Confinement::NONE };
     if confinement == Confinement::NONE || !can_enforce(confinement) {

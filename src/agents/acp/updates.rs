@@ -12,7 +12,7 @@ use crate::agents::confinement::ToolGuard;
 use crate::agents::job::Job;
 use crate::agents::program::{TurnLog, text};
 use crate::agents::recorder::Recorder;
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::model::Access;
 
 pub struct Updates {
@@ -58,7 +58,7 @@ impl Updates {
         self.has_replied && self.calls.is_empty()
     }
 
-    pub fn take(&mut self, update: &Value, job: &mut Job<'_>) -> Result<(), Failure> {
+    pub fn take(&mut self, update: &Value, job: &mut Job<'_>) -> Result<(), AgentError> {
         let recorder = &mut job.recorder;
         match text(&update["sessionUpdate"]) {
             "agent_message_chunk" => {
@@ -105,7 +105,7 @@ impl Updates {
         is_allowed
     }
 
-    fn tool_changed(&mut self, news: &Value, job: &mut Job<'_>) -> Result<(), Failure> {
+    fn tool_changed(&mut self, news: &Value, job: &mut Job<'_>) -> Result<(), AgentError> {
         let (id, recorder) = (text(&news["toolCallId"]), &mut job.recorder);
         (self.has_replied, self.error) = (true, None);
         let call = self.calls.entry(id.into()).or_default();
@@ -128,7 +128,7 @@ impl Updates {
         if !failed && name != "other" && !allows(&job.request.access, name) {
             let message =
                 format!("the agent used {name} without asking, which the call does not allow");
-            return Err(Failure::new(Cause::Program, message));
+            return Err(AgentError::new(Cause::Program, message));
         }
         Ok(())
     }
@@ -157,7 +157,7 @@ impl Updates {
         &mut self,
         response: &Value,
         recorder: &mut Recorder<'_>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), AgentError> {
         self.calls.clear();
         let error = self.error.take();
         if error.is_some() {
@@ -166,7 +166,7 @@ impl Updates {
         self.message_ended(recorder);
         self.log.save(recorder);
         self.spending.prompt_ended(&response["usage"], recorder);
-        error.map_or(Ok(()), |error| Err(Failure::of_provider(None, &error)))
+        error.map_or(Ok(()), |error| Err(AgentError::of_provider(None, &error)))
     }
 }
 

@@ -12,7 +12,7 @@ use super::providers::Target;
 use super::tools::Toolbox;
 use super::wire::Tool;
 use crate::agents::job::Job;
-use crate::agents::{Cause, Failure, Session};
+use crate::agents::{AgentError, Cause, Session};
 use crate::model::Usage;
 
 const MAX_TURNS: u32 = 100;
@@ -37,7 +37,7 @@ impl<'a> Conversation<'a> {
         client: &'a reqwest::Client,
         target: Target,
         job: &mut Job<'_>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, AgentError> {
         let toolbox = Toolbox::new(job)?;
         let tools = toolbox.definitions();
         job.recorder.loads_context(&instructions::CONTEXT_FILES);
@@ -53,7 +53,7 @@ impl<'a> Conversation<'a> {
         Ok(Self { model, system, toolbox, tools, setup, history })
     }
 
-    pub async fn run(mut self, job: &mut Job<'_>) -> Result<(), Failure> {
+    pub async fn run(mut self, job: &mut Job<'_>) -> Result<(), AgentError> {
         self.finish_interrupted_turn(job).await?;
         self.history.adapt_to(&self.setup);
         self.history.push(Message::User(job.request.prompt.clone()));
@@ -78,11 +78,11 @@ impl<'a> Conversation<'a> {
         }
         let message =
             format!("no answer after {max_turns} turns; max_turns in the settings allows more");
-        Err(Failure::new(Cause::TurnLimit, message))
+        Err(AgentError::new(Cause::TurnLimit, message))
     }
 
     /// The session's last turn is paid for, so its tools are run if it is this call's own.
-    async fn finish_interrupted_turn(&mut self, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn finish_interrupted_turn(&mut self, job: &mut Job<'_>) -> Result<(), AgentError> {
         for call in self.history.waiting_calls() {
             if std::mem::take(&mut self.history.tool_was_cut_off) {
                 self.keep_result(call, Err(anyhow::anyhow!(CUT_OFF)), job);
@@ -95,7 +95,7 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    async fn next_turn(&mut self, job: &mut Job<'_>) -> Result<(Turn, Usage), Failure> {
+    async fn next_turn(&mut self, job: &mut Job<'_>) -> Result<(Turn, Usage), AgentError> {
         let messages = self.history.messages();
         if messages.len() > 1
             && self
@@ -139,7 +139,7 @@ impl<'a> Conversation<'a> {
         &mut self,
         mut compaction: Compaction,
         job: &mut Job<'_>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), AgentError> {
         let (turn, usage) = loop {
             let messages = &[compaction.request()];
             match self
@@ -157,7 +157,7 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    async fn use_tool(&mut self, call: ToolCall, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn use_tool(&mut self, call: ToolCall, job: &mut Job<'_>) -> Result<(), AgentError> {
         if let Some(stop) = job.clock.expired() {
             return Err(job.clock.failure(stop));
         }

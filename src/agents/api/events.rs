@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::agents::streams::{LINE_LIMIT, Lines};
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 
 #[derive(Default)]
 pub struct Events {
@@ -20,7 +20,7 @@ pub struct Events {
 
 impl Events {
     /// The events that `bytes` complete.
-    pub fn read(&mut self, bytes: &[u8]) -> Vec<Result<Value, Failure>> {
+    pub fn read(&mut self, bytes: &[u8]) -> Vec<Result<Value, AgentError>> {
         let block = self.lines.complete(bytes);
         let mut events = Vec::new();
         for line in String::from_utf8_lossy(&block).lines() {
@@ -38,7 +38,7 @@ impl Events {
         self.lines.overflowed() || self.data.len() + self.stray.len() > LINE_LIMIT
     }
 
-    fn end_event(&mut self) -> Option<Result<Value, Failure>> {
+    fn end_event(&mut self) -> Option<Result<Value, AgentError>> {
         let data = std::mem::take(&mut self.data);
         if matches!(data.trim(), "" | "[DONE]") {
             return None;
@@ -46,7 +46,7 @@ impl Events {
         let event =
             serde_json::from_str(&data).or_else(|_| serde_json::from_str(&self.join_halves(&data)));
         Some(event.map_err(|error| {
-            Failure::new(Cause::CutStream, format!("the stream held a broken event: {error}"))
+            AgentError::new(Cause::CutStream, format!("the stream held a broken event: {error}"))
         }))
     }
 

@@ -13,7 +13,7 @@ use super::providers::{Endpoint, shown_address};
 use super::wire::{self, Exchange, HttpRequest, Question};
 use crate::agents::job::Job;
 use crate::agents::streams::LINE_LIMIT;
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::model::Usage;
 use crate::process::Stop;
 
@@ -24,7 +24,7 @@ const LONGEST_ERROR: usize = 64 << 10;
 pub struct Clients([[OnceCell<Client>; 2]; 2]);
 
 impl Clients {
-    pub async fn to(&self, url: &Url) -> Result<&Client, Failure> {
+    pub async fn to(&self, url: &Url) -> Result<&Client, AgentError> {
         let (is_secure, is_local) = (url.scheme() == "https", is_on_this_machine(url));
         let build = async || {
             // A redirect would carry the key to another host.
@@ -39,9 +39,9 @@ impl Clients {
             if is_local {
                 builder = builder.no_proxy();
             }
-            builder
-                .build()
-                .map_err(|error| Failure::not_started(format!("no HTTP client: {}", causes(error))))
+            builder.build().map_err(|error| {
+                AgentError::not_started(format!("no HTTP client: {}", causes(error)))
+            })
         };
         self.0[usize::from(is_secure)][usize::from(is_local)].get_or_try_init(build).await
     }
@@ -57,7 +57,7 @@ pub struct Reply {
     /// As far as it got.
     pub turn: Turn,
     pub usage: Usage,
-    pub failure: Option<Failure>,
+    pub failure: Option<AgentError>,
 }
 
 pub async fn ask(client: &Client, question: &Question<'_>, job: &mut Job<'_>) -> Reply {
@@ -76,7 +76,7 @@ async fn send(
     client: &Client,
     endpoint: &Endpoint,
     request: HttpRequest,
-) -> Result<Response, Failure> {
+) -> Result<Response, AgentError> {
     let HttpRequest { path, headers, body } = request;
     let mut url = endpoint.url.clone();
     let (path, query) = path.split_once('?').unwrap_or((&path, ""));
@@ -97,11 +97,11 @@ async fn receive(
     mut response: Response,
     exchange: &mut dyn Exchange,
     job: &mut Job<'_>,
-) -> Result<(), Failure> {
+) -> Result<(), AgentError> {
     let (mut events, mut length) = (Events::default(), 0);
     loop {
         let chunk = job.clock.race(response.chunk()).await?;
-        let chunk = chunk.map_err(|error| Failure::new(Cause::CutStream, causes(error)))?;
+        let chunk = chunk.map_err(|error| AgentError::new(Cause::CutStream, causes(error)))?;
         // The last event may lack its blank line.
         for event in events.read(chunk.as_deref().unwrap_or(b"\n\n")) {
             let event = event?;
@@ -120,15 +120,14 @@ async fn receive(
         }
     }
     match events.stray.trim() {
-        stray if stray.len() * 2 > length || stray.starts_with('{') => Err(Failure::of_provider(
-            None,
-            &format!("the reply is not a stream of events: {stray}"),
-        )),
+        stray if stray.len() * 2 > length || stray.starts_with('{') => Err(
+            AgentError::of_provider(None, &format!("the reply is not a stream of events: {stray}")),
+        ),
         _ => Ok(()),
     }
 }
 
-async fn refusal(mut response: Response) -> Failure {
+async fn refusal(mut response: Response) -> AgentError {
     let mut body = Vec::new();
     while body.len() < LONGEST_ERROR
         && let Ok(Some(chunk)) = response.chunk().await
@@ -137,25 +136,25 @@ async fn refusal(mut response: Response) -> Failure {
     }
     let status = response.status();
     let message = format!("{status}: {}", String::from_utf8_lossy(&body));
-    let mut failure = Failure::of_provider(Some(status.as_u16()), &message);
+    let mut failure = AgentError::of_provider(Some(status.as_u16()), &message);
     if status.as_u16() == 404 || status.is_redirection() {
         failure.message += " (check the model's name, and the address that `doctor` shows)";
     }
     failure.with_wait(wait_in(response.headers()))
 }
 
-fn unreachable(endpoint: &Endpoint, error: reqwest::Error) -> Failure {
+fn unreachable(endpoint: &Endpoint, error: reqwest::Error) -> AgentError {
     let is_malformed = error.is_builder();
     let message = format!("{}: {}", shown_address(&endpoint.url), causes(error));
     if is_malformed {
-        Failure::not_started(message)
+        AgentError::not_started(message)
     } else if message.contains("invalid peer certificate") {
-        Failure::new(
+        AgentError::new(
             Cause::Certificate,
             message + ". SSL_CERT_FILE can name the authority that signed it",
         )
     } else {
-        Failure::new(Cause::Unavailable, message)
+        AgentError::new(Cause::Unavailable, message)
     }
 }
 

@@ -23,7 +23,7 @@ pub use self::providers::{describe, is_configured, key_variables, keys, shown_ad
 pub(super) use self::tools::shell::{Bash, run as run_command};
 use super::job::Job;
 use super::tiers::Tiers;
-use super::{Backend, Failure, Run};
+use super::{AgentError, Backend, Run};
 use crate::project::agent_settings::Settings;
 
 const NAME: &str = "api";
@@ -39,12 +39,12 @@ impl Backend for Api {
         NAME
     }
 
-    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, Failure> {
+    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, AgentError> {
         let model = settings.model.as_deref();
         Target::choose(settings, &Tiers::new(settings), model, None, None).map(|_| None)
     }
 
-    async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn work(&self, job: &mut Job<'_>) -> Result<(), AgentError> {
         job.refuse_pi_resources(NAME)?;
         let mut target =
             target(job.run, job.request.provider.as_deref(), job.request.model.as_deref())?;
@@ -59,7 +59,7 @@ impl Backend for Api {
     }
 }
 
-fn target(run: &Run, provider: Option<&str>, model: Option<&str>) -> Result<Target, Failure> {
+fn target(run: &Run, provider: Option<&str>, model: Option<&str>) -> Result<Target, AgentError> {
     Target::choose(&run.options.settings, &run.tiers, run.model_on(NAME), provider, model)
 }
 

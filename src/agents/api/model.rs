@@ -11,7 +11,7 @@ use super::overflow;
 use super::providers::Target;
 use super::wire::{Extras, Question, Tool};
 use crate::agents::job::Job;
-use crate::agents::{Cause, Class, Failure};
+use crate::agents::{AgentError, Cause, Class};
 use crate::model::Usage;
 
 /// How often a later turn is tried again in place.
@@ -34,7 +34,11 @@ pub struct Context<'a> {
 }
 
 impl<'a> Model<'a> {
-    pub fn new(client: &'a Client, target: Target, effort: Option<&str>) -> Result<Self, Failure> {
+    pub fn new(
+        client: &'a Client,
+        target: Target,
+        effort: Option<&str>,
+    ) -> Result<Self, AgentError> {
         Ok(Self { client, extras: Extras::new(&target, effort)?, target, has_answered: false })
     }
 
@@ -47,7 +51,7 @@ impl<'a> Model<'a> {
         &mut self,
         context: Context<'_>,
         job: &mut Job<'_>,
-    ) -> Result<(Turn, Usage), Failure> {
+    ) -> Result<(Turn, Usage), AgentError> {
         let mut retries = 0;
         loop {
             let Reply { turn, mut usage, failure } = Box::pin(self.ask_once(&context, job)).await;
@@ -106,12 +110,12 @@ impl<'a> Model<'a> {
         if is_short && messages.len() > 1 {
             reply.failure = overflow::left_no_room(&reply.usage).or(reply.failure);
         }
-        let error = reply.failure.as_ref().map(Failure::to_string);
+        let error = reply.failure.as_ref().map(AgentError::to_string);
         super::log(job, &json!({ "type": "reply", "text": reply.turn.text, "error": error }));
         reply
     }
 
-    fn give_way(&mut self, failure: &Failure, job: &mut Job<'_>) -> bool {
+    fn give_way(&mut self, failure: &AgentError, job: &mut Job<'_>) -> bool {
         let had_effort = self.extras.effort.is_some();
         let gave_way = self.extras.give_way(failure);
         if had_effort && self.extras.effort.is_none() {

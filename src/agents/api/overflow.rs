@@ -1,7 +1,7 @@
 //! Tells that a context is full where the server does not say so.
 
 use super::history::Message;
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::model::Usage;
 
 const BYTES_IN_A_TOKEN: usize = 4;
@@ -11,15 +11,15 @@ const FEWEST_WHEN_FULL: u64 = 1024;
 const LEAST_OUTPUT_LIMIT: u64 = 4096;
 
 /// Local servers report a reply that runs into the end of the context as one that is too long.
-pub fn left_no_room(usage: &Usage) -> Option<Failure> {
+pub fn left_no_room(usage: &Usage) -> Option<AgentError> {
     let read = usage.as_one_turn().peak_input;
     let message = format!("{read} tokens of input left room for only {} of answer", usage.output);
     let is_full = read >= FEWEST_WHEN_FULL && usage.output < LEAST_OUTPUT_LIMIT.min(read / 2);
-    is_full.then(|| Failure::new(Cause::ContextOverflow, message))
+    is_full.then(|| AgentError::new(Cause::ContextOverflow, message))
 }
 
 /// Ollama drops what does not fit its context without a word. Only its count of tokens shows it.
-pub fn cut_by_ollama(system: &str, messages: &[Message], usage: &Usage) -> Option<Failure> {
+pub fn cut_by_ollama(system: &str, messages: &[Message], usage: &Usage) -> Option<AgentError> {
     let read = usage.as_one_turn().peak_input;
     let (mut fewest, mut likely) = (0, 0);
     for text in messages.iter().map(Message::as_text).chain([system.into()]) {
@@ -33,7 +33,7 @@ pub fn cut_by_ollama(system: &str, messages: &[Message], usage: &Usage) -> Optio
         "Ollama read only {read} tokens of about {}: start it with a larger OLLAMA_CONTEXT_LENGTH",
         likely.max(fewest)
     );
-    is_cut.then(|| Failure::new(Cause::ContextOverflow, message))
+    is_cut.then(|| AgentError::new(Cause::ContextOverflow, message))
 }
 
 /// Stands in for the count of a server that gives none, so that limits still hold.

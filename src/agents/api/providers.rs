@@ -2,7 +2,7 @@
 
 use reqwest::Url;
 
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::tiers::{self, TIERS, Tiers};
 use crate::project::agent_settings::{Protocol, Settings};
 use crate::project::variable;
@@ -68,12 +68,12 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    fn find(settings: &Settings, name: &str) -> Result<Self, Failure> {
+    fn find(settings: &Settings, name: &str) -> Result<Self, AgentError> {
         let known = KNOWN.iter().find(|known| known.name == name);
         let given = settings.providers.get(name).cloned().unwrap_or_default();
         let moved_to = known.and_then(|known| variable(known.url_variable)).or(given.base_url);
         let Some(address) = moved_to.as_deref().or(known.map(|known| known.url)) else {
-            return Err(Failure::not_started(format!(
+            return Err(AgentError::not_started(format!(
                 "provider {name:?} is unknown: give it a base_url under [providers.{name}] in your settings, \
                  or put a provider before the model's id, as in openai/{name}/..."
             )));
@@ -85,7 +85,9 @@ impl Endpoint {
         if let (None, Some(wanted), false) =
             (&key, variables.first(), moved && given.api_key_env.is_none())
         {
-            return Err(Failure::not_started(format!("provider {name} needs a key: set {wanted}")));
+            return Err(AgentError::not_started(format!(
+                "provider {name} needs a key: set {wanted}"
+            )));
         }
         // OpenAI's own endpoint keeps a model's reasoning between tool calls only in responses.
         let preferred = (name == "openai" && !moved).then_some(Protocol::Responses);
@@ -95,7 +97,7 @@ impl Endpoint {
             .or(known.map(|it| it.protocol))
             .unwrap_or(Protocol::OpenAi);
         let url = versioned(address, protocol).ok_or_else(|| {
-            Failure::not_started(format!(
+            AgentError::not_started(format!(
                 "the address of provider {name} must be a URL that starts with http:// or https://"
             ))
         })?;
@@ -131,7 +133,7 @@ impl Endpoint {
     }
 
     /// What is wrong with the first provider that the user has begun to set up.
-    fn first_fault(settings: &Settings) -> Option<Failure> {
+    fn first_fault(settings: &Settings) -> Option<AgentError> {
         let moved = KNOWN.iter().filter(|it| variable(it.url_variable).is_some());
         let mut names =
             settings.providers.keys().map(String::as_str).chain(moved.map(|it| it.name));
@@ -200,7 +202,7 @@ impl Target {
         run_model: Option<&str>,
         provider: Option<&str>,
         model: Option<&str>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, AgentError> {
         let (run_provider, run_id) = split(run_model);
         let (provider, id) = match provider {
             Some(name) => {
@@ -211,7 +213,7 @@ impl Target {
         let endpoint = match provider.or(run_provider) {
             Some(name) => Endpoint::find(settings, name)?,
             None => Endpoint::configured(settings).next().ok_or_else(|| {
-                Endpoint::first_fault(settings).unwrap_or(Failure::not_started(NO_PROVIDER))
+                Endpoint::first_fault(settings).unwrap_or(AgentError::not_started(NO_PROVIDER))
             })?,
         };
         let name = &endpoint.provider;
@@ -228,7 +230,7 @@ impl Target {
                 (id, Some(format!("[tiers.{name}] has no {asked}, so {id} is used")))
             }
             (None, None) => {
-                return Err(Failure::not_started(format!(
+                return Err(AgentError::not_started(format!(
                     "provider {name} has no model for {asked}: pass --model {name}/<id>, or set it under [tiers.{name}]"
                 )));
             }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::events::Events;
 use crate::agents::job::Job;
 use crate::agents::program::{Conversation, Incoming, Link, TurnLog, text};
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 
 pub struct Call {
     events: Events,
@@ -21,7 +21,7 @@ impl Call {
 
 #[async_trait]
 impl Conversation for Call {
-    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         if worker.served > 0 {
             clear(worker, job).await?;
         }
@@ -29,7 +29,7 @@ impl Conversation for Call {
         worker.wait_for_output(job).await
     }
 
-    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         loop {
             match worker.next_or_steering(job, self.events.has_prompt).await? {
                 Incoming::Steering(text) => worker.send(&plain_message(&text)),
@@ -59,7 +59,7 @@ fn plain_message(text: &str) -> Value {
     json!({ "type": "user", "client_composed": true, "message": message })
 }
 
-async fn clear(worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+async fn clear(worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
     worker.send(&json!({ "type": "user", "message": { "role": "user", "content": "/clear" } }));
     let mut is_reset = false;
     loop {
@@ -67,7 +67,7 @@ async fn clear(worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
             "conversation_reset" => is_reset = true,
             "result" if is_reset => return Ok(()),
             "result" | "stream_event" => {
-                return Err(Failure::new(Cause::Program, "Claude Code could not be cleared"));
+                return Err(AgentError::new(Cause::Program, "Claude Code could not be cleared"));
             }
             _ => {}
         }

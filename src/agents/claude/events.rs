@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::session;
 use crate::agents::program::{TurnLog, count, list, text, words};
 use crate::agents::recorder::Recorder;
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::model::Usage;
 use crate::model::tools::common_name;
 
@@ -55,7 +55,7 @@ impl Events {
         &mut self,
         event: &Value,
         recorder: &mut Recorder<'_>,
-    ) -> Option<Result<(), Failure>> {
+    ) -> Option<Result<(), AgentError>> {
         let is_nested = !event["parent_tool_use_id"].is_null();
         match (text(&event["type"]), text(&event["subtype"])) {
             ("stream_event", _) if !is_nested => self.streamed(&event["event"], recorder),
@@ -68,7 +68,7 @@ impl Events {
             }
             ("system", "api_retry") => {
                 let code = text(&event["error"]);
-                recorder.retrying(&Failure::of_code(code, status(&event["error_status"]), code));
+                recorder.retrying(&AgentError::of_code(code, status(&event["error_status"]), code));
             }
             ("result", _) => return Some(self.result(event, recorder)),
             _ => {}
@@ -149,7 +149,7 @@ impl Events {
         }
     }
 
-    fn result(&mut self, result: &Value, recorder: &mut Recorder<'_>) -> Result<(), Failure> {
+    fn result(&mut self, result: &Value, recorder: &mut Recorder<'_>) -> Result<(), AgentError> {
         count_all_models(result, recorder);
         for denial in list(&result["permission_denials"]) {
             recorder.denied(common_name(text(&denial["tool_name"])), &denial["tool_input"]);
@@ -158,7 +158,7 @@ impl Events {
         if subtype != "success" || result["is_error"] == true {
             return Err(self.failure(result));
         }
-        if let Some(failure) = result["stop_reason"].as_str().and_then(Failure::of_stop) {
+        if let Some(failure) = result["stop_reason"].as_str().and_then(AgentError::of_stop) {
             return Err(failure);
         }
         // A reply that was not streamed is still pending.
@@ -169,7 +169,7 @@ impl Events {
         Ok(())
     }
 
-    fn failure(&self, result: &Value) -> Failure {
+    fn failure(&self, result: &Value) -> AgentError {
         let errors: Vec<_> = list(&result["errors"]).iter().map(text).collect();
         let message = match text(&result["subtype"]) {
             "success" => text(&result["result"]).into(),
@@ -180,9 +180,9 @@ impl Events {
             ENDINGS.iter().find(|(reason, _)| result[key] == *reason).map(|(_, cause)| *cause)
         });
         let failure = match cause {
-            Some(cause) => Failure::new(cause, message),
+            Some(cause) => AgentError::new(cause, message),
             None => {
-                Failure::of_code(&self.error_code, status(&result["api_error_status"]), &message)
+                AgentError::of_code(&self.error_code, status(&result["api_error_status"]), &message)
             }
         };
         failure.with_claude_limit(&self.limit)

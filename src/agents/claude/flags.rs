@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::job::{Arguments, Job};
 use crate::agents::program::{list, read_json};
 use crate::model::Access;
@@ -24,7 +24,7 @@ const BEYOND_THE_CALL: [&str; 11] = [
     "ExitWorktree",
 ];
 
-pub fn of(job: &Job<'_>, model: Option<&str>) -> Result<Arguments, Failure> {
+pub fn of(job: &Job<'_>, model: Option<&str>) -> Result<Arguments, AgentError> {
     let request = job.request;
     let mut flags = Arguments::default();
     flags.add(["--print", "--verbose", "--no-session-persistence", "--include-partial-messages"]);

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use self::conversation::Call;
 use super::job::Job;
 use super::program::{ModelVariables, TurnLog, read_json};
-use super::{Backend, Failure, Run, choice};
+use super::{AgentError, Backend, Run, choice};
 use crate::project::agent_settings::Settings;
 use crate::project::variable;
 
@@ -37,11 +37,11 @@ impl Backend for Claude {
         NAME
     }
 
-    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, Failure> {
+    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, AgentError> {
         program(settings).map(Some)
     }
 
-    async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn work(&self, job: &mut Job<'_>) -> Result<(), AgentError> {
         job.require_provider(NAME, &["anthropic"])?;
         job.refuse_pi_resources(NAME)?;
         let program = program(&job.run.options.settings)?;
@@ -84,7 +84,7 @@ impl Backend for Claude {
     }
 }
 
-fn program(settings: &Settings) -> Result<PathBuf, Failure> {
+fn program(settings: &Settings) -> Result<PathBuf, AgentError> {
     choice::program(NAME, settings.programs.claude.as_deref(), "@anthropic-ai/claude-code")
 }
 

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::job::Job;
 use crate::model::{Confinement, SandboxLevel};
 use crate::process::Launch;
@@ -18,7 +18,11 @@ use crate::project::locked;
 #[derive(Default)]
 pub struct SettingsCache(Mutex<HashMap<String, String>>);
 
-pub fn apply(job: &mut Job<'_>, launch: &mut Launch, cache: &SettingsCache) -> Result<(), Failure> {
+pub fn apply(
+    job: &mut Job<'_>,
+    launch: &mut Launch,
+    cache: &SettingsCache,
+) -> Result<(), AgentError> {
     let confinement = job.confinement();
     if confinement == Confinement::NONE {
         return Ok(());

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::tools::Tools;
 use crate::agents::program::{TurnLog, count, list, text, words};
 use crate::agents::recorder::Recorder;
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::model::Usage;
 
 pub struct Events {
@@ -43,7 +43,7 @@ impl Events {
         &mut self,
         message: &Value,
         recorder: &mut Recorder<'_>,
-    ) -> Option<Result<(), Failure>> {
+    ) -> Option<Result<(), AgentError>> {
         let news = &message["params"];
         let (thread, item) = (text(&news["threadId"]), &news["item"]);
         let is_own = thread == self.thread;
@@ -116,7 +116,7 @@ impl Events {
         recorder.spent(usage.as_one_turn());
     }
 
-    fn ended(&mut self, turn: &Value, recorder: &mut Recorder<'_>) -> Result<(), Failure> {
+    fn ended(&mut self, turn: &Value, recorder: &mut Recorder<'_>) -> Result<(), AgentError> {
         match text(&turn["status"]) {
             "completed" => {
                 if !self.log.pending.is_empty() {
@@ -127,13 +127,13 @@ impl Events {
             }
             _ if turn["error"].is_object() => Err(self.failure(&turn["error"])),
             status => {
-                Err(Failure::new(Cause::Program, format!("Codex's turn ended as {status:?}")))
+                Err(AgentError::new(Cause::Program, format!("Codex's turn ended as {status:?}")))
             }
         }
     }
 
     /// An error's kind is a word, or an object whose one key is that word.
-    fn failure(&self, error: &Value) -> Failure {
+    fn failure(&self, error: &Value) -> AgentError {
         let info = &error["codexErrorInfo"];
         let (code, status) = match info.as_object().and_then(|info| info.iter().next()) {
             Some((code, details)) => (code.as_str(), details["httpStatusCode"].as_u64()),
@@ -141,7 +141,7 @@ impl Events {
         };
         let message = format!("{} {}", text(&error["message"]), text(&error["additionalDetails"]));
         let mut failure =
-            Failure::of_code(code, status.and_then(|it| it.try_into().ok()), &message);
+            AgentError::of_code(code, status.and_then(|it| it.try_into().ok()), &message);
         if failure.cause == Cause::Quota {
             let windows = ["primary", "secondary"].map(|name| &self.limits[name]);
             let spent = windows.iter().filter(|it| it["usedPercent"].as_f64() >= Some(100.0));

@@ -15,7 +15,7 @@ use self::sandbox::Sandbox;
 use self::thread::Thread;
 use super::job::{Arguments, Job};
 use super::program::ModelVariables;
-use super::{Backend, Failure, Run, choice, tiers};
+use super::{AgentError, Backend, Run, choice, tiers};
 use crate::project::agent_settings::Settings;
 use crate::project::variable;
 
@@ -31,11 +31,11 @@ impl Backend for Codex {
         NAME
     }
 
-    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, Failure> {
+    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, AgentError> {
         program(settings).map(Some)
     }
 
-    async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn work(&self, job: &mut Job<'_>) -> Result<(), AgentError> {
         let (run, request) = (job.run, job.request);
         job.require_provider(NAME, &PROVIDERS)?;
         job.refuse_pi_resources(NAME)?;
@@ -132,6 +132,6 @@ fn each(names: impl IntoIterator<Item = String>, key: &str, value: Toml) -> toml
     names.into_iter().map(|name| (name, entry.clone())).collect()
 }
 
-fn program(settings: &Settings) -> Result<PathBuf, Failure> {
+fn program(settings: &Settings) -> Result<PathBuf, AgentError> {
     choice::program(NAME, settings.programs.codex.as_deref(), "@openai/codex")
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{home, setting};
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::job::{Arguments, Job};
 use crate::model::tools::{EDITING, READING};
 use crate::model::{Access, Confinement, SandboxLevel};
@@ -20,11 +20,11 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn for_access(access: &Access) -> Result<Self, Failure> {
+    pub fn for_access(access: &Access) -> Result<Self, AgentError> {
         let writable = EDITING.iter().any(|tool| access.allows(tool));
         let shell = access.allows("bash") || READING.iter().any(|tool| access.allows(tool));
         if writable && !access.allows("bash") {
-            return Err(Failure::not_started(
+            return Err(AgentError::not_started(
                 "codex cannot allow edits and forbid the shell: allow bash too, or use another back end",
             ));
         }
@@ -32,7 +32,7 @@ impl Sandbox {
         if let Some(tool) =
             READING.iter().chain(&EDITING).filter(leaks).find(|it| access.excludes(it))
         {
-            return Err(Failure::not_started(format!(
+            return Err(AgentError::not_started(format!(
                 "codex cannot exclude {tool} and keep the tools like it: use another back end"
             )));
         }
@@ -46,7 +46,7 @@ impl Sandbox {
     }
 
     /// Comes as near to moonflow's rules as Codex allows.
-    pub fn confined(mut self, job: &Job<'_>) -> Result<Self, Failure> {
+    pub fn confined(mut self, job: &Job<'_>) -> Result<Self, AgentError> {
         let mut confinement = job.confinement();
         if confinement == Confinement::NONE {
             return Ok(self);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::events::Events;
 use super::sandbox::Sandbox;
 use super::{CONTEXT_FILES, bars_extensions, key, schema};
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::job::Job;
 use crate::agents::program::{Conversation, Incoming, Link, TurnLog, list, text};
 
@@ -22,7 +22,7 @@ impl Thread {
         job: &mut Job<'_>,
         model: Option<String>,
         sandbox: &Sandbox,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, AgentError> {
         // Given a `cwd`, Codex would record the project as trusted in the person's settings.
         let mut parameters = json!({
             "model": model,
@@ -41,7 +41,7 @@ impl Thread {
 
 #[async_trait]
 impl Conversation for Thread {
-    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         if worker.served == 0 {
             let client =
                 json!({ "name": "moonflow_workflow", "version": env!("CARGO_PKG_VERSION") });
@@ -70,7 +70,7 @@ impl Conversation for Thread {
         Ok(())
     }
 
-    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         let thread = self.events.thread.clone();
         let input = |text: &str| json!([{ "type": "text", "text": text }]);
         let turn = json!({
@@ -109,7 +109,7 @@ impl Conversation for Thread {
 }
 
 /// MCP servers run outside the sandbox, and Codex has no switch for all of them at once.
-async fn servers_switched_off(worker: &mut Link, job: &mut Job<'_>) -> Result<Value, Failure> {
+async fn servers_switched_off(worker: &mut Link, job: &mut Job<'_>) -> Result<Value, AgentError> {
     let place = json!({ "cwd": job.request.cwd.to_string_lossy() });
     let settings = worker.call(job, "config/read", place).await?;
     let servers = settings["config"]["mcp_servers"].as_object().into_iter().flatten();

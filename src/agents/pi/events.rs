@@ -4,13 +4,13 @@ use serde_json::Value;
 
 use crate::agents::program::{count, list, text, words};
 use crate::agents::recorder::Recorder;
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::model::Usage;
 
 #[derive(Default)]
 pub struct Events {
     /// By the latest message. An earlier error may have been retried with success.
-    verdict: Option<Result<(), Failure>>,
+    verdict: Option<Result<(), AgentError>>,
     saw_message_end: bool,
     saw_turn_end: bool,
     awaits_tools: bool,
@@ -61,7 +61,7 @@ impl Events {
                 recorder.tool_ended(tool_id, &output, event["isError"] == true);
             }
             "auto_retry_start" => {
-                recorder.retrying(&Failure::of_provider(None, text(&event["errorMessage"])));
+                recorder.retrying(&AgentError::of_provider(None, text(&event["errorMessage"])));
             }
             "compaction_end" if event["result"]["usage"].is_object() => {
                 recorder.spent(usage(&event["result"]["usage"]));
@@ -79,7 +79,7 @@ impl Events {
     }
 
     /// How the events say that the work ended, if they do.
-    pub fn verdict(self, exit_code: i32) -> Option<Result<(), Failure>> {
+    pub fn verdict(self, exit_code: i32) -> Option<Result<(), AgentError>> {
         match self.verdict {
             // The program died in mid-answer, and its exit says more than the stream does.
             Some(Err(failure)) if failure == cut_short() && exit_code != 0 => None,
@@ -110,9 +110,11 @@ impl Events {
         self.verdict = Some(match text(&message["stopReason"]) {
             "stop" | "" => Ok(()),
             "toolUse" => Err(cut_short()),
-            "length" => Err(Failure::token_limit()),
-            "error" => Err(Failure::of_provider(None, text(&message["errorMessage"]))),
-            reason => Err(Failure::new(Cause::Provider, format!("the reply ended as {reason:?}"))),
+            "length" => Err(AgentError::token_limit()),
+            "error" => Err(AgentError::of_provider(None, text(&message["errorMessage"]))),
+            reason => {
+                Err(AgentError::new(Cause::Provider, format!("the reply ended as {reason:?}")))
+            }
         });
         self.seems_over = matches!(self.verdict, Some(Ok(())));
     }
@@ -131,8 +133,8 @@ impl Events {
     }
 }
 
-fn cut_short() -> Failure {
-    Failure::new(Cause::CutStream, "Pi stopped in the middle of its work")
+fn cut_short() -> AgentError {
+    AgentError::new(Cause::CutStream, "Pi stopped in the middle of its work")
 }
 
 fn is_reply(message: &Value) -> bool {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::install::Install;
 use super::model::Model;
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::job::{Arguments, Job};
 use crate::model::Access;
 
@@ -19,9 +19,11 @@ pub fn of(
     access: &Access,
     warm: bool,
     session: Option<&Path>,
-) -> Result<Arguments, Failure> {
+) -> Result<Arguments, AgentError> {
     if let (Some(provider), None, true) = (&model.provider, &model.id, install.needs_model()) {
-        return Err(Failure::not_started(format!("name a model to go with provider {provider:?}")));
+        return Err(AgentError::not_started(format!(
+            "name a model to go with provider {provider:?}"
+        )));
     }
     let mut flags = Arguments::default();
     flags.flag("-p", !warm);
@@ -62,7 +64,7 @@ fn joined(names: &[String]) -> Option<String> {
 }
 
 /// Pi reads the file if the text happens to name one, so such text goes in a file of its own.
-fn instructions(job: &Job<'_>, text: &Option<String>) -> Result<Option<OsString>, Failure> {
+fn instructions(job: &Job<'_>, text: &Option<String>) -> Result<Option<OsString>, AgentError> {
     let Some(text) = text.as_deref().filter(|text| !text.is_empty()) else { return Ok(None) };
     let needs_file =
         text.len() > LONGEST_ARGUMENT || text.contains('\0') || job.request.cwd.join(text).exists();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::agents::choice::{self, PI_COMMAND};
 use crate::agents::program::read_json;
-use crate::agents::{BackendOptions, Failure, Run};
+use crate::agents::{AgentError, BackendOptions, Run};
 use crate::project::agent_settings::Settings;
 use crate::project::{agent_dir, variable};
 
@@ -17,7 +17,7 @@ pub struct Install {
 }
 
 impl Install {
-    pub(super) async fn find(run: &Run) -> Result<Self, Failure> {
+    pub(super) async fn find(run: &Run) -> Result<Self, AgentError> {
         let program = program(&run.options.settings)?;
         let version = match (variable(PI_COMMAND), packaged_version(&program)) {
             (Some(_), _) => None,
@@ -53,11 +53,11 @@ impl Install {
     }
 }
 
-pub fn program(settings: &Settings) -> Result<PathBuf, Failure> {
+pub fn program(settings: &Settings) -> Result<PathBuf, AgentError> {
     let find = |given| choice::program(super::NAME, given, "@earendil-works/pi-coding-agent");
     let Some(command) = variable(PI_COMMAND) else { return find(settings.programs.pi.as_deref()) };
     find(Some(command.as_ref())).map_err(|_| {
-        Failure::not_started(format!(
+        AgentError::not_started(format!(
             "{PI_COMMAND} is {command:?}, which is not a program. It takes one path, with no arguments"
         ))
     })

@@ -21,7 +21,7 @@ use self::install::{Home, Install};
 use self::rpc::Rpc;
 use self::session::SessionFile;
 use super::job::Job;
-use super::{Backend, Failure, Run};
+use super::{AgentError, Backend, Run};
 use crate::model::Access;
 use crate::project::agent_settings::Settings;
 
@@ -48,11 +48,11 @@ impl Backend for Pi {
         NAME
     }
 
-    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, Failure> {
+    fn locate(&self, settings: &Settings) -> Result<Option<PathBuf>, AgentError> {
         install::program(settings).map(Some)
     }
 
-    async fn work(&self, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn work(&self, job: &mut Job<'_>) -> Result<(), AgentError> {
         let (run, request) = (job.run, job.request);
         let install = self.install.get_or_try_init(|| Install::find(run)).await?;
         let home = self.home(run);

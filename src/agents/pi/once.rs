@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::events::Events;
 use super::guard::Guarded;
 use super::install::Install;
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::job::Job;
 use crate::agents::program::{Link, parse};
 use crate::process::Launch;
@@ -21,7 +21,7 @@ pub async fn run(
     prompt: &str,
     session: Option<&Path>,
     guarded: Option<&Guarded>,
-) -> Result<(), Failure> {
+) -> Result<(), AgentError> {
     job.request.inbox.close(
         "this agent cannot be steered: it runs in a Pi process of its own, which takes one prompt",
     );
@@ -66,7 +66,7 @@ fn conclude(
     link: &mut Link,
     events: Events,
     saw_event: bool,
-) -> Result<(), Failure> {
+) -> Result<(), AgentError> {
     let code = link.exit_code().unwrap_or_default();
     job.recorder.reply.code = code;
     if !saw_event {

@@ -13,7 +13,7 @@ use super::events::Events;
 use super::guard::Guarded;
 use crate::agents::job::Job;
 use crate::agents::program::{Conversation, Incoming, Link, text};
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 
 pub struct Rpc<'a> {
     pub prompt: &'a str,
@@ -23,7 +23,7 @@ pub struct Rpc<'a> {
 
 #[async_trait]
 impl Conversation for Rpc<'_> {
-    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         if let Some(guarded) = self.guarded {
             guarded.attach(worker);
         }
@@ -43,7 +43,7 @@ impl Conversation for Rpc<'_> {
         }
     }
 
-    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure> {
+    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         worker.send(&json!({ "type": "prompt", "message": self.prompt.trim() }));
         let mut events = Events::default();
         while !events.has_settled {
@@ -74,12 +74,12 @@ fn dismiss_dialog(worker: &mut Link, event: &Value) {
     }
 }
 
-fn accepted(response: &Value) -> Result<(), Failure> {
+fn accepted(response: &Value) -> Result<(), AgentError> {
     let data = &response["data"];
     if response["success"] != true {
-        Err(Failure::of_provider(None, text(&response["error"])))
+        Err(AgentError::of_provider(None, text(&response["error"])))
     } else if data["cancelled"] == true || data["disposition"] == "handled" {
-        Err(Failure::new(Cause::Program, "an extension intercepted the call"))
+        Err(AgentError::new(Cause::Program, "an extension intercepted the call"))
     } else {
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde_json::Value;
 
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::job::Job;
 use crate::agents::program::parse;
 use crate::agents::recorder::Recorder;
@@ -19,7 +19,7 @@ pub struct SessionFile {
 }
 
 impl SessionFile {
-    pub fn open(job: &mut Job<'_>) -> Result<Option<Self>, Failure> {
+    pub fn open(job: &mut Job<'_>) -> Result<Option<Self>, AgentError> {
         let Some(folder) = job.open_session()? else { return Ok(None) };
         let path = folder.join("pi.jsonl");
         if !path.exists() {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{parse, text};
 use crate::agents::job::Job;
 use crate::agents::streams::{LINE_LIMIT, Lines};
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::process::{Child, Heard, Launch, Stop, Stream};
 
 /// How much of the end of stderr is quoted in a failure.
@@ -38,7 +38,7 @@ pub enum Incoming {
 }
 
 impl Link {
-    pub fn start(job: &Job<'_>, launch: &Launch) -> Result<Self, Failure> {
+    pub fn start(job: &Job<'_>, launch: &Launch) -> Result<Self, AgentError> {
         if let Some(stop) = job.clock.expired() {
             return Err(job.clock.failure(stop));
         }
@@ -85,7 +85,7 @@ impl Link {
         job: &mut Job<'_>,
         method: &str,
         params: Value,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, AgentError> {
         let id = self.request(method, params);
         loop {
             let message = self.next(job).await?;
@@ -97,7 +97,7 @@ impl Link {
     }
 
     /// The result or error in a message, if it is the response to this request.
-    pub fn response(message: &Value, id: u64) -> Option<Result<&Value, Failure>> {
+    pub fn response(message: &Value, id: u64) -> Option<Result<&Value, AgentError>> {
         if message["id"] != id || message.get("method").is_some() {
             return None;
         }
@@ -111,7 +111,7 @@ impl Link {
             None => error.get("data").map(|data| format!(" {data}")).unwrap_or_default(),
         };
         let name = text(&error["data"]["errorName"]);
-        Some(Err(Failure::of_code(name, status, &format!("{words}{details}"))))
+        Some(Err(AgentError::of_code(name, status, &format!("{words}{details}"))))
     }
 
     /// If the message is a request, says that it is not served, so that the program goes on.
@@ -123,7 +123,7 @@ impl Link {
     }
 
     /// The next event. That the program exits first is a failure.
-    pub async fn next(&mut self, job: &mut Job<'_>) -> Result<Value, Failure> {
+    pub async fn next(&mut self, job: &mut Job<'_>) -> Result<Value, AgentError> {
         while let Some(line) = self.next_line(job).await? {
             match parse(&line) {
                 Some(event) => return Ok(event),
@@ -137,7 +137,7 @@ impl Link {
         &mut self,
         job: &mut Job<'_>,
         can_steer: bool,
-    ) -> Result<Incoming, Failure> {
+    ) -> Result<Incoming, AgentError> {
         let inbox = &job.request.inbox;
         let text = tokio::select! {
             biased;
@@ -149,13 +149,13 @@ impl Link {
     }
 
     /// `None` once the program has exited.
-    pub async fn next_line(&mut self, job: &mut Job<'_>) -> Result<Option<String>, Failure> {
+    pub async fn next_line(&mut self, job: &mut Job<'_>) -> Result<Option<String>, AgentError> {
         self.wait_for_output(job).await?;
         Ok(self.unread.pop_front())
     }
 
     /// Waits until there is a line to read, or the program has exited.
-    pub async fn wait_for_output(&mut self, job: &mut Job<'_>) -> Result<(), Failure> {
+    pub async fn wait_for_output(&mut self, job: &mut Job<'_>) -> Result<(), AgentError> {
         while self.unread.is_empty() && self.exit_code.is_none() {
             if self.stdout.overflowed() || self.stderr.overflowed() || self.plain.len() > LINE_LIMIT
             {
@@ -237,19 +237,19 @@ impl Link {
     }
 
     /// The failure of a program that has exited, where its events give no reason.
-    pub fn unexplained(&self, job: &mut Job<'_>) -> Failure {
+    pub fn unexplained(&self, job: &mut Job<'_>) -> AgentError {
         let code = self.exit_code.unwrap_or_default();
         job.recorder.reply.code = code;
         let errors = String::from_utf8_lossy(&self.last_errors);
         let errors = errors.trim();
-        let failure = Failure::of_provider(None, errors);
+        let failure = AgentError::of_provider(None, errors);
         // A program without a login, or given too long a prompt, says so on stderr alone.
         if matches!(failure.cause, Cause::Credentials | Cause::Quota | Cause::ContextOverflow) {
             return failure;
         }
         let what = if code == 0 { "no answer".into() } else { format!("exit code {code}") };
         let message = if errors.is_empty() { what } else { format!("{what}: {errors}") };
-        Failure::new(Cause::Program, message)
+        AgentError::new(Cause::Program, message)
     }
 
     /// Ends the program and all that it started.

@@ -12,7 +12,7 @@ use futures::future::join_all;
 use tokio::sync::Semaphore;
 
 use super::Link;
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::job::Job;
 use crate::process::Launch;
 use crate::project::locked;
@@ -30,9 +30,9 @@ static STARTS: LazyLock<Semaphore> =
 pub trait Conversation: Send {
     /// Makes the worker forget any earlier call, and returns once it is seen to respond. If this
     /// fails on a worker that has served before, it is tried on another.
-    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure>;
+    async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError>;
 
-    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), Failure>;
+    async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError>;
 
     /// After how many calls a worker is retired, since its memory grows with each.
     fn most_calls(&self) -> u32 {
@@ -67,7 +67,7 @@ impl Pool {
         job: &mut Job<'_>,
         launch: Launch,
         conversation: &mut dyn Conversation,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), AgentError> {
         let key = Key { directory: launch.cwd.metadata().ok().map(|it| it.ino()), launch };
         self.busy.fetch_add(1, Ordering::Relaxed);
         let result = self.serve(job, key, conversation).await;
@@ -80,7 +80,7 @@ impl Pool {
         job: &mut Job<'_>,
         key: Key,
         conversation: &mut dyn Conversation,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), AgentError> {
         let mut worker = self.ready_worker(job, &key, conversation).await?;
         let result = conversation.finish(&mut worker, job).await;
         worker.note_plain_text(job);
@@ -99,7 +99,7 @@ impl Pool {
         job: &mut Job<'_>,
         key: &Key,
         conversation: &mut dyn Conversation,
-    ) -> Result<Link, Failure> {
+    ) -> Result<Link, AgentError> {
         loop {
             if let Some(stop) = job.clock.expired() {
                 return Err(job.clock.failure(stop));
@@ -129,7 +129,7 @@ impl Pool {
         key: &Key,
         conversation: &mut dyn Conversation,
         turn: T,
-    ) -> Result<Link, Failure> {
+    ) -> Result<Link, AgentError> {
         if let Some(surplus) = self.take_surplus(job.run.options.concurrency) {
             surplus.end().await;
         }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::job::Job;
 use crate::agents::recorder::Recorder;
 use crate::project::private;
@@ -22,7 +22,7 @@ pub struct TurnLog {
 
 impl TurnLog {
     /// Also gives what the session holds already.
-    pub fn open(job: &mut Job<'_>) -> Result<(Self, Vec<Value>), Failure> {
+    pub fn open(job: &mut Job<'_>) -> Result<(Self, Vec<Value>), AgentError> {
         let path = job.open_session()?.map(|folder| folder.join(FILE));
         job.recorder.usage_marks_session = false;
         let stored = match &path {

@@ -10,7 +10,7 @@ use super::{Flags, exit_of, print_output, tell_ending};
 use crate::cli::Exit;
 use crate::engine::estimate::Count;
 use crate::model::format::count;
-use crate::model::{Call, CallKind, CallState, LogEntry, Totals};
+use crate::model::{Call, CallId, CallKind, CallState, LogEntry, Totals};
 use crate::ops::estimate::Planned;
 use crate::project::terminal::{self, note, safe_line};
 use crate::runtime::agent::Answers;
@@ -66,8 +66,8 @@ struct Onlooker {
     planned: Planned,
     has_records: bool,
     has_made_up_a_result: bool,
-    positions: HashMap<u32, usize>,
-    failed: BTreeMap<u32, Call>,
+    positions: HashMap<CallId, usize>,
+    failed: BTreeMap<CallId, Call>,
     logs: Vec<LogEntry>,
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::cli::Json;
-use crate::model::Question;
+use crate::model::{CallId, Question};
 use crate::project::console::Console;
 use crate::project::decode_text;
 use crate::project::settings::command_prefix;
@@ -54,9 +54,9 @@ impl Answer {
         console.show(&format!("Answered: {}{next}", safe_line(&question.text)))
     }
 
-    fn choose(&self, store: &Store, run: &Run) -> Result<(u32, Question)> {
+    fn choose(&self, store: &Store, run: &Run) -> Result<(CallId, Question)> {
         let mut questions = store.questions(run)?;
-        questions.retain(|(id, _)| self.question.is_none_or(|wanted| wanted == *id));
+        questions.retain(|(id, _)| self.question.is_none_or(|wanted| CallId(wanted) == *id));
         if questions.len() > 1 {
             let lines = lines(run, &questions);
             return Err(usage!("several questions wait; choose one with --question:\n{lines}"));
@@ -85,8 +85,8 @@ impl Answer {
     }
 }
 
-fn lines(run: &Run, questions: &[(u32, Question)]) -> String {
-    let line = |(id, question): &(u32, Question)| {
+fn lines(run: &Run, questions: &[(CallId, Question)]) -> String {
+    let line = |(id, question): &(CallId, Question)| {
         format!(
             "{} asks: {} ({})\n  {}\n",
             safe_line(&run.workflow),

@@ -13,6 +13,7 @@ use crate::dashboard::list::Item;
 use crate::dashboard::sheet::Sheet;
 use crate::dashboard::text::span;
 use crate::dashboard::theme::{self, ACCENT, BAD, BOLD, DIM, PLAIN, WARNING};
+use crate::model::CallId;
 use crate::model::format::clip;
 use crate::project::terminal::safe_line;
 use crate::store::Run;
@@ -93,7 +94,7 @@ fn describe(sheet: &mut Sheet, feed: &Feed, item: &Item, room: usize) -> Option<
     }
 }
 
-fn call(sheet: &mut Sheet, feed: &Feed, run: &str, id: u32, room: usize) -> Option<String> {
+fn call(sheet: &mut Sheet, feed: &Feed, run: &str, id: CallId, room: usize) -> Option<String> {
     let ((reading, call), exchange) = feed.call(run, id).zip(feed.exchange(run, id))?;
     if let Some(question) = &call.question {
         sheet.text(&question.text, WARNING);

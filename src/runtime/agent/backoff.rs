@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::agents::{Cause, Class, Failure};
+use crate::agents::{AgentError, Cause, Class};
 
 /// Their waits add up to over a minute, which is what most limits count by.
 const RATE_LIMIT_RETRIES: u32 = 8;
@@ -45,7 +45,7 @@ pub enum Next {
 }
 
 impl Backoff {
-    pub fn after(&mut self, failure: &Failure, situation: Situation) -> Next {
+    pub fn after(&mut self, failure: &AgentError, situation: Situation) -> Next {
         self.own_failures += u32::from(situation.others_get_through || self.own_failures > 0);
         let wait = match failure.class() {
             Class::Fail => return Next::GiveUp,
@@ -73,7 +73,7 @@ impl Backoff {
         }
     }
 
-    fn after_outage(&mut self, failure: &Failure, situation: Situation) -> Next {
+    fn after_outage(&mut self, failure: &AgentError, situation: Situation) -> Next {
         let is_paid = failure.cause == Cause::CutStream;
         let is_own = self.own_failures > 0 || is_paid;
         if self.outages >= OWN_RETRIES && (is_paid || self.own_failures >= OWN_RETRIES) {
@@ -94,7 +94,7 @@ impl Backoff {
     }
 }
 
-fn renewal(failure: &Failure) -> Option<Timestamp> {
+fn renewal(failure: &AgentError) -> Option<Timestamp> {
     let asked = || Timestamp::now().checked_add(failure.retry_after?).ok();
     failure.resets_at.or_else(asked).filter(|_| failure.cause != Cause::Credentials)
 }
@@ -107,7 +107,7 @@ mod tests {
         Situation { others_get_through: false, outage_timeout: Some(Duration::from_secs(120)) };
 
     /// The seconds waited in all, and what came then.
-    fn course(failure: &Failure, situation: Situation) -> (u64, Next) {
+    fn course(failure: &AgentError, situation: Situation) -> (u64, Next) {
         let (mut backoff, mut waited) = (Backoff::default(), Duration::ZERO);
         loop {
             match backoff.after(failure, situation) {
@@ -120,7 +120,7 @@ mod tests {
     #[test]
     fn a_rate_limit_and_an_outage_are_waited_out_and_then_pause_the_run() {
         for (cause, seconds) in [(Cause::RateLimit, 63..80), (Cause::Unavailable, 120..151)] {
-            let (waited, end) = course(&Failure::new(cause, ""), ALONE);
+            let (waited, end) = course(&AgentError::new(cause, ""), ALONE);
             assert!(seconds.contains(&waited), "{waited}");
             assert_eq!(end, Next::Pause { until: None });
         }
@@ -130,16 +130,16 @@ mod tests {
     fn a_call_that_alone_keeps_failing_fails() {
         let situation = Situation { others_get_through: true, ..ALONE };
         assert!(matches!(
-            course(&Failure::new(Cause::Unavailable, ""), situation),
+            course(&AgentError::new(Cause::Unavailable, ""), situation),
             (7 | 8, Next::GiveUp)
         ));
     }
 
     #[test]
     fn the_providers_own_wait_is_kept_or_pauses_the_run() {
-        let asking = |seconds| Failure {
+        let asking = |seconds| AgentError {
             retry_after: Some(Duration::from_secs(seconds)),
-            ..Failure::new(Cause::RateLimit, "")
+            ..AgentError::new(Cause::RateLimit, "")
         };
         assert!(course(&asking(20), ALONE).0 >= 160);
         assert!(matches!(course(&asking(3600), ALONE), (0, Next::Pause { until: Some(_) })));
@@ -147,6 +147,6 @@ mod tests {
 
     #[test]
     fn a_timeout_is_not_paid_for_again() {
-        assert_eq!(course(&Failure::new(Cause::TimedOut, ""), ALONE), (0, Next::GiveUp));
+        assert_eq!(course(&AgentError::new(Cause::TimedOut, ""), ALONE), (0, Next::GiveUp));
     }
 }

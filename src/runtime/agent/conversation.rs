@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::call::AgentCall;
 use super::sessions::Sessions;
-use crate::agents::{AgentReply, AgentRequest, Cause, Failure, Session};
+use crate::agents::{AgentError, AgentReply, AgentRequest, Cause, Session};
 use crate::process::Secrets;
 use crate::project::private;
 
@@ -88,7 +88,7 @@ impl Conversation {
             return true;
         }
         if !self.has_edited {
-            reply.failure = Some(Failure::new(Cause::Empty, "it ended twice without any text"));
+            reply.failure = Some(AgentError::new(Cause::Empty, "it ended twice without any text"));
             reply.code = 1;
         }
         false

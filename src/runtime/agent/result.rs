@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::call::AgentCall;
-use crate::agents::{AgentReply, AgentRequest, Cause, Failure};
+use crate::agents::{AgentError, AgentReply, AgentRequest, Cause};
 use crate::model::Blocked;
 use crate::model::{Access, Usage};
 
@@ -173,7 +173,7 @@ impl Judged {
 
     pub fn error(&self) -> Option<String> {
         let unmet = |errors| format!("the answer does not meet the schema:\n{errors}");
-        let failure = self.outcome.failure.as_ref().map(Failure::to_string);
+        let failure = self.outcome.failure.as_ref().map(AgentError::to_string);
         failure.or_else(|| self.schema_errors().map(unmet))
     }
 

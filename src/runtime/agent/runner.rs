@@ -18,7 +18,7 @@ use super::result::{AgentResult, Ending, Finished, Judged};
 use super::sessions::Sessions;
 use super::tally;
 use super::transcript::Transcript;
-use crate::agents::{AgentReply, AgentRequest, Backends, Cause, Failure, Progress};
+use crate::agents::{AgentError, AgentReply, AgentRequest, Backends, Cause, Progress};
 use crate::model::format::{count, duration};
 use crate::model::{Blocked, Limits, Spend, Usage};
 use crate::process::{Secrets, Supervisor};
@@ -319,7 +319,7 @@ impl<'a> Tries<'a> {
     /// How long to wait before the next try, if there is to be one.
     fn wait_after(
         &mut self,
-        failure: &Failure,
+        failure: &AgentError,
         permit: Permit,
     ) -> Result<Option<Duration>, Ending> {
         let admission = &self.runner.admission;

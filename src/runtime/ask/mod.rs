@@ -14,7 +14,7 @@ use self::prompt::Prompt;
 use self::replies::Replies;
 use super::Watcher;
 use crate::engine::protocol::Ended;
-use crate::model::Question;
+use crate::model::{CallId, Question};
 use crate::project::Project;
 
 /// Who can answer.
@@ -31,7 +31,7 @@ pub enum Audience {
 pub struct Questions {
     audience: Audience,
     run_id: String,
-    waiting: BTreeMap<u32, Waiting>,
+    waiting: BTreeMap<CallId, Waiting>,
     replies: Replies,
     /// The terminal asks one question at a time.
     prompt: Option<Prompt>,
@@ -53,7 +53,7 @@ impl Questions {
     }
 
     /// Gives a line for the log that says how to answer, or else the call's end.
-    pub fn pose(&mut self, call: u32, question: Question) -> Result<Option<String>, Box<Ended>> {
+    pub fn pose(&mut self, call: CallId, question: Question) -> Result<Option<String>, Box<Ended>> {
         if self.audience == Audience::Nobody {
             return Err(question::unattended(&question).into());
         }
@@ -74,12 +74,12 @@ impl Questions {
     }
 
     /// Whether it was waiting.
-    pub fn withdraw(&mut self, call: u32, watcher: &mut dyn Watcher) -> bool {
+    pub fn withdraw(&mut self, call: CallId, watcher: &mut dyn Watcher) -> bool {
         self.take(call, watcher).is_some()
     }
 
     /// The questions that have been answered or have timed out.
-    pub fn poll(&mut self, watcher: &mut dyn Watcher) -> Vec<(u32, Ended)> {
+    pub fn poll(&mut self, watcher: &mut dyn Watcher) -> Vec<(CallId, Ended)> {
         let mut answers = self.replies.collect(self.waiting.keys().copied());
         answers.extend(self.prompt.as_mut().and_then(Prompt::poll));
         let is_late = |waiting: &Waiting| waiting.deadline.is_some_and(|at| at <= Instant::now());
@@ -101,7 +101,7 @@ impl Questions {
         ended
     }
 
-    fn take(&mut self, call: u32, watcher: &mut dyn Watcher) -> Option<Question> {
+    fn take(&mut self, call: CallId, watcher: &mut dyn Watcher) -> Option<Question> {
         if self.prompt.take_if(|prompt| prompt.call == call).is_some() {
             watcher.hold(false);
         }

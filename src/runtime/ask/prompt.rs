@@ -7,18 +7,18 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::termios::{FlushArg, LocalFlags, SetArg, Termios, tcflush, tcgetattr, tcsetattr};
 use serde_json::Value;
 
-use crate::model::{Question, QuestionKind};
+use crate::model::{CallId, Question, QuestionKind};
 use crate::project::terminal::{note, safe_line};
 
 pub struct Prompt {
-    pub call: u32,
+    pub call: CallId,
     question: Question,
     /// The terminal as it was before a secret turned its echo off.
     echoing: Option<Termios>,
 }
 
 impl Prompt {
-    pub fn open(call: u32, question: Question) -> Self {
+    pub fn open(call: CallId, question: Question) -> Self {
         // What was typed before the question was shown is no answer to it.
         tcflush(stdin(), FlushArg::TCIFLUSH).ok();
         let echoing = tcgetattr(stdin()).ok().filter(|_| question.secret);
@@ -50,7 +50,7 @@ impl Prompt {
     }
 
     /// The answer, once a line has been typed that is one. The end of input dismisses it.
-    pub fn poll(&mut self) -> Option<(u32, Value)> {
+    pub fn poll(&mut self) -> Option<(CallId, Value)> {
         let input = stdin();
         let mut watched = [PollFd::new(input.as_fd(), PollFlags::POLLIN)];
         poll(&mut watched, PollTimeout::ZERO).ok().filter(|&ready| ready > 0)?;

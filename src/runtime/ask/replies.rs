@@ -11,7 +11,7 @@ use nix::sys::stat::Mode;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::Question;
+use crate::model::{CallId, Question};
 use crate::project::{Project, layout};
 use crate::store::{Part, Store, private_dir};
 
@@ -25,7 +25,7 @@ pub struct Replies {
 
 #[derive(Deserialize)]
 struct Piped {
-    call: u32,
+    call: CallId,
     answer: Value,
 }
 
@@ -59,7 +59,10 @@ impl Replies {
     }
 
     /// What cannot be read now is read at the next look.
-    pub fn collect(&mut self, calls: impl ExactSizeIterator<Item = u32>) -> Vec<(u32, Value)> {
+    pub fn collect(
+        &mut self,
+        calls: impl ExactSizeIterator<Item = CallId>,
+    ) -> Vec<(CallId, Value)> {
         let mut answers = Vec::new();
         if let Some(Ok(Some(run))) = (calls.len() > 0).then(|| self.store.get(&self.run_id)) {
             let stored =

@@ -36,7 +36,7 @@ impl Driver<'_> {
                 if let Some((tracer, call)) =
                     self.ledger.tracer.as_mut().zip(self.engine.call(request))
                 {
-                    tracer.step(call.call_id(), step);
+                    tracer.step(call.id, step);
                 }
             }
         }

@@ -43,7 +43,7 @@ impl Driver<'_> {
             Command::HoldAgents(cause) => self.executor.hold_agents(cause),
             Command::Interrupt => {
                 self.script.interrupt("The run has ended");
-                self.questions.withdraw(OWN_QUESTION.0, self.ledger.watcher);
+                self.questions.withdraw(OWN_QUESTION, self.ledger.watcher);
             }
             Command::Check(check) => self.disk.queue(move |disk| disk.check(&check)),
             Command::Write(edits) => {
@@ -157,7 +157,7 @@ impl Driver<'_> {
         if let Some(ended) = given.or_else(|| self.executor.answer(&asked)) {
             return reporter.end(ended);
         }
-        match self.questions.pose(reporter.call.0, asked) {
+        match self.questions.pose(reporter.call, asked) {
             Ok(notice) => {
                 self.stoppers.insert(reporter.request, Stopper::Question(reporter.call));
                 notice.into_iter().for_each(|notice| self.log(LogKind::Note, notice));
@@ -174,7 +174,7 @@ impl Driver<'_> {
         );
         let (kind, default) = (QuestionKind::Confirm, Some(true.into()));
         let asked = Question { text, kind, default, ..Question::default() };
-        if self.questions.pose(OWN_QUESTION.0, asked).is_err() {
+        if self.questions.pose(OWN_QUESTION, asked).is_err() {
             self.outbox.tell(Event::MayTakeCommitsOff(false));
         }
     }
@@ -183,7 +183,7 @@ impl Driver<'_> {
         let has_ended = match self.stoppers.get(&request) {
             Some(Stopper::Job(cancel)) => return cancel.cancel(),
             Some(Stopper::Timer(due)) => self.clock.clear(request, *due),
-            Some(Stopper::Question(call)) => self.questions.withdraw(call.0, self.ledger.watcher),
+            Some(Stopper::Question(call)) => self.questions.withdraw(*call, self.ledger.watcher),
             None => false,
         };
         if has_ended {

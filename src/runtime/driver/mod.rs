@@ -261,7 +261,7 @@ impl<'a> Driver<'a> {
     fn tick(&mut self) {
         self.take_directives();
         for (call, ended) in self.questions.poll(self.ledger.watcher) {
-            self.on_answer(CallId(call), ended);
+            self.on_answer(call, ended);
         }
         self.enforce_timeout();
         match self.script.watch() {

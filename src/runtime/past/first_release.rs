@@ -11,7 +11,7 @@ pub fn upgrade(calls: &mut [Call], stored: &Stored) -> Vec<Call> {
     for call in calls.iter_mut() {
         // Its keys held the project's path and a sub-workflow's input. A request is stored masked,
         // so where it had a secret, the old key is the better guess.
-        if let Some(mut request) = stored.request(call.call_id())
+        if let Some(mut request) = stored.request(call.id)
             && !request.to_string().contains(Secrets::MASK)
         {
             call.journal.key = stored.keys.of(call.kind, call.workflow.as_deref(), &mut request);

@@ -46,7 +46,7 @@ impl Stored {
         let calls = moved.and_then(|run| store.calls(run).ok()).unwrap_or_default();
         Self {
             keys: Keys::new(&prepared.run_id, &prepared.run_dir, root),
-            attempts: calls.iter().map(|call| (call.call_id(), call.attempt)).collect(),
+            attempts: calls.iter().map(|call| (call.id, call.attempt)).collect(),
             sessions: Sessions::of_run(private_dir),
             earlier_keys,
             store,
@@ -66,7 +66,7 @@ impl Stored {
         let Some(run) = &self.run else { return Ok(None) };
         let attempt = self.attempts.get(&call).copied().unwrap_or(0);
         let then = self.earlier_keys.iter().find(|(last, _)| attempt <= *last);
-        let json = self.store.call_json(run, call.0, part)?;
+        let json = self.store.call_json(run, call, part)?;
         Ok(json.map(|json| match then {
             Some((_, keys)) => self.keys.adopt(&json, keys),
             None => json,

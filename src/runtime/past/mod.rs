@@ -196,9 +196,8 @@ fn refuse_to_rewind_a_live_run(run: &Run, history: &History) -> Result<()> {
 /// The journal has no copy of an artifact that would serve a run with another id.
 fn bar_artifacts_to_write_anew(calls: &mut [Call], history: &History, stored: &Stored) {
     for call in calls.iter_mut().filter(|call| call.kind.writes_artifact()) {
-        let request = stored.request(call.call_id()).unwrap_or_default();
-        if history.of_call(call.call_id()).next().is_none()
-            || stored.keys.names_run(&request.to_string())
+        let request = stored.request(call.id).unwrap_or_default();
+        if history.of_call(call.id).next().is_none() || stored.keys.names_run(&request.to_string())
         {
             call.journal.standing = Standing::Barred;
         }

@@ -62,7 +62,7 @@ impl Inheritance {
         copy_contents(&from.private_dir.join(CONTENTS), &private_dir.join(CONTENTS))?;
         let usable = || self.calls.iter().filter(|call| call.journal.standing != Standing::Barred);
         let (sessions, own) = (Sessions::of_run(&from.private_dir), Sessions::of_run(private_dir));
-        usable().try_for_each(|call| sessions.lend(call.call_id(), &own))?;
+        usable().try_for_each(|call| sessions.lend(call.id, &own))?;
         let target = run_dir.join(layout::AGENTS);
         private::create_dir(&target)?;
         let numbers: HashSet<u32> = usable().filter_map(|it| Some(it.agent.as_ref()?.id)).collect();

@@ -87,7 +87,7 @@ pub fn call(traced: TracedCall, period: &Period) -> Vec<Span> {
         end_ms: period.end_ms,
         attributes: vec![
             (STATE, call.state.to_string().into()),
-            ("moonflow.call.id", call.id.into()),
+            ("moonflow.call.id", call.id.0.into()),
             ("moonflow.call.workflow", json!(call.workflow)),
             ("moonflow.call.line", json!(call.line)),
         ],

@@ -96,17 +96,17 @@ impl Tracer {
         if call.kind.is_notable() && !call.inherited {
             let prompt = self.content(&fields["prompt"]);
             let traced = TracedCall { call: call.clone(), prompt, ..TracedCall::default() };
-            self.calls.insert(call.call_id(), traced);
+            self.calls.insert(call.id, traced);
         }
     }
 
     pub fn follow(&mut self, entry: &Entry) {
         match entry {
             Entry::Shown(call) | Entry::Kept(call) => {
-                let Some(traced) = self.calls.get_mut(&call.call_id()) else { return };
+                let Some(traced) = self.calls.get_mut(&call.id) else { return };
                 traced.call.clone_from(call);
                 if call.ended_at.is_some() {
-                    self.ended.push(call.call_id());
+                    self.ended.push(call.id);
                 }
             }
             Entry::Result(call, result) => {

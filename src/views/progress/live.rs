@@ -8,7 +8,7 @@ use nix::unistd::{getpgrp, tcgetpgrp};
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, CYAN, DIM, GREEN, Palette, RED};
-use crate::model::{Agent, Call, Totals, format};
+use crate::model::{Agent, Call, CallId, Totals, format};
 use crate::project::now_ms;
 use crate::project::terminal::safe_line;
 use crate::views::phases::{agents_done, agents_expected};
@@ -41,7 +41,7 @@ impl Block {
     pub fn draw(
         &mut self,
         totals: &Totals,
-        running: &BTreeMap<u32, Call>,
+        running: &BTreeMap<CallId, Call>,
         palette: Palette,
     ) -> String {
         // A job in the background would draw over its shell's prompt.

@@ -9,7 +9,7 @@ use anstyle::{AnsiColor, Style};
 use live::Block;
 pub use live::{Row, bar, figures};
 
-use crate::model::{Call, CallKind, CallState, LogEntry, LogKind, Totals, format};
+use crate::model::{Call, CallId, CallKind, CallState, LogEntry, LogKind, Totals, format};
 use crate::project::terminal::{safe, safe_line};
 use crate::views::standing::{elapsed_ms, is_reused, title};
 
@@ -48,9 +48,9 @@ pub struct Progress {
     /// Reused calls that no line has mentioned yet.
     reused: u32,
     /// The agents and commands in flight.
-    running: BTreeMap<u32, Call>,
+    running: BTreeMap<CallId, Call>,
     /// Calls that have been reported as reused or failed, which may still change afterwards.
-    reported: HashSet<u32>,
+    reported: HashSet<CallId>,
     totals: Totals,
 }
 

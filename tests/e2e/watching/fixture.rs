@@ -84,7 +84,7 @@ impl Seed {
             ..Agent::default()
         };
         let call = Call {
-            id,
+            id: CallId(id),
             state,
             label: label.into(),
             phase: Some(if is_scout { "Scout" } else { "Review" }.into()),
@@ -105,7 +105,7 @@ impl Seed {
 
     pub fn question(&mut self, question: Question) {
         let call = Call {
-            id: self.calls.len() as u32 + 1,
+            id: CallId(self.calls.len() as u32 + 1),
             kind: CallKind::Ask,
             state: CallState::Waiting,
             label: question.text.clone(),

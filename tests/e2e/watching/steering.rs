@@ -3,7 +3,7 @@
 use crossterm::event::Event;
 use insta::assert_snapshot;
 use moonflow::dashboard::{Options, Tab};
-use moonflow::model::{Question, QuestionKind};
+use moonflow::model::{CallId, Question, QuestionKind};
 use moonflow::store::{Part, Store};
 use serde_json::{Value, json};
 
@@ -18,7 +18,7 @@ fn asking(question: Question) -> Stage {
 
 fn answer(stage: &Stage) -> Option<Value> {
     let store = Store::new(&stage.project());
-    store.call_value(&store.find(None).unwrap(), 7, Part::Answer).unwrap()
+    store.call_value(&store.find(None).unwrap(), CallId(7), Part::Answer).unwrap()
 }
 
 #[test]

@@ -19,7 +19,7 @@ use self::definitions::DEFINITIONS;
 use self::long_output::OutputFiles;
 use self::root::Root;
 use super::wire::Tool;
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::confinement::ToolGuard;
 use crate::agents::job::Job;
 use crate::model::tools::common_name;
@@ -34,7 +34,7 @@ pub struct Toolbox {
 }
 
 impl Toolbox {
-    pub fn new(job: &mut Job<'_>) -> Result<Self, Failure> {
+    pub fn new(job: &mut Job<'_>) -> Result<Self, AgentError> {
         let (access, has_shell) = (&job.request.access, job.has_shell()?);
         let names = DEFINITIONS.iter().map(|tool| tool.name).filter(|name| access.allows(name));
         let names = names.filter(|name| has_shell || *name != "bash").collect();
@@ -65,7 +65,7 @@ impl Toolbox {
         job: &Job<'_>,
         name: &str,
         arguments: &Value,
-    ) -> Result<Output, Failure> {
+    ) -> Result<Output, AgentError> {
         let stop = CancellationToken::new();
         let output = job.clock.watch(&stop, self.run(name, arguments, &stop)).await?;
         let mask = |text: String| self.guard.secrets.mask(&text).into_owned();

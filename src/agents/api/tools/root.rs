@@ -7,7 +7,7 @@ use anyhow::ensure;
 use tokio_util::sync::CancellationToken;
 
 use super::long_output::OutputFiles;
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::confinement::ToolGuard;
 use crate::project::layout;
 use crate::project::paths::real_path;
@@ -21,9 +21,10 @@ pub struct Root {
 }
 
 impl Root {
-    pub fn new(cwd: &Path, outputs: OutputFiles) -> Result<Self, Failure> {
+    pub fn new(cwd: &Path, outputs: OutputFiles) -> Result<Self, AgentError> {
         let path = cwd.canonicalize().ok().filter(|path| path.is_dir());
-        let missing = || Failure::not_started(format!("there is no directory {}", cwd.display()));
+        let missing =
+            || AgentError::not_started(format!("there is no directory {}", cwd.display()));
         Ok(Self {
             path: path.ok_or_else(missing)?,
             stop: CancellationToken::new(),

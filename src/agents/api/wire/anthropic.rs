@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::extras::thinking_budget;
 use super::{Exchange, HttpRequest, Part, Question, append, failure_in, is_blank, judge, refusal};
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::api::history::{ToolCall, Turn};
 use crate::agents::program::{count, text};
 use crate::model::Usage;
@@ -75,7 +75,7 @@ impl Exchange for Anthropic {
         HttpRequest { path: "messages".into(), headers, body }
     }
 
-    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, Failure> {
+    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, AgentError> {
         let (index, delta) = (count(&event["index"]), &event["delta"]);
         match text(&event["type"]) {
             "message_start" => self.count(&event["message"]["usage"]),
@@ -108,7 +108,7 @@ impl Exchange for Anthropic {
         self.usage
     }
 
-    fn finish(&mut self) -> (Turn, Option<Failure>) {
+    fn finish(&mut self) -> (Turn, Option<AgentError>) {
         let mut turn = Turn::default();
         for Block { fields, arguments } in std::mem::take(&mut self.blocks).into_values() {
             let mut block = Value::Object(fields);

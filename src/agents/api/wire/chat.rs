@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Exchange, HttpRequest, Part, Question, append, failure_in, judge, refusal, usage_of};
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::answer::without_reasoning;
 use crate::agents::api::history::{ToolCall, Turn};
 use crate::agents::program::{count, list, text};
@@ -62,7 +62,7 @@ impl Exchange for Chat {
         HttpRequest { path: "chat/completions".into(), headers, body }
     }
 
-    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, Failure> {
+    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, AgentError> {
         let choice = &event["choices"][0];
         let usages = [&event["usage"], &choice["usage"], &event["x_groq"]["usage"]];
         if let Some(usage) = usages.into_iter().find(|usage| usage.is_object()) {
@@ -101,7 +101,7 @@ impl Exchange for Chat {
         Usage { cost: usage["cost"].as_f64().filter(|_| usage["is_byok"] != true), ..tokens }
     }
 
-    fn finish(&mut self) -> (Turn, Option<Failure>) {
+    fn finish(&mut self) -> (Turn, Option<AgentError>) {
         let mut turn = Turn { text: without_reasoning(&self.text), ..Turn::default() };
         let mut replayed = Vec::new();
         for streamed in &self.calls {

@@ -4,7 +4,7 @@
 use moonflow_graphs::primitives::EFFORTS;
 
 use crate::agents::api::providers::Target;
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::project::agent_settings::Protocol;
 
 /// A limit on output that every model behind Anthropic's protocol allows.
@@ -20,10 +20,10 @@ pub struct Extras {
 }
 
 impl Extras {
-    pub fn new(target: &Target, effort: Option<&str>) -> Result<Self, Failure> {
+    pub fn new(target: &Target, effort: Option<&str>) -> Result<Self, AgentError> {
         let effort = effort.map(|name| if name == "none" { "off" } else { name });
         if let Some(name) = effort.filter(|name| !EFFORTS.contains(name)) {
-            return Err(Failure::not_started(format!(
+            return Err(AgentError::not_started(format!(
                 "effort {name:?} is not one of {}",
                 EFFORTS.join(", ")
             )));
@@ -52,7 +52,7 @@ impl Extras {
     }
 
     /// Changes what the server objects to. Says whether the request is worth making again.
-    pub fn give_way(&mut self, failure: &Failure) -> bool {
+    pub fn give_way(&mut self, failure: &AgentError) -> bool {
         let message = failure.message.to_lowercase();
         let names = |word: &str| failure.cause == Cause::Provider && message.contains(word);
         // The limit on output counts against a small context.

@@ -6,7 +6,7 @@ use super::extras::thinking_budget;
 use super::{Exchange, HttpRequest, Part, Question, failure_in, is_blank, judge, usage_of};
 use crate::agents::api::history::{ToolCall, ToolResult, Turn};
 use crate::agents::program::{count, list, text};
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::model::Usage;
 
 #[derive(Default)]
@@ -35,7 +35,7 @@ impl Exchange for Gemini {
         HttpRequest { path, headers: question.key_header("x-goog-api-key", ""), body }
     }
 
-    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, Failure> {
+    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, AgentError> {
         if event["usageMetadata"].is_object() {
             self.usage = event["usageMetadata"].clone();
         }
@@ -43,7 +43,7 @@ impl Exchange for Gemini {
             return Err(failure_in(event));
         }
         if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
-            return Err(Failure::new(
+            return Err(AgentError::new(
                 Cause::Refused,
                 format!("the prompt was blocked as {reason}"),
             ));
@@ -78,7 +78,7 @@ impl Exchange for Gemini {
         usage_of(tokens("promptTokenCount"), tokens("cachedContentTokenCount"), 0, output)
     }
 
-    fn finish(&mut self) -> (Turn, Option<Failure>) {
+    fn finish(&mut self) -> (Turn, Option<AgentError>) {
         let mut turn = std::mem::take(&mut self.turn);
         if turn.calls.is_empty() && is_blank(&turn.text) {
             turn.native.clear();

@@ -13,7 +13,7 @@ use serde_json::Value;
 pub use self::extras::Extras;
 use super::history::{Message, ToolCall, ToolResult, Turn};
 use super::providers::Target;
-use crate::agents::{Cause, Failure};
+use crate::agents::{AgentError, Cause};
 use crate::model::Usage;
 use crate::project::agent_settings::Protocol;
 
@@ -48,13 +48,13 @@ pub trait Exchange: Send {
     fn request(&self, question: &Question<'_>) -> HttpRequest;
 
     /// Gives any text that the event adds.
-    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, Failure>;
+    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, AgentError>;
 
     /// Also of a reply that broke off, which is paid for all the same.
     fn usage(&self) -> Usage;
 
     /// The turn as far as it got, and why it is no use, if it is not.
-    fn finish(&mut self) -> (Turn, Option<Failure>);
+    fn finish(&mut self) -> (Turn, Option<AgentError>);
 }
 
 pub fn exchange(protocol: Protocol) -> Box<dyn Exchange> {
@@ -118,21 +118,22 @@ impl ToolCall {
 }
 
 /// Why a reply that stopped for this reason is no use. One with no reason was cut.
-fn judge(reason: &str) -> Option<Failure> {
+fn judge(reason: &str) -> Option<AgentError> {
     match reason {
-        "" => {
-            Some(Failure::new(Cause::CutStream, "the provider's stream ended before its reply did"))
-        }
-        reason => Failure::of_stop(reason),
+        "" => Some(AgentError::new(
+            Cause::CutStream,
+            "the provider's stream ended before its reply did",
+        )),
+        reason => AgentError::of_stop(reason),
     }
 }
 
-fn refusal(words: &str) -> Option<Failure> {
-    (!is_blank(words)).then(|| Failure::new(Cause::Refused, words.trim()))
+fn refusal(words: &str) -> Option<AgentError> {
+    (!is_blank(words)).then(|| AgentError::new(Cause::Refused, words.trim()))
 }
 
-fn failure_in(event: &Value) -> Failure {
-    Failure::of_provider(None, &event.to_string())
+fn failure_in(event: &Value) -> AgentError {
+    AgentError::of_provider(None, &event.to_string())
 }
 
 fn is_blank(text: &str) -> bool {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     Exchange, HttpRequest, Part, Question, failure_in, is_blank, judge, refusal, usage_of,
 };
-use crate::agents::Failure;
+use crate::agents::AgentError;
 use crate::agents::api::history::{ToolCall, Turn};
 use crate::agents::program::{count, list, text};
 use crate::model::Usage;
@@ -60,7 +60,7 @@ impl Exchange for Responses {
         }
     }
 
-    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, Failure> {
+    fn event<'e>(&mut self, event: &'e Value) -> Result<&'e str, AgentError> {
         let response = &event["response"];
         if response["usage"].is_object() {
             self.usage = response["usage"].clone();
@@ -94,7 +94,7 @@ impl Exchange for Responses {
         )
     }
 
-    fn finish(&mut self) -> (Turn, Option<Failure>) {
+    fn finish(&mut self) -> (Turn, Option<AgentError>) {
         let mut items = std::mem::take(&mut self.items);
         let mut calls = Vec::new();
         for item in items.iter_mut().filter(|item| item["type"] == "function_call") {

@@ -14,7 +14,7 @@ use self::script::{Reply, Script};
 use super::call::AgentCall;
 use super::result::{AgentResult, Ending, Finished, Judged};
 use super::transcript::page_path;
-use crate::agents::{AgentReply, Cause, Failure};
+use crate::agents::{AgentError, AgentReply, Cause};
 use crate::catalog::agent_options::as_text;
 use crate::model::Blocked;
 use crate::model::Usage;
@@ -76,7 +76,7 @@ impl Answers {
     fn reply(&mut self, call: &AgentCall, name: &str) -> Option<AgentReply> {
         let text = match (self.agents.next(name), &call.structure) {
             (Some(Reply::Fail(why)), _) => {
-                return Some(AgentReply::failed(Failure::new(Cause::Program, why)));
+                return Some(AgentReply::failed(AgentError::new(Cause::Program, why)));
             }
             (Some(Reply::Give(value)), Some(wanted)) if wanted.schema.accepts(value) => {
                 value.to_string()

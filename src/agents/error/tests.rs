@@ -12,7 +12,7 @@ fn each_error_has_its_cause() {
         let [cause, status, message] = line.splitn(3, " | ").collect::<Vec<_>>()[..] else {
             panic!("{line}");
         };
-        let failure = Failure::of_provider(status.parse().ok(), message);
+        let failure = AgentError::of_provider(status.parse().ok(), message);
         assert_eq!(failure.cause.to_string(), cause, "{line}");
     }
 }
@@ -21,7 +21,7 @@ fn each_error_has_its_cause() {
 fn no_code_has_two_meanings() {
     for (cause, names) in codes::ERRORS.into_iter().flatten() {
         for code in *names {
-            assert_eq!(Failure::of_code(code, None, "no").cause, *cause, "{code}");
+            assert_eq!(AgentError::of_code(code, None, "no").cause, *cause, "{code}");
         }
     }
 }
@@ -29,7 +29,7 @@ fn no_code_has_two_meanings() {
 #[test]
 fn claude_codes_limit_lasts_only_if_it_has_an_end() {
     let limited =
-        |info, words| Failure::of_code("rate_limit", Some(429), words).with_claude_limit(&info);
+        |info, words| AgentError::of_code("rate_limit", Some(429), words).with_claude_limit(&info);
     let spent = limited(json!({ "status": "rejected", "resetsAt": 1_900_000_000 }), "no");
     assert_eq!((spent.cause, spent.resets_at.unwrap().as_second()), (Quota, 1_900_000_000));
     let throttle = "Server is temporarily limiting requests (not your usage limit)";
@@ -39,7 +39,7 @@ fn claude_codes_limit_lasts_only_if_it_has_an_end() {
 
 #[test]
 fn only_a_whole_reply_is_an_answer() {
-    let cause = |reason| Failure::of_stop(reason).map(|failure| failure.cause);
+    let cause = |reason| AgentError::of_stop(reason).map(|failure| failure.cause);
     assert_eq!(["STOP", "end_turn", "tool_calls"].map(cause), [None; 3]);
     assert_eq!(
         ["MAX_TOKENS", "refusal", "SAFETY", "MALFORMED_FUNCTION_CALL", "novel"].map(cause),
@@ -49,7 +49,7 @@ fn only_a_whole_reply_is_an_answer() {
 
 #[test]
 fn waits_and_resets_are_read() {
-    let read = |message| Failure::of_provider(Some(429), message);
+    let read = |message| AgentError::of_provider(Some(429), message);
     let waits = [
         ("Please try again in 1.5s.", 1500),
         ("try again in 250ms", 250),

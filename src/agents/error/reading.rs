@@ -6,12 +6,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::wording::Wording;
-use super::{Cause, Failure, codes};
+use super::{AgentError, Cause, codes};
 
 /// An error's body may be a whole web page.
 const LONGEST_MESSAGE: usize = 2000;
 
-impl Failure {
+impl AgentError {
     /// `message` is the error's body, or an agent program's words, which often quote the body.
     pub fn of_provider(status: Option<u16>, message: &str) -> Self {
         Self::of_code("", status, message)

@@ -1,4 +1,4 @@
-//! Why an attempt failed and what to do about it: one classification for every back end.
+//! Why a try failed and what to do about it: one classification for every back end.
 
 mod codes;
 mod reading;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "camelCase")]
 #[error("{cause}: {message}")]
-pub struct Failure {
+pub struct AgentError {
     pub cause: Cause,
     pub message: String,
     /// How long the provider asked to be left alone.
@@ -69,7 +69,7 @@ pub enum Cause {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Class {
-    /// The same attempt may well work after a wait.
+    /// The same try may well work after a wait.
     Retry {
         after: Option<Duration>,
         rate_limit: bool,
@@ -79,7 +79,7 @@ pub enum Class {
     Fail,
 }
 
-impl Failure {
+impl AgentError {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self { cause, message: message.into(), retry_after: None, resets_at: None }
     }
@@ -113,8 +113,8 @@ impl Failure {
     }
 }
 
-/// A program or a file that an attempt needs could not be had.
-impl From<std::io::Error> for Failure {
+/// A program or a file that a try needs could not be had.
+impl From<std::io::Error> for AgentError {
     fn from(error: std::io::Error) -> Self {
         Self::not_started(error.to_string())
     }
