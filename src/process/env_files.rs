@@ -6,8 +6,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// The search delays a run, so it is bounded. A file beyond it is read when a tool names it.
-const MOST_FOLDERS: usize = 1000;
 const LARGEST_FILE: u64 = 1 << 20;
 const GENERATED: [&str; 6] = ["node_modules", "target", "venv", "vendor", "dist", "__pycache__"];
 const EXAMPLES: [&str; 4] = ["example", "sample", "template", "dist"];
@@ -19,10 +17,10 @@ pub fn is_env_file(path: &Path) -> bool {
 }
 
 /// Those nearest to `root` first.
-pub fn find(root: &Path) -> Vec<PathBuf> {
+pub fn find(root: &Path, most_folders: usize) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut folders = VecDeque::from([root.to_owned()]);
-    for _ in 0..MOST_FOLDERS {
+    for _ in 0..most_folders {
         let Some(folder) = folders.pop_front() else { break };
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
@@ -60,21 +58,22 @@ pub fn read(path: &Path) -> Vec<[String; 3]> {
     let bytes = std::fs::read(path).unwrap_or_default();
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let mut variables = Vec::new();
-    let mut rest = text.as_ref();
-    while !rest.is_empty() {
-        let line = rest.split_inclusive(['\n', '\r']).next().unwrap_or(rest);
+    let mut offset = 0;
+    // The lines inside a quoted value are read too, since its quote may be a mistake.
+    for line in text.split_inclusive(['\n', '\r']) {
+        let rest = &text[offset..];
+        offset += line.len();
         // A line that is commented out holds a secret all the same.
-        if let Some((before, after)) = line.split_once('=').or_else(|| line.split_once(':')) {
-            let name = before.trim_end().rsplit([' ', '\t', '#']).next().unwrap_or_default();
-            let start = line.len() - after.trim_start_matches([' ', '\t']).len();
-            let (start, value) = match quoted(&rest[start..]) {
-                Some(value) => (start + 1, value),
-                None => (start, line[start..].split(" #").next().unwrap_or_default().trim_end()),
-            };
-            variables.push([name, &rest[before.trim_end().len()..start], value].map(String::from));
-        }
-        // The lines inside a quoted value are read too, since its quote may be a mistake.
-        rest = &rest[line.len()..];
+        let Some((before, after)) = line.split_once('=').or_else(|| line.split_once(':')) else {
+            continue;
+        };
+        let name = before.trim_end().rsplit([' ', '\t', '#']).next().unwrap_or_default();
+        let start = line.len() - after.trim_start_matches([' ', '\t']).len();
+        let (start, value) = match quoted(&rest[start..]) {
+            Some(value) => (start + 1, value),
+            None => (start, line[start..].split(" #").next().unwrap_or_default().trim_end()),
+        };
+        variables.push([name, &rest[before.trim_end().len()..start], value].map(String::from));
     }
     variables
 }

@@ -16,6 +16,8 @@ use super::env_files;
 const SHORTEST: usize = 4;
 /// The same, for a value that is only guessed to be secret.
 const SHORTEST_GUESSED: usize = 8;
+/// The search for `.env` files delays a run. A file beyond it is read when a tool names it.
+const MOST_FOLDERS: usize = 1000;
 /// Passwords of local services, which are also words in the source.
 const COMMON_WORDS: &str = "password postgres postgresql changeme localhost development \
     production database username rabbitmq keycloak minioadmin disabled required optional undefined";
@@ -35,6 +37,7 @@ struct Known {
     finder: Option<Arc<(AhoCorasick, Vec<String>)>>,
     /// With the time at which each had last changed.
     files_read: HashMap<PathBuf, SystemTime>,
+    has_searched: bool,
 }
 
 impl Secrets {
@@ -50,11 +53,25 @@ impl Secrets {
         secrets
     }
 
-    /// Starts with the credentials in this process's variables and in the project's `.env` files.
+    /// The credentials in this process's variables and in the project's `.env` files.
     pub fn of_project(root: &Path) -> Self {
         let secrets = Self::from_environment();
-        secrets.learn(root, env_files::find(root));
+        secrets.search_project(root);
         secrets
+    }
+
+    /// As [`Self::of_project`], without the folders below its root.
+    pub fn of_root(root: &Path) -> Self {
+        let secrets = Self::from_environment();
+        secrets.learn(root, env_files::find(root, 1));
+        secrets
+    }
+
+    /// Searches only the first time.
+    pub fn search_project(&self, root: &Path) {
+        if !std::mem::replace(&mut self.known().has_searched, true) {
+            self.learn(root, env_files::find(root, MOST_FOLDERS));
+        }
     }
 
     /// For a file that a tool is about to use, which may be new or far from the project's root.

@@ -46,6 +46,16 @@ pub enum Work {
     Refused(String),
 }
 
+impl Work {
+    pub fn may_read_files(&self) -> bool {
+        match self {
+            Self::Agent(call) => call.configuration.tools.as_ref().is_none_or(|it| !it.is_empty()),
+            Self::Bash(_) | Self::File(_) | Self::Worktree(_) => true,
+            _ => false,
+        }
+    }
+}
+
 pub struct Resolver<'a> {
     project: &'a Project,
     workflow: &'a Workflow,
@@ -229,8 +239,6 @@ impl<'a> Resolver<'a> {
                 };
                 let branch = known.has_branches()?.then_some(known.worktrees()?.branch(&name));
                 handle = json!({"path": copy_of("")?, "branch": branch});
-                // In a copied or imported run it is another folder, which the script must be told.
-                intent.fields["path"] = handle["path"].clone();
                 if let Some(dir) = dir {
                     handle["dir"] = copy_of(dir)?;
                 }

@@ -68,6 +68,9 @@ impl Driver<'_> {
 
     fn intent(&mut self, Request { id, site, branch, epoch, phase, call }: Request) -> Intent {
         let (mut intent, mut work) = self.resolver.resolve(call);
+        if work.may_read_files() {
+            self.ledger.secrets.search_project(&self.prepared.project.cwd);
+        }
         if let Work::Checkpoint(work) = &mut work {
             self.checkpoints.place(work, self.engine.edits_made());
             intent.fields["edits"] = hash(&serde_json::json!(work.edits).to_string()).into();
