@@ -1,7 +1,11 @@
 //! Merging a worktree's edits into the project.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use anyhow::{Result, bail};
 use diffy::{ConflictStyle, IncompleteHunkStyle, MergeOptions};
+use ignore::WalkBuilder;
 use serde::Serialize;
 
 use super::KnownFiles;
@@ -50,6 +54,11 @@ impl KnownFiles {
     /// only the worktree, which gets the project's changes, with markers where they conflict.
     pub fn plan_merge(&self, name: &str, keep: bool) -> Result<(Merged, Vec<Edit>)> {
         let patch = self.known_patch(name)?;
+        let clashes = self.clashes(&patch.edits);
+        if !clashes.is_empty() {
+            // No folder can hold both sides, so the worktree stays as it is too.
+            return Ok((Merged { conflicts: clashes, ..Merged::default() }, Vec::new()));
+        }
         let (mut merged, mut edits, mut rebased) = (Merged::default(), Vec::new(), Vec::new());
         for edit in &patch.edits {
             if !self.is_in_project(&edit.path) {
@@ -99,6 +108,24 @@ impl KnownFiles {
             edits.push(self.change_worktree(name, None)?);
         }
         Ok((merged, edits))
+    }
+
+    /// The new files whose place, or whose folder's place, the project has filled with the other kind.
+    fn clashes(&self, edits: &[Edit]) -> Vec<String> {
+        let removals = edits.iter().filter(|edit| edit.after.is_none());
+        let removed: HashSet<_> = removals.map(|edit| self.absolute(&edit.path)).collect();
+        let is_file_that_stays = |path: &Path| {
+            path.symlink_metadata().is_ok_and(|it| !it.is_dir()) && !removed.contains(path)
+        };
+        let clashes = |edit: &&Edit| {
+            let file = self.absolute(&edit.path);
+            let mut inside = WalkBuilder::new(&file);
+            let mut inside = inside.standard_filters(false).build().flatten().skip(1);
+            file.ancestors().skip(1).any(is_file_that_stays)
+                || (!file.is_symlink() && inside.any(|entry| is_file_that_stays(entry.path())))
+        };
+        let written = edits.iter().filter(|edit| edit.after.is_some());
+        written.filter(clashes).map(|edit| edit.path.to_string()).collect()
     }
 
     pub(super) fn has_markers(&self, edit: &Edit) -> bool {

@@ -278,7 +278,9 @@ fn a_copied_project_leaves_the_originals_worktrees_alone() {
         .status();
     assert!(copy.unwrap().success());
     let mut resume = sandbox.command(&["resume", "latest", "--reapply"]);
+    let paid = sandbox.launches().len();
     Finished::from(resume.current_dir(sandbox.outside("copy")).output().unwrap()).exits(0);
+    assert_eq!(sandbox.launches().len(), paid + 1, "only the failed agent runs again");
     let finished = sandbox.moonflow(&["resume", "latest"]).exits(0);
     assert_eq!(finished.stdout.split_whitespace().collect::<String>(), "editedit");
 }
@@ -297,6 +299,36 @@ fn a_resume_brings_the_persons_change_into_a_kept_worktree() {
     sandbox.write("untracked", "changed meanwhile");
     assert_eq!(sandbox.moonflow(&["resume", "latest"]).exits(0).stdout, "changed meanwhile\n");
     assert_eq!(sandbox.launches().len(), 3);
+}
+
+#[test]
+fn a_file_against_a_folder_is_a_conflict_that_can_be_mended() {
+    for (in_worktree, in_project, conflict) in [
+        ("echo w > new", "mkdir new; echo p > new/file", "new"),
+        ("mkdir new; echo w > new/file", "echo p > new", "new/file"),
+    ] {
+        let sandbox = repository();
+        let source = script(&format!(
+            r#"const tree = await worktree();
+            await sh(tree, "{in_worktree}; echo w > other");
+            await sh(null, "{in_project}");
+            const {{ ok, conflicts }} = await tree.merge(), had = await sh(null, "ls");
+            await sh(tree, "mv new renamed");
+            await tree.merge();
+            return [ok, conflicts, had.includes("other"), await sh(null, "grep -rh . new renamed other")];"#
+        ));
+        assert_eq!(output(&sandbox, 0, &source), json!([false, [conflict], false, "p\nw\nw\n"]));
+    }
+}
+
+#[test]
+fn a_worktree_can_turn_a_folder_into_a_file_and_a_file_into_a_folder() {
+    let source = script(
+        r#"const tree = await worktree();
+        await sh(tree, "rm -r sub gone; echo a > sub; mkdir gone; echo b > gone/file");
+        return [(await tree.merge()).ok, await sh(null, "cat sub gone/file")];"#,
+    );
+    assert_eq!(output(&repository(), 0, &source), json!([true, "a\nb\n"]));
 }
 
 #[test]
