@@ -10,15 +10,31 @@ use crate::model::CallKind;
 /// Makes keys that hold in a fork and in a moved project too, where these names differ.
 #[derive(Clone)]
 pub struct Keys {
-    // The paths are as JSON spells them.
-    run_dir: String,
-    root: String,
+    /// Each name as JSON spells it, with its placeholder. It comes before those that are parts of it.
+    names: Vec<(String, &'static str)>,
     run_id: String,
 }
 
+/// The names that differ from one run, or one copy of a project, to another.
+pub struct Names<'a> {
+    pub run_id: &'a str,
+    pub run_dir: &'a Path,
+    pub root: &'a Path,
+    /// The folder of the run's worktrees, and what the names of their branches start with.
+    pub worktrees: (&'a Path, &'a str),
+}
+
 impl Keys {
-    pub fn new(run_id: &str, run_dir: &Path, root: &Path) -> Self {
-        Self { run_dir: as_in_json(run_dir), root: as_in_json(root), run_id: run_id.to_owned() }
+    pub fn new(Names { run_id, run_dir, root, worktrees: (folder, branches) }: Names) -> Self {
+        let mut names = vec![
+            (as_in_json(folder), "\0worktrees"),
+            (branches.to_owned(), "\0branches"),
+            (as_in_json(run_dir), "\0dir"),
+            (as_in_json(root), "\0root"),
+            (run_id.to_owned(), "\0id"),
+        ];
+        names.retain(|(name, _)| name.len() > "/".len());
+        Self { names, run_id: run_id.to_owned() }
     }
 
     /// `workflow` names the sub-workflow that makes the call.
@@ -46,11 +62,8 @@ impl Keys {
         })
     }
 
-    /// A name comes before those that are parts of it.
     fn names(&self) -> impl Iterator<Item = (&str, &str)> {
-        let names = [(&self.run_dir, "\0dir"), (&self.root, "\0root"), (&self.run_id, "\0id")];
-        let telling = names.into_iter().filter(|(name, _)| *name != "/");
-        telling.map(|(name, placeholder)| (name.as_str(), placeholder))
+        self.names.iter().map(|(name, placeholder)| (name.as_str(), *placeholder))
     }
 }
 

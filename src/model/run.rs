@@ -29,6 +29,8 @@ pub struct Launch {
     pub file: Option<String>,
     /// Where the project was, since it may have been moved or copied since.
     pub project_dir: Option<String>,
+    /// Where its worktrees were, which also differs from one machine to another.
+    pub worktrees_dir: String,
     pub code_hash: String,
     pub background: bool,
     /// A model asked for the latest attempt, and not a person.
@@ -48,8 +50,20 @@ pub struct Launch {
     pub clock_start: i64,
     pub time_zone: Option<String>,
     pub forked_from: Option<String>,
-    /// The places that the project has left, each with the last attempt that ran there.
-    pub earlier_dirs: Vec<(u32, String)>,
+    /// The places that the run has left, each with the last attempt that ran there.
+    pub earlier_dirs: Vec<(u32, Dirs)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dirs {
+    pub project: String,
+    pub worktrees: String,
+}
+
+impl Launch {
+    pub fn dirs(&self) -> Option<Dirs> {
+        Some(Dirs { project: self.project_dir.clone()?, worktrees: self.worktrees_dir.clone() })
+    }
 }
 
 /// Tokens and money.

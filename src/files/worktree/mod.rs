@@ -31,7 +31,7 @@ const LONGEST_NAME: usize = 48;
 /// The worktrees of one run.
 #[derive(Debug, Clone)]
 pub struct Worktrees {
-    home: PathBuf,
+    pub home: PathBuf,
 }
 
 /// How a script asked for a worktree.

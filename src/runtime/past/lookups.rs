@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::engine::key::Keys;
+use crate::engine::key::{Keys, Names};
 use crate::engine::protocol::Lookups;
+use crate::files::worktree::Worktrees;
 use crate::model::CallId;
 use crate::process::sandbox;
 use crate::runtime::agent::Sessions;
@@ -31,22 +32,31 @@ pub struct Stored {
 impl Stored {
     pub fn new(store: Store, prepared: &Prepared, run: Option<Run>, private_dir: &Path) -> Self {
         let root = &prepared.project.cwd;
+        let keys_in = |root: &Path, worktrees: &str, run_id: &str, run_dir: &Path| {
+            let trees = Worktrees { home: worktrees.into() };
+            Keys::new(Names { run_id, run_dir, root, worktrees: (&trees.home, &trees.branch("")) })
+        };
         let mut earlier_keys = Vec::new();
         if let Some(run) = &run {
-            let latest = run.launch.project_dir.clone().map(|dir| (u32::MAX, dir));
-            for (attempt, dir) in run.launch.earlier_dirs.iter().chain(&latest) {
-                let dir = Path::new(dir);
+            let latest = run.launch.dirs().map(|dirs| (u32::MAX, dirs));
+            for (attempt, dirs) in run.launch.earlier_dirs.iter().chain(&latest) {
+                let dir = Path::new(&dirs.project);
                 let run_dir = dir.join(run.dir.strip_prefix(root).unwrap_or(&run.dir));
-                if dir != root || run.id != prepared.run_id {
-                    earlier_keys.push((*attempt, Keys::new(&run.id, &run_dir, dir)));
+                if Some(dirs) != prepared.launch.dirs().as_ref() {
+                    earlier_keys.push((*attempt, keys_in(dir, &dirs.worktrees, &run.id, &run_dir)));
                 }
             }
         }
         let moved = run.as_ref().filter(|run| !run.launch.earlier_dirs.is_empty());
         let calls = moved.and_then(|run| store.calls(run).ok()).unwrap_or_default();
         Self {
-            keys: Keys::new(&prepared.run_id, &prepared.run_dir, root),
-            attempts: calls.iter().map(|call| (call.id, call.attempt)).collect(),
+            keys: keys_in(
+                root,
+                &prepared.launch.worktrees_dir,
+                &prepared.run_id,
+                &prepared.run_dir,
+            ),
+            attempts: calls.iter().map(|call| (call.call_id(), call.attempt)).collect(),
             sessions: Sessions::of_run(private_dir),
             earlier_keys,
             store,

@@ -20,6 +20,7 @@ use crate::agents::prices;
 use crate::catalog::preflight::{self, Diagnostic};
 use crate::catalog::{self, Workflow};
 use crate::engine::key::hash;
+use crate::files::worktree::Worktrees;
 use crate::model::{Launch, Limits, Totals};
 use crate::project::input::Input;
 use crate::project::sandbox_settings::SandboxSettings;
@@ -133,6 +134,7 @@ impl Prepared {
             scope: workflow.scope.to_string(),
             file: workflow.path().map(|path| path.to_string_lossy().into_owned()),
             project_dir: Some(project.cwd.to_string_lossy().into_owned()),
+            worktrees_dir: worktrees_dir(&project, &run_id),
             code_hash: hash(&script.source),
             background: order.is_background,
             limits,
@@ -202,4 +204,8 @@ fn refuse_recursion() -> Result<()> {
         ));
     }
     Ok(())
+}
+
+fn worktrees_dir(project: &Project, run_id: &str) -> String {
+    Worktrees::of_run(project, run_id).home.to_string_lossy().into_owned()
 }

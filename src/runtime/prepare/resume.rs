@@ -44,10 +44,9 @@ fn next_attempt(
     order: Order,
 ) -> Result<Prepared> {
     let mut prepared = following(&run, project, None, order)?;
-    if let Some(old_dir) = &run.launch.project_dir
-        && prepared.launch.project_dir.as_ref() != Some(old_dir)
-    {
-        prepared.launch.earlier_dirs.push((run.attempt, old_dir.clone()));
+    prepared.launch.worktrees_dir = super::worktrees_dir(&prepared.project, &run.id);
+    if run.launch.dirs() != prepared.launch.dirs() {
+        prepared.launch.earlier_dirs.extend(run.launch.dirs().map(|dirs| (run.attempt, dirs)));
     }
     let Totals { elapsed_ms, agent_count, peak_parallel_agents, spend, .. } = run.totals;
     Ok(Prepared {

@@ -33,6 +33,22 @@ fn export(sandbox: &Sandbox) -> String {
 }
 
 #[test]
+fn an_imported_run_does_not_pay_again_for_its_worktrees() {
+    let (theirs, ours) = (checkout("theirs"), checkout("ours"));
+    let script = "const tree = await worktree();
+        await agent(`[[append a edit]] on ${tree.branch}`, { cwd: tree.path });
+        await agent('report', { tools: [] });
+        return (await tree.merge()).files";
+    [&theirs, &ours].into_iter().for_each(|sandbox| sandbox.workflow("audit", script));
+    theirs.steer(&[("report", "[[quota-from 1]]")]);
+    theirs.moonflow(&["run", "audit", "--sandbox", "off"]).exits(4);
+    ours.moonflow(&["import", &export(&theirs)]).exits(0);
+    assert_eq!(ours.json_of(&["resume", "--reapply"])["output"], json!(["a"]));
+    assert_eq!(ours.prompts(), ["report"]);
+    assert!(ours.read("a").contains("edit"));
+}
+
+#[test]
 fn an_imported_run_resumes_in_another_checkout_and_home() {
     let (theirs, ours) = (checkout("theirs"), checkout("ours"));
     theirs.steer(&[("report", "[[quota-from 1]]")]);
