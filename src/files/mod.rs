@@ -20,6 +20,6 @@ pub mod worktree;
 pub use disk::replace;
 pub use known::{KnownFiles, Written, net_edits};
 pub use listing::Listing;
-pub use packs::copy_contents;
+pub use packs::{copy_contents, link_or_copy};
 pub use script_files::{Files, Target, to_bytes, to_data};
 pub use text::to_text;

@@ -168,9 +168,15 @@ pub fn copy_contents(from_dir: &Path, to_dir: &Path) -> Result<()> {
     for name in file_names(from_dir)?.into_iter().filter(is_content) {
         let (from, to) = (from_dir.join(&name), to_dir.join(&name));
         create_dir(to_dir)?;
-        if !to.exists() && fs::hard_link(&from, &to).is_err() {
-            fs::copy(&from, &to).with_context(|| format!("cannot copy {}", from.display()))?;
-        }
+        link_or_copy(&from, &to)?;
+    }
+    Ok(())
+}
+
+/// For a file that is never changed but by adding to it.
+pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
+    if !to.exists() && fs::hard_link(from, to).is_err() {
+        fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()))?;
     }
     Ok(())
 }

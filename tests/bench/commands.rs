@@ -116,6 +116,30 @@ pub fn run() {
     );
 }
 
+/// Every prompt and answer differs, and the script keeps the answers.
+pub fn long_texts() {
+    const SCRIPT: &str = "const ask = (i) => agent(`[[quiet]] [[repeat 1000 ${i + 10000}]] ${`${i + 10000}`.repeat(4000)}`);
+        const answers = await parallel(Array.from({length: 10000}, (_, i) => () => ask(i)));
+        return answers.length";
+    const TEXT_MB: f64 = 10_000.0 * 25_000.0 / 1e6;
+    let sandbox = Sandbox::new();
+    sandbox.workflow("long", SCRIPT);
+    let measure = |command: &[&str]| {
+        let flags = ["--concurrency", "16", "--max-agents", "100000"];
+        let sample = median(&sandbox, 1, MOONFLOW, &[command, &flags].concat());
+        let work = format!("`{}`, 10,000 agents, 20 KB prompts, 5 KB answers", command[0]);
+        row(work, sample, "", "100 MB", sample.peak_mb <= 100.0);
+    };
+    measure(&["run", "long"]);
+    let run = sandbox.moonflow(&["runs", "--json"]).json()[0].take();
+    let journal = sandbox.journal(run["runId"].as_str().unwrap()).metadata().unwrap().len();
+    let times = journal as f64 / 1e6 / TEXT_MB;
+    let result = format!("{} MB, {times:.2} times", journal / 1_000_000);
+    row("Its journal", result, format!("its text: {TEXT_MB} MB"), "once", times < 1.2);
+    measure(&["resume", "--force"]);
+    measure(&["fork", "latest"]);
+}
+
 /// A project with this many runs, the latest of which has ten agents for each.
 pub fn project_with_runs(runs: u32) -> Sandbox {
     let sandbox = Sandbox::new();

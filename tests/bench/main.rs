@@ -17,6 +17,7 @@ mod worktrees;
 const SECTIONS: &[(&str, fn())] = &[
     ("check", commands::check),
     ("run", commands::run),
+    ("texts", commands::long_texts),
     ("store", commands::store),
     ("files", files::files),
     ("sandbox", commands::confinement),

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::engine::branches::Branches;
 use crate::engine::records::{Records, rank};
-use crate::files::copy_contents;
+use crate::files::{copy_contents, link_or_copy};
 use crate::model::{Call, CallKind, CallState, RunState, Standing};
 use crate::project::{Project, layout, private};
 use crate::runtime::agent::Sessions;
@@ -70,7 +70,7 @@ impl Inheritance {
             let (path, name) = file.map(|file| (file.path(), file.file_name()))?;
             let number = name.to_string_lossy().split('-').next().and_then(|it| it.parse().ok());
             if number.is_some_and(|number| numbers.contains(&number)) {
-                fs::copy(path, target.join(name)).context("cannot copy the agents' files")?;
+                link_or_copy(&path, &target.join(name))?;
             }
         }
         Ok(())
