@@ -15,6 +15,8 @@ const results = await pipeline(
     return answer;
   },
 );
+// No resume rewinds this file, so it shows every start of a command.
+await parallel(items.map((item) => () => bash(`echo ${item} >> ~/starts`, { once: false, reads: [] })));
 const won = await race([8, 0, 4].map((ms) => () => agent(`racer [[delay ${ms}]] [[reply ${ms}]]`)));
 const nested = await parallel([1, 2].map((n) => () => workflow("child", { n, after: won.winner })));
 return { arrivals, results, won, nested, log: await readFile("log") };

@@ -44,7 +44,7 @@ fn survive(mut moment: impl FnMut() -> Duration) -> usize {
         assert!(!sandbox.launches().iter().any(|launch| is_running(launch.pid)));
         let exists = !sandbox.latest().is_null();
         let committed = if exists { committed(&sandbox) } else { HashSet::new() };
-        let launched = sandbox.launches().len();
+        let (launched, started) = (sandbox.launches().len(), commands(&sandbox).len());
         let arguments =
             if exists { ["resume", "--force", "--json"] } else { ["run", "w", "--json"] };
         let mut child = sandbox.spawn(&arguments);
@@ -53,28 +53,35 @@ fn survive(mut moment: impl FnMut() -> Duration) -> usize {
             child.kill().unwrap();
         }
         let ended = finish(child);
-        for prompt in sandbox.prompts().split_off(launched) {
-            assert!(!committed.contains(&prompt), "{prompt} was repeated");
+        for call in [&sandbox.prompts()[launched..], &commands(&sandbox)[started..]].concat() {
+            assert!(!committed.contains(&call), "{call} was repeated");
         }
         if ended.code != -1 {
             check_output(&ended.exits(0).json());
             // A kill may leave this file rewound, so only its end shows that each command counts once.
             let items = Vec::from_iter((0..6).map(|i| format!("item{i}")));
             assert_eq!(sorted_lines(&sandbox.read("steps")), items);
+            assert!(commands(&sandbox).len() >= items.len());
             return kills;
         }
     }
     unreachable!()
 }
 
-/// The prompts whose results are in the store, which must be sound.
+fn commands(sandbox: &Sandbox) -> Vec<String> {
+    let starts = std::fs::read_to_string(sandbox.outside("home/starts")).unwrap_or_default();
+    starts.lines().map(|item| format!("echo {item} >> ~/starts")).collect()
+}
+
+/// The prompts and commands whose results are in the store, which must be sound.
 fn committed(sandbox: &Sandbox) -> HashSet<String> {
     let store =
         Connection::open(sandbox.journal(sandbox.latest()["runId"].as_str().unwrap())).unwrap();
     let verdict: String = store.query_row("PRAGMA integrity_check", [], |row| row.get(0)).unwrap();
     assert_eq!(verdict, "ok");
-    let sql = "SELECT value ->> 'prompt' FROM calls JOIN call_values USING (id)
-               WHERE state = 'completed' AND part = 'request' AND kind = 'agent'";
+    let sql = "SELECT coalesce(value ->> 'prompt', value ->> 'command')
+               FROM calls JOIN call_values USING (id)
+               WHERE state = 'completed' AND part = 'request' AND kind IN ('agent', 'bash')";
     let mut query = store.prepare(sql).unwrap();
     query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
