@@ -46,6 +46,8 @@ pub enum Shape {
     /// Its items share their caller's branch.
     PromiseAll,
     Batches,
+    /// Two workers take items from one list, in their caller's branch.
+    Pool,
 }
 
 #[derive(Debug, Clone)]
@@ -89,7 +91,7 @@ impl Workflow {
             Publish,
             Summarise,
         ];
-        let shapes = [Shape::Loop, Shape::Pipeline, Shape::PromiseAll, Shape::Batches];
+        let shapes = [Shape::Loop, Shape::Pipeline, Shape::PromiseAll, Shape::Batches, Shape::Pool];
         let mut stage = |_| {
             if rng.u8(..3) == 0 {
                 return Stage::Alone(
@@ -169,6 +171,11 @@ async fn run(host: Shared, workflow: Workflow) -> String {
             Shape::Loop => 1,
             Shape::Batches => 2,
             Shape::Pipeline | Shape::PromiseAll => ITEMS,
+            Shape::Pool => {
+                let item = |item| chain(&host, String::new(), number * 10, ops, item, text.clone());
+                output += &in_pool(item).await.join(",");
+                continue;
+            }
         };
         for first in (0..ITEMS).step_by(width) {
             let items = (first..first + width).map(|item| {
@@ -182,6 +189,21 @@ async fn run(host: Shared, workflow: Workflow) -> String {
         }
     }
     output
+}
+
+async fn in_pool<Said: Future<Output = String>>(
+    work_on: impl Fn(usize) -> Said,
+) -> [String; ITEMS] {
+    let (left, said) = (RefCell::new(0..ITEMS), RefCell::<[String; ITEMS]>::default());
+    let next = || left.borrow_mut().next();
+    let worker = async || {
+        while let Some(item) = next() {
+            let text = work_on(item).await;
+            said.borrow_mut()[item] = text;
+        }
+    };
+    join_all([worker(), worker()]).await;
+    said.into_inner()
 }
 
 /// Each call is told what the one before it said.

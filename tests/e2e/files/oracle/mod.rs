@@ -94,9 +94,9 @@ impl History {
             let kills = !has_reverted && self.random.u8(..4) == 0;
             let killed_after = kills.then(|| Duration::from_millis(self.random.u64(10..400)));
             let forks = !has_reverted && !kills && self.random.u8(..8) == 0;
-            let command: &[_] = if forks { &["fork", "latest"] } else { &["resume", "--force"] };
+            let command = if forks { self.fork() } else { vec!["resume", "--force"] };
             self.plan_trouble();
-            last = self.go_on(command, &last, killed_after);
+            last = self.go_on(&command, &last, killed_after);
         }
         self.person_acts();
         for _ in 0..20 {
@@ -107,6 +107,14 @@ impl History {
             }
         }
         self.compare_with_a_clean_run(last);
+    }
+
+    fn fork(&mut self) -> Vec<&'static str> {
+        if self.paid.len() < 2 || self.random.bool() {
+            return vec!["fork", "latest"];
+        }
+        self.paid.iter_mut().for_each(|paid| paid.saw.push("barred".into()));
+        vec!["fork", "latest", "--before", self.random.choice(["1", "2"]).unwrap()]
     }
 
     /// Gives the answers that a resume asks for.
