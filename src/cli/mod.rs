@@ -117,6 +117,7 @@ pub enum Exit {
 }
 
 pub fn main() -> ExitCode {
+    #[allow(deprecated)]
     rustls::crypto::ring::default_provider().install_default().ok();
     let exit = match Cli::try_parse() {
         Ok(Cli { global, command }) => {

@@ -32,6 +32,8 @@ pub fn complete_records(calls: &mut [Call], heard: &[Heard], version: Version) -
         let Some(uses) = uses.remove(&call.id) else { continue };
         let marks = &mut call.journal;
         for used in uses {
+            // The words of a command are not heard.
+            marks.asked_git |= used.is_shell() && !marks.ran_shell;
             let look = match used {
                 Use::Look(look) => look.clone(),
                 Use::Edit(path) => Look::File(path.clone()),

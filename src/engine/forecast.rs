@@ -39,11 +39,11 @@ pub fn forecast(
         let changed = || {
             let is_checked = is_checked || call.journal.standing == Standing::Borrowed;
             let comparison = Comparison { tree: &tree, own_files: &setup.own_files };
-            (is_checked && !setup.keep_stale).then(|| comparison.changed_file(call))?
+            (is_checked && !setup.keep_stale).then(|| comparison.change(call))?
         };
         let reason = flaw(call, setup, records)
             .or_else(|| history.restarted_file(call.id).cloned().map(Reason::Restarted))
-            .or_else(|| changed().map(Reason::FileChanged));
+            .or_else(changed);
         if let (true, Ok(patched)) = (call.is_done(), tree.patch(call)) {
             tree.apply(patched, call.id);
             unmerged.merge_after(Some(call.journal.slot), &mut tree);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::model::CallId;
 use crate::model::facts::{Author, Fact, Rewrite, Version};
-use crate::model::files::{Content, Edit, FilePath, Place, Snapshot};
+use crate::model::files::{Content, Edit, FilePath, Place, Snapshot, Staging};
 
 #[derive(Debug, Clone)]
 pub struct Change {
@@ -29,6 +29,9 @@ impl Change {
 #[derive(Clone, Default)]
 pub struct History {
     pub snapshot: Option<Snapshot>,
+    pub staging: Option<Staging>,
+    /// The calls up to this one were made before the person last changed git's state.
+    last_before_git_changed: CallId,
     changes: Vec<Change>,
     by_path: BTreeMap<FilePath, Vec<Version>>,
     by_call: HashMap<CallId, Vec<Version>>,
@@ -87,6 +90,10 @@ impl History {
                 self.assign(version, by);
             }
             Fact::Reassigned { change, by } => self.assign(change, by),
+            Fact::Staging(staging) => self.staging = Some(staging),
+            Fact::GitChanged { last_asker } => {
+                (self.last_before_git_changed, self.latest.has_news) = (last_asker, true);
+            }
             Fact::Continued { call, from } => {
                 let versions = self.by_call.get(&from).cloned().unwrap_or_default();
                 for version in &versions {
@@ -204,6 +211,10 @@ impl History {
             self.restarts.get(&own.edit.path).is_some_and(|restart| *restart > own.version)
         };
         self.of_call(call).find(is_restarted).map(|change| &change.edit.path)
+    }
+
+    pub fn has_git_changed_since(&self, call: CallId) -> bool {
+        call <= self.last_before_git_changed
     }
 
     /// The write of ours that explains a change, if a crash kept it out of the journal.

@@ -210,9 +210,10 @@ impl Engine<'_> {
             return;
         };
         let (marks, call) = (&record.journal, open.call.id);
-        open.call.journal.saw.clone_from(&marks.saw);
-        (open.call.journal.ran_shell, open.call.journal.used_web) =
-            (marks.ran_shell, marks.used_web);
+        let own = &mut open.call.journal;
+        own.saw.clone_from(&marks.saw);
+        (own.ran_shell, own.asked_git, own.used_web) =
+            (marks.ran_shell, marks.asked_git, marks.used_web);
         self.tree.history.add(Fact::Continued { call, from });
         self.tree.apply(patched, call);
     }

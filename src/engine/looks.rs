@@ -3,6 +3,7 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::history::Change;
+use super::reusing::Reason;
 use super::tree::Tree;
 use crate::model::facts::{Seen, Version};
 use crate::model::files::{Content, FilePath, Look, Place};
@@ -23,8 +24,8 @@ struct Difference<'a> {
 }
 
 impl Comparison<'_> {
-    /// A file that the record has read, and that is no longer as it was.
-    pub fn changed_file(&self, record: &Call) -> Option<FilePath> {
+    /// Something that the record has read, and that is no longer as it was.
+    pub fn change(&self, record: &Call) -> Option<Reason> {
         let history = &self.tree.history;
         let own = history.of_call(record.id);
         let commit = own.clone().find(|change| change.edit.path.place() == Place::Head);
@@ -39,14 +40,20 @@ impl Comparison<'_> {
                 (Look::Everything, None) if is_editing_agent => None,
                 _ => self.changes_look(record, look, *version),
             });
-        changed.or_else(|| {
+        let changed = changed.or_else(|| {
             // What its shell edited, it has read, even where `Everything` no longer counts.
             let mut edited = own.filter(|change| is_edit(change) && record.journal.ran_shell);
             edited.find_map(|change| {
                 let difference = self.difference(record, &change.edit.path, change.version)?;
                 Some(difference.path.clone())
             })
-        })
+        });
+        let is_git_newer = record.journal.asked_git
+            && history.has_git_changed_since(record.id)
+            && commit.is_none()
+            && !is_editing_agent
+            && record.journal.saw.iter().any(|Seen(look, _)| *look == Look::Everything);
+        changed.map(Reason::FileChanged).or(is_git_newer.then_some(Reason::GitChanged))
     }
 
     /// Whether anything at all has changed for a shell that the record used.

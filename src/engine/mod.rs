@@ -33,6 +33,7 @@ mod reusing;
 mod running;
 mod sharing;
 mod spinning;
+pub mod staging;
 mod stopping;
 pub mod tree;
 
@@ -278,6 +279,7 @@ impl<'a> Engine<'a> {
                 paths.iter().for_each(|path| self.disk.authors.checked(path));
             }
             Event::Checked { snapshot, sightings } => self.on_checked(snapshot, sightings),
+            Event::Staging(seen) => staging::note(&mut self.tree.history, &seen),
             Event::Written { made, sightings } => self.on_written(made, sightings),
             Event::Committed(commit) => self.commits.done = commit.max(self.commits.done),
             Event::MayTakeCommitsOff(may) => self.on_commits_answer(may),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::facts::Fact;
-use crate::model::files::{Edit, FilePath, Found, Look, Snapshot};
+use crate::model::files::{Edit, FilePath, Found, Look, Snapshot, Staging};
 use crate::model::{Agent, Branch, Call, CallId, CallState, LogEntry, Repeat, Usage};
 
 pub enum Event {
@@ -29,6 +29,8 @@ pub enum Event {
         paths: Vec<FilePath>,
         sightings: Vec<Sighting>,
     },
+    /// What git had staged when the disk was last scanned.
+    Staging(Staging),
     /// Answers [`Command::Check`].
     Checked {
         snapshot: Option<Snapshot>,
@@ -221,6 +223,10 @@ pub enum Use {
 impl Use {
     pub fn is_shell(&self) -> bool {
         matches!(self, Self::Shell(_))
+    }
+
+    pub fn asks_git(&self) -> bool {
+        matches!(self, Self::Shell(command) if super::staging::asks_git(command))
     }
 }
 

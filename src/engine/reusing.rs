@@ -31,6 +31,7 @@ pub enum Reason {
     FollowsNews,
     SessionChanged,
     FileChanged(FilePath),
+    GitChanged,
     Conflict(FilePath),
     Restarted(FilePath),
     SharedEdit(FilePath),
@@ -51,6 +52,7 @@ impl fmt::Display for Reason {
             Self::FollowsNews => write!(out, "it follows a new result"),
             Self::SessionChanged => write!(out, "an earlier call of its session ran again"),
             Self::FileChanged(path) => write!(out, "{path} has changed"),
+            Self::GitChanged => write!(out, "git's branch, index or commits have changed"),
             Self::Conflict(path) => write!(out, "its edit to {path} no longer merges"),
             Self::Restarted(path) => write!(out, "its edit to {path} was undone"),
             Self::SharedEdit(path) => write!(out, "it or a call beside it changed {path}"),
@@ -232,7 +234,7 @@ impl Engine<'_> {
         }
         if !is_retraced {
             let comparison = Comparison { tree: &self.tree, own_files: &self.setup.own_files };
-            usable.stale = comparison.changed_file(record).map(Reason::FileChanged);
+            usable.stale = comparison.change(record);
         }
         let may_be_stale = is_once || (self.setup.keep_stale && !record.kind.writes());
         if let Some(reason) = usable.stale.clone().filter(|_| !may_be_stale) {

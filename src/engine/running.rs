@@ -90,6 +90,7 @@ impl Engine<'_> {
     pub(super) fn on_use(&mut self, request: RequestId, used: Use) {
         let Some(open) = self.calls.get_mut(&request) else { return };
         let (id, marks) = (open.call.id, &mut open.call.journal);
+        marks.asked_git |= used.asks_git();
         let looks = match used {
             Use::Look(look) => vec![look],
             Use::Edit(path) => {

@@ -25,6 +25,9 @@ pub struct Git {
 #[derive(Default)]
 pub struct Status {
     pub head: Option<String>,
+    pub branch: String,
+    /// The files that the index holds unlike `head`, each with its mode and id there.
+    pub staged: Vec<(String, String)>,
     /// In the index or in `head`, and not the same in both and on the disk.
     pub changed: Vec<String>,
     pub untracked: Vec<String>,
@@ -86,13 +89,21 @@ impl Git {
         for record in records(&listed).map(names::from_bytes) {
             let after = |fields: usize| record.splitn(fields + 1, ' ').last().map(str::to_owned);
             match record.split(' ').next() {
-                Some("1") => status.changed.extend(after(8)),
+                Some("1") => {
+                    let fields: Vec<&str> = record.splitn(9, ' ').collect();
+                    let [_, change, _, _, mode, _, _, id, name] = fields[..] else { continue };
+                    status.changed.push(name.into());
+                    if !change.starts_with('.') {
+                        status.staged.push((name.into(), format!("{mode}:{id}")));
+                    }
+                }
                 Some("u") => status.changed.extend(after(10)),
                 // A name that ends with a slash is another repository.
                 Some("?") if !record.ends_with('/') => status.untracked.extend(after(1)),
                 _ if record.starts_with("# branch.oid ") => {
                     status.head = after(2).filter(|id| id != "(initial)");
                 }
+                _ if record.starts_with("# branch.head ") => status.branch.extend(after(2)),
                 _ => {}
             }
         }

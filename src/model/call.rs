@@ -222,6 +222,9 @@ pub struct JournalMarks {
     /// It ran more than plain reading commands, or a tool whose effects are not known.
     #[serde(skip_serializing_if = "Not::not")]
     pub ran_shell: bool,
+    /// Its shell asked git about the branch, the index or the commits.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub asked_git: bool,
     /// It may have had an effect outside the project, whether or not it ran a shell.
     #[serde(skip_serializing_if = "Not::not")]
     pub reached_outside: bool,

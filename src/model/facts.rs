@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::CallId;
-use super::files::{Edit, Look, Snapshot};
+use super::files::{Edit, Look, Snapshot, Staging};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -20,6 +20,10 @@ pub enum Fact {
     Changed { edit: Edit, by: Author },
     /// More is known of who made a change, or of what to do with it.
     Reassigned { change: Version, by: Author },
+    /// As it was last seen, without the files that calls have written.
+    Staging(Staging),
+    /// The person changed git's branch, index or commits after this call had asked about them.
+    GitChanged { last_asker: CallId },
     /// A call has taken over the edits of an earlier one.
     Continued { call: CallId, from: CallId },
     /// These are about to be written. After a crash they tell our writes from the person's.

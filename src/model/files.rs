@@ -178,6 +178,13 @@ pub struct Snapshot {
     pub taken_at: SystemTime,
 }
 
+/// The branch that is checked out, and the files that the index holds unlike its commit.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Staging {
+    pub branch: String,
+    pub files: BTreeMap<FilePath, Content>,
+}
+
 /// Which of the project's files a snapshot knows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

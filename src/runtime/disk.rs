@@ -128,6 +128,9 @@ impl Disk {
             if check.scan {
                 found.extend(self.known.scan()?);
             }
+            if let Some(staging) = self.known.take_staging() {
+                self.outbox.tell(Event::Staging(staging));
+            }
             anyhow::Ok(Event::Checked { snapshot, sightings: sightings(&self.known, found) })
         };
         look().context("cannot keep track of the files")

@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use super::disk::sightings;
 use super::prepare::Prepared;
 use super::{heard, past};
-use crate::engine::crash;
 use crate::engine::records::Records;
+use crate::engine::{crash, staging};
 use crate::model::facts::{Fact, Rewrite};
 use crate::process::Guard;
 use crate::project::{Project, Trust};
@@ -55,6 +55,7 @@ fn settle_at(
     let records = Records::new(calls);
     let found = [known.scan_worktrees()?, known.scan()?].concat();
     crash::note_changes(&mut history, &records, &heard, sightings(&known, found), ended_ms);
+    known.take_staging().iter().for_each(|seen| staging::note(&mut history, seen));
 
     let mut tree = crash::put_back(history, &records, run.attempt, &known);
     let writes: Vec<Rewrite> = tree.writes().collect();

@@ -23,7 +23,7 @@ use super::names;
 use super::objects::{Objects, id_of};
 use super::walk::OWN_FOLDERS;
 use super::worktree::Worktrees;
-use crate::model::files::{Content, Edit, FilePath, Place, Snapshot};
+use crate::model::files::{Content, Edit, FilePath, Place, Snapshot, Staging};
 use crate::project::paths::real_path;
 use crate::project::{layout, locked};
 pub use write::{Written, net_edits};
@@ -56,6 +56,7 @@ struct State {
     pretended: HashSet<FilePath>,
     /// The tracked files that git last listed as changed, some of which no commit has yet.
     in_index: HashSet<FilePath>,
+    staging: Option<Staging>,
     /// Tells the run's folder from one that was made in its place.
     run_folder: Option<String>,
     /// When the last two scans began.

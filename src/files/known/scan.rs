@@ -13,7 +13,7 @@ use crate::files::git::{Git, Status};
 use crate::files::objects::id_of;
 use crate::files::staging;
 use crate::files::walk::walker;
-use crate::model::files::{Content, Coverage, Edit, FilePath, Found, Place, Snapshot};
+use crate::model::files::{Content, Coverage, Edit, FilePath, Found, Place, Snapshot, Staging};
 use crate::project::locked;
 
 /// Without git, a folder with more files or bytes than this is not scanned.
@@ -115,6 +115,11 @@ impl KnownFiles {
         let suspects = suspects.into_iter().map(|found| found.edit.path).collect();
         let _turn = locked(&self.turn);
         self.accept(self.differences(&suspects, Keep::Name)?, &listed)
+    }
+
+    /// What the latest snapshot or scan saw. It is given once.
+    pub fn take_staging(&self) -> Option<Staging> {
+        locked(&self.state).staging.take()
     }
 
     /// As [`Self::scan`], for these paths. With `may_write`, the bytes of ignored files are kept.
@@ -285,10 +290,14 @@ impl KnownFiles {
     }
 
     fn status(&self, repository: &Git) -> Result<(Option<Content>, Vec<FilePath>)> {
-        let Status { head, changed, untracked } = repository.status()?;
+        let Status { head, branch, staged, changed, untracked } = repository.status()?;
         let path = |name: &String| self.path_in_repository(name);
         let mut paths: Vec<_> = changed.iter().filter_map(path).collect();
-        locked(&self.state).in_index = paths.iter().cloned().collect();
+        let entry = |(name, file): (String, String)| Some((path(&name)?, Content(file.into())));
+        let mut state = locked(&self.state);
+        state.staging =
+            Some(Staging { branch, files: staged.into_iter().filter_map(entry).collect() });
+        state.in_index = paths.iter().cloned().collect();
         paths.extend(untracked.iter().filter_map(path));
         Ok((head.map(|id| Content(id.into())), paths))
     }

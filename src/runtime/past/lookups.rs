@@ -56,7 +56,7 @@ impl Stored {
                 &prepared.run_id,
                 &prepared.run_dir,
             ),
-            attempts: calls.iter().map(|call| (call.call_id(), call.attempt)).collect(),
+            attempts: calls.iter().map(|call| (call.id, call.attempt)).collect(),
             sessions: Sessions::of_run(private_dir),
             earlier_keys,
             store,

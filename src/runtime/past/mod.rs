@@ -12,11 +12,11 @@ pub use self::lookups::Stored;
 use super::disk::sightings;
 use super::prepare::{Origin, Prepared};
 use super::{Audience, heard};
-use crate::engine::crash;
 use crate::engine::history::History;
 use crate::engine::person::{self, Choice, InDoubt};
 use crate::engine::protocol::Lookups;
 use crate::engine::records::Records;
+use crate::engine::{crash, staging};
 use crate::files::KnownFiles;
 use crate::files::worktree::Worktrees;
 use crate::model::facts::{Author, Fact};
@@ -147,6 +147,9 @@ impl Past {
         crash::note_changes(&mut history, &records, &heard, found, run.updated_at + UNSEEN_WORK_MS);
         if is_incremental {
             history.add(Fact::Rebased);
+        }
+        if let Some(now) = known.take_staging() {
+            staging::take_in(&mut history, &records, &known, &now);
         }
         let doubt = person::take_in(&mut history, &records, &known);
         let mut notices = Vec::new();

@@ -38,6 +38,51 @@ fn only_the_reviews_that_read_a_changed_file_run_again() {
 }
 
 #[test]
+fn what_git_was_asked_is_asked_again_once_its_answer_may_differ() {
+    for (question, persons_command, answer) in [
+        ("git diff --cached --name-only", "add src/01", "src/01"),
+        ("git -C . branch --show-current", "switch -c other", "other"),
+        ("git log -1 --format=%s", "commit -am mine", "mine"),
+    ] {
+        for is_incremental in [false, true] {
+            let world = world(2, 9);
+            world.replace("src/01", "fine", "BUG");
+            let script = format!(
+                "await agent('review src/00');
+                const answers = [(await bash('{question}')).stdout.trim(), await agent('shell {question}; echo .')];
+                await agent('say last');
+                return answers"
+            );
+            world.at("say last", Quota).run(&script).exits(4);
+            world.sandbox.git(&Vec::from_iter(persons_command.split(' ')));
+            world.paid();
+            let command =
+                if is_incremental { &["run", "w", "--incremental"][..] } else { &["resume"] };
+            let answers = output(world.attempt(command, None));
+            assert_eq!(answers, json!([answer, format!(".\n{answer}")]));
+            assert_eq!(world.paid(), ["say last".into(), format!("shell {question}; echo .")]);
+        }
+    }
+}
+
+#[test]
+fn the_runs_own_work_can_be_staged_and_committed_for_free() {
+    let world = world(2, 9);
+    world.replace("src/01", "fine", "BUG");
+    let script = "await agent('shell git status --short');
+        await agent('fix src/00');
+        await bash('git add src/01');
+        return agent('say last')";
+    world.at("say last", Kill).run(script).exits(KILLED);
+    world.paid();
+    world.sandbox.git(&["add", "src/00"]);
+    world.at("say last", Quota).resume(&[]).exits(4);
+    world.sandbox.git(&["commit", "-m", "mine", "src/00"]);
+    assert_eq!(output(world.resume(&[])), "last");
+    assert_eq!(world.paid(), ["say last"]);
+}
+
+#[test]
 fn new_instructions_make_every_review_run_again() {
     let world = world(3, 9);
     world.at("say", Kill).run(REVIEWS).exits(KILLED);
