@@ -3,7 +3,7 @@
 use moonflow_vm::RequestId;
 
 use super::consent::Permission;
-use super::protocol::{Command, Conclusion, Ended, Reach, Start};
+use super::protocol::{Command, Conclusion, Ended, Reach, Replaced, Start};
 use super::records::LineId;
 use super::reusing::Reason;
 use super::running::Running;
@@ -246,7 +246,8 @@ impl Engine<'_> {
                 && let Stage::Starting { commit, .. } = open.stage
             {
                 let needs_disk = !matches!(open.call.kind, CallKind::Timer | CallKind::Workflow);
-                let needs_snapshot = matches!(open.intent.reach, Reach::Tools | Reach::Shell);
+                let needs_snapshot = matches!(open.intent.reach, Reach::Tools | Reach::Shell)
+                    || (self.setup.is_remote && open.call.kind.is_notable());
                 let has_snapshot = !needs_snapshot || self.want_snapshot();
                 let has_disk = !needs_disk || self.make_disk_match();
                 if !has_snapshot || !has_disk || commit > self.commits.done {
@@ -278,7 +279,11 @@ impl Engine<'_> {
             self.commands.push(Command::Forget(request));
             return self.on_ended(request, ended);
         }
-        let replaced = open.line.map(|claim| self.records.latest(claim.line));
+        let (call, claim) = (call.clone(), open.line);
+        let replaced = claim.map(|Claim { line, is_own }| Replaced {
+            calls: self.records.cut_off(line).into(),
+            is_retraced: is_own && self.is_retraced(self.records.latest(line)),
+        });
         self.commands.push(Command::Start(Start {
             request,
             call: call.id,
@@ -286,9 +291,8 @@ impl Engine<'_> {
             repeat,
             continues,
             follows: call.journal.follows,
-            replaces: replaced.filter(|it| it.is_cut_off()).map(|it| it.id),
+            replaced: replaced.unwrap_or_default(),
         }));
-        let call = call.clone();
         let is_question = call.question.is_some();
         self.show(call);
         if is_question {

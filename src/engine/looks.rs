@@ -123,18 +123,23 @@ impl Comparison<'_> {
             != changed().any(|path| self.tree.get(path).is_some())
     }
 
-    fn differences(&self, record: &Call, at: Version) -> impl Iterator<Item = Difference<'_>> {
+    fn differences<'a>(
+        &'a self,
+        record: &'a Call,
+        at: Version,
+    ) -> impl Iterator<Item = Difference<'a>> {
         let history = &self.tree.history;
         let changes = history.since(at).iter().chain(history.of_call(record.id));
         let paths = changes.map(|change| &change.edit.path).chain(self.tree.unwritten_paths());
         paths
+            .chain(record.journal.saw_instead.keys())
             .filter(|path| !self.own_files.iter().any(|own| path.within(own).is_some()))
             .filter_map(move |path| self.difference(record, path, at))
     }
 
     fn difference<'a>(
         &'a self,
-        record: &Call,
+        record: &'a Call,
         path: &'a FilePath,
         version: Version,
     ) -> Option<Difference<'a>> {
@@ -143,7 +148,15 @@ impl Comparison<'_> {
     }
 
     /// Without the call's own edits, which its record brings with it.
-    fn as_seen(&self, record: &Call, path: &FilePath, version: Version) -> Option<&Content> {
+    fn as_seen<'a>(
+        &'a self,
+        record: &'a Call,
+        path: &FilePath,
+        version: Version,
+    ) -> Option<&'a Content> {
+        if let Some(in_its_copy) = record.journal.saw_instead.get(path) {
+            return in_its_copy.as_ref();
+        }
         let history = &self.tree.history;
         let first_edit = history.of_call(record.id).find(|it| it.edit.path == *path);
         history.content_at(path, first_edit.map_or(version, |edit| edit.version.min(version)))

@@ -74,6 +74,8 @@ pub struct Setup {
     /// Somebody can answer questions.
     pub can_ask: bool,
     pub is_at_terminal: bool,
+    /// Its calls work on copies of the files, and tell what they read only as they end.
+    pub is_remote: bool,
     /// The attempt before this one, if it failed.
     pub failed_attempt: Option<u32>,
     /// What the person types to resume this run.

@@ -1,13 +1,13 @@
 //! What passes between the engine and the runtime that carries out its commands.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use moonflow_vm::RequestId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::facts::Fact;
-use crate::model::files::{Edit, FilePath, Found, Look, Snapshot, Staging};
+use crate::model::files::{Content, Edit, FilePath, Found, Look, Snapshot, Staging};
 use crate::model::{Agent, Branch, Call, CallId, CallState, LogEntry, Repeat, Usage};
 
 pub enum Event {
@@ -189,8 +189,16 @@ pub struct Start {
     pub continues: Option<CallId>,
     /// The call before it in its named session.
     pub follows: Option<CallId>,
-    /// The cut-off call that it replaces. A question may have been answered meanwhile.
-    pub replaces: Option<CallId>,
+    pub replaced: Replaced,
+}
+
+/// The cut-off calls whose place a call takes. A person or a worker may have answered meanwhile.
+#[derive(Clone, Default)]
+pub struct Replaced {
+    /// The latest first.
+    pub calls: Vec<CallId>,
+    /// Nothing has been new since the latest was made.
+    pub is_retraced: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -266,6 +274,12 @@ pub struct Ended {
     /// What it is known to have read and written, beyond what its activity told.
     pub looks: Vec<Look>,
     pub edits: Vec<Edit>,
+    pub asked_git: bool,
+    /// Its shell's edits to files that git does not track.
+    pub outputs: Vec<Edit>,
+    /// Where the copy of the files that it worked on differed from the disk.
+    #[serde(skip)]
+    pub saw_instead: BTreeMap<FilePath, Option<Content>>,
     /// An agent's record, as it is to be kept.
     pub agent: Option<Box<Agent>>,
 }

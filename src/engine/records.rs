@@ -26,6 +26,8 @@ struct Line {
     latest: CallId,
     /// The latest that was done.
     done: Option<CallId>,
+    /// Those since the last that ended, the latest first.
+    cut_off: Vec<CallId>,
     reached_outside: bool,
     state: LineState,
 }
@@ -84,12 +86,22 @@ impl Records {
             let next = LineId(records.lines.len());
             let LineId(index) = *records.by_slot.entry(call.journal.slot).or_insert(next);
             if index == records.lines.len() {
-                let state = LineState::Free;
-                records.lines.push(Line { latest: id, done: None, reached_outside: false, state });
+                records.lines.push(Line {
+                    latest: id,
+                    done: None,
+                    cut_off: Vec::new(),
+                    reached_outside: false,
+                    state: LineState::Free,
+                });
             }
             let line = &mut records.lines[index];
             line.latest = id;
             line.done = call.is_done().then_some(id).or(line.done);
+            if call.is_cut_off() {
+                line.cut_off.insert(0, id);
+            } else {
+                line.cut_off.clear();
+            }
             line.reached_outside |= call.journal.standing != Standing::Borrowed
                 && (call.journal.ran_shell || call.journal.reached_outside);
             records.replaced.extend(call.journal.replaces);
@@ -131,6 +143,10 @@ impl Records {
 
     pub fn done(&self, line: LineId) -> Option<&Call> {
         self.get(self.lines[line.0].done?)
+    }
+
+    pub fn cut_off(&self, line: LineId) -> &[CallId] {
+        &self.lines[line.0].cut_off
     }
 
     /// Whether the record is done, no later try has replaced it, and its edits are meant to stand.

@@ -166,10 +166,14 @@ impl Engine<'_> {
     }
 
     pub(super) fn on_ended(&mut self, request: RequestId, mut ended: Box<Ended>) {
-        let Some(open) = self.calls.get(&request) else { return };
+        let Some(open) = self.calls.get_mut(&request) else { return };
         let id = open.call.id;
-        for edit in std::mem::take(&mut ended.edits) {
-            self.note_change(edit, Author::Calls { ids: vec![id], is_output: false });
+        open.call.journal.asked_git |= ended.asked_git;
+        open.call.journal.saw_instead = std::mem::take(&mut ended.saw_instead);
+        for (edits, is_output) in [(&mut ended.edits, false), (&mut ended.outputs, true)] {
+            for edit in std::mem::take(edits) {
+                self.note_change(edit, Author::Calls { ids: vec![id], is_output });
+            }
         }
         for look in std::mem::take(&mut ended.looks) {
             self.note_look(request, look);

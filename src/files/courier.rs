@@ -1,48 +1,95 @@
 //! Carries files and messages between machines, as commits on a git remote. It blocks.
 //!
-//! A parcel is a commit that holds one message. Its parent holds the files that go with it.
+//! A parcel is a commit with a message of ours. Parcels are named `folder/name`.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use super::git::{git, line, run};
 use super::names;
+use crate::process::is_env_file;
 
 const REFS: &str = "refs/moonflow/remote";
-const MESSAGE: &str = "message.json";
+const NO_FILE: &str = "000000";
+const SUBMODULE: &str = "160000";
 
-#[derive(Clone)]
-pub struct Courier {
-    /// The top of a repository.
-    pub dir: PathBuf,
-    /// A remote's name or address.
-    pub remote: String,
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tree(String);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commit(String);
+
+/// What git says of a repository, beside its working files.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct GitState {
+    head: Commit,
+    pub branch: Option<String>,
+    staged: Tree,
 }
 
-/// A file that differs between two commits.
+pub struct Parcel {
+    pub files: Tree,
+    pub parent: Commit,
+    pub message: String,
+}
+
+/// A file that differs between two trees.
 pub struct Difference {
     pub name: String,
     pub before: Option<Blob>,
     pub after: Option<Blob>,
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Blob {
     pub mode: String,
     pub id: String,
 }
 
+/// A parcel that takes the place of another, unless that has gone or been replaced.
+#[derive(Clone)]
+pub struct Replacement {
+    pub name: String,
+    pub old: Commit,
+    pub new: Commit,
+}
+
+#[derive(Clone)]
+pub struct Courier {
+    /// Where the working files are.
+    pub dir: PathBuf,
+    git_dir: PathBuf,
+    /// Says which files are tracked. It is never written.
+    index: PathBuf,
+    /// A remote's name or address.
+    remote: String,
+}
+
 impl Courier {
+    /// `dir` is the top of a repository.
+    pub fn of_project(dir: &Path, remote: String) -> Result<Self> {
+        let git_dir = run(git(dir).args(["rev-parse", "--absolute-git-dir"]), &[])?;
+        let git_dir = names::to_path(names::from_bytes(&git_dir).trim_end_matches('\n'));
+        Ok(Self { dir: dir.into(), index: git_dir.join("index"), git_dir, remote })
+    }
+
+    /// Makes `dir` a repository with no working files.
+    pub fn with_new_cache(dir: &Path, remote: String) -> Result<Self> {
+        run(git(dir).args(["init", "--quiet", "--bare", "--template="]), &[])?;
+        Ok(Self { dir: dir.into(), git_dir: dir.into(), index: dir.join("index"), remote })
+    }
+
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = git(&self.dir);
         command.args(arguments.iter().map(|argument| names::to_path(argument)));
+        command.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.dir);
         command.env("GIT_TERMINAL_PROMPT", "0");
-        for role in ["AUTHOR", "COMMITTER"] {
-            command.env(format!("GIT_{role}_NAME"), "moonflow");
-            command.env(format!("GIT_{role}_EMAIL"), "moonflow@localhost");
-        }
         command
     }
 
@@ -50,110 +97,164 @@ impl Courier {
         line(&mut self.command(arguments), &[])
     }
 
-    /// Makes `dir` a repository with no working files.
-    pub fn create_cache(&self) -> Result<()> {
-        self.ask(&["init", "--quiet", "--bare"]).map(drop)
+    pub fn state(&self) -> Result<GitState> {
+        let head = self.ask(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])?;
+        let (head, name) = head.split_once('\n').context("there is no current commit")?;
+        let (_scratch, index) = self.scratch_index()?;
+        // An index with conflicts makes no tree.
+        let staged = line(self.command(&["write-tree"]).env("GIT_INDEX_FILE", index), &[])
+            .or_else(|_| self.ask(&["rev-parse", "HEAD^{tree}"]))?;
+        let branch = name.strip_prefix("refs/heads/").map(str::to_owned);
+        Ok(GitState { head: Commit(head.into()), branch, staged: Tree(staged) })
     }
 
-    pub fn check(&self) -> Result<()> {
-        self.ask(&["rev-parse", "--git-dir"])?;
-        self.ask(&["ls-remote", "--", &self.remote, "HEAD"]).map(drop)
-    }
-
-    /// A commit of the working files on top of `parent`, without the untracked ones that
-    /// `stays_behind` picks. The index and the branch stay as they are.
-    pub fn snapshot(&self, parent: &str, stays_behind: fn(&Path) -> bool) -> Result<String> {
+    fn scratch_index(&self) -> Result<(TempDir, PathBuf)> {
         let scratch = tempfile::tempdir()?;
         let index = scratch.path().join("index");
-        let own_index = self.dir.join(self.ask(&["rev-parse", "--git-path", "index"])?);
-        if let Ok(metadata) = own_index.metadata() {
-            fs::copy(&own_index, &index)?;
-            // Git tells by this time which entries it cannot take on trust.
-            File::options().write(true).open(&index)?.set_modified(metadata.modified()?)?;
-        }
+        copy_index(&self.index, &index)?;
+        Ok((scratch, index))
+    }
+
+    /// The working files, but for those that are ignored and the untracked ones that hold keys.
+    pub fn snapshot(&self) -> Result<Tree> {
+        let (_scratch, index) = self.scratch_index()?;
         let in_scratch = |arguments: &[&str], input: &[u8]| {
             run(self.command(arguments).env("GIT_INDEX_FILE", &index), input)
         };
-        in_scratch(&["add", "--update"], &[])?;
-        let untracked = in_scratch(&["ls-files", "-z", "--others", "--exclude-standard"], &[])?;
-        let travels = |name: &&[u8]| {
-            let name = names::from_bytes(name);
-            !name.ends_with("/\0") && !stays_behind(Path::new(name.trim_end_matches('\0')))
-        };
-        let added: Vec<_> = untracked.split_inclusive(|byte| *byte == 0).filter(travels).collect();
-        if !added.is_empty() {
-            in_scratch(&["update-index", "--add", "--remove", "-z", "--stdin"], &added.concat())?;
+        let unlike_index = ["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"];
+        let listed = in_scratch(&unlike_index, &[])?;
+        let (mut is_any_changed, mut untracked) = (false, Vec::new());
+        for record in listed.split_inclusive(|byte| *byte == 0) {
+            match record.strip_prefix(b"? ") {
+                Some(name) if travels(name) => untracked.extend(name),
+                Some(_) => {}
+                None => is_any_changed = true,
+            }
         }
-        let tree = String::from_utf8(in_scratch(&["write-tree"], &[])?)?;
-        self.commit(tree.trim(), parent)
+        if is_any_changed {
+            in_scratch(&["add", "--update"], &[])?;
+        }
+        if !untracked.is_empty() {
+            in_scratch(&["update-index", "--add", "--remove", "-z", "--stdin"], &untracked)?;
+        }
+        Ok(Tree(String::from_utf8(in_scratch(&["write-tree"], &[])?)?.trim().into()))
     }
 
-    fn commit(&self, tree: &str, parent: &str) -> Result<String> {
-        self.ask(&["commit-tree", "--no-gpg-sign", "-m", "moonflow", "-p", parent, tree])
+    /// For [`Self::check_out`]. Its parents are the current commit, one of the index, and the
+    /// snapshot before, so that git sends only what has changed since that.
+    pub fn commit_snapshot(
+        &self,
+        files: &Tree,
+        state: &GitState,
+        before: Option<&Commit>,
+    ) -> Result<Commit> {
+        let staged = self.commit(&state.staged, &[&state.head], "index")?;
+        let parents: Vec<_> = [&state.head, &staged].into_iter().chain(before).collect();
+        self.commit(files, &parents, "files")
     }
 
-    pub fn send(&self, name: &str, files: &str, message: &str) -> Result<()> {
-        let blob = line(&mut self.command(&["hash-object", "-w", "--stdin"]), message.as_bytes())?;
-        let entry = format!("100644 blob {blob}\t{MESSAGE}\n");
-        let parcel =
-            self.commit(&line(&mut self.command(&["mktree"]), entry.as_bytes())?, files)?;
-        self.push(&[format!("+{parcel}:{REFS}/{name}")])
+    pub fn commit(&self, files: &Tree, parents: &[&Commit], message: &str) -> Result<Commit> {
+        // Git would take a message with certain rare characters for Latin-1, and convert it.
+        let mut commit = self.command(&["-c", "i18n.commitEncoding=binary", "commit-tree"]);
+        commit.args(parents.iter().flat_map(|parent| ["-p", &parent.0]));
+        for role in ["AUTHOR", "COMMITTER"] {
+            commit.env(format!("GIT_{role}_NAME"), "moonflow");
+            commit.env(format!("GIT_{role}_EMAIL"), "moonflow@localhost");
+        }
+        line(commit.args(["--no-gpg-sign", &files.0]), message.as_bytes()).map(Commit)
     }
 
-    fn push(&self, changes: &[String]) -> Result<()> {
+    pub fn read(&self, parcel: &Commit) -> Result<Parcel> {
+        let commit = self.ask(&["cat-file", "commit", &parcel.0])?;
+        let (head, message) = commit.split_once("\n\n").context("the parcel is empty")?;
+        let field = |name: &str| {
+            let value = head.lines().find_map(|line| line.strip_prefix(name));
+            value.map(str::to_owned).context("the commit is no parcel")
+        };
+        let (files, parent) = (Tree(field("tree ")?), Commit(field("parent ")?));
+        Ok(Parcel { files, parent, message: message.into() })
+    }
+
+    /// Puts some parcels on the remote and takes others off, in one exchange.
+    pub fn push(&self, added: &[(String, Commit)], removed: &[String]) -> Result<()> {
+        let added = added.iter().map(|(name, Commit(id))| format!("+{id}:{REFS}/{name}"));
+        let removed = removed.iter().map(|name| format!(":{REFS}/{name}"));
+        let changes: Vec<_> = added.chain(removed).collect();
+        changes.chunks(1000).try_for_each(|changes| self.push_with(&[], changes))
+    }
+
+    /// After an error, some of them may have been made.
+    pub fn replace(&self, replacements: &[Replacement]) -> Result<()> {
+        let words = |Replacement { name, old, new }: &Replacement| {
+            let condition = format!("--force-with-lease={REFS}/{name}:{}", old.0);
+            (condition, format!("{}:{REFS}/{name}", new.0))
+        };
+        let (conditions, changes): (Vec<_>, Vec<_>) = replacements.iter().map(words).unzip();
+        self.push_with(&conditions, &changes)
+    }
+
+    fn push_with(&self, options: &[String], changes: &[String]) -> Result<()> {
         let only_these = ["--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
         let mut push = self.command(&["push", "--quiet"]);
-        line(push.args(only_these).args(["--", &self.remote]).args(changes), &[]).map(drop)
+        push.args(only_these).args(options).args(["--", &self.remote]).args(changes);
+        run(&mut push, &[]).map(drop)
     }
 
-    /// Gives a parcel's files, as a commit, and its message. [`Self::release`] drops its local ref.
-    pub fn receive(&self, name: &str) -> Result<(String, String)> {
-        let parcel = format!("{REFS}/{name}");
-        let only_this =
-            ["--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
-        let mut fetch = self.command(&["fetch", "--quiet"]);
-        line(
-            fetch.args(only_this).args(["--", &self.remote, &format!("+{parcel}:{parcel}")]),
-            &[],
-        )?;
-        let files = self.ask(&["rev-parse", &format!("{parcel}^")])?;
-        Ok((files, self.ask(&["cat-file", "blob", &format!("{parcel}:{MESSAGE}")])?))
+    /// A local ref keeps the last parcel of each folder, so that the next fetch brings only what
+    /// is new. [`Self::forget`] drops it.
+    pub fn fetch(&self, parcels: &[&str]) -> Result<()> {
+        let last: HashMap<_, _> = parcels.iter().map(|name| (folder_of(name), name)).collect();
+        let kept = last.iter().map(|(folder, name)| format!("+{REFS}/{name}:{REFS}/{folder}"));
+        let mut fetch = self.command(&["fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune"]);
+        fetch.args(["--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]);
+        fetch.args(["--", &self.remote]).args(kept);
+        run(fetch.args(parcels.iter().map(|name| format!("{REFS}/{name}"))), &[]).map(drop)
     }
 
-    pub fn release(&self, name: &str) -> Result<()> {
-        self.ask(&["update-ref", "-d", &format!("{REFS}/{name}")]).map(drop)
+    pub fn forget(&self, folder: &str) -> Result<()> {
+        self.ask(&["update-ref", "-d", &format!("{REFS}/{folder}")]).map(drop)
     }
 
-    /// The names of the remote's parcels in a folder.
-    pub fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let listed = self.ask(&["ls-remote", "--", &self.remote, &format!("{REFS}/{folder}/*")])?;
-        let prefix = format!("\t{REFS}/");
-        Ok(listed.lines().filter_map(|it| Some(it.split_once(&prefix)?.1.to_owned())).collect())
+    /// The remote's parcels whose names match a glob.
+    pub fn list(&self, glob: &str) -> Result<HashMap<String, Commit>> {
+        let listed = self.ask(&["ls-remote", "--", &self.remote, &format!("{REFS}/{glob}")])?;
+        let separator = format!("\t{REFS}/");
+        let parcels = listed.lines().filter_map(|line| line.split_once(&separator));
+        Ok(parcels.map(|(id, name)| (name.into(), Commit(id.into()))).collect())
     }
 
-    pub fn remove(&self, parcels: &[String]) -> Result<()> {
-        let removals: Vec<_> = parcels.iter().map(|name| format!(":{REFS}/{name}")).collect();
-        removals.chunks(1000).try_for_each(|removals| self.push(removals))
-    }
+    /// Makes `dir` a repository like the one of which the snapshot was taken. The courier for it has
+    /// an index of its own, beside `dir`, and keeps its objects here, so nothing that is done to
+    /// that repository misleads it.
+    pub fn check_out(&self, snapshot: &Commit, branch: Option<&str>, dir: &Path) -> Result<Self> {
+        let mut init = git(&self.dir);
+        init.args(["init", "--quiet", "--template="]);
+        run(init.args(branch.map(|name| format!("--initial-branch={name}"))).arg(dir), &[])?;
+        let copy = Self { dir: dir.into(), index: dir.with_extension("index"), ..self.clone() };
+        let mut fill = copy.command(&["read-tree", "--reset", "-u", &snapshot.0]);
+        run(fill.env("GIT_INDEX_FILE", &copy.index), &[])?;
 
-    /// Gives `dir` a snapshot's files, with what was not committed still not committed.
-    pub fn check_out(&self, snapshot: &str, dir: &Path) -> Result<Self> {
-        let mut clone = self.command(&["clone", "--quiet", "--shared", "--no-checkout", "."]);
-        line(clone.arg(dir), &[])?;
-        let copy = Self { dir: dir.into(), remote: self.remote.clone() };
-        copy.ask(&["checkout", "--quiet", "--detach", snapshot])?;
-        copy.ask(&["reset", "--quiet", "HEAD^"])?;
-        // Later fetches need only what is new since this.
-        self.ask(&["update-ref", "refs/moonflow/latest", snapshot]).ok();
+        let (its_own, objects) = (dir.join(".git"), self.git_dir.join("objects"));
+        fs::write(its_own.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+        copy_index(&copy.index, &its_own.join("index"))?;
+        let [head, staged] = [1, 2].map(|parent| format!("{}^{parent}", snapshot.0));
+        let detached = branch.is_none().then_some("--no-deref");
+        run(git(dir).arg("update-ref").args(detached).args(["HEAD", &head]), &[])?;
+        run(git(dir).args(["read-tree", "--reset", &staged]), &[])?;
         Ok(copy)
     }
 
-    pub fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
-        let mut compare = self.command(&["diff-tree", "-r", "-z", "--no-renames", from, to]);
+    /// Submodules are left out.
+    pub fn differences(&self, from: &Tree, to: &Tree) -> Result<Vec<Difference>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
+        let mut compare = self.command(&["diff-tree", "-r", "-z", "--no-renames", &from.0, &to.0]);
         let listed = names::from_bytes(&run(&mut compare, &[])?);
         let fields: Vec<_> = listed.split_terminator('\0').collect();
         let blob = |mode: &str, id: &str| {
-            (mode != "000000").then(|| Blob { mode: mode.into(), id: id.into() })
+            let is_file = mode != NO_FILE && mode != SUBMODULE;
+            is_file.then(|| Blob { mode: mode.into(), id: id.into() })
         };
         let read = |pair: &[&str]| match pair[0][1..].split(' ').collect::<Vec<_>>()[..] {
             [old_mode, new_mode, old, new, _] => Some(Difference {
@@ -163,7 +264,10 @@ impl Courier {
             }),
             _ => None,
         };
-        fields.chunks_exact(2).map(read).collect::<Option<_>>().context("git's diff is unreadable")
+        let differences: Option<Vec<_>> = fields.chunks_exact(2).map(read).collect();
+        let mut differences = differences.context("git's diff is unreadable")?;
+        differences.retain(|difference| difference.before != difference.after);
+        Ok(differences)
     }
 
     /// As a checkout here would write it.
@@ -173,4 +277,21 @@ impl Courier {
             if blob.mode == super::objects::LINK { &["blob"] } else { &["--filters", &path] };
         run(self.command(&["cat-file"]).args(how).arg(&blob.id), &[])
     }
+}
+
+fn folder_of(parcel: &str) -> &str {
+    parcel.split_once('/').map_or(parcel, |(folder, _)| folder)
+}
+
+/// `name` is an untracked file's, with a NUL after it. One that ends with a slash is a repository.
+fn travels(name: &[u8]) -> bool {
+    let name = names::from_bytes(name);
+    !name.ends_with("/\0") && !is_env_file(Path::new(name.trim_end_matches('\0')))
+}
+
+fn copy_index(from: &Path, to: &Path) -> Result<()> {
+    let Ok(metadata) = from.metadata() else { return Ok(()) };
+    fs::copy(from, to)?;
+    // Git tells by this time which entries it cannot take on trust.
+    Ok(File::options().write(true).open(to)?.set_modified(metadata.modified()?)?)
 }

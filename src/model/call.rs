@@ -1,5 +1,6 @@
 //! A call that a script made, and what a resume needs to know of it.
 
+use std::collections::BTreeMap;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,7 @@ use serde_json::Value;
 use strum::{Display, EnumString, IntoStaticStr};
 
 use super::facts::Seen;
+use super::files::{Content, FilePath};
 use super::{Branch, CallId, Usage};
 
 #[derive(
@@ -219,6 +221,9 @@ pub struct JournalMarks {
     pub standing: Standing,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub saw: Vec<Seen>,
+    /// It worked on a copy of the files, in which these were not as the disk had them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub saw_instead: BTreeMap<FilePath, Option<Content>>,
     /// It ran more than plain reading commands, or a tool whose effects are not known.
     #[serde(skip_serializing_if = "Not::not")]
     pub ran_shell: bool,

@@ -4,6 +4,10 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::variable;
+
+const GIT_VARIABLE: &str = "MOONFLOW_GIT_REMOTE";
+
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct RemoteSettings {
@@ -46,6 +50,14 @@ impl Default for RemoteSettings {
 }
 
 impl RemoteSettings {
+    pub fn under_environment(self) -> Self {
+        Self {
+            git: variable(GIT_VARIABLE).or(self.git),
+            address: variable("MOONFLOW_TEMPORAL_ADDRESS").unwrap_or(self.address),
+            ..self
+        }
+    }
+
     pub fn uses_tls(&self) -> bool {
         let files = [&self.ca_file, &self.cert_file, &self.key_file];
         let names = [&self.api_key, &self.server_name];
@@ -56,7 +68,8 @@ impl RemoteSettings {
         let file = super::settings::user_file()?;
         self.git.clone().ok_or_else(|| {
             crate::usage!(
-                "files travel through a git remote: name it as `git` under [remote] in {}",
+                "files travel through a git remote: name it in {GIT_VARIABLE}, or as `git` under \
+                 [remote] in {}",
                 file.display()
             )
         })

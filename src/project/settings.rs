@@ -135,7 +135,7 @@ impl Project {
             agents: environment.over(with_pi_session(project.agents.over(user.agents))?),
             limits: project.limits.or(user.limits),
             notify: user.notify,
-            remote: user.remote,
+            remote: user.remote.under_environment(),
             notices,
             untrusted_prices,
         })

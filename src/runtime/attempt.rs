@@ -37,7 +37,7 @@ use crate::store::{Part, Run};
 use crate::{agents, usage};
 
 /// Where a project keeps its workflows and their settings.
-const OWN_FILES: [&str; 3] = [".pi/workflows", ".pi/moonflow.toml", ".claude/workflows"];
+pub(super) const OWN_FILES: [&str; 3] = [".pi/workflows", ".pi/moonflow.toml", ".claude/workflows"];
 /// How often one resume replays the script to give the person's changes their place.
 const MOST_REPLAYS: u32 = 2;
 
@@ -105,7 +105,7 @@ async fn drive(
         None => {
             let is_new = !matches!(prepared.origin, Origin::Resume { .. });
             let link =
-                if prepared.launch.remote { Some(Remote::link(prepared).await?) } else { None };
+                if prepared.launch.remote { Some(Link::open(prepared).await?) } else { None };
             let (past, Opened { executor, backend, journal, lock }) =
                 open(prepared, link, &secrets).inspect_err(|_| {
                     // With no record in the store, no cleanup would ever find its directory.
@@ -119,6 +119,7 @@ async fn drive(
     };
     let (outbox, mut inbox) = Outbox::open();
     forward_signals(&outbox)?;
+    prepared.order.assignment.end_with_worker(&outbox);
     let (prepared, files) = (&*prepared, Arc::new(files));
     let Past { records, history, known, stored, notices, .. } = past;
 
@@ -234,6 +235,7 @@ fn rules(prepared: &Prepared, known: &KnownFiles) -> engine::Setup {
         commands: order.resume.commands,
         can_ask: order.audience != Audience::Nobody,
         is_at_terminal: order.audience == Audience::Terminal && !order.is_dry,
+        is_remote: launch.remote,
         failed_attempt: before.filter(|run| run.state == RunState::Failed).map(|run| run.attempt),
         resume_command: resume_command(&prepared.run_id),
         own_files: own_files.filter_map(|path| known.path_of(&path)).collect(),

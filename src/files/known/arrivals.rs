@@ -3,14 +3,13 @@
 use anyhow::{Context, Result, bail};
 
 use super::KnownFiles;
-use crate::files::courier::{Blob, Courier, Difference};
+use crate::files::courier::{Blob, Courier};
 use crate::files::names;
-use crate::model::files::{Contents, Edit, FilePath};
+use crate::model::files::{Content, Contents, Edit, FilePath, Found};
 
 impl KnownFiles {
-    /// Keeps both sides of a difference, and gives it as an edit.
-    pub fn import(&self, courier: &Courier, difference: &Difference) -> Result<Edit> {
-        let Difference { name, before, after } = difference;
+    /// Fails for a name that another machine may not write to.
+    pub fn path_of_arrival(&self, name: &str) -> Result<FilePath> {
         let file = self.absolute(&FilePath::project("")).join(names::to_path(name));
         let is_behind_a_link =
             file.parent().is_none_or(|dir| self.path_of(dir) != self.places.path_of(dir));
@@ -18,22 +17,38 @@ impl KnownFiles {
         if is_behind_a_link || self.places.path_of(&file).as_ref() != Some(&path) {
             bail!("{name} is not among the project's files");
         }
-        let keep = |blob: &Blob| {
-            let kept = self.keep_made(&blob.mode, &courier.bytes(name, blob)?, None);
-            kept.ok().with_context(|| format!("cannot keep {name}"))
-        };
-        let before = before.as_ref().map(keep).transpose()?;
-        Ok(Edit { path, before, after: after.as_ref().map(keep).transpose()? })
+        Ok(path)
     }
 
-    /// The same edits, made to the files as they are now. It fails if any of them conflicts.
-    pub fn plan_arrival(&self, edits: &[Edit]) -> Result<Vec<Edit>> {
+    /// Keeps a copy of a file that the courier has.
+    pub fn import(&self, courier: &Courier, name: &str, blob: &Blob) -> Result<Content> {
+        let kept = self.keep_made(&blob.mode, &courier.bytes(name, blob)?, None);
+        kept.ok().with_context(|| format!("cannot keep {name}"))
+    }
+
+    /// An edit that changes nothing, and so says what the file is known to hold.
+    pub fn as_it_is(&self, path: &FilePath) -> Result<Found> {
+        let content = self.known(path)?.flatten();
+        let edit = Edit { path: path.clone(), before: content.clone(), after: content };
+        Ok(Found { edit, is_tracked: self.is_tracked(path)? })
+    }
+
+    /// The same edits, made to the files as they are now. It fails if any of them conflicts with a
+    /// content that it may not replace.
+    pub fn plan_arrival(
+        &self,
+        edits: &[Edit],
+        may_replace: impl Fn(&FilePath, Option<&Content>) -> bool,
+    ) -> Result<Vec<Edit>> {
         let (mut planned, mut conflicts) = (Vec::new(), Vec::new());
         for edit in edits {
-            let before = self.known(&edit.path)?.flatten();
+            let (path, before) = (edit.path.clone(), self.known(&edit.path)?.flatten());
             match self.merge(edit, before.as_ref()) {
-                Ok(after) => planned.push(Edit { path: edit.path.clone(), before, after }),
-                Err(_) => conflicts.push(edit.path.to_string()),
+                Ok(after) => planned.push(Edit { path, before, after }),
+                Err(_) if may_replace(&path, before.as_ref()) => {
+                    planned.push(Edit { path, before, after: edit.after.clone() });
+                }
+                Err(_) => conflicts.push(path.to_string()),
             }
         }
         if !conflicts.is_empty() {

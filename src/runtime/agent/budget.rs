@@ -139,7 +139,7 @@ impl Budget {
     }
 }
 
-fn pause_words(limits: &Limits, spend: Spend, resume: &str) -> Option<String> {
+pub fn pause_words(limits: &Limits, spend: Spend, resume: &str) -> Option<String> {
     let (what, flags) = (reached(limits, spend)?, limits.flags_to_go_on(spend));
     Some(format!("The run {what}. To go on: {resume}{flags}"))
 }

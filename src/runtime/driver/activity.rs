@@ -7,6 +7,7 @@ use crate::engine::protocol::Entry;
 use crate::model::format::clip;
 use crate::model::{Call, LogKind};
 use crate::runtime::executor::News;
+use crate::runtime::trace::StepKind;
 
 /// How much of the end of an agent's text is kept, in bytes, and how much of a tool call.
 const STREAMED_LENGTH: usize = 4000;
@@ -32,7 +33,12 @@ impl Driver<'_> {
             }
             News::Tool(tool) => streamed.tool = tool,
             News::Note(note) => self.log(LogKind::Note, note),
-            News::Step(step) => {
+            News::Step(mut step) => {
+                if let StepKind::Tool { detail, .. } = &mut step.kind {
+                    *detail = self.ledger.mask(detail);
+                }
+                // A trace with a gap is no reason to fail a call.
+                self.prepared.order.assignment.keep(&step).ok();
                 if let Some((tracer, call)) =
                     self.ledger.tracer.as_mut().zip(self.engine.call(request))
                 {

@@ -74,11 +74,12 @@ impl Driver<'_> {
 
     fn start(&mut self, start: Start) {
         let Start { request, call, repeat, continues, follows, .. } = start;
+        let repeat = repeat.or(self.prepared.order.assignment.repeat());
         let (outbox, disk) = (self.outbox.clone(), Arc::clone(&self.disk));
         let mut reporter = Reporter {
             request,
             call,
-            replaces: start.replaces,
+            replaced: start.replaced,
             outbox,
             disk,
             worktrees: Workplaces::default(),
@@ -108,7 +109,7 @@ impl Driver<'_> {
                 self.start_job(Job::Bash(command), reporter);
             }
             Work::Fetch(fetch) => self.start_job(Job::Fetch(fetch), reporter),
-            Work::Ask(asked) => self.ask(*asked, start.replaces, &reporter),
+            Work::Ask(asked) => self.ask(*asked, &reporter),
             Work::File(file) => self.start_on_file(file, reporter),
             Work::Worktree(work) => self.start_on_worktree(work, reporter),
             Work::Checkpoint(work) => {
@@ -150,9 +151,10 @@ impl Driver<'_> {
         });
     }
 
-    /// A person may have answered the question that it `replaces` while the run was down.
-    fn ask(&mut self, asked: Question, replaces: Option<CallId>, reporter: &Reporter) {
-        let given = replaces.and_then(|call| self.stored.value(call, Part::Answer).ok()?);
+    /// A person may have answered the question that it replaces while the run was down.
+    fn ask(&mut self, asked: Question, reporter: &Reporter) {
+        let mut replaced = reporter.replaced.calls.iter();
+        let given = replaced.find_map(|call| self.stored.value(*call, Part::Answer).ok()?);
         let given = given.map(|answer| question::answered(&asked, answer));
         if let Some(ended) = given.or_else(|| self.executor.answer(&asked)) {
             return reporter.end(ended);

@@ -157,6 +157,9 @@ impl<'a> Driver<'a> {
                 () = sleep_until(due) => self.fire_timer(),
             }
         };
+        if matches!(conclusion, Conclusion::Completed(_)) {
+            self.executor.note_completion();
+        }
         for warning in self.executor.shutdown().await {
             self.log(LogKind::Warning, warning);
         }

@@ -77,6 +77,9 @@ pub trait Executor {
         None
     }
 
+    /// The script has run to its end, so no call of an earlier attempt is wanted any more.
+    fn note_completion(&mut self) {}
+
     /// Ends whatever is left, and gives warnings for the run's log.
     async fn shutdown(&mut self) -> Vec<String>;
 }

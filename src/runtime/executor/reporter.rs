@@ -6,7 +6,7 @@ use std::sync::Arc;
 use moonflow_vm::RequestId;
 use tokio::task::JoinHandle;
 
-use crate::engine::protocol::{Activity, Ended, Event, Use};
+use crate::engine::protocol::{Activity, Ended, Event, Replaced, Use};
 use crate::model::files::{FilePath, Look, Place};
 use crate::model::touch::Touch;
 use crate::model::{CallId, Usage};
@@ -28,8 +28,7 @@ pub enum News {
 pub struct Reporter {
     pub request: RequestId,
     pub call: CallId,
-    /// The call of an earlier attempt that was cut off, and whose place this one takes.
-    pub replaces: Option<CallId>,
+    pub replaced: Replaced,
     pub outbox: Outbox,
     pub disk: Arc<Disk>,
     pub worktrees: Workplaces,

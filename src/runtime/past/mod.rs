@@ -53,7 +53,7 @@ pub fn history(project: &Project, store: &Store, run: &Run) -> Result<(History, 
     Ok((history, known))
 }
 
-fn parse(facts: &[String]) -> Result<Vec<Fact>> {
+pub(super) fn parse(facts: &[String]) -> Result<Vec<Fact>> {
     let facts = facts.iter().map(|fact| serde_json::from_str(fact));
     facts.collect::<Result<_, _>>().context("cannot read what the journal knows of the files")
 }

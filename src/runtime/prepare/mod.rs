@@ -23,6 +23,7 @@ use crate::engine::key::hash;
 use crate::files::worktree::Worktrees;
 use crate::model::{Launch, Limits, Totals};
 use crate::project::input::Input;
+use crate::project::remote_settings::RemoteSettings;
 use crate::project::sandbox_settings::SandboxSettings;
 use crate::project::{Project, agent_settings, names, now_ms};
 use crate::store::Run;
@@ -44,6 +45,7 @@ pub struct Prepared {
     pub input: Value,
     pub launch: Launch,
     pub agents: agent_settings::Settings,
+    pub remote: RemoteSettings,
     pub totals: Totals,
     pub origin: Origin,
     /// What a person should know before it starts.
@@ -157,6 +159,7 @@ impl Prepared {
             input,
             launch,
             agents,
+            remote: settings.remote,
             totals: Totals::default(),
             origin: Origin::New,
             notices,

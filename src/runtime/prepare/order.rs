@@ -10,6 +10,7 @@ use crate::project::agent_settings;
 use crate::project::sandbox_settings::SandboxSettings;
 use crate::project::settings::LimitSettings;
 use crate::runtime::Audience;
+use crate::runtime::remote::worker::Assignment;
 
 #[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
 pub struct Order {
@@ -46,6 +47,9 @@ pub struct Order {
     #[arg(long = "wait-for-quota", help_heading = "Limits")]
     pub waits_for_quota: bool,
 
+    #[command(flatten)]
+    #[serde(skip)]
+    pub assignment: Assignment,
     #[arg(skip)]
     pub resume: ResumeOptions,
     /// A model chose the limits.

@@ -2,33 +2,62 @@
 
 use std::collections::HashMap;
 
+use crate::engine::budget::Appetite;
 use crate::model::{CallId, Limits, Spend, Usage};
+use crate::runtime::agent::pause_words;
 
+/// Its methods take what has been spent on this machine and by earlier attempts as `local`.
 pub struct Allowance {
     pub limits: Limits,
-    pub resume_command: String,
     /// Why no further agent may start.
     pub hold: Option<String>,
     /// Of this attempt's remote tries that have ended.
     pub settled: Spend,
     /// It is not journaled, since the attempt that collects a call counts all of it.
-    pub in_flight: HashMap<CallId, Usage>,
+    at_work: HashMap<CallId, Spend>,
+    appetite: Appetite,
+    resume_command: String,
 }
 
 impl Allowance {
-    pub fn settle(&mut self, call: CallId, usage: &Usage) {
-        self.in_flight.remove(&call);
-        self.settled += Spend::of(usage);
+    pub fn new(limits: Limits, resume_command: String) -> Self {
+        let (hold, settled, at_work, appetite) = Default::default();
+        Self { limits, hold, settled, at_work, appetite, resume_command }
     }
 
-    /// Why the run must pause, if it has reached a limit. `local` includes earlier attempts.
+    /// Counts an agent among those at work, if what is left is likely to cover it. The error is
+    /// why the run pauses.
+    pub fn admit(&mut self, call: CallId, local: Spend) -> Result<bool, String> {
+        if let Some(cause) = self.hold.clone().or_else(|| self.exhaustion(local)) {
+            return Err(cause);
+        }
+        let at_work: Vec<Spend> = self.at_work.values().copied().collect();
+        let has_room = self.appetite.leaves_room(&self.limits, self.total(local), &at_work);
+        if has_room {
+            self.at_work.insert(call, Spend::default());
+        }
+        Ok(has_room)
+    }
+
+    /// Takes a try's usage so far.
+    pub fn count(&mut self, call: CallId, usage: &Usage) {
+        self.at_work.insert(call, Spend::of(usage));
+    }
+
+    pub fn settle(&mut self, call: CallId, usage: &Usage) {
+        self.at_work.remove(&call);
+        self.settled += Spend::of(usage);
+        self.appetite.learn(Spend::of(usage));
+    }
+
+    /// For a call that this attempt no longer follows.
+    pub fn forget(&mut self, call: CallId) {
+        self.at_work.remove(&call);
+    }
+
+    /// Why the run must pause, if it has reached a limit.
     pub fn exhaustion(&self, local: Spend) -> Option<String> {
-        let spend = self.total(local);
-        let flags = self.limits.flags_to_go_on(spend);
-        let resume = &self.resume_command;
-        (!flags.is_empty()).then(|| {
-            format!("The run has reached its budget, at {spend}. To go on: {resume}{flags}")
-        })
+        pause_words(&self.limits, self.total(local), &self.resume_command)
     }
 
     /// The flags that hold one call to what is left.
@@ -42,7 +71,7 @@ impl Allowance {
 
     fn total(&self, mut local: Spend) -> Spend {
         local += self.settled;
-        self.in_flight.values().for_each(|usage| local += Spend::of(usage));
+        self.at_work.values().for_each(|spend| local += *spend);
         local
     }
 }

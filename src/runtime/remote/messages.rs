@@ -1,6 +1,6 @@
 //! What a run and a worker say to each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,49 +9,93 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::files::courier::{Commit, Tree};
+use crate::model::files::FilePath;
 use crate::model::{Call, CallKind, Usage};
+use crate::runtime::trace::Step;
 
 /// Stands for the project's folder, which is elsewhere on each machine.
 const ROOT: &str = "\\u0000project\\u0000";
 
-/// A call as the script made it. The worker works it out afresh, so that its own keys are used.
+/// What goes on the queue.
 #[derive(Clone, Serialize, Deserialize)]
+pub struct Task {
+    /// Its parcel's.
+    pub name: String,
+    /// The parcel with the [`Request`]. Its parent is the snapshot of the files.
+    pub request: Commit,
+    /// The one that the run has checked out.
+    pub branch: Option<String>,
+    /// It must not go to a second worker.
+    pub is_once: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum TaskEnd {
+    /// With the parcel that holds the [`Reply`].
+    Replied(Commit),
+    /// The call stopped on its worker without a result.
+    Halted(Halt, Box<Progress>),
+    /// It was cancelled while no worker had it.
+    Withdrawn,
+    /// The queue has given it up, for this reason.
+    Abandoned(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Halt {
+    /// It may repeat an earlier call, and could not be made within the sandbox.
+    NeedsConsent,
+    Stopped(String),
+}
+
+/// A call as the script made it. The worker works it out afresh, so that its own keys are used.
+#[derive(Serialize, Deserialize)]
 pub struct Request {
     pub kind: CallKind,
     /// A prompt or a command.
     pub text: String,
     pub options: Options,
+    /// It may repeat an earlier call, and must be confined.
+    pub is_repeat: bool,
     /// For `moonflow run`.
     pub flags: Vec<String>,
 }
 
-/// The edits are the difference between its parcel's files and their parent.
-#[derive(Default, Serialize, Deserialize)]
+impl Request {
+    pub fn once(&self) -> Option<bool> {
+        self.options.get("once").and_then(Value::as_bool)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct Reply {
-    pub worker: String,
+    /// As it was at the end.
+    pub progress: Progress,
     /// As the worker's own journal has it.
     pub call: Call,
     pub result: Option<Value>,
-    /// Why the worker's own run stopped, if the call never ended.
-    pub stopped_by: Option<String>,
+    /// The call's edits lead from these to the files of the reply's parcel.
+    pub files_before: Tree,
+    /// The untracked files that only its shell wrote.
+    pub outputs: BTreeSet<FilePath>,
     pub page: Option<String>,
     pub streams: BTreeMap<String, String>,
+    pub steps: Vec<Step>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+/// Of one worker's try at a task.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub worker: String,
     /// From 1. It grows when the task goes to another worker.
     pub try_number: u32,
     pub usage: Usage,
     pub tool: Option<String>,
+    pub has_run_shell: bool,
 }
 
 pub const STREAMS: [&str; 3] = ["stdout", "stderr", "transcript"];
-
-pub fn request_parcel(task: &str) -> String {
-    format!("{task}/request")
-}
 
 pub fn encode(message: &impl Serialize, root: &Path) -> Result<String> {
     // A longer name that merely starts like the root is another folder's.

@@ -1,13 +1,19 @@
 //! Calls that run on other machines.
 //!
-//! A run puts a call and a snapshot of its files on a git remote, and their name on a queue. A
-//! worker makes the call as a run of its own in a copy of those files, and puts its reply and its
-//! edits on the same remote. Temporal keeps the queue, and notices workers that die.
+//! A run puts a call and a snapshot of its files on a git remote, as a parcel, and the parcel's name
+//! on a queue. A worker makes the call as a run of its own in a copy of those files, and puts its
+//! reply and its edits in the parcel's place. So a task has one reply, however many workers try it.
+//! Temporal keeps the queue, and notices workers that die.
 
 mod allowance;
+mod batches;
+mod call;
+mod dispatcher;
 mod executor;
+mod following;
 mod landing;
 pub mod messages;
+mod parcels;
 #[cfg_attr(not(feature = "remote"), path = "without_temporal.rs")]
 mod temporal;
 mod tickets;
@@ -16,31 +22,22 @@ pub mod worker;
 use anyhow::Result;
 use async_trait::async_trait;
 
-pub(super) use self::executor::{Link, Remote};
-use self::messages::Progress;
+pub(super) use self::dispatcher::Link;
+pub(super) use self::executor::Remote;
+use self::messages::{Progress, Task, TaskEnd};
 use self::worker::Worker;
 use crate::project::Project;
 
-/// Tasks go by the names of their folders of parcels.
+/// An error from any of these means that the queue cannot be reached.
 #[async_trait]
-pub trait Queue: Send + Sync {
-    /// A task that is already there, even a finished one, is left as it is.
-    async fn submit(&self, task: &str) -> Result<()>;
+trait Queue: Send + Sync {
+    /// Adds a task, unless it is there or has been, and waits for its end.
+    async fn complete(&self, task: &Task) -> Result<TaskEnd>;
 
-    /// Waits for the task's end. An error means that the queue cannot be reached.
-    async fn result(&self, task: &str) -> Result<TaskEnd>;
+    /// `None` while no worker has it.
+    async fn progress(&self, task: &Task) -> Result<Option<Progress>>;
 
-    /// `None` until a worker has taken it.
-    async fn progress(&self, task: &str) -> Result<Option<Progress>>;
-
-    async fn cancel(&self, task: &str) -> Result<()>;
-}
-
-pub enum TaskEnd {
-    /// With the name of the reply's parcel.
-    Replied(String),
-    /// No worker could reply, for this reason.
-    Abandoned(String),
+    async fn cancel(&self, task: &Task) -> Result<()>;
 }
 
 /// Works for other machines' runs until it is interrupted.

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use async_trait::async_trait;
-use temporalio_client::errors::{ActivityResultError, StartActivityError};
+use temporalio_client::errors::{ActivityResultError, ClientConnectError, StartActivityError};
+use temporalio_client::tonic::{Code, Status};
 use temporalio_client::{
     ActivityDescribeOptions, ActivityIdConflictPolicy, ActivityIdReusePolicy, ActivityStartOptions,
-    Client, ClientOptions, ClientTlsOptions, Connection, ConnectionOptions, RetryPolicy,
-    TlsOptions, Url,
+    Client, ClientOptions, ClientTlsOptions, Connection, ConnectionOptions, PendingActivityState,
+    RetryPolicy, TlsOptions, Url,
 };
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -20,13 +21,14 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::messages::Progress;
+use super::Queue;
+use super::messages::{Progress, Task, TaskEnd};
 use super::worker::Worker;
-use super::{Queue, TaskEnd};
 use crate::project::remote_settings::RemoteSettings;
 use crate::project::terminal::note;
 
-const HEARTBEAT: Duration = Duration::from_secs(1);
+/// The worker paces its own heartbeats, so the SDK need hardly hold any back.
+const HEARTBEAT_THROTTLE: Duration = Duration::from_millis(500);
 /// Each may be paid for, and Temporal's own default has no end.
 const MOST_TRIES: u32 = 4;
 /// Temporal demands a limit. Those that matter are the call's own.
@@ -45,21 +47,27 @@ impl Calls {
     async fn call(
         self: Arc<Self>,
         context: ActivityContext,
-        task: String,
-    ) -> Result<String, ActivityError> {
-        let attempt = context.info().attempt;
-        let (progress, latest) = watch::channel(self.0.progress_at_start(attempt));
+        task: Task,
+    ) -> Result<TaskEnd, ActivityError> {
+        let (worker, try_number) = (self.0.name.clone(), context.info().attempt);
+        let (progress, latest) =
+            watch::channel(Progress { worker, try_number, ..Progress::default() });
         let cancel = CancellationToken::new();
-        let mut work = std::pin::pin!(self.0.work(&task, &progress, &cancel));
-        let mut beats = tokio::time::interval(HEARTBEAT);
+        let (calls, its_cancel) = (Arc::clone(&self), cancel.clone());
+        // On a task of its own, a long checkout does not hold up the heartbeats.
+        let mut work =
+            tokio::spawn(async move { calls.0.work(&task, &progress, &its_cancel).await });
+        let longest_silence = context.info().heartbeat_timeout.unwrap_or(Duration::MAX) / 3;
         loop {
+            let progress = latest.borrow().clone();
+            context.record_heartbeat(progress).await.ok();
             tokio::select! {
-                reply = &mut work => return Ok(reply.map_err(|error| anyhow!("{error:#}"))?),
-                () = context.cancelled(), if !cancel.is_cancelled() => cancel.cancel(),
-                _ = beats.tick() => {
-                    let progress = latest.borrow().clone();
-                    context.record_heartbeat(progress).await.ok();
+                ended = &mut work => {
+                    let ended = ended.map_err(anyhow::Error::from).flatten();
+                    return Ok(ended.map_err(|error| anyhow!("{error:#}"))?);
                 }
+                () = context.cancelled(), if !cancel.is_cancelled() => cancel.cancel(),
+                () = tokio::time::sleep(self.0.report_period().min(longest_silence)) => {}
             }
         }
     }
@@ -77,18 +85,13 @@ impl Server {
             .maybe_api_key(api_key.clone())
             .connect_timeout(Duration::from_secs(10))
             .build();
-        let connection = Connection::connect(options).await.map_err(|error| {
-            anyhow!(
-                "cannot reach Temporal at {address}: {}. Start it with `temporal server start-dev`, \
-                 or set `address` under [remote]",
-                anyhow::Error::from(error).root_cause()
-            )
-        })?;
+        let connection = Connection::connect(options).await;
+        let connection = connection.map_err(|error| advice(settings, error))?;
         let client = Client::new(connection, ClientOptions::new(namespace.clone()).build())?;
         Ok(Self { client, settings: settings.clone() })
     }
 
-    pub fn into_queue(self) -> Arc<dyn Queue> {
+    pub(super) fn into_queue(self) -> Arc<dyn Queue> {
         Arc::new(self)
     }
 
@@ -104,7 +107,7 @@ impl Server {
         let options = WorkerOptions::new(queue.clone())
             .register_activities(Calls(worker))
             .tuner(WorkerTuner::TunerHolder(tuner))
-            .max_heartbeat_throttle_interval(HEARTBEAT)
+            .max_heartbeat_throttle_interval(HEARTBEAT_THROTTLE)
             .build();
         let runtime = Runtime::from_current_tokio(Default::default()).map_err(in_words)?;
         let mut worker = temporalio_sdk::Worker::new(&runtime, self.client.clone(), options)
@@ -134,39 +137,79 @@ impl Server {
 
 #[async_trait]
 impl Queue for Server {
-    async fn submit(&self, task: &str) -> Result<()> {
-        let queue = self.settings.queue.clone();
-        let options =
-            ActivityStartOptions::with_start_to_close_timeout(queue, task.to_owned(), LONGEST_TASK)
-                .heartbeat_timeout(Duration::from_secs(self.settings.lost_after_seconds.max(3)))
-                .retry_policy(RetryPolicy::builder().maximum_attempts(MOST_TRIES).build())
-                .id_reuse_policy(ActivityIdReusePolicy::RejectDuplicate)
-                .id_conflict_policy(ActivityIdConflictPolicy::UseExisting)
-                .build();
-        match self.client.start_activity(Calls::call, task.to_owned(), options).await {
-            Ok(_) | Err(StartActivityError::AlreadyStarted { .. }) => Ok(()),
-            Err(error) => Err(error.into()),
+    async fn complete(&self, task: &Task) -> Result<TaskEnd> {
+        let (queue, id) = (self.settings.queue.clone(), task.name.clone());
+        let tries = if task.is_once { 1 } else { MOST_TRIES };
+        let options = ActivityStartOptions::with_start_to_close_timeout(queue, id, LONGEST_TASK)
+            .heartbeat_timeout(Duration::from_secs(self.settings.lost_after_seconds.max(3)))
+            .retry_policy(RetryPolicy::builder().maximum_attempts(tries).build())
+            .id_reuse_policy(ActivityIdReusePolicy::RejectDuplicate)
+            .id_conflict_policy(ActivityIdConflictPolicy::UseExisting)
+            .build();
+        match self.client.start_activity(Calls::call, task.clone(), options).await {
+            Ok(_) | Err(StartActivityError::AlreadyStarted { .. }) => {}
+            Err(StartActivityError::Rpc(status)) if is_refusal(&status) => {
+                return Ok(TaskEnd::Abandoned(format!(
+                    "Temporal refused it: {}",
+                    status.message()
+                )));
+            }
+            Err(error) => return Err(error.into()),
         }
-    }
-
-    async fn result(&self, task: &str) -> Result<TaskEnd> {
-        match self.client.get_activity_handle(Calls::call, task, None).result().await {
-            Ok(parcel) => Ok(TaskEnd::Replied(parcel)),
+        match self.client.get_activity_handle(Calls::call, &task.name, None).result().await {
+            Ok(end) => Ok(end),
+            Err(ActivityResultError::Cancelled { .. }) => Ok(TaskEnd::Withdrawn),
             Err(error @ ActivityResultError::Rpc(_)) => Err(error.into()),
-            Err(error) => Ok(TaskEnd::Abandoned(format!("{:#}", anyhow::Error::from(error)))),
+            Err(ActivityResultError::TimedOut(_)) => {
+                Ok(TaskEnd::Abandoned("its worker has gone silent".into()))
+            }
+            Err(error) => Ok(TaskEnd::Abandoned(error.to_string())),
         }
     }
 
-    async fn progress(&self, task: &str) -> Result<Option<Progress>> {
+    async fn progress(&self, task: &Task) -> Result<Option<Progress>> {
         let options = ActivityDescribeOptions::builder().include_heartbeat_details(true).build();
-        let handle = self.client.get_activity_handle(Calls::call, task, None);
-        Ok(handle.describe(options).await?.heartbeat_details().await?)
+        let handle = self.client.get_activity_handle(Calls::call, &task.name, None);
+        let description = handle.describe(options).await?;
+        // It keeps the last heartbeat of a worker that was lost.
+        if description.run_state() == PendingActivityState::Scheduled {
+            return Ok(None);
+        }
+        let progress: Option<Progress> = description.heartbeat_details().await?;
+        Ok(progress.filter(|progress| progress.try_number == description.attempt()))
     }
 
-    async fn cancel(&self, task: &str) -> Result<()> {
-        let handle = self.client.get_activity_handle(Calls::call, task, None);
+    async fn cancel(&self, task: &Task) -> Result<()> {
+        let handle = self.client.get_activity_handle(Calls::call, &task.name, None);
         Ok(handle.cancel(Default::default()).await?)
     }
+}
+
+/// Whether asking again would get the same answer.
+fn is_refusal(status: &Status) -> bool {
+    use Code::{InvalidArgument, NotFound, PermissionDenied, Unauthenticated, Unimplemented};
+    matches!(
+        status.code(),
+        InvalidArgument | NotFound | PermissionDenied | Unauthenticated | Unimplemented
+    )
+}
+
+fn advice(settings: &RemoteSettings, error: ClientConnectError) -> anyhow::Error {
+    let address = &settings.address;
+    let cause = match error {
+        ClientConnectError::SystemInfoCallError(status) if is_refusal(&status) => {
+            let why = status.code().description().to_lowercase();
+            return anyhow!("Temporal at {address} refused: {why}. Check `api_key` under [remote]");
+        }
+        ClientConnectError::SystemInfoCallError(status) => status.message().to_owned(),
+        error => anyhow::Error::from(error).root_cause().to_string(),
+    };
+    let remedy = if settings.uses_tls() {
+        "Check `address` and the settings for TLS under [remote]"
+    } else {
+        "Start it with `temporal server start-dev`, or set `address` or `tls` under [remote]"
+    };
+    anyhow!("cannot reach Temporal at {address}: {cause}. {remedy}")
 }
 
 fn tls(settings: &RemoteSettings) -> Result<TlsOptions> {

@@ -1,79 +1,60 @@
 //! What a later attempt needs in order to collect the calls that this one has sent.
 
-use std::collections::HashSet;
 use std::fs;
-use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::messages::Task;
+use super::parcels::Snapshot;
+use crate::files::courier::Commit;
 use crate::model::CallId;
-use crate::model::files::Edit;
 use crate::project::private;
-
-const FINISHED: &str = "finished";
-const STOPPED: &str = "stopped";
-const LANDED: &str = "landed";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ticket {
-    pub task: String,
-    /// The commit of the files that went with it.
-    pub snapshot: String,
+    pub task: Task,
+    /// What went with it.
+    pub sent: Snapshot,
+    /// What would have gone with the call that now waits for it.
+    pub wanted: Snapshot,
+    /// The reply's parcel, once this machine has it.
+    pub reply: Option<Commit>,
 }
 
-/// A folder among the run's private files.
+/// A folder among the run's private files, with a file for each call.
 pub struct Tickets(pub PathBuf);
 
 impl Tickets {
     pub fn keep(&self, call: CallId, ticket: &Ticket) -> Result<()> {
-        private::write(&self.0.join(call.to_string()), serde_json::to_string(ticket)?)
+        private::write(&self.file(call), serde_json::to_string(ticket)?)
     }
 
     pub fn of(&self, call: CallId) -> Option<Ticket> {
-        serde_json::from_slice(&fs::read(self.0.join(call.to_string())).ok()?).ok()
+        read(&self.file(call))
     }
 
-    /// Its parcels may go when an attempt ends.
-    pub fn finish(&self, task: &str) -> Result<()> {
-        self.add(FINISHED, task)
+    pub fn remove(&self, call: CallId) -> Result<()> {
+        Ok(fs::remove_file(self.file(call))?)
     }
 
-    /// It has ended with nothing to collect, and what it cost has been counted.
-    pub fn stop(&self, task: &str) -> Result<()> {
-        self.add(STOPPED, task)?;
-        self.finish(task)
+    /// The tasks whose replies have not been fetched.
+    pub fn open_tasks(&self) -> Vec<Task> {
+        let files = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let tickets = files.filter_map(|file| read(&file.path()));
+        tickets.filter(|ticket| ticket.reply.is_none()).map(|ticket| ticket.task).collect()
     }
 
-    pub fn was_stopped(&self, task: &str) -> bool {
-        self.lines(STOPPED).contains(task)
+    pub fn remove_all(&self) {
+        fs::remove_dir_all(&self.0).ok();
     }
 
-    pub fn finished(&self) -> HashSet<String> {
-        self.lines(FINISHED)
-    }
-
-    pub fn note_landed(&self, edits: &[Edit]) -> Result<()> {
-        edits.iter().try_for_each(|edit| self.add(LANDED, &outcome(edit)))
-    }
-
-    /// Leaves out the edits that end with a file as one of the run's remote calls left it.
-    pub fn not_landed(&self, mut edits: Vec<Edit>) -> Vec<Edit> {
-        let landed = self.lines(LANDED);
-        edits.retain(|edit| !landed.contains(&outcome(edit)));
-        edits
-    }
-
-    fn add(&self, list: &str, line: &str) -> Result<()> {
-        Ok(private::append(&self.0.join(list))?.write_all(format!("{line}\n").as_bytes())?)
-    }
-
-    fn lines(&self, list: &str) -> HashSet<String> {
-        fs::read_to_string(self.0.join(list)).unwrap_or_default().lines().map(Into::into).collect()
+    fn file(&self, call: CallId) -> PathBuf {
+        self.0.join(call.to_string())
     }
 }
 
-fn outcome(edit: &Edit) -> String {
-    serde_json::json!([edit.path, edit.after]).to_string()
+fn read(file: &Path) -> Option<Ticket> {
+    serde_json::from_slice(&fs::read(file).ok()?).ok()
 }

@@ -1,4 +1,4 @@
-//! Stands where `temporal.rs` does in a build with the `remote` feature.
+//! Stands where `temporal.rs` does in a build without the `remote` feature.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ impl Server {
         ))
     }
 
-    pub fn into_queue(self) -> Arc<dyn Queue> {
+    pub(super) fn into_queue(self) -> Arc<dyn Queue> {
         match self {}
     }
 

@@ -130,7 +130,7 @@ fn step(step: Step, index: usize, parent: &Span, agent: &Agent) -> Span {
         parent: Some(parent.subject.clone()),
         start_ms: step.start_ms,
         end_ms: step.end_ms,
-        error: step.error.map(SpanError::of_kind),
+        error: step.error.map(|error| SpanError::of_kind(error.into())),
         ..Span::default()
     };
     match step.kind {

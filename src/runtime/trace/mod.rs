@@ -14,7 +14,7 @@ use serde_json::Value;
 use self::exporter::Exporter;
 use self::otlp::{Encoder, Span};
 use self::settings::Settings;
-pub use self::steps::{Step, Steps};
+pub use self::steps::{Step, StepKind, Steps};
 use super::prepare::{Origin, Prepared};
 use crate::engine::hash;
 use crate::engine::protocol::Entry;
@@ -176,7 +176,10 @@ impl Tracer {
         ));
     }
 
-    fn send_call(&mut self, traced: TracedCall, cut_off_ms: i64) {
+    fn send_call(&mut self, mut traced: TracedCall, cut_off_ms: i64) {
+        // A run hears of a worker's call only after it has begun.
+        let first_step_ms = traced.steps.iter().map(|step| step.start_ms).min();
+        traced.call.started_at = traced.call.started_at.into_iter().chain(first_step_ms).min();
         let period = self.note_period(&traced.call, cut_off_ms);
         conventions::call(traced, &period).into_iter().for_each(|span| self.send(span));
     }

@@ -1,17 +1,30 @@
 //! Cuts an agent's progress into model turns and uses of tools.
 
+use serde::{Deserialize, Serialize};
+
 use crate::agents::Progress;
 use crate::model::Usage;
 use crate::project::now_ms;
 
+#[derive(Serialize, Deserialize)]
 pub struct Step {
     pub start_ms: i64,
     pub end_ms: i64,
     pub kind: StepKind,
-    /// What went wrong, as `error.type` names it.
-    pub error: Option<&'static str>,
+    pub error: Option<StepError>,
 }
 
+/// Its name is the span's `error.type`.
+#[derive(Clone, Copy, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum StepError {
+    ToolError,
+    RateLimit,
+    ProviderError,
+    Interrupted,
+}
+
+#[derive(Serialize, Deserialize)]
 pub enum StepKind {
     Turn(Usage),
     Tool { name: String, detail: String },
@@ -55,7 +68,7 @@ impl Steps {
                 let position = self.running_tools.iter().position(is_it)?;
                 let RunningTool { name, detail, start_ms, .. } =
                     self.running_tools.remove(position);
-                (start_ms, StepKind::Tool { name, detail }, failed.then_some("tool_error"))
+                (start_ms, StepKind::Tool { name, detail }, failed.then_some(StepError::ToolError))
             }
             Progress::Usage(total)
                 if total.tokens() > self.counted.tokens() || total.turns > self.counted.turns =>
@@ -64,7 +77,8 @@ impl Steps {
                 (self.last_end_ms, StepKind::Turn(growth(&before, total)), None)
             }
             Progress::Retrying { rate_limit, .. } => {
-                let error = if rate_limit { "rate_limit" } else { "provider_error" };
+                let error =
+                    if rate_limit { StepError::RateLimit } else { StepError::ProviderError };
                 (self.last_end_ms, StepKind::Turn(Usage::default()), Some(error))
             }
             _ => return None,
@@ -79,7 +93,7 @@ impl Steps {
             start_ms,
             end_ms: now_ms(),
             kind: StepKind::Tool { name, detail },
-            error: Some("interrupted"),
+            error: Some(StepError::Interrupted),
         };
         self.running_tools.drain(..).map(cut_off).collect()
     }

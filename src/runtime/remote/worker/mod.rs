@@ -1,0 +1,173 @@
+//! Makes other machines' calls. Each is a run of its own, so it has this machine's sandbox, keys,
+//! retries and time limits.
+
+mod assignment;
+mod workspace;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
+use tokio::sync::watch;
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+pub use self::assignment::Assignment;
+use self::workspace::{Supervision, Workspace};
+use super::batches::Batches;
+use super::messages::{self, Halt, Progress, Request, Task, TaskEnd};
+use super::parcels::{self, Receiver};
+use crate::files::courier::{Commit, Courier, Replacement};
+use crate::process::sandbox::can_confine_repeats;
+use crate::project::remote_settings::RemoteSettings;
+use crate::project::terminal::note;
+use crate::project::{Project, private};
+
+const SHORTEST_REPORT_PERIOD: Duration = Duration::from_secs(1);
+const LONGEST_REPORT_PERIOD: Duration = Duration::from_secs(5);
+/// With more tasks than this, each is reported on less often.
+const MOST_REPORTS_A_SECOND: u32 = 20;
+/// A reply has been paid for, so it outlasts an outage of the git remote for this long.
+const REPLY_PATIENCE: Duration = Duration::from_secs(30 * 60);
+const PUSH_AGAIN_AFTER: Duration = Duration::from_secs(2);
+/// These are failed pushes to a remote that can be read.
+const MOST_REFUSALS: u32 = 4;
+const UNWANTED: &str = "the call is not on the git remote";
+
+pub struct Worker {
+    pub name: String,
+    cache: Courier,
+    receiver: Receiver,
+    replies: Batches<Replacement, ()>,
+    setup: Option<String>,
+    agent_dir: PathBuf,
+    /// Each task in hand holds a clone.
+    in_hand: Arc<()>,
+    folder: TempDir,
+}
+
+impl Worker {
+    pub fn new(project: &Project, settings: &RemoteSettings, name: Option<String>) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("moonflow-worker-").tempdir()?;
+        let cache = folder.path().canonicalize()?.join("cache");
+        private::create_dir(&cache)?;
+        let cache = Courier::with_new_cache(&cache, settings.git()?)?;
+        cache
+            .list("*")
+            .context("cannot read the git remote, which a worker must know by its address")?;
+        let pusher = cache.clone();
+        Ok(Self {
+            name: name.unwrap_or_else(machine_name),
+            receiver: Receiver::new(cache.clone()),
+            replies: Batches::start(move |all| pusher.replace(&all).map(|()| vec![(); all.len()])),
+            setup: settings.setup.clone(),
+            agent_dir: project.agent_dir.clone(),
+            in_hand: Arc::default(),
+            cache,
+            folder,
+        })
+    }
+
+    /// How often each task's progress is to be reported.
+    pub fn report_period(&self) -> Duration {
+        let tasks = Arc::strong_count(&self.in_hand) as u32;
+        let period = Duration::from_secs(1) * tasks / MOST_REPORTS_A_SECOND;
+        period.clamp(SHORTEST_REPORT_PERIOD, LONGEST_REPORT_PERIOD)
+    }
+
+    /// It blocks now and then. After an error, another worker may try.
+    pub async fn work(
+        &self,
+        task: &Task,
+        progress: &watch::Sender<Progress>,
+        cancel: &CancellationToken,
+    ) -> Result<TaskEnd> {
+        let _in_hand = Arc::clone(&self.in_hand);
+        let ended = self.make_call(task, progress, cancel).await;
+        match &ended {
+            Ok(TaskEnd::Replied(_)) => note(format_args!("{}: replied", task.name)),
+            Ok(_) => note(format_args!("{}: stopped", task.name)),
+            Err(error) => note(format_args!("{}: {error:#}", task.name)),
+        }
+        ended.with_context(|| format!("on {}", self.name))
+    }
+
+    async fn make_call(
+        &self,
+        task: &Task,
+        progress: &watch::Sender<Progress>,
+        cancel: &CancellationToken,
+    ) -> Result<TaskEnd> {
+        let halted = |halt| Ok(TaskEnd::Halted(halt, progress.borrow().clone().into()));
+        let is_first_try = progress.borrow().try_number == 1;
+        if !is_first_try && let Some(reply) = self.reply_so_far(task).await? {
+            return Ok(TaskEnd::Replied(reply));
+        }
+        let parcel = self.receiver.receive(&task.name, &task.request).await?;
+        let workspace = Workspace::new(self.folder.path(), self.agent_dir.clone())?;
+        let request: Request = messages::decode(&parcel.message, workspace.root())?;
+        if request.is_repeat && !block_in_place(can_confine_repeats) {
+            return halted(Halt::NeedsConsent);
+        }
+        let branch = task.branch.as_deref();
+        let copy =
+            block_in_place(|| self.cache.check_out(&parcel.parent, branch, workspace.root()))?;
+
+        let supervision = Supervision { worker: self, progress, cancel };
+        let (mut files_before, mut parent) = (parcel.files, task.request.clone());
+        if let Some(setup) = &self.setup {
+            workspace.set_up(setup, &supervision).await?;
+            // What the set-up has made is no edit of the call's.
+            files_before = block_in_place(|| copy.snapshot())?;
+            parent = block_in_place(|| copy.commit(&files_before, &[&parent], "set-up"))?;
+        }
+        workspace.make_call(&request, &supervision).await?;
+        let reply = match block_in_place(|| workspace.reply(files_before, progress))? {
+            Ok(reply) => messages::encode(&reply, workspace.root())?,
+            Err(halt) => return halted(halt),
+        };
+        let reply = block_in_place(|| copy.commit(&copy.snapshot()?, &[&parent], &reply))?;
+        // A large copy takes a while to remove.
+        tokio::task::spawn_blocking(move || drop(workspace));
+        match self.deliver(task, reply).await {
+            Ok(standing) => Ok(TaskEnd::Replied(standing)),
+            // Another try would be paid for, and most likely end in the same way.
+            Err(error) => halted(Halt::Stopped(format!("cannot send its reply: {error:#}"))),
+        }
+    }
+
+    /// Gives the reply that stands, which is the first that reached the remote.
+    async fn deliver(&self, task: &Task, reply: Commit) -> Result<Commit> {
+        let (name, old) = (task.name.clone(), task.request.clone());
+        let replacement = Replacement { name, old, new: reply.clone() };
+        let (began, mut refusals) = (Instant::now(), 0);
+        loop {
+            let Err(error) = self.replies.add(replacement.clone()).await else { return Ok(reply) };
+            match parcels::find(&self.cache, &task.name).await {
+                Ok(None) => bail!(UNWANTED),
+                Ok(Some(standing)) if standing != task.request => return Ok(standing),
+                Ok(Some(_)) => refusals += 1,
+                Err(_) => {}
+            }
+            if refusals == MOST_REFUSALS || began.elapsed() > REPLY_PATIENCE {
+                return Err(error);
+            }
+            tokio::time::sleep(PUSH_AGAIN_AFTER).await;
+        }
+    }
+
+    async fn reply_so_far(&self, task: &Task) -> Result<Option<Commit>> {
+        match parcels::find(&self.cache, &task.name).await? {
+            None => bail!(UNWANTED),
+            Some(parcel) if parcel == task.request => Ok(None),
+            Some(reply) => Ok(Some(reply)),
+        }
+    }
+}
+
+fn machine_name() -> String {
+    let printed = std::process::Command::new("uname").arg("-n").output();
+    printed.map_or_else(|_| "worker".into(), |it| String::from_utf8_lossy(&it.stdout).trim().into())
+}
