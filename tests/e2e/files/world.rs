@@ -12,6 +12,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 
+use super::machines::{self, Mishap};
 use super::model;
 use crate::support::mock::{Mock, Reply, Request};
 use crate::support::{Finished, Sandbox};
@@ -32,6 +33,8 @@ pub enum Trouble {
     Kill,
     Quota,
     Failure,
+    /// It strikes the worker whose request is its cue.
+    Machine(Mishap),
 }
 
 #[derive(Debug, Clone)]
@@ -55,12 +58,15 @@ struct Happenings {
     process: Option<Pid>,
     paid: Vec<Paid>,
     issues: Vec<String>,
+    mishaps: Vec<Mishap>,
+    /// Each worker that was struck, and its order then. If it comes back, that is no finished call.
+    lost: Vec<(String, String)>,
 }
 
 pub struct World {
     pub sandbox: Sandbox,
     happenings: Arc<Mutex<Happenings>>,
-    _model: Mock,
+    model: Mock,
     tracker: u16,
 }
 
@@ -87,7 +93,21 @@ impl World {
         for (name, text) in files {
             sandbox.write(name.as_ref(), text.as_ref());
         }
-        Self { sandbox, happenings, _model: model, tracker }
+        Self { sandbox, happenings, model, tracker }
+    }
+
+    /// From now on its runs may use `--remote`.
+    pub fn hire_workers(&self, seed: u64) {
+        let model: u16 = self.model.url().rsplit(':').next().unwrap().parse().unwrap();
+        let (home, tracker) = (self.sandbox.outside("home"), self.tracker);
+        machines::order(
+            &json!({"do": "serve", "home": home, "model": model, "tracker": tracker, "seed": seed}),
+        );
+    }
+
+    /// Those that have struck.
+    pub fn mishaps(&self) -> Vec<Mishap> {
+        self.happenings.lock().unwrap().mishaps.clone()
     }
 
     pub fn expect(&self, cue: Cue, trouble: Trouble) {
@@ -224,24 +244,39 @@ impl Happenings {
             Cue::Order(start, tools) => order.starts_with(&**start) && saw.len() == *tools,
             Cue::Requests(left) => std::mem::replace(left, left.saturating_sub(1)) == 0,
         });
+        let worker = machines::worker_of(request);
         match due.map(|index| self.troubles.remove(index).1) {
             Some(Trouble::Kill) => {
                 self.kill();
-                Reply::Hang
+                if worker.is_some() { self.obey(request) } else { Reply::Hang }
+            }
+            Some(Trouble::Machine(mishap)) => {
+                if let Some(worker) = worker {
+                    machines::strike(mishap, worker);
+                    self.mishaps.push(mishap);
+                    if mishap != Mishap::RestartServer {
+                        self.lost.push((worker.into(), order));
+                    }
+                }
+                self.obey(request)
             }
             Some(Trouble::Quota) => {
                 let error = json!({ "code": "insufficient_quota", "message": "no credit is left" });
                 Reply::Raw(429, json!({ "error": error }).to_string())
             }
             Some(Trouble::Failure) => Reply::error(400, "the request is not valid"),
-            None => {
-                let reply = model::reply(request);
-                if matches!(reply, Reply::Text(_)) {
-                    self.paid.push(Paid { order, saw });
-                }
-                reply
-            }
+            None => self.obey(request),
         }
+    }
+
+    fn obey(&mut self, request: &Request) -> Reply {
+        let (reply, order) = (model::reply(request), model::order(request));
+        let is_lost = machines::worker_of(request)
+            .is_some_and(|worker| self.lost.contains(&(worker.into(), order.clone())));
+        if matches!(reply, Reply::Text(_)) && !is_lost {
+            self.paid.push(Paid { order, saw: request.tool_results() });
+        }
+        reply
     }
 }
 

@@ -8,26 +8,52 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use fastrand::Rng;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::machines::{self, Mishap};
 use super::world::{Cue, KILLED, Paid, Trouble, World, source};
 use crate::support::Finished;
 use stages::Stage;
 
 const FILES: usize = 4;
 const CONCURRENCY: usize = 4;
+const MISHAPS: [Mishap; 4] =
+    [Mishap::KillWorker, Mishap::FreezeWorker, Mishap::CutOffWorker, Mishap::RestartServer];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Agents {
+    Here,
+    OnWorkers,
+}
 
 #[test]
 fn any_history_ends_as_a_clean_run_does() {
-    let seeds = std::env::var("MOONFLOW_HISTORIES").unwrap_or("12".into());
+    play_histories(Agents::Here, "12");
+}
+
+#[test]
+#[ignore = "needs .ci/temporal"]
+fn so_does_any_history_on_workers() {
+    machines::start();
+    let struck = play_histories(Agents::OnWorkers, "4");
+    let counts = MISHAPS.map(|mishap| (mishap, struck.iter().filter(|it| **it == mishap).count()));
+    eprintln!("the mishaps: {counts:?}");
+    assert!(counts.iter().all(|(_, count)| *count > 0), "too few histories for each mishap");
+}
+
+/// Gives the mishaps that have struck.
+fn play_histories(agents: Agents, usual_seeds: &str) -> Vec<Mishap> {
+    let seeds = std::env::var("MOONFLOW_HISTORIES").unwrap_or(usual_seeds.into());
+    let mut mishaps = Vec::new();
     let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
     let (mut wrong, mut paid, mut wasted) = (Vec::new(), 0, 0);
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        let mut history = History::new(seed);
+        let mut history = History::new(seed, agents);
         if catch_unwind(AssertUnwindSafe(|| history.play())).is_err() {
             eprintln!("seed {seed}:\n{}\n{}\n", history.story.join("\n"), history.world.facts());
             wrong.push(seed);
         }
+        mishaps.extend(history.world.mishaps());
         paid += history.paid.len();
         wasted += history.wasted.len();
         if !history.wasted.is_empty() {
@@ -37,10 +63,14 @@ fn any_history_ends_as_a_clean_run_does() {
     eprintln!("{paid} calls, of which {wasted} had been paid for before");
     assert_eq!(wrong, [0; 0], "these seeds ended wrong");
     assert!(paid > 0 && wasted * 50 <= paid);
+    mishaps
 }
 
 struct History {
     random: Rng,
+    agents: Agents,
+    /// The next attempt's, as a place in [`MISHAPS`].
+    next_mishap: usize,
     world: World,
     has_git: bool,
     stages: Vec<Stage>,
@@ -61,7 +91,7 @@ struct Ending {
 }
 
 impl History {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, agents: Agents) -> Self {
         let mut random = Rng::with_seed(seed);
         let file = |number| {
             let bugs: Vec<_> = (0..2).filter(|_| random.u8(..3) == 0).collect();
@@ -69,11 +99,16 @@ impl History {
         };
         let persons_files: BTreeMap<_, _> = (0..FILES).map(file).collect();
         let stages = (0..random.usize(2..6)).map(|_| Stage::random(&mut random, FILES)).collect();
-        let has_git = random.u8(..6) > 0;
+        let has_git = random.u8(..6) > 0 || agents == Agents::OnWorkers;
         let world = new_world(has_git, &persons_files);
+        if agents == Agents::OnWorkers {
+            world.hire_workers(seed);
+        }
         let (has_kept_commands, paid, wasted, story) = Default::default();
         Self {
             random,
+            agents,
+            next_mishap: seed as usize,
             world,
             has_git,
             stages,
@@ -88,12 +123,17 @@ impl History {
     fn play(&mut self) {
         self.save_script();
         self.plan_trouble();
-        let mut last = self.attempt(&["run", "w"], None);
+        let is_remote = self.agents == Agents::OnWorkers;
+        let run: &[_] = if is_remote { &["run", "w", "--remote"] } else { &["run", "w"] };
+        let mut last = self.attempt(run, None);
         for _ in 0..self.random.usize(..4) {
             let has_reverted = self.person_acts();
             let kills = !has_reverted && self.random.u8(..4) == 0;
             let killed_after = kills.then(|| Duration::from_millis(self.random.u64(10..400)));
+            let killed_after = killed_after.map(|time| if is_remote { 10 * time } else { time });
             let forks = !has_reverted && !kills && self.random.u8(..8) == 0;
+            // A fork does not collect the calls that its original had sent.
+            let forks = forks && !(is_remote && last.code == KILLED);
             let command = if forks { self.fork() } else { vec!["resume", "--force"] };
             self.plan_trouble();
             last = self.go_on(&command, &last, killed_after);
@@ -146,6 +186,9 @@ impl History {
     }
 
     fn attempt(&mut self, arguments: &[&str], killed_after: Option<Duration>) -> Finished {
+        if self.agents == Agents::OnWorkers {
+            machines::order(&json!({"do": "waitForServer"}));
+        }
         let finished = self.world.attempt(arguments, killed_after);
         let mut paid = self.world.take_paid();
         let orders: Vec<_> =
@@ -158,9 +201,14 @@ impl History {
         // What a command or a search has read is not known from its result, and a race has a loser.
         let is_exact =
             |order: &str| !["shell", "search", "racer"].iter().any(|it| order.contains(it));
-        let repeats = paid.iter().filter(|paid| is_exact(&paid.order) && self.paid.contains(paid));
-        self.wasted.extend(repeats.map(|paid| paid.order.clone()));
-        if finished.code == KILLED {
+        for (index, call) in paid.iter().enumerate().filter(|(_, call)| is_exact(&call.order)) {
+            // No script gives an order with a tag twice, but a second worker might be given it.
+            let is_doubled = call.order.contains(" #") && paid[..index].contains(call);
+            if is_doubled || self.paid.contains(call) {
+                self.wasted.push(call.order.clone());
+            }
+        }
+        if finished.code == KILLED && self.agents == Agents::Here {
             // The last answers may not have reached the journal.
             paid.truncate(paid.len().saturating_sub(CONCURRENCY));
         }
@@ -169,6 +217,12 @@ impl History {
     }
 
     fn plan_trouble(&mut self) {
+        if self.agents == Agents::OnWorkers {
+            let (mishap, requests) = (MISHAPS[self.next_mishap % 4], self.random.usize(..4));
+            self.next_mishap += 1;
+            self.story.push(format!("{mishap:?} after {requests} requests"));
+            self.world.expect(Cue::Requests(requests), Trouble::Machine(mishap));
+        }
         for _ in 0..self.random.usize(1..3) {
             let troubles = [Trouble::Kill, Trouble::Quota, Trouble::Failure, Trouble::Failure];
             let trouble = self.random.choice(troubles).unwrap();
@@ -249,6 +303,10 @@ impl History {
     }
 
     fn compare_with_a_clean_run(&self, last: Finished) {
+        if self.agents == Agents::OnWorkers && last.code == 0 {
+            let report = machines::order(&json!({"do": "report"}));
+            assert_eq!(report["refs"], 0, "parcels are left: {report}");
+        }
         let clean = new_world(self.has_git, &self.persons_files);
         let expected = self.ending(&clean, clean.run(&stages::script(&self.stages)));
         assert_eq!(self.ending(&self.world, last), expected);

@@ -30,8 +30,8 @@ const STAGES: [&str; 30] = [
     "out.push(await Promise.all([ONE, TWO].map((file) => workflow('part', { file, tag: 'TAG' }))));",
     "out.push(await parallel(files.map((f) => () => agent(`shell cat ${f} | grep -c BUG || true #TAG`))));",
     "out.push(await agent('shell bash tests.sh || true #TAG'));",
-    "out.push((await bash('bash tests.sh # TAG')).stdout);",
-    "{ const list = (await bash('grep -l BUG src/*')).stdout.split('\\n').filter(Boolean);
+    "out.push((await bash('bash tests.sh # TAG', { remote: true })).stdout);",
+    "{ const list = (await bash('grep -l BUG src/*', { remote: true })).stdout.split('\\n').filter(Boolean);
        out.push(await parallel(list.map((f) => () => fix(f, 'TAG')))); }",
     "out.push(await agent(`bump ${ONE} ${TWO} #TAG`));",
     "out.push(await Promise.all([ONE, TWO].map((f) => agent(`bump ${f} #TAG`))));",
@@ -43,7 +43,7 @@ const STAGES: [&str; 30] = [
      await bash('sleep 0.05; env true'); await bash('mv TAG/old TAG/new'); out.push(await fix('TAG/new/a', 'TAG'));",
     "out.push(await agent('search BUG #TAG'));",
     "out.push(await agent(`say ${(await readFile(ONE)).split('BUG').length} #TAG`, { tools: [] }));",
-    "await bash(`sed -i s/slot2=fine/slot2=BUG/ ${ONE} ${TWO} # TAG`);",
+    "await bash(`sed -i s/slot2=fine/slot2=BUG/ ${ONE} ${TWO} # TAG`, { remote: true });",
     "await writeArtifact('TAG.txt', `${await review(ONE, 'TAG')}`);
      out.push((await bash(`cat ${runDir}/TAG.txt`)).stdout);",
     "for (const f of [ONE, TWO]) {
@@ -53,7 +53,7 @@ const STAGES: [&str; 30] = [
     "await bash('git add src && git commit -q --allow-empty -m TAG');",
     "for (const f of [ONE, TWO]) {
        out.push(await review(f, 'TAG'));
-       await bash(`bash open-issue.sh TAG-${f}`);
+       await bash(`bash open-issue.sh TAG-${f}`, { remote: true });
      }",
     "out.push(await pipeline([ONE, TWO], async (f) => {
        const tree = await worktree({ name: `TAG ${f}` });
