@@ -58,9 +58,12 @@ impl KnownFiles {
         self.objects.any_file_in(&commit.0, &format!("{}{name}", repository.prefix), &counts)
     }
 
-    /// What the snapshot's commit and the last known one have at this path.
+    /// What the first known commit and the last have at this path.
     pub(super) fn committed_blobs(&self, path: &FilePath) -> Result<Vec<Content>> {
-        let first = self.snapshot.get().and_then(|snapshot| snapshot.head.as_ref());
+        let first = match self.snapshot.get() {
+            Some(snapshot) => snapshot.head.as_ref(),
+            None => self.head_before_snapshot.get_or_init(|| self.head().ok()?).as_ref(),
+        };
         let last = self.known(&FilePath::head())?.flatten();
         // The last one may have been rewritten and pruned since.
         let in_last = self.in_commit(last.as_ref(), path).unwrap_or_default();

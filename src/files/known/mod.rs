@@ -34,6 +34,8 @@ pub struct KnownFiles {
     worktrees: Option<Worktrees>,
     is_dry: bool,
     snapshot: OnceLock<Snapshot>,
+    /// A run that only names files takes no snapshot, and yet need not copy what git holds.
+    head_before_snapshot: OnceLock<Option<Content>>,
     state: Mutex<State>,
     /// Held from comparing a file to noting the difference, so that each is reported once.
     turn: Mutex<()>,
@@ -91,6 +93,7 @@ impl KnownFiles {
             worktrees: None,
             is_dry: false,
             snapshot: snapshot.cloned().map_or_else(OnceLock::new, OnceLock::from),
+            head_before_snapshot: OnceLock::new(),
             state: Mutex::default(),
             turn: Mutex::default(),
             scanning: Mutex::default(),

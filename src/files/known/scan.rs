@@ -207,7 +207,7 @@ impl KnownFiles {
                 None if self.is_new(&path, is_ignored, has_new_rules) => None,
                 None => after.clone(),
             };
-            let is_tracked = self.is_tracked(&path)?;
+            let is_tracked = (before.is_some() || after.is_some()) && self.is_tracked(&path)?;
             found.push(Found { edit: Edit { path, before, after }, is_tracked });
         }
         Ok(found)

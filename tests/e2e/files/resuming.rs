@@ -83,6 +83,21 @@ fn the_runs_own_work_can_be_staged_and_committed_for_free() {
 }
 
 #[test]
+fn a_run_that_only_reads_copies_only_what_git_lacks() {
+    for is_committed in [true, false] {
+        let world = world(2, 9);
+        if !is_committed {
+            world.replace("src/01", "fine", "BUG");
+        }
+        let record = world.run("return readFile('src/01')").exits(0).json();
+        let journal = world.sandbox.journal(record["runId"].as_str().unwrap());
+        let packs = journal.with_file_name("contents").read_dir().into_iter().flatten().flatten();
+        let packs = packs.filter(|file| file.file_name().to_string_lossy().starts_with("pack-"));
+        assert_eq!(packs.count(), usize::from(!is_committed));
+    }
+}
+
+#[test]
 fn new_instructions_make_every_review_run_again() {
     let world = world(3, 9);
     world.at("say", Kill).run(REVIEWS).exits(KILLED);
