@@ -27,6 +27,15 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|_| follow(PathBuf::new(), path, &mut links_left))
 }
 
+/// As [`real_path`], and quicker for what lies in a folder whose path is known to be real.
+pub fn real_path_near(real_dir: &Path, path: &Path) -> io::Result<PathBuf> {
+    let mut links_left = MOST_LINKS;
+    match path.strip_prefix(real_dir) {
+        Ok(inside) => follow(real_dir.into(), inside, &mut links_left),
+        Err(_) => real_path(path),
+    }
+}
+
 fn follow(mut real: PathBuf, path: &Path, links_left: &mut usize) -> io::Result<PathBuf> {
     for component in path.components() {
         if component == Component::ParentDir {

@@ -160,6 +160,10 @@ impl<'a> Ledger<'a> {
         matches!(self.journal, JournalState::Busy)
     }
 
+    pub fn is_awaited(&self) -> bool {
+        self.awaited.is_some() || !self.senders.is_empty()
+    }
+
     /// The next commit, if one is due. While one is under way the next one grows, so the slower
     /// the disk, the larger the groups. Changes that nothing waits for go out on a tick.
     pub fn due(&mut self, totals: &Totals, is_tick: bool) -> Option<Commit> {
@@ -170,8 +174,7 @@ impl<'a> Ledger<'a> {
                 || *totals
                     != Totals { elapsed_ms: totals.elapsed_ms, ..self.committed_totals.clone() }
         };
-        let is_due =
-            self.awaited.is_some() || !self.senders.is_empty() || (is_tick && has_changes());
+        let is_due = self.is_awaited() || (is_tick && has_changes());
         (is_due && !self.is_busy()).then(|| self.take_commit(totals))
     }
 

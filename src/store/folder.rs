@@ -1,9 +1,10 @@
 //! A run's folder lies in the working tree, where `git clean` deletes it. So its files get a second
 //! name in the run's private directory, which takes no room, and the folder is made again from those.
 
-use std::fs::{self, Metadata, Permissions};
+use std::collections::HashMap;
+use std::fs::{self, DirEntry, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirEntryExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::time::Instant;
 
@@ -97,8 +98,21 @@ fn link_all(from: &Path, to: &Path, existing: Existing) -> usize {
     if to.is_symlink() || private::create_dir(to).is_err() {
         return 1;
     }
-    let names = fs::read_dir(from).into_iter().flatten().flatten().map(|entry| entry.file_name());
-    names.map(|name| link_all(&from.join(&name), &to.join(&name), existing)).sum::<usize>() + 1
+    // A listing gives each file's inode, which spares two looks at every file that is linked already.
+    let is_same_disk = to.metadata().is_ok_and(|there| there.dev() == found.dev());
+    let linked: HashMap<_, _> = entries(to).map(|entry| (entry.file_name(), entry.ino())).collect();
+    let met = entries(from).map(|entry| {
+        let name = entry.file_name();
+        if is_same_disk && linked.get(&name) == Some(&entry.ino()) {
+            return 1;
+        }
+        link_all(&entry.path(), &to.join(name), existing)
+    });
+    met.sum::<usize>() + 1
+}
+
+fn entries(dir: &Path) -> impl Iterator<Item = DirEntry> {
+    fs::read_dir(dir).into_iter().flatten().flatten()
 }
 
 fn link(from: &Path, found: &Metadata, to: &Path, existing: Existing) -> io::Result<()> {

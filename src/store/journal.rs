@@ -30,8 +30,13 @@ pub struct Journal {
     running: Running,
 }
 
-/// The last version written of each running call, so that what streams adds none.
-type Running = HashMap<CallId, String>;
+/// The last version written of each call that has not ended, so that what streams adds none.
+type Running = HashMap<CallId, Written>;
+
+pub(super) struct Written {
+    json: String,
+    has_streamed: bool,
+}
 
 pub struct NewRun<'a> {
     pub run_id: &'a str,
@@ -132,7 +137,9 @@ impl Journal {
         transaction
             .prepare_cached("UPDATE progress SET updated_at = ?1, totals = ?2")?
             .execute(params![batch.time, to_string(&batch.totals)?])?;
-        add_records(&transaction, batch, &mut self.running)?;
+        // If this commit fails, nothing counts as written.
+        let mut running = std::mem::take(&mut self.running);
+        add_records(&transaction, batch, &mut running)?;
         if let Some(Closing { state, error, output }) = &batch.closing {
             let output = output.as_ref().map(|it| texts::put(&transaction, &it.to_string()));
             transaction.execute(
@@ -142,6 +149,7 @@ impl Journal {
             transaction.execute("DELETE FROM streaming", [])?;
         }
         transaction.commit()?;
+        self.running = running;
         // A step may have deleted the folder, and the script learns of its end only after this.
         if batch.is_durable {
             self.folder.tend();
@@ -202,8 +210,10 @@ pub(super) fn add_records(
     batch: &Batch,
     running: &mut Running,
 ) -> Result<()> {
+    // With RETURNING, SQLite would make and drop a temporary table at every commit.
+    connection.prepare_cached("UPDATE progress SET revision = revision + 1")?.execute([])?;
     let revision = connection
-        .prepare_cached("UPDATE progress SET revision = revision + 1 RETURNING revision")?
+        .prepare_cached("SELECT revision FROM progress")?
         .query_row([], |row| row.get(0))
         .context("the journal has lost its revision")?;
     for call in batch.calls.values() {
@@ -228,21 +238,26 @@ fn add_call(
     revision: i64,
     running: &mut Running,
 ) -> Result<()> {
-    let streaming = call.agent.as_mut().map(|agent| (agent.tool.take(), agent.streamed.take()));
+    let agent = call.agent.as_mut();
+    let (tool, text) = agent.map(|it| (it.tool.take(), it.streamed.take())).unwrap_or_default();
+    let is_streaming = call.state == CallState::Running && (tool.is_some() || text.is_some());
     let (json, earlier) = (to_string(&call)?, running.remove(&call.id));
-    if earlier.as_ref() != Some(&json) {
+    if earlier.as_ref().is_none_or(|earlier| earlier.json != json) {
         let (kind, state) = (<&str>::from(call.kind), <&str>::from(call.state));
         connection
             .prepare_cached("INSERT INTO call_versions VALUES (?1, ?2, ?3, ?4, ?5)")?
             .execute(params![call.id, revision, kind, state, json])?;
     }
-    if let Some((tool, text)) = streaming.filter(|_| call.state == CallState::Running) {
+    let was_streaming = earlier.is_some_and(|earlier| earlier.has_streamed);
+    if call.state == CallState::Running && (is_streaming || was_streaming) {
         connection
             .prepare_cached("REPLACE INTO streaming VALUES (?1, ?2, ?3, ?4)")?
             .execute(params![call.id, revision, tool, text])?;
-        running.insert(call.id, json);
-    } else if earlier.is_some() {
+    } else if was_streaming {
         connection.prepare_cached("DELETE FROM streaming WHERE id = ?1")?.execute([call.id])?;
+    }
+    if call.ended_at.is_none() {
+        running.insert(call.id, Written { json, has_streamed: is_streaming || was_streaming });
     }
     Ok(())
 }

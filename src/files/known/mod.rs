@@ -24,7 +24,7 @@ use super::objects::{Objects, id_of};
 use super::walk::OWN_FOLDERS;
 use super::worktree::Worktrees;
 use crate::model::files::{Content, Edit, FilePath, Place, Snapshot, Staging};
-use crate::project::paths::real_path;
+use crate::project::paths::{real_path, real_path_near};
 use crate::project::{layout, locked};
 pub use write::{Written, net_edits};
 
@@ -113,7 +113,7 @@ impl KnownFiles {
 
     /// `None` for what is neither the project's nor an artifact.
     pub fn path_of(&self, path: &Path) -> Option<FilePath> {
-        self.places.path_of(&real_path(path).ok()?)
+        self.places.path_of(&real_path_near(&self.places.root, path).ok()?)
     }
 
     pub fn absolute(&self, path: &FilePath) -> PathBuf {

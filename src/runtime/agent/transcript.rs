@@ -83,8 +83,9 @@ impl Transcript {
             &section("## Prompt", call.prompt()),
             &self.page,
         ];
+        // To empty a file, even a new one, makes ext4 write it out when it is closed.
+        fs::remove_file(&self.path).ok();
         let mut file = private::append(&self.path)?;
-        file.set_len(0)?;
         file.write_all(secrets.mask(&page.map(String::as_str).concat()).as_bytes())
     }
 }

@@ -307,6 +307,9 @@ impl<'a> Driver<'a> {
     }
 
     fn commit(&mut self, is_tick: bool) {
+        if !is_tick && !self.ledger.is_awaited() {
+            return;
+        }
         self.refresh_totals();
         let Some(commit) = self.ledger.due(&self.engine.totals, is_tick) else { return };
         let (outbox, blocks) = (self.outbox.clone(), commit.blocks());
