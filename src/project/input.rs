@@ -81,7 +81,8 @@ fn parse_from(text: &str, origin: &str) -> Result<Input> {
         }
         Err(_) if trimmed.is_empty() => Ok(Input::Absent),
         Err(error) if is_meant_as_json(trimmed) => Err(usage!(
-            "{}\nFix it, or pass text as {{\"text\": \"...\"}}.",
+            "{}\nFix it. To give it as text, write it as a JSON string: \"...\" for a script from \
+             .claude/, and {{\"text\": \"...\"}} for any other.",
             fault(origin, "this starts like JSON but is not valid", &error)
         )),
         _ => Ok(Input::Text(trimmed.into())),

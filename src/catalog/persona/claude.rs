@@ -53,6 +53,8 @@ struct AgentFile<'a> {
 
 impl<'a> AgentFile<'a> {
     fn parse(path: &'a Path, text: &str) -> Result<Self> {
+        // YAML takes a lone CR for a line end too.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let mut lines = (1..).zip(text.lines()).skip_while(|(_, line)| line.trim().is_empty());
         if lines.next().is_none_or(|(_, line)| line.trim_end() != "---") {
             bail!("{}:1: an agent file starts with front matter between --- lines", path.display());

@@ -57,11 +57,8 @@ pub fn foresee(name: &str, project: &Project) -> Result<Options, Refusal> {
 }
 
 fn look_up(name: &str, project: &Project, notes: &mut Vec<String>) -> Result<Option<Options>> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-:".contains(c);
-    ensure!(
-        !name.is_empty() && name.chars().all(is_plain),
-        "agentType {name:?} may hold only letters, digits, \".\", \"_\", \"-\" and \":\""
-    );
+    let is_path = name.contains(['/', '\\']) || name.contains(char::is_control);
+    ensure!(!name.is_empty() && !is_path, "agentType {name:?} must be a name, not a path");
     let persona = match name.split_once(':') {
         Some((plugin, agent)) => in_plugin(plugin, agent, project, notes)?,
         None => in_sources(name, project, notes)?,

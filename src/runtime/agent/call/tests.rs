@@ -119,7 +119,7 @@ fn a_wrong_option_is_named() {
         (json!({"keys": ["A=B"]}), "A=B"),
         (json!({"env": {"1A": ""}}), "1A"),
         (json!({"schema": {"type": "strng"}}), "/type"),
-        (json!({"agentType": "../x"}), "only letters"),
+        (json!({"agentType": "../x"}), "not a path"),
         (json!({"agentType": "reviwer"}), "did you mean `reviewer`"),
     ] {
         let error = fixture.error(options);
