@@ -51,10 +51,11 @@ export default async function main() {
   kit.needsAgents(2 * branching * (1 + beam * (depth - 1)) + 1);
 
   phase("Expand");
-  let kept = [{ steps: [], score: 0 }];
+  let ranked = [{ steps: [], score: 0 }];
   const levels = [];
   for (let level = 1; level <= depth; level++) {
-    const branches = kept.flatMap((path) => MOVES.slice(0, branching).map((move) => ({ path, move })));
+    const paths = kit.take(ranked, beam, "paths, by score");
+    const branches = paths.flatMap((path) => MOVES.slice(0, branching).map((move) => ({ path, move })));
     const grown = await pipeline(
       branches,
       ({ path, move }, _, index) =>
@@ -82,10 +83,10 @@ export default async function main() {
     levels.push({ level, failed: branches.length - children.length, paths: children });
     log(`Level ${level}: ${children.length} of ${branches.length} branches grew`);
     if (children.length === 0) break;
-    kept = kit.take(children, beam, "paths, by score");
+    ranked = children;
   }
   await writeArtifact("scores.json", levels);
-  const [best] = kept;
+  const [best] = ranked;
   if (best.steps.length === 0) return kit.giveUp("INSUFFICIENT_EVIDENCE: no first step was produced, so no path remains.");
 
   phase("Commit");

@@ -172,6 +172,14 @@ fn open(prepared: &mut Prepared, link: Option<Link>, secrets: &Secrets) -> Resul
         }
         Err(_) => {}
     }
+    if link.is_none() {
+        // Whether `api` can be used depends on each call's model.
+        for name in prepared.script.backends.iter().filter(|name| *name != "api") {
+            let mut settings = prepared.agents.clone();
+            settings.backend = Some(name.clone());
+            agents::choose(&settings).map_err(|missing| usage!("{}", missing.message))?;
+        }
+    }
     let lock = match &mut prepared.origin {
         Origin::Resume { lock, .. } => lock.take().context("the run is not locked")?,
         _ => RunLock::acquire(&prepared.project, &prepared.run_dir)?,

@@ -75,7 +75,7 @@ fn mistake(primitive: Primitive, position: usize, value: &Expr) -> Option<(&str,
     })
 }
 
-fn misplaced(
+pub fn misplaced(
     primitive: Primitive,
     path: &str,
     surroundings: &dyn Surroundings,

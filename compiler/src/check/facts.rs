@@ -137,7 +137,7 @@ pub fn as_method_call(expr: &Expr) -> Option<(&Expr, &str, &Call)> {
 
 fn binding_of(target: &Pattern) -> Option<BindingId> {
     match target {
-        Pattern::Place(Expr { kind: ExprKind::Variable(variable), .. }) => Some(variable.binding),
+        Pattern::Place(place) => place.as_variable(),
         _ => None,
     }
 }

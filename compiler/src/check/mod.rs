@@ -15,9 +15,10 @@ mod schema;
 mod shape;
 mod workflows;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use moonflow_graphs::outline::{Item, Outline, Summary};
+use moonflow_graphs::outline::{Item, Outline, Summary, row_by_row};
 use moonflow_graphs::plan::{Dialect, Plan, Span};
 use moonflow_graphs::primitives::Primitive;
 use moonflow_graphs::primitives::restrictions::{Options, Refusal};
@@ -78,11 +79,13 @@ pub struct Checked {
     pub diagnostics: Vec<Diagnostic>,
     /// What it may do. Absent with the plan.
     pub summary: Option<Summary>,
+    /// The back ends that its calls name, and that it cannot do without.
+    pub backends: BTreeSet<String>,
 }
 
 impl Checked {
     pub fn refused(diagnostics: Vec<Diagnostic>) -> Self {
-        Self { plan: None, diagnostics, summary: None }
+        Self { plan: None, diagnostics, summary: None, backends: BTreeSet::new() }
     }
 
     /// Whether it may run: warnings and notes do not stop it.
@@ -111,15 +114,22 @@ pub fn check(name: &str, text: &str, launch: Launch, surroundings: &dyn Surround
         meta::check(&facts, written, launch.input, &mut findings);
     }
     findings.extend(launch.input.and_then(|given| input::unread_text(&facts, given)));
+    let mut backends = BTreeSet::new();
     let summary = compiles.then(|| {
         let outline = Outline::of(&plan, launch.input, &mut children);
-        refusals::check(&plan, &outline, &mut findings);
+        let mut calls = refusals::Calls::default();
+        calls.gather(&plan, &outline.items);
+        if refusals::has_computed_arguments(&facts) {
+            calls.gather(&plan, &row_by_row(&plan, launch.input, &mut children));
+        }
+        calls.report(&plan, &mut findings);
+        backends = calls.backends;
         findings
             .extend(launch.max_agents.and_then(|limit| too_many_agents(&plan, &outline, limit)));
         outline.summary
     });
     let diagnostics = locate(&plan.source, findings);
-    Checked { plan: compiles.then(|| Arc::new(plan)), diagnostics, summary }
+    Checked { plan: compiles.then(|| Arc::new(plan)), diagnostics, summary, backends }
 }
 
 /// The checks that hold for a sub-workflow as well.

@@ -1,7 +1,8 @@
 //! Names that do not exist, cannot be assigned, or stand for something unsupported.
 
 use moonflow_graphs::plan::{Argument, BindingKind, Expr, ExprKind, Form, NodeId, Span, Variable};
-use moonflow_graphs::primitives::{Global, global, global_names, is_supported_locale};
+use moonflow_graphs::primitives::restrictions::Refusal;
+use moonflow_graphs::primitives::{Global, global, global_names, locales};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::Facts;
@@ -23,17 +24,13 @@ pub fn check<'p>(facts: &Facts<'p>, guards: &Guards<'p>, findings: &mut Vec<Find
         findings.extend(match &expr.kind {
             ExprKind::Global(name) => names.global(name, expr.span),
             ExprKind::Variable(variable) => names.variable(*variable, node, expr.span),
-            ExprKind::New { callee, arguments } => {
-                names.function_constructor(callee).or_else(|| names.locale(callee, arguments))
-            }
+            ExprKind::New { callee, arguments } => names.call(callee, arguments),
             ExprKind::Call(call) => {
                 let template =
                     call.argument(0).and_then(|first| stray_backtick(&call.callee, first));
-                template
-                    .or_else(|| names.function_constructor(&call.callee))
-                    .or_else(|| names.locale(&call.callee, &call.arguments))
+                template.or_else(|| names.call(&call.callee, &call.arguments))
             }
-            _ => names.missing_member(expr),
+            _ => names.missing_member(expr).or_else(|| names.formatter_member(expr)),
         });
     }
 }
@@ -125,31 +122,48 @@ impl<'p> Names<'_, 'p> {
         })
     }
 
+    fn call(&self, callee: &Expr, arguments: &'p [Argument]) -> Option<Finding> {
+        self.function_constructor(callee)
+            .or_else(|| self.locale(callee, arguments))
+            .or_else(|| self.format_option(callee, arguments))
+    }
+
     fn function_constructor(&self, callee: &Expr) -> Option<Finding> {
         (callee.as_global() == Some("Function") && !self.guards.tests("Function"))
             .then(|| self.unsupported(callee.span, "Function(...)", "write the function out"))
     }
 
     fn locale(&self, callee: &Expr, arguments: &'p [Argument]) -> Option<Finding> {
-        let (owner, method) = callee.as_field()?;
-        let position = match method {
-            "localeCompare" => 1,
-            _ if method.starts_with("toLocale") || owner.as_global() == Some("Intl") => 0,
+        let given = &arguments.get(locales::position(callee)?)?.value;
+        let literals = &self.facts.literals;
+        let first = self.facts.items(given).first().copied().unwrap_or(given);
+        let mut names = literals.alternatives(first).into_iter().filter_map(Expr::as_str);
+        let Refusal { message, help, .. } = names.find_map(|it| locales::refusal(callee, it))?;
+        Some(Finding { message, ..self.unsupported(given.span, "", &help) })
+    }
+
+    fn format_option(&self, callee: &Expr, arguments: &'p [Argument]) -> Option<Finding> {
+        let given = &arguments.get(locales::position(callee)? + 1)?.value;
+        let fields = self.facts.literals.fields(given)?.all;
+        let field = fields.iter().find(|it| locales::MISSING_OPTIONS.contains(&it.name))?;
+        Some(self.unsupported(
+            field.name_span,
+            field.name,
+            "leave it out, and add that text yourself",
+        ))
+    }
+
+    fn formatter_member(&self, expr: &'p Expr) -> Option<Finding> {
+        let (object, name) =
+            expr.as_field().filter(|it| locales::MISSING_METHODS.contains(&it.1))?;
+        let class = match &self.facts.literals.resolve(object).kind {
+            ExprKind::New { callee, .. } => callee,
+            ExprKind::Call(call) => &call.callee,
             _ => return None,
         };
-        let given = &arguments.get(position)?.value;
-        let first = self.facts.items(given).first().copied().unwrap_or(given);
-        let mut names =
-            self.facts.literals.alternatives(first).into_iter().filter_map(Expr::as_str);
-        let name = names.find(|name| !is_supported_locale(name))?;
-        let advice = match method {
-            "toLocaleDateString" | "toLocaleString" | "DateTimeFormat" => {
-                "use `\"en-US\"`, or `date.toISOString().slice(0, 10)` for a date such as 2030-12-31"
-            }
-            _ => "use `\"en-US\"`, which is the only locale",
-        };
-        let message = format!("the locale `{name}` is not supported");
-        Some(Finding { message, ..self.unsupported(given.span, name, advice) })
+        let is_of_intl = class.as_field()?.0.as_global() == Some("Intl");
+        (is_of_intl && !self.guards.tests("Intl"))
+            .then(|| self.unsupported(expr.span, name, "use `format`, or the methods of `Date`"))
     }
 
     fn missing_member(&self, expr: &Expr) -> Option<Finding> {

@@ -1,11 +1,11 @@
 //! The options that are passed to primitives.
 
 use moonflow_graphs::plan::{Expr, ExprKind, Property, Span};
-use moonflow_graphs::primitives::restrictions::translate;
+use moonflow_graphs::primitives::restrictions::{self, Refusal, can_be_switched_off, translate};
 use moonflow_graphs::primitives::{BACKENDS, EFFORTS, OptionSpec, OptionType, Primitive, tools};
 use moonflow_graphs::spelling::{did_you_mean, nearest, suggest};
 use rustc_hash::FxHashSet;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::facts::{Facts, role_defaults};
 use super::{Surroundings, schema};
@@ -111,11 +111,7 @@ impl<'p> Options<'_, 'p> {
                 Err(refusal) if refusal.meant.is_some_and(|it| given.contains(&it)) => {}
                 Err(refusal) => {
                     let span = if own.is_some() { value.span } else { field.name_span };
-                    self.findings.push(Code::MisspeltRestriction.at(
-                        span,
-                        refusal.message,
-                        refusal.help,
-                    ));
+                    self.findings.push(Code::MisspeltRestriction.refusing(span, refusal));
                     return true;
                 }
             }
@@ -146,7 +142,9 @@ impl<'p> Options<'_, 'p> {
         let has_own_tools = given.contains(&"extensions") || given.contains(&"includeExtensions");
         for value in literals.alternatives(value) {
             if matches!(primitive, Primitive::Agent | Primitive::Agents | Primitive::Bash) {
-                self.findings.extend(wrong_type(option, value));
+                let refusal = outer_shape(value).and_then(|it| wrong_type(option, &it));
+                self.findings
+                    .extend(refusal.map(|it| Code::InvalidOption.refusing(value.span, it)));
             }
             match (option.kind, option.name) {
                 (_, "sandbox") => {}
@@ -154,9 +152,13 @@ impl<'p> Options<'_, 'p> {
                     self.findings.extend(schema::check(literals, value));
                 }
                 (OptionType::OneOf(choices), name) => {
-                    self.findings.extend(choice(name, choices, value))
+                    let refusal = value.as_str().and_then(|it| wrong_choice(name, choices, it));
+                    let code = code_of_choice(name, choices);
+                    self.findings.extend(refusal.map(|it| code.refusing(value.span, it)));
                 }
-                (_, "agentType") => self.persona(value),
+                (_, "agentType") => {
+                    self.table_entries(value).into_iter().for_each(|it| self.persona(it))
+                }
                 (_, "tools" | "allowedTools" | "excludeTools" | "disallowedTools")
                     if !has_own_tools && self.seen.insert((value.span, None)) =>
                 {
@@ -169,28 +171,66 @@ impl<'p> Options<'_, 'p> {
         }
     }
 
+    /// All that `table[key]` may give, or else the expression itself.
+    fn table_entries(&self, expr: &'p Expr) -> Vec<&'p Expr> {
+        let literals = &self.facts.literals;
+        let ExprKind::Member { object, key, .. } = &expr.kind else { return vec![expr] };
+        if key.as_str().is_some() {
+            return Vec::new();
+        }
+        let fields = literals.fields(object).unwrap_or_default().all;
+        let entries = fields.iter().map(|field| field.value).chain(self.facts.items(object));
+        entries.map(|entry| literals.resolve(entry)).collect()
+    }
+
     fn persona(&mut self, value: &Expr) {
         let Some(name) = value.as_str().map(str::trim).filter(|name| !name.is_empty()) else {
             return;
         };
         if let Err(refusal) = self.surroundings.persona(name) {
-            self.findings.push(Code::UnknownPersona.at(value.span, refusal.message, refusal.help));
+            self.findings.push(Code::UnknownPersona.refusing(value.span, refusal));
         }
     }
 }
 
-fn wrong_type(option: &OptionSpec, value: &Expr) -> Option<Finding> {
+/// Why an agent is sure to refuse options that have been worked out.
+pub fn refusal(options: &restrictions::Options) -> Option<Refusal> {
+    options.iter().find_map(|(name, value)| {
+        let option = Primitive::Agent.option(name)?;
+        wrong_type(option, value).or_else(|| match option.kind {
+            OptionType::Schema => schema::refusal(value),
+            OptionType::OneOf(choices) if code_of_choice(name, choices) == Code::InvalidOption => {
+                wrong_choice(name, choices, value.as_str()?)
+            }
+            _ => None,
+        })
+    })
+}
+
+/// A literal as JSON, with nothing inside a list or an object.
+fn outer_shape(value: &Expr) -> Option<Value> {
+    Some(match &value.kind {
+        ExprKind::String(text) => text.lossy().into(),
+        ExprKind::Number(number) => (*number).into(),
+        ExprKind::Boolean(truth) => (*truth).into(),
+        ExprKind::Array(_) => json!([]),
+        ExprKind::Object(_) => json!({}),
+        _ => return None,
+    })
+}
+
+fn wrong_type(option: &OptionSpec, value: &Value) -> Option<Refusal> {
     use OptionType as Type;
-    let fits = match (&value.kind, option.kind) {
-        (_, Type::Schema | Type::Signal | Type::Other(_)) => true,
-        (ExprKind::String(_), kind) => {
-            matches!(kind, Type::String | Type::OneOf(_)) || value.as_str() == Some("")
+    let fits = match (value, option.kind) {
+        (Value::Null, _) | (_, Type::Schema | Type::Signal | Type::Other(_)) => true,
+        (Value::String(text), kind) => {
+            matches!(kind, Type::String | Type::OneOf(_)) || text.is_empty()
         }
-        (ExprKind::Number(_), kind) => kind == Type::Number,
-        (ExprKind::Boolean(_), kind) => kind == Type::Boolean,
-        (ExprKind::Array(_), kind) => kind == Type::Strings,
-        (ExprKind::Object(_), kind) => kind == Type::Variables,
-        _ => true,
+        (Value::Number(_), kind) => kind == Type::Number,
+        (Value::Bool(false), _) if can_be_switched_off(Primitive::Agent, option.name) => true,
+        (Value::Bool(_), kind) => kind == Type::Boolean,
+        (Value::Array(_), kind) => kind == Type::Strings,
+        (Value::Object(_), kind) => kind == Type::Variables,
     };
     let name = option.name;
     if fits || LENIENT.contains(&name) || ["sandbox", "readOnly"].contains(&name) {
@@ -202,19 +242,25 @@ fn wrong_type(option: &OptionSpec, value: &Expr) -> Option<Finding> {
         }
         (kind, _) => format!("give a value of the type `{}`", kind.typescript()),
     };
-    Some(Code::InvalidOption.at(value.span, format!("`{name}` cannot take this value"), help))
+    Some(Refusal::new(format!("`{name}` cannot take this value"), help))
 }
 
-fn choice(option: &str, choices: &[&str], value: &Expr) -> Option<Finding> {
-    let written = value.as_str().filter(|text| !text.is_empty() && !choices.contains(text))?;
-    let code = match option {
+fn code_of_choice(option: &str, choices: &[&str]) -> Code {
+    match option {
         _ if choices == EFFORTS => Code::InvalidEffort,
-        _ if choices == BACKENDS && written.starts_with("acp:") => return None,
         "backend" | "isolation" => Code::InvalidOption,
         _ => Code::UnknownValue,
-    };
-    let message = format!("`{written}` is not a valid `{option}`");
-    Some(code.at(value.span, message, suggest(written, choices.iter().copied())))
+    }
+}
+
+fn wrong_choice(option: &str, choices: &[&str], written: &str) -> Option<Refusal> {
+    let is_backend = choices == BACKENDS;
+    if written.is_empty() || choices.contains(&written) || is_backend && written.starts_with("acp:")
+    {
+        return None;
+    }
+    let choices = choices.iter().copied().chain(is_backend.then_some("acp:<name>"));
+    Some(Refusal::new(format!("`{written}` is not a valid `{option}`"), suggest(written, choices)))
 }
 
 fn tool(value: &Expr) -> Option<Finding> {

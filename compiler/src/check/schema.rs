@@ -5,6 +5,7 @@ use std::cell::Cell;
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, ValidationError, Validator};
 use moonflow_graphs::plan::Expr;
+use moonflow_graphs::primitives::restrictions::Refusal;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
@@ -30,14 +31,24 @@ pub fn validator(schema: &Value) -> Result<Validator, ValidationError<'static>> 
 pub fn check<'p>(literals: &Literals<'p>, written: &'p Expr) -> Option<Finding> {
     let has_gaps = Cell::new(false);
     let schema = literals.json(written, &Gaps::Omit(&has_gaps)).ok().filter(|s| !s.is_null())?;
+    let error = fault(&schema, has_gaps.get())?;
+    Some(explain(literals, written, &error))
+}
+
+/// The same for a schema that has been worked out, of which some parts may be missing.
+pub fn refusal(schema: &Value) -> Option<Refusal> {
+    fault(schema, true).as_ref().map(describe)
+}
+
+fn fault(schema: &Value, has_gaps: bool) -> Option<ValidationError<'static>> {
     // The library's first use takes as long as all the rest of a usual check.
-    if is_plainly_valid(&schema) {
+    if is_plainly_valid(schema) {
         return None;
     }
-    let error = validator(&schema).err()?;
+    let error = validator(schema).err()?;
     // What a `$ref` names may be in a gap.
-    let is_doubtful = has_gaps.get() && matches!(error.kind(), ValidationErrorKind::Referencing(_));
-    (!is_doubtful).then(|| explain(literals, written, &error))
+    let is_doubtful = has_gaps && matches!(error.kind(), ValidationErrorKind::Referencing(_));
+    (!is_doubtful).then_some(error)
 }
 
 /// Whether a schema has only the most common keywords, each in its simplest form.
@@ -73,8 +84,12 @@ pub fn compile<'p>(
 }
 
 fn explain<'p>(literals: &Literals<'p>, written: &'p Expr, error: &ValidationError) -> Finding {
-    let pointer = error.instance_path().to_string();
-    let span = literals.part(written, &pointer).span;
+    let span = literals.part(written, error.instance_path().as_str()).span;
+    Code::InvalidSchema.refusing(span, describe(error))
+}
+
+fn describe(error: &ValidationError) -> Refusal {
+    let pointer = error.instance_path().as_str();
     let keyword = pointer.rsplit('/').next().unwrap_or_default();
     let (problem, help) = match (keyword, error.instance().as_str()) {
         ("type", Some(name)) if !TYPES.contains(&name) => {
@@ -89,7 +104,7 @@ fn explain<'p>(literals: &Literals<'p>, written: &'p Expr, error: &ValidationErr
         ),
         _ => (error.to_string(), "correct it to follow JSON Schema".to_owned()),
     };
-    Code::InvalidSchema.at(span, format!("invalid schema: {problem}"), help)
+    Refusal::new(format!("invalid schema: {problem}"), help)
 }
 
 #[cfg(test)]

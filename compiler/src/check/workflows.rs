@@ -1,4 +1,4 @@
-//! The sub-workflows that a script names.
+//! The sub-workflows that a script names, and all else that its outline looks up.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::Facts;
 use super::nesting::{Nesting, nesting};
-use super::{Reference, SubWorkflow, Surroundings};
+use super::{Reference, SubWorkflow, Surroundings, arguments, options};
 use crate::diagnostic::{Code, Finding, Severity};
 
 /// Each one costs a search of the disk.
@@ -22,11 +22,21 @@ pub struct Children<'a> {
     /// By name, and whether that is a path.
     loaded: FxHashMap<(String, bool), SubWorkflow>,
     personas: FxHashMap<String, Result<Options, Refusal>>,
+    /// The first error in each sub-workflow, by its file.
+    failures: FxHashMap<String, Option<Refusal>>,
+    /// The script seems to write workflows, so one that is missing may appear.
+    may_save_workflows: bool,
 }
 
 impl<'a> Children<'a> {
     pub fn new(surroundings: &'a dyn Surroundings) -> Self {
-        Self { surroundings, loaded: FxHashMap::default(), personas: FxHashMap::default() }
+        Self {
+            surroundings,
+            loaded: FxHashMap::default(),
+            personas: FxHashMap::default(),
+            failures: FxHashMap::default(),
+            may_save_workflows: false,
+        }
     }
 
     fn load(&mut self, reference: Reference) -> &SubWorkflow {
@@ -37,19 +47,37 @@ impl<'a> Children<'a> {
     pub fn check(&mut self, facts: &Facts, findings: &mut Vec<Finding>) {
         let writes = (facts.effects())
             .any(|(_, primitive, _)| matches!(primitive, Primitive::WriteFile | Primitive::Bash));
-        let may_save_workflows = writes && facts.plan.source.text.contains(".pi/workflows");
+        self.may_save_workflows = writes && facts.plan.source.text.contains(".pi/workflows");
         let calls = facts.effects().filter(|(_, primitive, _)| *primitive == Primitive::Workflow);
         let mut seen = FxHashSet::default();
         let named = calls.flat_map(|(_, _, call)| references(facts, call));
         for (reference, span) in named.filter(|(it, _)| seen.insert(*it)).take(MOST_LOADED) {
             let is_path = matches!(reference, Reference::Path(_));
-            let may_appear = may_save_workflows || writes && is_path;
-            let (name, child) = (reference.text(), self.load(reference).clone());
-            if let SubWorkflow::Found(plan) = &child {
-                findings.extend(sure_failure(name, plan, span, self.surroundings));
-            }
-            findings.extend(judge(name, &child, span, may_appear));
+            findings.extend(self.findings(reference, span, writes && is_path));
         }
+    }
+
+    fn findings(&mut self, reference: Reference, span: Span, may_appear: bool) -> Vec<Finding> {
+        let (name, child) = (reference.text(), self.load(reference).clone());
+        let inside = match &child {
+            SubWorkflow::Found(plan) => {
+                let first = || sure_failure(name, plan, self.surroundings);
+                let known = self.failures.entry(plan.source.name.clone()).or_insert_with(first);
+                known.clone().map(|it| Code::BrokenWorkflow.refusing(span, it))
+            }
+            _ => None,
+        };
+        let may_appear = may_appear || self.may_save_workflows;
+        inside.into_iter().chain(judge(name, &child, span, may_appear)).collect()
+    }
+
+    fn workflow_refusal(&mut self, name: &str) -> Option<Refusal> {
+        if self.loaded.len() > MOST_LOADED {
+            return None;
+        }
+        let findings = self.findings(Reference::Name(name), Span::default(), false);
+        let error = findings.into_iter().find(|it| it.code.severity() == Severity::Error)?;
+        Some(Refusal::new(error.message, error.help))
     }
 }
 
@@ -70,6 +98,18 @@ impl Lookup for Children<'_> {
             return Ok(Options::new());
         }
         self.personas.entry(name.into()).or_insert_with(|| self.surroundings.persona(name)).clone()
+    }
+
+    fn accepts_options(&mut self, given: &Options) -> Result<(), Refusal> {
+        options::refusal(given).map_or(Ok(()), Err)
+    }
+
+    fn refusal(&mut self, primitive: Primitive, subject: &str) -> Option<Refusal> {
+        if primitive == Primitive::Workflow {
+            return self.workflow_refusal(subject);
+        }
+        let (what, help) = arguments::misplaced(primitive, subject, self.surroundings)?;
+        Some(Refusal::new(format!("`{primitive}` {what}"), help))
     }
 }
 
@@ -112,18 +152,13 @@ fn judge(name: &str, child: &SubWorkflow, span: Span, may_appear: bool) -> Optio
 }
 
 /// The first mistake that would stop a sub-workflow, perhaps after its caller has paid for agents.
-fn sure_failure(
-    name: &str,
-    plan: &Plan,
-    span: Span,
-    surroundings: &dyn Surroundings,
-) -> Option<Finding> {
+fn sure_failure(name: &str, plan: &Plan, surroundings: &dyn Surroundings) -> Option<Refusal> {
     let mut findings = Vec::new();
     super::sure_failures(&Facts::of(plan), surroundings, &mut findings);
     let first = findings.into_iter().find(|found| found.code.severity() == Severity::Error)?;
     let place = format!("{}:{}", plan.source.name, plan.source.line(first.span.start));
     let message = format!("`{name}` has an error at {place}: {}", first.message);
-    Some(Code::BrokenWorkflow.at(span, message, first.help))
+    Some(Refusal::new(message, first.help))
 }
 
 fn nested(name: &str, plan: &Plan, span: Span) -> Option<Finding> {

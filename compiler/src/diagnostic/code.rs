@@ -1,6 +1,7 @@
 //! The kinds of finding.
 
 use moonflow_graphs::plan::Span;
+use moonflow_graphs::primitives::restrictions::Refusal;
 use serde::{Deserialize, Serialize};
 
 use super::Finding;
@@ -82,6 +83,10 @@ impl Code {
             | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => Severity::Warning,
             MayNestWorkflow | Shadowed => Severity::Note,
         }
+    }
+
+    pub(crate) fn refusing(self, span: Span, refusal: Refusal) -> Finding {
+        self.at(span, refusal.message, refusal.help)
     }
 
     pub(crate) fn at(

@@ -42,7 +42,7 @@ pub const SOURCES: &[&str] = &[
     "return await agent('a', { tools: ['my_tool'], extensions: ['./mine.ts'] });",
     "return await pipeline(args, a => a, { inFlight: 2 });",
     "const schema = { type: 'later' };\nschema.type = 'string';\nreturn await agent('a', { schema });",
-    "return await agent('a', { schema: { type: 'later', ...args.schema } });",
+    "return await agent('a', { schema: { type: 'later', ...JSON.parse(args.rounds) } });",
     "return await agent('a', { schema: { $ref: '#/$defs/a', $defs: args.definitions } });",
     "return await agent('a', { schema: { type: ['string', 'null'], nullable: true, pattern: '^(?!a)\\\\d+$' } });",
     "const open = { type: 'object', properties: { a: {} } };\nreturn (await agent('a', { schema: open })).b;",

@@ -86,15 +86,6 @@ impl Amount {
         )
     }
 
-    /// The same as [`Self::or`], but it keeps this formula if that is never the smaller.
-    pub(super) fn above(&self, other: &Self) -> Self {
-        if other.most.is_some_and(|most| most <= self.least) {
-            other.up_to(self)
-        } else {
-            self.or(other)
-        }
-    }
-
     /// The smaller of the two.
     pub(super) fn capped(&self, cap: &Self) -> Self {
         let cap_tells_more = self.most.is_none_or(|own| cap.most.is_some_and(|cap| cap <= own));

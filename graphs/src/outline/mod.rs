@@ -32,6 +32,10 @@ pub trait Lookup {
     fn workflow(&mut self, name: &str, is_path: bool) -> Option<Arc<Plan>>;
     /// The options that a persona sets.
     fn persona(&mut self, name: &str) -> Result<Options, Refusal>;
+    /// Whether an agent can start with these among its options.
+    fn accepts_options(&mut self, options: &Options) -> Result<(), Refusal>;
+    /// Why a primitive is sure to throw when it is given this path or name.
+    fn refusal(&mut self, primitive: Primitive, subject: &str) -> Option<Refusal>;
 }
 
 /// The title of a lane that runs when an error is caught.
@@ -168,6 +172,9 @@ pub struct Effect {
     /// In a brief outline: how often that helper makes the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<Amount>,
+    /// Why the call is sure to fail. Only [`row_by_row`] looks for every reason.
+    #[serde(skip)]
+    pub refusal: Option<Refusal>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -177,6 +184,8 @@ pub struct Agent {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub backend: Option<String>,
+    #[serde(skip)]
+    pub is_backend_sure: bool,
     pub persona: Option<String>,
     pub phase: Option<String>,
     pub is_read_only: bool,
@@ -187,9 +196,6 @@ pub struct Agent {
     pub prompt: Arc<str>,
     #[serde(skip)]
     pub touches: Vec<Touch>,
-    /// Why the call is sure to throw.
-    #[serde(skip)]
-    pub refusal: Option<Refusal>,
 }
 
 impl Outline {
@@ -225,9 +231,23 @@ impl Outline {
     }
 }
 
+/// The items with a call for each row of a literal table, so that each has its own [`Refusal`].
+/// They are no good for drawing or counting.
+pub fn row_by_row(plan: &Plan, input: Option<&Value>, lookup: &mut dyn Lookup) -> Vec<Item> {
+    fold::fold(walk::walk(plan, &Facts::of(plan), input, Goal::Refusals, lookup).items)
+}
+
 impl Effect {
     fn new(primitive: Primitive, subject: String) -> Self {
-        Self { primitive, subject, is_alias: false, helper: None, agent: None, repeats: None }
+        Self {
+            primitive,
+            subject,
+            is_alias: false,
+            helper: None,
+            agent: None,
+            repeats: None,
+            refusal: None,
+        }
     }
 }
 
@@ -270,7 +290,8 @@ fn counted(
     (items, agents)
 }
 
-fn descend(items: &[Item]) -> impl Iterator<Item = &Item> {
+/// Every item, each before those inside it.
+pub fn descend(items: &[Item]) -> impl Iterator<Item = &Item> {
     descend_into(items, |_| true)
 }
 

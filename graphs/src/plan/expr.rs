@@ -26,6 +26,14 @@ impl Expr {
         }
     }
 
+    /// The binding, if this is a variable.
+    pub fn as_variable(&self) -> Option<BindingId> {
+        match self.kind {
+            ExprKind::Variable(variable) => Some(variable.binding),
+            _ => None,
+        }
+    }
+
     /// The text, if this is a well-formed string.
     pub fn as_str(&self) -> Option<&str> {
         match &self.kind {

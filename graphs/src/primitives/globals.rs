@@ -121,8 +121,3 @@ pub const UNSUPPORTED: &[(&[&str], &str)] = &[
     (&["setImmediate"], "use `setTimeout`"),
     (&["__dirname", "__filename"], "use `cwd` or `runDir`"),
 ];
-
-/// The VM formats and compares text only as American English does.
-pub fn is_supported_locale(name: &str) -> bool {
-    ["en", "en-US", "default"].iter().any(|known| known.eq_ignore_ascii_case(name))
-}

@@ -3,6 +3,7 @@
 
 mod declarations;
 mod globals;
+pub mod locales;
 mod options;
 mod reference;
 pub mod restrictions;

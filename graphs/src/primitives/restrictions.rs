@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
-use super::{Primitive, SANDBOXES, tools};
+use super::{OptionType, Primitive, SANDBOXES, tools};
 use crate::spelling::{did_you_mean, slips, suggest};
 
 pub type Options = Map<String, Value>;
@@ -51,13 +51,19 @@ const SPELLINGS: &[(&str, Meaning)] = &[
     ("canUseTool", Meaning::Unenforceable),
 ];
 
-/// Why a call cannot be restricted as its author meant.
+/// Why a call cannot be made as its author meant.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Refusal {
     pub message: String,
     pub help: String,
     /// The option that a misspelt name stands for. If that is given too, the name is no slip.
     pub meant: Option<&'static str>,
+}
+
+impl Refusal {
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: help.into(), meant: None }
+    }
 }
 
 impl fmt::Display for Refusal {
@@ -84,6 +90,10 @@ impl Meaning {
 pub fn respelt(primitive: Primitive, given: &Options) -> Result<Cow<'_, Options>, Refusal> {
     let mut translated = Vec::new();
     for (name, value) in given.iter().filter(|(_, value)| !value.is_null()) {
+        if *value == false && can_be_switched_off(primitive, name) {
+            translated.push((name, "", Value::Null));
+            continue;
+        }
         match translate(primitive, name, Some(value)) {
             Ok(Some((option, meant))) if option != name || meant != *value => {
                 translated.push((name, option, meant));
@@ -103,6 +113,14 @@ pub fn respelt(primitive: Primitive, given: &Options) -> Result<Cow<'_, Options>
         *slot = stricter(option, slot.take(), meant);
     }
     Ok(options)
+}
+
+/// Whether `false` leaves an option out, as in `model: isHard && "opus"`. For a list of tools or a
+/// sandbox it might mean the most access or the least.
+pub fn can_be_switched_off(primitive: Primitive, name: &str) -> bool {
+    let is_named =
+        |kind| matches!(kind, OptionType::String | OptionType::OneOf(_) | OptionType::Schema);
+    name != "sandbox" && primitive.option(name).is_some_and(|option| is_named(option.kind))
 }
 
 fn stricter(option: &str, given: Value, other: Value) -> Value {
@@ -138,7 +156,7 @@ pub fn translate(
     };
     let meant = match (meaning, value) {
         (Meaning::Unenforceable, _) => {
-            return Err(refusal(
+            return Err(Refusal::new(
                 format!("`{name}` cannot be enforced"),
                 "use `tools`, `excludeTools` or `sandbox`",
             ));
@@ -154,17 +172,18 @@ pub fn translate(
         (Meaning::NoTools, Some(Value::Bool(true))) => Value::Array(Vec::new()),
         (Meaning::Worktree, Some(wanted)) if *wanted != false => "worktree".into(),
         (Meaning::PermissionMode, _) | (_, Some(Value::Bool(_))) => Value::Null,
-        _ => return Err(refusal(format!("`{name}` is not a boolean"), "give `true` or `false`")),
+        _ => {
+            return Err(Refusal::new(
+                format!("`{name}` is not a boolean"),
+                "give `true` or `false`",
+            ));
+        }
     };
     Ok(Some((meaning.option(), meant)))
 }
 
 fn spellings(primitive: Primitive) -> impl Iterator<Item = &'static (&'static str, Meaning)> {
     SPELLINGS.iter().filter(move |(_, meaning)| primitive.option(meaning.option()).is_some())
-}
-
-fn refusal(message: String, help: impl Into<String>) -> Refusal {
-    Refusal { message, help: help.into(), meant: None }
 }
 
 /// The refusal for a near miss that can only have meant a restriction.
@@ -196,7 +215,7 @@ fn sandbox(level: &Value) -> Result<Value, Refusal> {
         Some(known) => Ok((*known).into()),
         None if is_spelt("workspace-write") => Ok("workspace".into()),
         None if is_spelt("danger-full-access") || written.is_empty() => Ok(Value::Null),
-        None => Err(refusal(
+        None => Err(Refusal::new(
             format!("`{written}` is not a valid `sandbox`"),
             suggest(&written, SANDBOXES.iter().copied()),
         )),
@@ -213,7 +232,7 @@ fn excluded_tool(entry: &Value) -> Result<Value, Refusal> {
     }
     let near = tools::names().find(|known| slips(tool, known).is_some_and(|edits| edits <= 1));
     match near.or((tool == "shell").then_some("bash")) {
-        Some(meant) => Err(refusal(
+        Some(meant) => Err(Refusal::new(
             format!("there is no tool `{tool}`, so this excludes nothing"),
             did_you_mean(meant),
         )),

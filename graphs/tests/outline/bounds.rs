@@ -26,6 +26,7 @@ fn fan_outs_count_their_width() {
         ("const jobs = args.xs.map(async x => agent(x)); await Promise.all(jobs)", "args.xs.length"),
         ("await parallel(Array.from({ length: 5 }, () => () => agent('a')))", "5"),
         ("await parallel(Array(3).fill(0).map(() => () => agent('a')))", "3"),
+        ("await parallel(Array.from(Array(2), () => () => agent('a')))", "2"),
         ("await parallel(args.xs.slice(0, 4).map(x => () => agent(x)))", "up to 4"),
         ("const kept = args.xs.filter(Boolean); await agents(kept)", "kept.length"),
         ("await parallel([...Array(3).keys()].map(i => () => agent('a')))", "3"),
@@ -95,6 +96,7 @@ fn helpers_and_aliases_are_followed() {
 fn what_cannot_be_followed_has_no_limit() {
     for source in [
         "async function go(n) { await agent('a'); if (n) await go(n - 1) } await go(2)",
+        "await Promise.all(Array(2).map(() => agent('a')))",
         "const xs = ['a']; xs.push('b'); await agents(xs)",
         "const xs = ['a']; const grow = list => list.push('b'); grow(xs); await agents(xs)",
         "const o = { n: 1 }; const p = o; p.n = 5; for (let i = 0; i < o.n; i++) await agent('a')",

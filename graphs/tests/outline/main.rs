@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use moonflow_graphs::outline::{Lookup, Outline};
 use moonflow_graphs::plan::Plan;
+use moonflow_graphs::primitives::Primitive;
 use moonflow_graphs::primitives::restrictions::{Options, Refusal};
 use serde_json::{Value, json};
 
@@ -40,6 +41,14 @@ impl Lookup for Project {
     fn persona(&mut self, name: &str) -> Result<Options, Refusal> {
         let options = if name == "reviewer" { json!({ "tools": ["read"] }) } else { json!({}) };
         Ok(serde_json::from_value(options).unwrap())
+    }
+
+    fn accepts_options(&mut self, _: &Options) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    fn refusal(&mut self, _: Primitive, _: &str) -> Option<Refusal> {
+        None
     }
 }
 

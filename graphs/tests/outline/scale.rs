@@ -1,7 +1,7 @@
 //! Scripts whose naive expansion would be huge or deep.
 
 use moonflow_graphs::draw;
-use moonflow_graphs::outline::Outline;
+use moonflow_graphs::outline::{Outline, Touch};
 use moonflow_graphs::plan::MAX_BLOCK_DEPTH;
 use serde_json::json;
 
@@ -31,13 +31,12 @@ fn helpers_that_double_at_each_level_are_not_all_expanded() {
 }
 
 #[test]
-fn an_effect_at_the_end_of_a_long_chain_of_helpers_is_still_drawn() {
+fn a_chain_of_helpers_that_is_too_long_to_follow_promises_nothing() {
     let helpers: String =
         (1..=3000).map(|n| format!("const f{n} = () => f{}();\n", n - 1)).collect();
     let outline = outline(&format!("const f0 = () => bash('needle');\n{helpers}await f3000()"));
-    assert!(
-        outline.all().any(|item| item.effect().is_some_and(|it| it.primitive.name() == "bash"))
-    );
+    assert!(outline.summary.touches.contains(&Touch::Unknown));
+    assert_eq!(outline.summary.agents.most, None);
 }
 
 #[test]

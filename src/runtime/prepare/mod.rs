@@ -6,6 +6,7 @@ mod order;
 mod resume;
 mod source;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -67,6 +68,8 @@ pub struct Compiled {
     pub source: String,
     pub plan: Arc<Plan>,
     pub warnings: Vec<Diagnostic>,
+    /// Those that its calls name.
+    pub backends: BTreeSet<String>,
 }
 
 /// The check found an error.
@@ -187,12 +190,19 @@ fn compile(
     let source = workflow.source().map_err(|error| usage!("{error:#}"))?;
     if order.skips_check {
         let plan = preflight::compile(project, workflow, &source).map_err(Rejected)?;
-        return Ok(Compiled { source, plan: plan.into(), warnings: Vec::new() });
+        return Ok(Compiled {
+            source,
+            plan: plan.into(),
+            warnings: Vec::new(),
+            backends: BTreeSet::new(),
+        });
     }
     let launch = preflight::Launch { input: Some(input), max_agents: Some(limits.max_agents) };
     let checked = preflight::check_text(project, Some(workflow), &source, launch);
     match checked.plan.clone().filter(|_| checked.is_ok()) {
-        Some(plan) => Ok(Compiled { source, plan, warnings: checked.diagnostics }),
+        Some(plan) => {
+            Ok(Compiled { source, plan, warnings: checked.diagnostics, backends: checked.backends })
+        }
         None => Err(Rejected(checked.diagnostics).into()),
     }
 }

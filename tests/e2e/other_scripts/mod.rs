@@ -1,6 +1,7 @@
 //! Scripts that were written for another runtime run as they are.
 
 mod differential;
+mod late_failures;
 
 use serde_json::{Value, json};
 
@@ -140,6 +141,16 @@ fn a_falsy_item_is_left_out() {
 }
 
 #[test]
+fn an_option_that_is_switched_off_is_left_out() {
+    let sandbox = Sandbox::new();
+    let source = "const hard = (await agent('a')) === 'hard';
+        return agent('b', { model: hard && 'opus', agentType: hard && 'reviewer', schema: hard && {},
+          isolation: hard && 'worktree', effort: false });";
+    sandbox.workflow("w", source);
+    assert_eq!(output(&sandbox, &["w"]), "echo: b");
+}
+
+#[test]
 fn a_fan_out_that_would_do_nothing_by_mistake_fails() {
     for (source, cause) in [
         ("return parallel(['a'].map((x) => { async () => agent(x) }));", "lack a `return`"),
@@ -185,22 +196,26 @@ fn text_that_only_starts_like_json_is_text() {
 }
 
 #[test]
-fn what_is_sure_to_fail_late_stops_the_run_before_any_agent() {
+fn the_hint_for_broken_json_works_for_either_kind_of_script() {
     let sandbox = Sandbox::new();
-    sandbox.workflow("child", "return await agnet('a');");
-    for (late, cause) in [
-        ("new Date().toLocaleDateString('sv-SE')", "toISOString().slice(0, 10)"),
-        ("await writeArtifact('../a.md', 'a')", "cannot leave the run's folder"),
-        ("await writeFile('/elsewhere/a.md', 'a')", "cannot leave the project"),
-        ("await agent('b', { tools: 'read' })", r#"write `["read"]`"#),
-        ("await ((agentType) => agent('b', { agentType }))('reviwer')", "did you mean `reviewer`?"),
-        ("await parallel([agent('b')])", "put `() =>` before each call"),
-        ("await workflow('child')", "child.js:1: `agnet` is not declared"),
-    ] {
-        sandbox.workflow("w", &format!("await agent('a');\nreturn {late};"));
-        sandbox.moonflow(&["run", "w"]).exits(2).says(cause);
+    sandbox.write(".claude/workflows/x.js", script("x", "return args;"));
+    let hint = r#""..." for a script from .claude/"#;
+    sandbox.moonflow(&["run", "x", "{a: 1}"]).exits(2).says(hint);
+    assert_eq!(output(&sandbox, &["x", r#""{a: 1}""#]), "{a: 1}");
+}
+
+#[test]
+fn a_persona_may_have_any_name_and_line_ends() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow("w", "return agent('a', { agentType: 'Code Prüfer' });");
+    for end in ["\n", "\r\n", "\r"] {
+        let lines =
+            ["\u{feff}---", "name: Code Prüfer", "tools:", "  - Read", "---", "One.", "Two.", ""];
+        sandbox.write(".claude/agents/other-name.md", lines.join(end));
+        sandbox.moonflow(&["run", "w"]).exits(0);
+        let launch = sandbox.launches().pop().unwrap();
+        assert_eq!(launch.option("--tools"), Some("read"), "{end:?}");
     }
-    assert!(sandbox.launches().is_empty());
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use mlua::{Lua, Result};
 use moonflow_graphs::primitives::role::{OVERRIDES, Override};
-use moonflow_graphs::primitives::{is_supported_locale, tools};
+use moonflow_graphs::primitives::{locales, tools};
 
 use super::{Natives, rust_string};
 
 pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("is_supported_locale", |_, name| Ok(is_supported_locale(&rust_string(&name))))?;
+    natives.add("is_supported_locale", |_, name| Ok(locales::is_supported(&rust_string(&name))))?;
     natives.add("role_tools", |_, ()| Ok(tools::READING))?;
     natives.add("role_overrides", |lua, ()| {
         OVERRIDES.iter().map(|entry| role_override(lua, entry)).collect::<Result<Vec<_>>>()

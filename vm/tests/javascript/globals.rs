@@ -37,8 +37,6 @@ fn what_is_unsupported_throws_an_error_that_names_it() {
         ("eval('1')", "eval"),
         ("Function('return 1')", "Function"),
         ("new Intl.Segmenter()", "Intl.Segmenter"),
-        ("(1).toLocaleString('de-DE')", "de-DE"),
-        ("'a'.localeCompare('b', 'sv')", "sv"),
         ("(1).toLocaleString('en-US', { style: 'unit', unit: 'byte' })", "unit"),
         ("new Date(0).toLocaleString('en-US', { era: 'long' })", "era"),
         ("new TextDecoder('shift_jis')", "shift_jis"),

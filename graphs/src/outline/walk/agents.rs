@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 
 use super::Walker;
 use super::value::{Object, Part, Shape, Value};
-use crate::outline::{Agent, Touch, rights};
+use crate::outline::subjects::opening;
+use crate::outline::{Agent, Effect, Touch, rights};
 use crate::plan::Span;
 use crate::primitives::restrictions::{Options, Refusal, respelt, translate};
 use crate::primitives::role::{OVERRIDES, Override};
@@ -18,7 +20,8 @@ use crate::words::excerpt;
 const MOST_FIELDS: usize = 64;
 
 impl Walker<'_, '_> {
-    pub(super) fn describe_agent(&mut self, options: &Value) -> Agent {
+    /// Completes the effect of a call that launches an agent.
+    pub(super) fn agent(&mut self, call: Effect, prompt: Arc<str>, options: &Value) -> Effect {
         let text = |name: &str| {
             let value = options.field(name)?;
             Some(value.wording().map_or_else(|| format!("{{{name}}}"), |text| excerpt(&text, 60)))
@@ -39,22 +42,28 @@ impl Walker<'_, '_> {
         let hidden_model = options.hides_fields().then(|| "{model}".to_owned());
         let fields = options.field("schema").map(|schema| {
             let properties = schema.field("properties").and_then(Value::as_object);
-            properties.iter().flat_map(|it| it.at_most(12)).map(|it| excerpt(it.0, 30)).collect()
+            properties
+                .iter()
+                .flat_map(|it| it.fields.iter().take(12))
+                .map(|it| excerpt(it.0, 30))
+                .collect()
         });
-        Agent {
+        let subject = opening(&prompt);
+        let agent = Agent {
             label: text("name").or(text("label")),
             model: text("model").or(tier).or(hidden_model).or(settled_text("model")),
             effort: text("thinking").or(text("effort")),
             backend: text("backend"),
+            is_backend_sure: settled.contains_key("backend"),
             phase: text("phase"),
             has_worktree: settled_text("isolation").as_deref() == Some("worktree"),
             persona: text("agentType").or(settled_text("agentType")),
             is_read_only,
             fields,
             touches,
-            refusal,
-            ..Agent::default()
-        }
+            prompt,
+        };
+        Effect { subject, agent: Some(agent), refusal, ..call }
     }
 
     /// The options that bear on access, over those of the persona, as a run would have them.
@@ -63,15 +72,16 @@ impl Walker<'_, '_> {
         let readable = object.filter(|it| !it.is_stale && it.fields.len() <= MOST_FIELDS);
         let (mut sure, mut unsure) = (Options::new(), self.changed_options.clone());
         for (name, value) in readable.iter().flat_map(|it| it.fields.iter()) {
-            if let Some(json) = constant(value, &**name == "tools") {
+            if let Some(json) = self.constant(value, &**name == "tools") {
                 sure.insert(name.to_string(), json);
             } else {
                 unsure.extend(option_named(name));
             }
         }
         let mut settled = respelt(Primitive::Agent, &sure)?.into_owned();
-        settled.retain(|_, value| !value.is_null() && value != "");
         let is_unsure = |name: &str| unsure.contains(&name);
+        settled.retain(|name, value| !is_unsure(name) && !value.is_null() && value != "");
+        self.shared.lookup.accepts_options(&settled)?;
         let may_have_more = options.hides_fields()
             || object.is_some() && readable.is_none()
             || is_unsure("agentType");
@@ -96,7 +106,7 @@ impl Walker<'_, '_> {
         let (mut options, mut item) = (Object::default(), item.clone());
         if let Shape::Object(own) = &mut item.shape {
             let fields = Rc::make_mut(&mut Rc::make_mut(own).fields);
-            fields.retain(|_, value| !matches!(value.shape, Shape::Undefined));
+            fields.retain(|_, value| !value.is_undefined());
         }
         self.spread(&mut options, shared);
         self.spread(&mut options, &item);
@@ -144,6 +154,34 @@ impl Walker<'_, '_> {
         };
         own.into_iter().chain(for_all).find(may_fit)
     }
+
+    /// A value as JSON, if it is certain. With `may_be_shorter`, a list holds all that it might.
+    /// An object has the fields that are certain.
+    fn constant(&mut self, value: &Value, may_be_shorter: bool) -> Option<Json> {
+        self.shared.spend(1);
+        match &value.shape {
+            Shape::Undefined | Shape::Null => Some(Json::Null),
+            Shape::Boolean(truth) => Some((*truth).into()),
+            Shape::Number(number) => number.exact().map(Json::from),
+            Shape::String(text) => Some((**text).into()),
+            Shape::List(list) if !list.may_be_text => {
+                let element = |part: &Part| match may_be_shorter || part.times.least > 0 {
+                    true => part.value.as_str().map(Json::from),
+                    false => None,
+                };
+                list.parts.iter().map(element).collect()
+            }
+            Shape::Object(object) if self.goes_row_by_row() => {
+                let fields = object.fields.keys().filter_map(|name| {
+                    let field = self.member(value, Some(name), Span::default());
+                    let json = self.constant(&field, false).filter(|it| !it.is_null())?;
+                    Some((name.to_string(), json))
+                });
+                Some(Json::Object(fields.collect()))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// The option that a field of an agent's options, or of the input, sets.
@@ -156,24 +194,6 @@ fn option_named(field: &str) -> Option<&'static str> {
 pub fn options_among(fields: &BTreeSet<String>) -> Vec<&'static str> {
     let options: BTreeSet<_> = fields.iter().filter_map(|field| option_named(field)).collect();
     options.into_iter().collect()
-}
-
-/// A value as JSON, if it is certain. With `may_be_shorter`, a list holds all that it might.
-fn constant(value: &Value, may_be_shorter: bool) -> Option<Json> {
-    match &value.shape {
-        Shape::Undefined | Shape::Null => Some(Json::Null),
-        Shape::Boolean(truth) => Some((*truth).into()),
-        Shape::Number(number) => number.exact().map(Json::from),
-        Shape::String(text) => Some((**text).into()),
-        Shape::List(list) if !list.may_be_text && !list.has_holes => {
-            let element = |part: &Part| match may_be_shorter || part.times.least > 0 {
-                true => part.value.as_str().map(Json::from),
-                false => None,
-            };
-            list.parts.iter().map(element).collect()
-        }
-        _ => None,
-    }
 }
 
 impl Value {

@@ -4,9 +4,9 @@ use super::Walker;
 use super::calls::Arguments;
 use super::number::Number;
 use super::value::{Callable, Object, Part, Shape, Value};
-use crate::outline::{Amount, Kind, Symbol};
+use crate::outline::{Amount, Effect, Symbol};
 use crate::plan::{Argument, Expr, Span};
-use crate::primitives::{Global, Primitive, global};
+use crate::primitives::{Global, Primitive, global, locales};
 
 impl Walker<'_, '_> {
     pub(super) fn global(&mut self, name: &str) -> Value {
@@ -60,10 +60,15 @@ impl Walker<'_, '_> {
             "Object.freeze" => first,
             "Promise.resolve" if matches!(first.shape, Shape::Promise(..)) => first,
             "Promise.resolve" => self.promise(first, None),
-            "Array" => self.sparse(arguments),
+            "Array" if self.iterated == Some(span) => self.sparse(arguments),
             "Array.from" => self.array_from(&first, first_span, &second),
             "Object.keys" | "Object.values" | "Object.entries" => self.entries(path, &first),
-            "setTimeout" | "setInterval" => self.timer(path, arguments, span),
+            "setTimeout" => {
+                self.perform(Primitive::Sleep, second, span);
+                let passed = arguments.values.get(2..).unwrap_or_default();
+                self.call_perhaps(&first, passed, span);
+                Value::default()
+            }
             "compact" | "json" | "kit.clip" | "JSON.stringify" if second.carries.is_none() => {
                 Value { text: Some(self.wording(&first, first_span)), ..all.derive(Shape::Unknown) }
             }
@@ -81,8 +86,7 @@ impl Walker<'_, '_> {
             }
             "kit.files" => self.input_files(&first, first_span, span),
             "kit.giveUp" => {
-                let no = Arguments::given(&[Value::string("false")], span);
-                self.primitive(Primitive::Verdict, &no, span, false);
+                self.perform(Primitive::Verdict, Value::string("false"), span);
                 first
             }
             "kit.matching" => self.some_of(&first, first_span, Amount::or_fewer),
@@ -90,34 +94,23 @@ impl Walker<'_, '_> {
         }
     }
 
-    pub(super) fn construct(&mut self, callee: &Expr, arguments: &[Argument], span: Span) -> Value {
-        let (callee, arguments) = (self.evaluate(callee), self.arguments(arguments));
+    pub(super) fn construct(&mut self, class: &Expr, arguments: &[Argument], span: Span) -> Value {
+        let (callee, arguments) = (self.evaluate(class), self.arguments(arguments));
+        self.note_locale(class, &arguments, span);
         let (first, first_span) = arguments.get(0);
-        match &callee.shape {
-            Shape::Builtin(path) if &**path == "Array" => self.sparse(&arguments),
-            Shape::Builtin(path) if &**path == "Promise" => {
+        let is_data = first.carries.is_none() && arguments.values.len() == 1;
+        match class.as_global().unwrap_or_default() {
+            "Array" => self.call_builtin("Array", &arguments, span),
+            "Promise" => {
                 // Its errors only reject, and nothing shows when it is settled.
-                let settlers = [Value::default(), Value::default()];
-                let (lane, _) = self.lane("", Amount::between(0, Some(1)), |this| {
-                    this.call_and_wait(&first, &settlers, span)
-                });
-                self.group(Kind::Call { name: String::new() }, span, vec![lane]);
+                self.call_perhaps(&first, &[Value::default(), Value::default()], span);
                 self.promise(Value::default(), None)
             }
-            Shape::Builtin(path)
-                if &**path == "Set" && self.iterated == Some(span) && first.carries.is_none() =>
-            {
+            "Set" if is_data && self.iterated == Some(span) => {
                 self.some_of(&first, first_span, Amount::or_fewer)
             }
-            Shape::Builtin(path)
-                if path.ends_with("Error")
-                    && first.carries.is_none()
-                    && arguments.values.len() == 1 =>
-            {
-                Value {
-                    text: Some(self.wording(&first, first_span)),
-                    ..first.derive(Shape::Unknown)
-                }
+            name if is_data && name.ends_with("Error") => {
+                self.call_builtin("compact", &arguments, span)
             }
             _ => {
                 self.escape(&callee);
@@ -126,53 +119,55 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// `Array(n)`.
+    /// A run only logs that it lacks a locale, but the check refuses one that it can foresee.
+    pub(super) fn note_locale(&mut self, callee: &Expr, arguments: &Arguments, span: Span) {
+        if self.goes_row_by_row()
+            && let Some(position) = locales::position(callee)
+            && let Some(name) = arguments.get(position).0.as_str()
+            && let refusal @ Some(_) = locales::refusal(callee, name)
+        {
+            let effect = Effect { refusal, ..Effect::new(Primitive::Log, name.into()) };
+            let noted = self.leaf(effect, &Value::default(), span);
+            self.wait_for(&noted);
+        }
+    }
+
+    /// `Array(n)`, where it is used up or filled at once. Elsewhere its holes would be skipped.
     fn sparse(&mut self, arguments: &Arguments) -> Value {
         let (length, span) = arguments.get(0);
         if arguments.values.len() != 1 || !matches!(length.shape, Shape::Number(_)) {
             return self.blend(&arguments.values);
         }
         let length = self.amount(&length, span, f64::floor);
-        self.list_of(length, Value::default()).with_holes()
+        self.list_of(length, Value::default())
     }
 
     fn array_from(&mut self, source: &Value, span: Span, callback: &Value) -> Value {
         let is_plain = source
             .as_object()
             .is_some_and(|it| it.fields.len() == 1 && !it.is_open && !it.is_stale);
-        let (times, title) = match source.field("length").filter(|_| is_plain) {
+        let (list, title) = match source.field("length").filter(|_| is_plain) {
             Some(_) => {
                 let length = self.member(source, Some("length"), span);
-                (self.amount(&length, span, f64::floor), String::new())
+                let times = self.amount(&length, span, f64::floor);
+                (self.list_of(times, source.content()), String::new())
             }
-            None => (self.length(source, span), self.each_title(self.parameter(callback), span)),
+            None => (source.clone(), self.each_title(self.parameter(callback), span)),
         };
-        let value = match callback.shape {
-            Shape::Undefined => source.element(),
-            _ => {
-                self.call_each(
-                    title.clone(),
-                    times.clone(),
-                    callback,
-                    &[source.element(), Value::default()],
-                    span,
-                )
-                .0
-            }
-        };
-        self.list(vec![Part { times, title, value }])
+        if callback.is_undefined() {
+            return self.some_of(&list, span, Amount::clone);
+        }
+        let parts = self.for_each(&list, span, &title, callback, Amount::clone);
+        self.list(parts)
     }
 
     fn entries(&mut self, path: &str, object: &Value) -> Value {
         let is_fixed = self.facts.changed_fields.is_empty();
-        let Some(fields) = object.as_object().filter(|it| is_fixed && !it.is_open && !it.is_stale)
-        else {
+        let known = object.as_object().filter(|it| is_fixed && !it.is_open && !it.is_stale);
+        let Some(fields) = known.filter(|_| self.shared.steps_left > 0) else {
             return object.content();
         };
         self.shared.spend(fields.fields.len());
-        if self.shared.steps_left == 0 {
-            return object.content();
-        }
         let entry = |(name, value): (&std::sync::Arc<str>, &Value)| match path {
             "Object.keys" => Value::string(name.clone()),
             "Object.values" => value.clone(),
@@ -188,27 +183,9 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn timer(&mut self, path: &str, arguments: &Arguments, span: Span) -> Value {
-        let (delay, delay_span) = arguments.get(1);
-        let wait =
-            self.primitive(Primitive::Sleep, &Arguments::given(&[delay], delay_span), span, false);
-        self.wait_for(&wait);
-        let (title, times, kind) = match path {
-            "setTimeout" => ("", Amount::between(0, Some(1)), Kind::Call { name: String::new() }),
-            _ => ("at each interval", Amount::any(), Kind::Loop),
-        };
-        let passed = arguments.values.get(2..).unwrap_or_default();
-        let (lane, _) =
-            self.lane(title, times, |this| this.call_and_wait(&arguments.get(0).0, passed, span));
-        self.group(kind, span, vec![lane]);
-        Value::default()
-    }
-
     /// `kit.files(max)`.
     fn input_files(&mut self, max: &Value, max_span: Span, span: Span) -> Value {
-        let root = Arguments::given(&[Value::string(".")], span);
-        let listing = self.primitive(Primitive::ListFiles, &root, span, false);
-        let listed = self.wait_for(&listing);
+        let listed = self.perform(Primitive::ListFiles, Value::string("."), span);
         let cap = self.amount(max, max_span, f64::floor);
         let mut chosen = Object { is_open: true, hides_fields: true, ..Object::default() };
         chosen.set("files".into(), self.list_of(cap.or_fewer(), listed));
@@ -216,21 +193,17 @@ impl Walker<'_, '_> {
         self.promise(chosen, None)
     }
 
+    fn input_field(&mut self, name: &Value) -> Value {
+        self.member(&self.args.clone(), name.as_str(), Span::default())
+    }
+
     /// `kit.text(...names)`.
     fn input_text(&mut self, arguments: &Arguments) -> Value {
-        let args = self.args.clone();
-        let fields: Vec<_> = arguments
-            .values
-            .iter()
-            .map(|name| self.member(&args, name.as_str(), Span::default()))
-            .collect();
+        let fields: Vec<_> = arguments.values.iter().map(|name| self.input_field(name)).collect();
+        let is_words = |text: &str| !text.is_empty() && text.trim() == text;
         let shape = match fields.iter().find(|field| field.is_nullish() != Some(true)) {
             None => Shape::Undefined,
-            Some(field)
-                if field.as_str().is_some_and(|text| !text.is_empty() && text.trim() == text) =>
-            {
-                field.shape.clone()
-            }
+            Some(field) if field.as_str().is_some_and(is_words) => field.shape.clone(),
             Some(_) => Shape::Unknown,
         };
         self.blend(&fields).derive(shape)
@@ -239,37 +212,17 @@ impl Walker<'_, '_> {
     /// `kit.number(name, fallback, min, max)`.
     fn input_number(&mut self, arguments: &Arguments) -> Value {
         let [name, fallback, min, max] = [0, 1, 2, 3].map(|index| arguments.get(index).0);
-        let or = |limit: &Value, missing| {
-            if matches!(limit.shape, Shape::Undefined) {
-                Number::exactly(missing)
-            } else {
-                limit.to_number()
-            }
+        let or = |limit: &Value, missing| match limit.shape {
+            Shape::Undefined => Number::exactly(missing),
+            _ => limit.to_number(),
         };
-        let clamp = |number: Number| {
-            number
-                .rounded(f64::floor)
-                .max(&or(&min, f64::NEG_INFINITY))
-                .min(&or(&max, f64::INFINITY))
-        };
-        let given = self.member(&self.args.clone(), name.as_str(), Span::default());
+        let (min, max) = (or(&min, f64::NEG_INFINITY), or(&max, f64::INFINITY));
+        let clamp = |number: &Number| number.rounded(f64::floor).max(&min).min(&max);
         let Shape::Number(fallback) = fallback.shape else { return Value::default() };
-
-        let number = match given.shape {
+        let number = match self.input_field(&name).shape {
             Shape::Undefined | Shape::Null => return Shape::from(fallback).into(),
-            Shape::Number(number)
-                if !number.may_be_nan && number.low.is_finite() && number.high.is_finite() =>
-            {
-                let clamped = clamp(number.clone());
-                // A count that is already in range keeps its own formula.
-                if number.whole().is_some()
-                    && (clamped.low, clamped.high) == (number.low, number.high)
-                {
-                    return Shape::from(number).into();
-                }
-                clamped
-            }
-            _ => clamp(Number::between(f64::NEG_INFINITY, f64::INFINITY)).or(&fallback),
+            Shape::Number(number) if number.is_finite() => clamp(&number),
+            _ => clamp(&Number::between(f64::NEG_INFINITY, f64::INFINITY)).or(&fallback),
         };
         let number = Number { amount: None, ..number };
         let (least, most) = number.counts(f64::floor);
@@ -289,8 +242,7 @@ fn is_decimal_count(value: &Value, radix: &Value) -> bool {
     let number = value.to_number();
     let is_count = number.exact().and(number.whole()).is_some()
         && matches!(value.shape, Shape::Number(_) | Shape::String(_));
-    let is_decimal =
-        matches!(radix.shape, Shape::Undefined) || radix.to_number().exact() == Some(10.0);
+    let is_decimal = radix.is_undefined() || radix.to_number().exact() == Some(10.0);
     is_decimal && (is_count || number.is_nan)
 }
 

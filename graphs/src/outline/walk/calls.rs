@@ -15,12 +15,13 @@ pub struct Closure {
     pub function: FunctionId,
     frame: Option<usize>,
     pub was_entered: bool,
+    pub is_stored: bool,
     pub has_effects: bool,
     pub launches_agents: bool,
-    pub is_stored: bool,
 }
 
 /// A call that the walk is inside.
+#[derive(Default)]
 pub struct Activation {
     closure: usize,
     returned: Option<Value>,
@@ -31,7 +32,7 @@ pub struct Activation {
     recurses_outwards: bool,
 }
 
-/// The arguments of a call. After a spread, nothing is known of their places.
+/// The arguments of a call. With a spread, the last value stands for it and for all that follow.
 #[derive(Default)]
 pub struct Arguments {
     pub values: Vec<Value>,
@@ -41,11 +42,14 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn get(&self, index: usize) -> (Value, Span) {
-        let missing = || if self.is_spread { Value::default() } else { Shape::Undefined.into() };
-        (
-            self.values.get(index).cloned().unwrap_or_else(missing),
-            self.spans.get(index).copied().unwrap_or_default(),
-        )
+        let rest = self.values.last().filter(|_| self.is_spread);
+        let value = self.values.get(index).or(rest).cloned().unwrap_or(Shape::Undefined.into());
+        (value, self.spans.get(index).copied().unwrap_or_default())
+    }
+
+    /// Any number of arguments, of which no more is known than of `each`.
+    pub fn unknown(each: Value) -> Self {
+        Self { values: vec![each], spans: Vec::new(), is_spread: true }
     }
 
     pub fn given(values: &[Value], span: Span) -> Self {
@@ -53,16 +57,20 @@ impl Arguments {
     }
 }
 
-impl Walker<'_, '_> {
+impl<'a> Walker<'a, '_> {
+    pub(super) fn function_of(&self, closure: usize) -> &'a Function {
+        self.plan.function(self.closures[closure].function)
+    }
+
     pub(super) fn closure(&mut self, function: FunctionId) -> Value {
         let frame = (!self.frames.is_empty()).then_some(self.here.frame);
         self.closures.push(Closure {
             function,
             frame,
             was_entered: false,
+            is_stored: false,
             has_effects: false,
             launches_agents: false,
-            is_stored: false,
         });
         self.callable(Callable::Closure(self.closures.len() - 1))
     }
@@ -81,7 +89,7 @@ impl Walker<'_, '_> {
             }
         }
         if all.is_spread {
-            all.values.extend(std::iter::repeat_n(unplaced, 4));
+            all.values.push(unplaced);
         }
         all
     }
@@ -92,37 +100,39 @@ impl Walker<'_, '_> {
                 (self.evaluate(&call.callee), self.arguments(&call.arguments));
             return self.invoke(&callee, &arguments, span);
         };
-        if let (Some((Expr { kind: ExprKind::Global(owner), .. }, name)), [list]) =
-            (call.callee.as_field(), call.arguments.as_slice())
-            && owner == "Promise"
-            && !list.spread
-            && ["all", "allSettled", "race", "any"].contains(&name)
+        let (owner, name) = (object.as_global(), key.as_str());
+        if let (Some("Promise"), Some(name @ ("all" | "allSettled" | "race" | "any")), Some(list)) =
+            (owner, name, call.argument(0))
+            && call.arguments.len() == 1
         {
-            return self.gather(name, &list.value);
+            return self.gather(name, list);
         }
-        let (receiver, key) = (self.evaluate(object), self.key(key));
-        let arguments = self.arguments(&call.arguments);
+        let receiver = match name {
+            Some("fill" | "keys" | "entries") => self.evaluate_to_iterate(object),
+            _ => self.evaluate(object),
+        };
+        let outer = self.iterated;
+        if (owner, name) == (Some("Array"), Some("from")) {
+            self.iterated = call.argument(0).map(|source| source.span);
+        }
+        let (key, arguments) = (self.key(key), self.arguments(&call.arguments));
+        self.iterated = outer;
+        self.note_locale(&call.callee, &arguments, span);
         if let Some(result) =
             key.as_str().and_then(|name| self.method(&receiver, call, name, &arguments, span))
         {
             return result;
         }
-        if let (Some("Object"), Some("assign"), Some(target)) =
-            (object.as_global(), key.as_str(), call.argument(0))
-        {
-            let given = self.blend(arguments.values.iter().skip(1));
+        if let (Some("Object"), Some("assign"), Some(target)) = (owner, name, call.argument(0)) {
+            let given = self.blend(&arguments.values[1..]);
             self.fill(target, &given);
         }
         let callee = self.member(&receiver, key.as_str(), call.callee.span);
-        if let Some(result) = key.as_str().and_then(|name| self.handle_method(&callee, name, span))
-        {
-            return result;
+        if let Some(effect) = name.and_then(|name| self.handle_method(&callee, name)) {
+            return self.leaf(effect, &callee, span);
         }
-        let uses_this = |this: &Self, closure: usize| {
-            this.plan.function(this.closures[closure].function).uses.this
-        };
         match (&receiver.shape, &callee.shape) {
-            (_, Shape::Callable(Callable::Closure(closure))) if uses_this(self, *closure) => {
+            (_, Shape::Callable(Callable::Closure(it))) if self.function_of(*it).uses.this => {
                 self.escape(&receiver)
             }
             (_, Shape::Callable(_) | Shape::Builtin(_)) => {}
@@ -140,14 +150,10 @@ impl Walker<'_, '_> {
         self.invoke(&callee, &arguments, span)
     }
 
-    pub(super) fn apply(&mut self, callee: &Value, arguments: &[Value], span: Span) -> Value {
-        self.invoke(callee, &Arguments::given(arguments, span), span)
-    }
-
     /// Calls a function for a primitive or a built-in. Its name, if it has one, was only inferred.
     pub(super) fn call_back(&mut self, callee: &Value, arguments: &[Value], span: Span) -> Value {
         let before = self.items.len();
-        let result = self.apply(callee, arguments, span);
+        let result = self.invoke(callee, &Arguments::given(arguments, span), span);
         if let Some(Item { kind: Kind::Call { name }, .. }) =
             self.items.get_mut(before).filter(|_| callee.name.is_none())
         {
@@ -159,7 +165,9 @@ impl Walker<'_, '_> {
     pub(super) fn invoke(&mut self, callee: &Value, arguments: &Arguments, span: Span) -> Value {
         match &callee.shape {
             Shape::Callable(callable) => self.invoke_one(*callable, arguments, span),
-            Shape::Builtin(path) => self.call_builtin(path, arguments, span),
+            Shape::Builtin(path) if !arguments.is_spread => {
+                self.call_builtin(path, arguments, span)
+            }
             _ => self.invoke_unknown(callee, arguments, span),
         }
     }
@@ -185,7 +193,7 @@ impl Walker<'_, '_> {
         let function = self.plan.function(id);
         let name = || crate::words::excerpt(&function.name.lossy(), 40);
         if self.is_recursion(closure, arguments) {
-            self.called_unseen.push(closure);
+            self.called_unseen.insert(closure);
             self.emit(Kind::Recursion { name: name() }, span, Vec::new());
             return self.invoke_unknown(&Value::default(), arguments, span);
         }
@@ -248,14 +256,7 @@ impl Walker<'_, '_> {
         self.frames.push(Frame { function: id, parent, slots: FxHashMap::default() });
         (self.here.frame, self.here.node) = (self.frames.len() - 1, function.entry);
         self.here.region = self.shared.fresh_id();
-        let fresh = || Activation {
-            closure,
-            returned: None,
-            is_dead: outer.is_dead,
-            is_recursive: false,
-            recurses_outwards: false,
-        };
-        self.stack.push(fresh());
+        self.stack.push(Activation { closure, is_dead: outer.is_dead, ..Activation::default() });
         self.bind_parameters(closure, arguments);
         self.block(function.entry, Edge::Body);
         let last = self.plan.block(function.entry, Edge::Body).last();
@@ -266,11 +267,11 @@ impl Walker<'_, '_> {
         }
         self.leave_frame();
         (self.here, self.exits) = (outer, exits);
-        self.stack.pop().unwrap_or_else(fresh)
+        self.stack.pop().unwrap_or_default()
     }
 
     fn bind_parameters(&mut self, closure: usize, arguments: &Arguments) {
-        let function = self.plan.function(self.closures[closure].function);
+        let function = self.function_of(closure);
         if let Some(own_name) = function.own_name {
             let itself = self.callable(Callable::Closure(closure));
             self.declare(own_name, itself, Binding::Declare);
@@ -280,20 +281,14 @@ impl Walker<'_, '_> {
             self.declare(binding, all, Binding::Declare);
         }
         for (index, parameter) in function.parameters.iter().enumerate() {
-            let index =
-                if arguments.is_spread { index.min(arguments.values.len() - 1) } else { index };
             self.bind_element(parameter, arguments.get(index).0, Binding::Parameter);
         }
         if let Some(rest) = &function.rest {
-            let others = arguments
-                .values
-                .iter()
-                .skip(function.parameters.len())
-                .cloned()
-                .map(Part::one)
-                .collect();
-            let others =
-                if arguments.is_spread { self.blend(&arguments.values) } else { self.list(others) };
+            let others = arguments.values.iter().skip(function.parameters.len());
+            let others = match arguments.is_spread {
+                true => self.blend(&arguments.values),
+                false => self.list(others.cloned().map(Part::one).collect()),
+            };
             self.bind(rest, others, Binding::Parameter);
         }
         for &binding in &function.body_scope.bindings {
@@ -321,11 +316,6 @@ impl Walker<'_, '_> {
         if let Some(call) = self.stack.last_mut() {
             call.returned = Some(returned);
         }
-    }
-
-    pub(super) fn enter_file(&mut self) -> Value {
-        self.closure(FunctionId::FILE);
-        self.enter_entry(self.closures.len() - 1, &[])
     }
 
     /// The exits of an entry point are the workflow's own, so it gets no item.

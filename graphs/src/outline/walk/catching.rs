@@ -1,7 +1,6 @@
 //! `try`, `catch` and `finally`.
 
 use super::Walker;
-use super::facts::variable;
 use super::value::Value;
 use super::variables::Binding;
 use crate::outline::{Amount, Kind, ON_ERROR};
@@ -37,7 +36,7 @@ impl Walker<'_, '_> {
             Step::Compute(Expr { kind: ExprKind::Assign { target, value }, .. }) => {
                 let Pattern::Place(place) = &**target else { return false };
                 let is_mutable = |it| self.plan.binding(it).kind != BindingKind::Const;
-                variable(place).is_some_and(is_mutable)
+                place.as_variable().is_some_and(is_mutable)
                     && self.is_safe(place)
                     && self.is_safe(value)
             }

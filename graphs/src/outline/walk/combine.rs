@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::value::{Callable, List, Object, Part, Shape, Value};
 use super::wording::alternatives;
-use super::{STEPS_PER_COPY, Walker};
+use super::{Goal, STEPS_PER_COPY, Walker};
 use crate::outline::{Amount, Symbol};
 use crate::plan::Span;
 
@@ -58,30 +58,21 @@ impl Walker<'_, '_> {
     }
 
     fn join_lists(&mut self, a: &List, b: &List, depth: u32) -> Shape {
-        let (length, has_holes) = (a.length.or(&b.length), a.has_holes || b.has_holes);
+        let length = a.length.or(&b.length);
         let parts = match (a.length.is(0), b.length.is(0)) {
             (true, _) | (_, true) if a.parts.len() + b.parts.len() <= MOST_PARTS => {
                 let optional = |part: &Part| Part { times: part.times.or_fewer(), ..part.clone() };
                 a.parts.iter().chain(&b.parts).map(optional).collect()
             }
-            _ => vec![Part {
-                times: length.clone(),
-                ..Part::one(self.join_within(&a.element, &b.element, depth))
-            }],
+            _ => vec![Part::many(length.clone(), self.join_within(&a.element, &b.element, depth))],
         };
         let element = if parts.len() == 1 {
             parts[0].value.clone()
         } else {
             self.blend([&a.element, &b.element])
         };
-        Shape::List(Rc::new(List {
-            parts,
-            length,
-            element,
-            has_holes,
-            may_be_text: a.may_be_text || b.may_be_text,
-            height: a.height.max(b.height),
-        }))
+        let (may_be_text, height) = (a.may_be_text || b.may_be_text, a.height.max(b.height));
+        Shape::List(Rc::new(List { parts, length, element, may_be_text, height }))
     }
 
     /// `either` is all that is known of a field which one of them lacks.
@@ -94,7 +85,7 @@ impl Walker<'_, '_> {
             height: a.height.max(b.height),
             ..Object::default()
         };
-        for (name, _) in a.at_most(MOST_PARTS).chain(b.at_most(MOST_PARTS)) {
+        for name in [a, b].iter().flat_map(|it| it.fields.keys().take(MOST_PARTS)) {
             if both.get(name).is_none() {
                 let pair = a.get(name).zip(b.get(name));
                 let field = pair.map(|(left, right)| self.join_within(left, right, depth));
@@ -110,28 +101,19 @@ impl Walker<'_, '_> {
         let first = values.next().cloned().unwrap_or_default();
         let element = values.fold(first, |all, value| self.join(&all, value));
         if parts.len() > MOST_PARTS && element.carries.is_none() {
-            parts = vec![Part { times: length.clone(), ..Part::one(element.clone()) }];
+            parts = vec![Part::many(length.clone(), element.clone())];
         }
         let whole = Value { home: None, ..element.content() };
         let height = 1 + parts.iter().map(|part| part.value.height()).max().unwrap_or(0);
         if height > TALLEST {
             return whole;
         }
-        Value {
-            shape: Shape::List(Rc::new(List {
-                parts,
-                length,
-                element,
-                has_holes: false,
-                may_be_text: false,
-                height,
-            })),
-            ..whole
-        }
+        let list = List { parts, length, element, may_be_text: false, height };
+        Value { shape: Shape::List(list.into()), ..whole }
     }
 
     pub(super) fn list_of(&mut self, times: Amount, value: Value) -> Value {
-        self.list(vec![Part { times, ..Part::one(value) }])
+        self.list(vec![Part::many(times, value)])
     }
 
     pub(super) fn object(&mut self, object: Object) -> Value {
@@ -147,25 +129,41 @@ impl Walker<'_, '_> {
         Value { carries: self.callables.single(callable), ..Shape::Callable(callable).into() }
     }
 
-    /// The elements of anything that is iterated.
+    /// The elements of anything that is iterated. Once the steps are spent, they are told as one.
     pub(super) fn parts(&mut self, value: &Value, span: Span) -> Vec<Part> {
-        self.parts_after(0, value, span)
+        let title = match value.as_list().map(|list| list.parts.as_slice()) {
+            Some([only]) => only.title.clone(),
+            Some(parts) if self.shared.steps_left > 0 => {
+                self.shared.spend(STEPS_PER_COPY * parts.len());
+                return parts.to_vec();
+            }
+            _ => String::new(),
+        };
+        vec![Part { times: self.length(value, span), title, value: value.element() }]
     }
 
-    /// The same, to follow so many others. Once the steps are spent, a long run is told as one.
-    pub(super) fn parts_after(&mut self, others: usize, value: &Value, span: Span) -> Vec<Part> {
-        let can_copy = |parts| self.shared.steps_left > 0 || others + parts <= MOST_PARTS;
-        match value.as_list() {
-            Some(list) if list.parts.len() != 1 && can_copy(list.parts.len()) => {
-                self.shared.spend(STEPS_PER_COPY * list.parts.len());
-                list.parts.clone()
-            }
-            list => {
-                let only = list.filter(|list| list.parts.len() == 1);
-                let title = only.map_or_else(String::new, |list| list.parts[0].title.clone());
-                vec![Part { times: self.length(value, span), title, value: value.element() }]
-            }
+    /// What a loop or a callback is walked with: usually one value for all the elements.
+    pub(super) fn rows(&mut self, list: &Value, span: Span) -> Vec<Part> {
+        match self.goes_row_by_row() {
+            true => self.parts(list, span),
+            false => vec![Part::many(self.length(list, span), list.element())],
         }
+    }
+
+    pub(super) fn goes_row_by_row(&self) -> bool {
+        self.shared.goal == Goal::Refusals && self.shared.steps_left > 0
+    }
+
+    /// A list may have been sorted, so a position in it is good only for drawing and for refusals.
+    pub(super) fn element_at(&self, list: &Value, index: usize) -> Value {
+        let parts =
+            list.as_list().filter(|_| index < MOST_PARTS).and_then(|it| it.parts.get(..=index));
+        let element = match parts.filter(|parts| parts.iter().all(|part| part.times.is(1))) {
+            Some(parts) if self.goes_row_by_row() => return parts[index].value.clone(),
+            Some(parts) => parts[index].value.vague(),
+            None => list.content(),
+        };
+        Value { carries: list.carries, name: None, ..element }
     }
 
     /// How many elements a value gives when it is iterated.
@@ -219,13 +217,13 @@ impl Value {
     /// Any one of the values that iterating it gives.
     pub fn element(&self) -> Self {
         match self.as_list() {
-            Some(list) if !list.has_holes => Self {
+            Some(list) => Self {
                 name: None,
                 sources: self.sources,
                 home: self.home.or(list.element.home),
                 ..list.element.clone()
             },
-            _ => self.content(),
+            None => self.content(),
         }
     }
 }

@@ -8,14 +8,10 @@ use super::number::Number;
 use super::value::{Object, Part, Shape, Value};
 use crate::plan::Span;
 
-/// How far into the input's lists and objects a copy looks.
-const COPY_DEPTH: u32 = 6;
-
 impl Walker<'_, '_> {
-    pub(super) fn json(&mut self, json: &serde_json::Value, depth: u32) -> Value {
+    pub(super) fn json(&mut self, json: &serde_json::Value) -> Value {
         use serde_json::Value as Json;
         match json {
-            _ if depth > COPY_DEPTH => Value::default(),
             Json::Null => Shape::Null.into(),
             Json::Bool(truth) => Shape::Boolean(*truth).into(),
             Json::Number(number) => {
@@ -23,15 +19,14 @@ impl Walker<'_, '_> {
             }
             Json::String(text) => Value::string(text.as_str()),
             Json::Array(items) => {
-                let parts =
-                    items.iter().map(|item| Part::one(self.json(item, depth + 1))).collect();
+                let parts = items.iter().map(|item| Part::one(self.json(item))).collect();
                 self.list(parts)
             }
             Json::Object(fields) => {
                 let mut object = Object::default();
-                fields.iter().for_each(|(name, field)| {
-                    object.set(name.as_str().into(), self.json(field, depth + 1))
-                });
+                for (name, field) in fields {
+                    object.set(name.as_str().into(), self.json(field));
+                }
                 self.object(object)
             }
         }
@@ -44,19 +39,12 @@ impl Walker<'_, '_> {
             Shape::Null | Shape::Boolean(_) | Shape::String(_) | Shape::Undefined => {
                 value.shape.clone()
             }
-            Shape::Number(number)
-                if !number.may_be_nan && number.low.is_finite() && number.high.is_finite() =>
-            {
-                value.shape.clone()
-            }
+            Shape::Number(number) if number.is_finite() => value.shape.clone(),
             _ if depth > JOIN_DEPTH || value.carries.is_some() => Shape::Unknown,
             Shape::List(list) => {
                 let element = self.transfer(&list.element, depth + 1);
-                let element = if element.is_nullish() == Some(false) && !list.has_holes {
-                    element
-                } else {
-                    element.content()
-                };
+                let is_kept = element.is_nullish() == Some(false);
+                let element = if is_kept { element } else { element.content() };
                 let copy = self.list_of(list.length.clone(), element);
                 self.perhaps_text(value, copy).shape
             }

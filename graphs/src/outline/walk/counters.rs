@@ -1,7 +1,6 @@
 //! How often a loop can go round, from the variables that grow in every round.
 
 use super::Walker;
-use super::facts::variable;
 use super::loops::is_plain;
 use super::number::Number;
 use super::value::Shape;
@@ -29,7 +28,7 @@ impl<'a> Walker<'a, '_> {
         let mut steps: Vec<_> = self.plan.block(node, Edge::Body).collect();
         if let [only] = steps[..]
             && matches!(self.plan.node(only).step, Step::Block(_))
-            && !self.is_jump_target(only)
+            && !self.facts.break_targets.contains(&only)
         {
             steps = self.plan.block(only, Edge::Body).collect();
         }
@@ -186,9 +185,9 @@ fn compared(test: &Expr) -> &Expr {
 /// The variable of `i++` or `i += step`.
 fn increment(expr: &Expr) -> Option<(BindingId, Option<&Expr>)> {
     match &expr.kind {
-        ExprKind::Update { increments: true, target, .. } => Some((variable(target)?, None)),
+        ExprKind::Update { increments: true, target, .. } => Some((target.as_variable()?, None)),
         ExprKind::Compound { op: CompoundOp::Binary(BinaryOp::Add), target, value } => {
-            Some((variable(target)?, Some(value)))
+            Some((target.as_variable()?, Some(value)))
         }
         _ => None,
     }
@@ -204,8 +203,8 @@ fn limit(test: &Expr, leaves: bool) -> Option<Limit<'_>> {
         _ => return None,
     };
     let counter = match &first.kind {
-        ExprKind::Update { increments: true, target, .. } => variable(target)?,
-        _ => variable(first)?,
+        ExprKind::Update { increments: true, target, .. } => target.as_variable()?,
+        _ => first.as_variable()?,
     };
     Some(Limit { counter, limit, is_inclusive })
 }

@@ -7,17 +7,25 @@ use super::facts::Facts;
 use super::value::{Object, Shape, Value};
 use super::{Child, STEPS_PER_BYTE, Walker};
 use crate::outline::subjects::{SUBJECT_COLUMNS, opening};
-use crate::outline::{Agent, Amount, Effect, Kind, Lane, meta_text};
+use crate::outline::{Amount, Effect, Exit, Kind, Lane, meta_phases, meta_text};
 use crate::plan::{Dialect, NodeId, Span, Step};
 use crate::primitives::Primitive;
 use crate::words::excerpt;
+
+/// How far into `meta.phases` a phase is looked for.
+const MOST_PHASES: usize = 200;
+
+/// The methods of what these primitives give.
+const HANDLES: &[(Primitive, &[&str])] = &[
+    (Primitive::Worktree, &["diff", "merge", "discard"]),
+    (Primitive::Checkpoint, &["diff", "files", "restore"]),
+];
 
 impl Walker<'_, '_> {
     pub(super) fn effect_node(&mut self, node: NodeId) -> Value {
         let Step::Effect { primitive, call } = &self.plan.node(node).step else {
             return Value::default();
         };
-        self.seen_effects.insert(node);
         let arguments = self.arguments(&call.arguments);
         let outer = std::mem::replace(&mut self.here.node, node);
         let result = self.primitive(*primitive, &arguments, self.plan.node(node).span, false);
@@ -39,27 +47,39 @@ impl Walker<'_, '_> {
         };
         let mut effect = Effect { is_alias, ..Effect::new(primitive, subject) };
         let mut given = self.blend(&arguments.values);
+        if self.goes_row_by_row() {
+            effect.refusal =
+                first.as_str().and_then(|it| self.shared.lookup.refusal(primitive, it));
+        }
         match primitive {
             Primitive::Log => return Value::default(),
             Primitive::Phase => return self.phase(effect.subject, span),
-            Primitive::Verdict => return self.verdict(effect, &given, span),
+            Primitive::Verdict => {
+                let noted = self.leaf(effect, &given, span);
+                self.wait_for(&noted);
+                return Shape::Undefined.into();
+            }
             Primitive::Worktree => {
                 let name = first.field("name").and_then(Value::wording);
                 effect.subject = name.map(|it| excerpt(&it, SUBJECT_COLUMNS)).unwrap_or_default();
                 if first.hides_fields() || first.field("setup").is_some() {
-                    self.set_up_worktree(&first, span);
+                    let setup = first.field("setup").cloned().unwrap_or_default();
+                    self.perform(Primitive::Bash, setup, span);
                 }
             }
-            Primitive::Parallel => return self.parallel(&first, first_span, span),
+            Primitive::Parallel => {
+                let run = |this: &mut Self, task: &Value| this.call_and_wait(task, &[], span);
+                return self.fan_out(Kind::Parallel, &first, first_span, span, run);
+            }
             Primitive::Pipeline => return self.pipeline(arguments, span),
             Primitive::Race => return self.race(arguments, span),
             Primitive::Agents => return self.agents(effect, arguments, span),
             Primitive::Agent => {
                 let prompt = self.wording(&first, first_span);
-                effect.agent = Some(Agent { prompt, ..self.describe_agent(&arguments.get(1).0) });
+                effect = self.agent(effect, prompt, &arguments.get(1).0);
                 given = first;
             }
-            Primitive::Workflow => {
+            Primitive::Workflow if effect.refusal.is_none() => {
                 if let Some(result) = self.sub_workflow(&first, arguments.get(1).0, span) {
                     return result;
                 }
@@ -71,6 +91,22 @@ impl Walker<'_, '_> {
             _ => {}
         }
         self.leaf(effect, &given, span)
+    }
+
+    /// A primitive that some other call makes, and waits for.
+    pub(super) fn perform(&mut self, primitive: Primitive, argument: Value, span: Span) -> Value {
+        let promise = self.primitive(primitive, &Arguments::given(&[argument], span), span, false);
+        self.wait_for(&promise)
+    }
+
+    /// A worktree or a checkpoint is usually passed around in ways that the walk does not follow.
+    /// So in a script that makes one, its methods are known by their names.
+    pub(super) fn handle_method(&self, callee: &Value, name: &str) -> Option<Effect> {
+        let is_unknown = matches!(callee.shape, Shape::Unknown) && callee.carries.is_none();
+        let (primitive, _) = HANDLES.iter().find(|(primitive, methods)| {
+            is_unknown && methods.contains(&name) && self.facts.primitives.contains(primitive)
+        })?;
+        Some(Effect::new(*primitive, name.to_owned()))
     }
 
     /// Adds an effect, and gives the promise of its result.
@@ -89,13 +125,10 @@ impl Walker<'_, '_> {
     }
 
     fn phase(&mut self, title: String, span: Span) -> Value {
-        let detail = self.phase_details.get(title.as_str()).copied().flatten();
+        let listed = meta_phases(self.plan).take(MOST_PHASES).find(|(listed, _)| *listed == title);
+        let detail = listed.and_then(|(_, detail)| Some(excerpt(detail?, SUBJECT_COLUMNS)));
         self.shared.effects += 1;
-        self.emit(
-            Kind::Phase { detail: detail.map(|it| excerpt(it, SUBJECT_COLUMNS)), title },
-            span,
-            Vec::new(),
-        );
+        self.emit(Kind::Phase { detail, title }, span, Vec::new());
         Shape::Undefined.into()
     }
 
@@ -105,10 +138,8 @@ impl Walker<'_, '_> {
             let options = this.item_options(&shared, item);
             let prompt = item.field("prompt").unwrap_or(item);
             let words = this.wording(prompt, Span::default());
-            let subject = opening(&words);
-            let agent = Agent { prompt: words, ..this.describe_agent(&options) };
-            let result =
-                this.leaf(Effect { subject, agent: Some(agent), ..effect.clone() }, prompt, span);
+            let effect = this.agent(effect.clone(), words, &options);
+            let result = this.leaf(effect, prompt, span);
             this.wait_for(&result)
         })
     }
@@ -131,14 +162,9 @@ impl Walker<'_, '_> {
             let name = excerpt(&self.wording(target, Span::default()), 40);
             let detail = format!("a sub-workflow cannot call workflow({name})");
             self.shared.effects += 1;
-            let (lane, _) = self.lane("", Amount::exactly(1), |this| {
-                this.emit(
-                    Kind::Exit { how: crate::outline::Exit::Throw, detail, target: None },
-                    span,
-                    Vec::new(),
-                )
-            });
-            self.group(Kind::Call { name: String::new() }, span, vec![lane]);
+            let throw = Kind::Exit { how: Exit::Throw, detail, target: None };
+            let (lane, _) = self.lane("", Amount::exactly(1), |it| it.emit(throw, span, vec![]));
+            self.nameless_call(span, lane);
             return Some(Value::default());
         }
         let path = self.member(target, Some("scriptPath"), span);
@@ -156,11 +182,8 @@ impl Walker<'_, '_> {
         self.shared.effects += 1;
         let kind =
             Kind::Workflow { name: excerpt(name, 60), description: meta_text(plan, "description") };
-        let item = self.emit(
-            kind,
-            span,
-            vec![Lane { title: String::new(), times: Amount::exactly(1), items }],
-        );
+        let lane = Lane { title: String::new(), times: Amount::exactly(1), items };
+        let item = self.emit(kind, span, vec![lane]);
         Some(self.promise(result, Some(item)))
     }
 }

@@ -6,10 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Walker;
 use super::calls::Arguments;
-use super::value::{Callable, Value};
+use super::value::{Callable, Shape, Value};
 use crate::outline::{Amount, Kind, Lane, Touch, descend, for_each_mut};
-use crate::plan::{Span, Step};
-use crate::primitives::Primitive;
+use crate::plan::Span;
+use crate::words::excerpt;
 
 impl Walker<'_, '_> {
     /// Hands a value to code that may call the functions in it, at any time and any number of times.
@@ -21,22 +21,11 @@ impl Walker<'_, '_> {
     }
 
     fn run_unseen(&mut self, callable: Callable, beside: &Value) {
-        let here = self.plan.node(self.here.node).span;
-        let (name, span) = match callable {
-            Callable::Context => {
-                return self.lose_track("a primitive that is picked at run time", here);
-            }
-            Callable::Primitive(primitive) => (primitive.name().to_owned(), here),
-            Callable::Closure(closure) => {
-                let function = self.plan.function(self.closures[closure].function);
-                (crate::words::excerpt(&function.name.lossy(), 40), function.span)
-            }
-        };
-        let unknown = Arguments {
-            values: vec![beside.derive(super::value::Shape::Unknown)],
-            spans: Vec::new(),
-            is_spread: true,
-        };
+        let (name, span) = self.describe(callable);
+        if callable == Callable::Context {
+            return self.lose_track("a primitive that is picked at run time", span);
+        }
+        let unknown = Arguments::unknown(beside.derive(Shape::Unknown));
         let (launches, is_dead) = (self.shared.launches, std::mem::take(&mut self.here.is_dead));
         let (mut lane, ()) = self.lane("", Amount::any(), |this| {
             let result = this.invoke_one(callable, &unknown, span);
@@ -62,9 +51,13 @@ impl Walker<'_, '_> {
 
     /// Notes that a value is kept where code that the walk has already passed may find it.
     pub(super) fn store(&mut self, value: &Value) {
-        self.stored = self.callables.union(self.stored, value.carries);
+        if self.goes_row_by_row() {
+            // Later, a function would see only the last row.
+            return self.escape(value);
+        }
         let seen = &mut self.seen_stored;
         for callable in self.callables.search(value.carries, |part| seen.insert(part)) {
+            self.stored.push(callable);
             if let Callable::Closure(closure) = callable {
                 self.closures[closure].is_stored = true;
             }
@@ -85,10 +78,15 @@ impl Walker<'_, '_> {
         });
         self.gave_up |= self.shared.steps_left == 0 && callee.carries.is_some();
         let given = self.blend(&arguments.values);
-        let mut result = self.blend([callee, &given]).derive(super::value::Shape::Unknown);
+        let mut result = self.blend([callee, &given]).derive(Shape::Unknown);
         let mut lanes: Vec<Lane> = Vec::new();
         for &callable in &candidates {
-            let title = format!("if it is {}", self.describe(callable));
+            let title = match self.describe(callable) {
+                (name, span) if name.is_empty() => {
+                    format!("if it is the function on line {}", self.plan.source.line(span.start))
+                }
+                (name, _) => format!("if it is {name}"),
+            };
             let (lane, value) = self.lane(title, Amount::exactly(1), |this| {
                 let value = this.invoke_one(callable, arguments, span);
                 this.hand_over(value)
@@ -99,7 +97,7 @@ impl Walker<'_, '_> {
         match lanes.len() {
             1 => {
                 let only = Lane { times: Amount::between(0, Some(1)), ..lanes.remove(0) };
-                self.group(Kind::Call { name: String::new() }, span, vec![only]);
+                self.nameless_call(span, only);
             }
             _ => self.optional(lanes, span),
         }
@@ -107,32 +105,26 @@ impl Walker<'_, '_> {
         result
     }
 
-    fn describe(&self, callable: Callable) -> String {
+    /// Its name, which may be empty, and its place.
+    fn describe(&self, callable: Callable) -> (String, Span) {
+        let here = self.plan.node(self.here.node).span;
         match callable {
-            Callable::Context => "a primitive".to_owned(),
-            Callable::Primitive(primitive) => primitive.name().to_owned(),
+            Callable::Context => ("a primitive".to_owned(), here),
+            Callable::Primitive(primitive) => (primitive.name().to_owned(), here),
             Callable::Closure(closure) => {
-                let function = self.plan.function(self.closures[closure].function);
-                match function.name.lossy() {
-                    name if name.is_empty() => format!(
-                        "the function on line {}",
-                        self.plan.source.line(function.span.start)
-                    ),
-                    name => crate::words::excerpt(&name, 40),
-                }
+                let function = self.function_of(closure);
+                (excerpt(&function.name.lossy(), 40), function.span)
             }
         }
     }
 
-    /// Adds the effects that may happen but were not met: those of stored functions, and all that
-    /// are left if the walk gave up somewhere.
-    pub(super) fn account_for_the_rest(&mut self) {
-        let mut seen = FxHashSet::default();
-        while let Some(stored) = self.stored.take() {
-            for callable in self.callables.search(Some(stored), |part| seen.insert(part)) {
+    /// Adds what the stored functions may do, since the walk may not have met all their calls.
+    pub(super) fn account_for_the_stored(&mut self) {
+        while !self.stored.is_empty() {
+            for callable in BTreeSet::from_iter(self.stored.drain(..)) {
                 match callable {
                     Callable::Closure(closure) if self.closures[closure].was_entered => {
-                        self.called_unseen.push(closure);
+                        self.called_unseen.insert(closure);
                         let (doubts, closure) = (&mut self.shared.doubts, &self.closures[closure]);
                         doubts.stored_launches |= closure.launches_agents;
                         doubts.stored_effects |= closure.has_effects;
@@ -141,9 +133,6 @@ impl Walker<'_, '_> {
                 }
             }
         }
-        if self.gave_up {
-            self.list_unseen_effects();
-        }
     }
 
     /// A function that calls itself or was stored may be given other options than those that the
@@ -151,10 +140,8 @@ impl Walker<'_, '_> {
     pub(super) fn widen_access(&mut self) {
         let mut closures = std::mem::take(&mut self.called_unseen);
         closures.retain(|&closure| self.closures[closure].launches_agents);
-        closures.sort_unstable();
-        closures.dedup();
         let doubts = std::mem::take(&mut self.shared.doubts);
-        let unknown = Arguments { values: vec![Value::default()], is_spread: true, spans: vec![] };
+        let unknown = Arguments::unknown(Value::default());
         let (unseen, ()) = self.collect(|this| {
             for closure in closures {
                 this.invoke_one(Callable::Closure(closure), &unknown, Span::default());
@@ -176,34 +163,10 @@ impl Walker<'_, '_> {
                 agent.is_read_only &= !more.contains(&Touch::AgentTools);
             }
         });
-        if self.gave_up || touches.contains_key(&None) {
+        if self.gave_up {
+            self.lose_track("calls that nest too deeply or too often", Span::default());
+        } else if touches.contains_key(&None) {
             self.lose_track("the arguments of some calls", Span::default());
         }
-    }
-
-    fn list_unseen_effects(&mut self) {
-        let plan = self.plan;
-        let (lane, ()) = self.lane("", Amount::any(), |this| {
-            for node in plan.graph.node_indices() {
-                if let Step::Effect { primitive, .. } = plan.node(node).step
-                    && !matches!(
-                        primitive,
-                        Primitive::Parallel | Primitive::Pipeline | Primitive::Race
-                    )
-                    && !this.seen_effects.contains(&node)
-                {
-                    this.here.node = node;
-                    let unknown = Arguments { is_spread: true, ..Arguments::default() };
-                    let result = this.primitive(primitive, &unknown, plan.node(node).span, false);
-                    this.wait_for(&result);
-                }
-            }
-        });
-        self.shared.doubts.unbounded = true;
-        self.emit(
-            Kind::Unfollowed { name: "calls that nest too deeply or too often".into() },
-            Span::default(),
-            vec![lane],
-        );
     }
 }

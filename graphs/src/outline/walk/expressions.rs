@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::number::Number;
-use super::value::{List, Object, Part, Shape, Value};
+use super::value::{Object, Part, Shape, Value};
 use super::variables::Binding;
 use super::{STEPS_PER_COPY, Walker};
 use crate::outline::Amount;
@@ -37,7 +37,12 @@ impl Walker<'_, '_> {
             }
             ExprKind::Member { object, key, .. } => {
                 let (object, key) = (self.evaluate(object), self.key(key));
-                let member = self.member(&object, key.as_str(), expr.span);
+                let member = match key.to_number().exact() {
+                    Some(index @ 0.0..) if self.goes_row_by_row() && object.as_list().is_some() => {
+                        self.element_at(&object, index as usize)
+                    }
+                    _ => self.member(&object, key.as_str(), expr.span),
+                };
                 self.absorb(member, &key)
             }
             ExprKind::Call(call) => self.call(call, expr.span),
@@ -117,18 +122,19 @@ impl Walker<'_, '_> {
             match item {
                 Some(Argument { spread: true, value: source }) => {
                     let values = self.evaluate_to_iterate(source);
-                    parts.extend(self.parts_after(parts.len(), &values, source.span));
+                    parts.extend(self.parts(&values, source.span));
                 }
                 Some(item) => parts.push(Part::one(self.evaluate(&item.value))),
                 None => parts.push(Part::one(Value::default())),
             }
         }
         let list = self.list(parts);
-        if items.iter().any(Option::is_none) { list.with_holes() } else { list }
+        // Methods such as `map` skip holes.
+        if items.iter().any(Option::is_none) { list.content() } else { list }
     }
 
     fn object_literal(&mut self, properties: &[Property]) -> Value {
-        let (mut object, mut unnamed) = (Object::with_capacity(properties.len()), Value::default());
+        let (mut object, mut unnamed) = (Object::default(), Value::default());
         for property in properties {
             let (key, value) = match property {
                 Property::Value { key, value: source, .. } => {
@@ -229,11 +235,4 @@ fn is_only_members(mut chain: &Expr) -> bool {
         chain = object;
     }
     matches!(chain.kind, ExprKind::Await(_) | ExprKind::Variable(_))
-}
-
-impl Value {
-    pub fn with_holes(self) -> Self {
-        let Some(list) = self.as_list() else { return self };
-        Self { shape: Shape::List(List { has_holes: true, ..List::clone(list) }.into()), ..self }
-    }
 }

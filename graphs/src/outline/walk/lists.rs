@@ -2,10 +2,10 @@
 
 use super::Walker;
 use super::calls::Arguments;
-use super::facts::{FILLING, variable};
+use super::facts::FILLING;
 use super::number::Number;
 use super::value::{Callable, List, Part, Shape, Value};
-use crate::outline::{Amount, ItemId, Kind};
+use crate::outline::{Amount, Kind};
 use crate::plan::{BinaryOp, Call, ExprKind, Pattern, Span};
 
 impl<'a> Walker<'a, '_> {
@@ -19,34 +19,40 @@ impl<'a> Walker<'a, '_> {
         call_span: Span,
     ) -> Option<Value> {
         let ExprKind::Member { object: source, .. } = &call.callee.kind else { return None };
-        match receiver.shape {
-            Shape::List(_) if !self.facts.changed_fields.contains(name) => {}
-            Shape::Unknown | Shape::Promise(..)
-                if !self.facts.own_methods.contains(name)
-                    && !self.facts.changed_fields.contains(name) => {}
-            _ => return None,
+        let is_standard = match receiver.shape {
+            Shape::List(_) => true,
+            Shape::Unknown | Shape::Promise(..) => !self.facts.own_methods.contains(name),
+            _ => false,
+        };
+        if !is_standard || self.facts.changed_fields.contains(name) {
+            return None;
         }
         let (span, (first, _)) = (source.span, arguments.get(0));
+        let visit = |this: &mut Self, how_many: fn(&Amount) -> Amount| {
+            let title = this.each_title(this.parameter(&first), span);
+            this.for_each(receiver, span, &title, &first, how_many)
+        };
         Some(match name {
-            "then" | "catch" | "finally" => self.chained(receiver, name, &arguments.values, span),
-            "map" => self.map(receiver, span, &first),
-            "flatMap" => {
-                let nested = self.map(receiver, span, &first);
-                self.flatten(&nested, span)
+            "then" | "catch" | "finally" if !arguments.is_spread => {
+                self.chained(receiver, name, &arguments.values, span)
+            }
+            "map" | "flatMap" => {
+                let parts = visit(self, Amount::clone);
+                let mapped = self.list(parts);
+                if name == "map" { mapped } else { self.flatten(&mapped, span) }
             }
             "flat" if arguments.values.is_empty() => self.flatten(receiver, span),
+            "filter" => {
+                let tests = visit(self, Amount::clone);
+                self.filter(receiver, span, &tests)
+            }
             "forEach" => {
-                self.for_each(receiver, span, &first, false);
+                visit(self, Amount::clone);
                 Shape::Undefined.into()
             }
-            "filter" => {
-                let (kept, _) = self.for_each(receiver, span, &first, false);
-                let list = self.some_of(receiver, span, |times| times.or_fewer());
-                Value { sources: self.shared.sources.union(list.sources, kept.sources), ..list }
-            }
             "some" | "every" | "find" | "findIndex" | "findLast" | "findLastIndex" => {
-                let (found, _) = self.for_each(receiver, span, &first, true);
-                self.blend([receiver, &found])
+                let tests = visit(self, Amount::or_fewer);
+                self.blend([receiver].into_iter().chain(tests.iter().map(|test| &test.value)))
             }
             "reduce" | "reduceRight" => self.reduce(receiver, span, arguments),
             "slice" => match self.window(call, arguments) {
@@ -57,12 +63,10 @@ impl<'a> Walker<'a, '_> {
                 None => self.slice(receiver, span, arguments),
             },
             "sort" | "toSorted" | "reverse" | "toReversed" => {
-                self.escape(&first);
-                self.escape(&if first.carries.is_some() {
-                    receiver.clone()
-                } else {
-                    Value::default()
-                });
+                if first.carries.is_some() {
+                    self.escape(&first);
+                    self.escape(receiver);
+                }
                 self.some_of(receiver, span, Amount::clone)
             }
             "concat" if receiver.as_list().is_some() => self.concat(receiver, span, arguments),
@@ -94,61 +98,44 @@ impl<'a> Walker<'a, '_> {
     /// The first parameter of a callback.
     pub(super) fn parameter(&self, callback: &Value) -> Option<&'a Pattern> {
         let Shape::Callable(Callable::Closure(closure)) = callback.shape else { return None };
-        self.plan.function(self.closures[closure].function).parameters.first().map(|it| &it.target)
+        self.function_of(closure).parameters.first().map(|it| &it.target)
     }
 
-    fn visits(&mut self, list: &Value, span: Span) -> Amount {
-        let length = self.length(list, span);
-        if list.as_list().is_some_and(|list| list.has_holes) { length.or_fewer() } else { length }
-    }
-
-    /// Calls back for each element. A callback that gives promises starts them all at once.
-    fn for_each(
+    /// Calls back for the elements, and gives the results. A callback that gives promises starts
+    /// them all at once.
+    pub(super) fn for_each(
         &mut self,
         list: &Value,
         span: Span,
+        title: &str,
         callback: &Value,
-        may_stop: bool,
-    ) -> (Value, Option<ItemId>) {
-        let visits = self.visits(list, span);
-        let title = self.each_title(self.parameter(callback), span);
-        let times = if may_stop { visits.or_fewer() } else { visits };
-        self.call_each(
-            title,
-            times,
-            callback,
-            &[list.element(), Value::default(), list.content()],
-            span,
-        )
-    }
-
-    pub(super) fn call_each(
-        &mut self,
-        title: String,
-        times: Amount,
-        callback: &Value,
-        arguments: &[Value],
-        span: Span,
-    ) -> (Value, Option<ItemId>) {
-        let (lane, result) = self.lane(title, times, |this| {
-            let result = this.call_back(callback, arguments, span);
-            this.hand_over(result)
-        });
-        let kind =
-            if matches!(result.shape, Shape::Promise(..)) { Kind::Parallel } else { Kind::Loop };
-        let item = self.group(kind, span, vec![lane]);
-        (self.reissue(result, item), item)
-    }
-
-    fn map(&mut self, list: &Value, span: Span, callback: &Value) -> Value {
-        let (value, _) = self.for_each(list, span, callback, false);
-        let title = self.each_title(self.parameter(callback), span);
-        let times = self.length(list, span);
-        let mapped = self.list(vec![Part { times, title, value }]);
-        match list.as_list() {
-            Some(list) if list.has_holes => mapped.with_holes(),
-            _ => mapped,
+        how_many: fn(&Amount) -> Amount,
+    ) -> Vec<Part> {
+        let mut rows = self.rows(list, span);
+        for row in &mut rows {
+            let given = [row.value.clone(), Value::default(), list.content()];
+            let (lane, result) = self.lane(title, how_many(&row.times), |this| {
+                let result = this.call_back(callback, &given, span);
+                this.hand_over(result)
+            });
+            let is_promise = matches!(result.shape, Shape::Promise(..));
+            let kind = if is_promise { Kind::Parallel } else { Kind::Loop };
+            let item = self.group(kind, span, vec![lane]);
+            (row.title, row.value) = (title.to_owned(), self.reissue(result, item));
         }
+        rows
+    }
+
+    fn filter(&mut self, list: &Value, span: Span, tests: &[Part]) -> Value {
+        let kept = if self.goes_row_by_row() {
+            let rows = self.rows(list, span).into_iter().zip(tests);
+            let rows = rows.filter(|(_, test)| test.value.is_truthy() != Some(false));
+            self.list(rows.map(|(row, _)| Part::many(row.times.or_fewer(), row.value)).collect())
+        } else {
+            self.some_of(list, span, Amount::or_fewer)
+        };
+        let tested = self.blend(tests.iter().map(|test| &test.value));
+        self.absorb(kept, &tested.derive(Shape::Unknown))
     }
 
     fn flatten(&mut self, nested: &Value, span: Span) -> Value {
@@ -156,28 +143,20 @@ impl<'a> Walker<'a, '_> {
         for outer in self.parts(nested, span) {
             let inner = self.shared_value(outer.value.clone());
             match &inner.shape {
-                Shape::List(list) if !list.has_holes => {
-                    let inside = |part: Part| Part {
-                        times: outer.times.times(&part.times),
-                        title: [outer.title.as_str(), &part.title]
-                            .iter()
-                            .filter(|it| !it.is_empty())
-                            .copied()
-                            .collect::<Vec<_>>()
-                            .join(", "),
-                        value: part.value.without_tickets(),
-                    };
-                    let within = self.parts_after(parts.len(), &inner, span);
-                    parts.extend(within.into_iter().map(inside));
+                Shape::List(_) => {
+                    for Part { times, title, value } in self.parts(&inner, span) {
+                        let title = format!("{}, {title}", outer.title);
+                        parts.push(Part {
+                            times: outer.times.times(&times),
+                            title: title.trim_matches([',', ' ']).to_owned(),
+                            value: value.without_tickets(),
+                        });
+                    }
                 }
                 Shape::Callable(_) | Shape::Object(_) | Shape::String(_) | Shape::Number(_) => {
                     parts.push(outer)
                 }
-                _ => parts.push(Part {
-                    times: Amount::any(),
-                    title: outer.title,
-                    value: inner.content(),
-                }),
+                _ => parts.push(Part { times: Amount::any(), value: inner.content(), ..outer }),
             }
         }
         self.list(parts)
@@ -192,7 +171,7 @@ impl<'a> Walker<'a, '_> {
     ) -> Value {
         let mut parts = self.parts(list, span);
         if parts.len() > 1 && list.carries.is_none() {
-            parts = vec![Part { times: self.length(list, span), ..Part::one(list.element()) }];
+            parts = vec![Part::many(self.length(list, span), list.element())];
         }
         let is_alone = parts.len() == 1;
         for part in &mut parts {
@@ -200,18 +179,14 @@ impl<'a> Walker<'a, '_> {
             (part.times, part.value) =
                 (if is_alone { times } else { times.or_fewer() }, part.value.without_tickets());
         }
-        let result = Value { sources: list.sources, home: list.home, ..self.list(parts) };
-        match list.as_list() {
-            Some(list) if list.has_holes => result.with_holes(),
-            _ => result,
-        }
+        Value { sources: list.sources, home: list.home, ..self.list(parts) }
     }
 
     /// The `size` of `slice(at, at + size)`.
     fn window(&mut self, call: &Call, arguments: &Arguments) -> Option<Amount> {
         let ExprKind::Binary { first, rest } = &call.argument(1)?.kind else { return None };
         let [(BinaryOp::Add, size)] = rest.as_slice() else { return None };
-        let is_from_start = variable(first)? == variable(call.argument(0)?)?;
+        let is_from_start = first.as_variable()? == call.argument(0)?.as_variable()?;
         let (Shape::Number(_), Shape::Number(size)) =
             (arguments.get(0).0.shape, self.glance(size).shape)
         else {
@@ -222,20 +197,16 @@ impl<'a> Walker<'a, '_> {
 
     fn slice(&mut self, list: &Value, span: Span, arguments: &Arguments) -> Value {
         let ((start, _), (end, end_span)) = (arguments.get(0), arguments.get(1));
-        let is_missing = |value: &Value| matches!(value.shape, Shape::Undefined);
-        let from_start = is_missing(&start) || start.to_number().exact() == Some(0.0);
+        let from = if start.is_undefined() { Number::exactly(0.0) } else { start.to_number() };
         let is_end_known = matches!(&end.shape, Shape::Number(end) if end.low >= 0.0);
-        let cap = match (
-            is_end_known && (from_start || start.to_number().low >= 0.0),
-            is_missing(&end),
-        ) {
-            (true, _) => Some(self.amount(&end, end_span, f64::floor)),
-            (false, true) if start.to_number().high < 0.0 && !start.to_number().may_be_nan => Some(
-                Amount::between(0, Number::exactly(-start.to_number().low).counts(f64::ceil).1),
-            ),
-            _ => None,
+        let cap = if is_end_known && from.low >= 0.0 {
+            Some(self.amount(&end, end_span, f64::floor))
+        } else if end.is_undefined() && from.high < 0.0 && !from.may_be_nan {
+            Some(Amount::between(0, Number::exactly(-from.low).counts(f64::ceil).1))
+        } else {
+            None
         };
-        let is_exact = from_start && (is_end_known || is_missing(&end));
+        let is_exact = from.exact() == Some(0.0) && (is_end_known || end.is_undefined());
         let sliced = self.some_of(list, span, |times| {
             let capped = cap.as_ref().map_or(times.clone(), |cap| times.capped(cap));
             if is_exact { capped } else { capped.or_fewer() }
@@ -245,17 +216,10 @@ impl<'a> Walker<'a, '_> {
 
     /// A slice of something unknown may be a string, so it is known only as something to iterate.
     pub(super) fn perhaps_text(&self, original: &Value, list: Value) -> Value {
-        match (original.as_list(), list.as_list()) {
-            (None, Some(inner)) => Value {
-                shape: Shape::List(List { may_be_text: true, ..List::clone(inner) }.into()),
-                text: original.wording(),
-                ..list
-            },
-            (Some(outer), Some(_)) if outer.may_be_text => {
-                self.perhaps_text(&original.vague(), list)
-            }
-            _ => list,
-        }
+        let may_be_text = original.as_list().is_none_or(|it| it.may_be_text);
+        let Some(inner) = list.as_list().filter(|_| may_be_text) else { return list };
+        let shape = Shape::List(List { may_be_text, ..List::clone(inner) }.into());
+        Value { shape, text: original.wording(), ..list }
     }
 
     fn concat(&mut self, list: &Value, span: Span, arguments: &Arguments) -> Value {
@@ -269,14 +233,9 @@ impl<'a> Walker<'a, '_> {
         let ((callback, _), (start, _)) = (arguments.get(0), arguments.get(1));
         self.escape(&start);
         let so_far = self.blend([&start, list]);
-        let (title, times) = (self.each_title(None, span), self.visits(list, span).or_fewer());
-        let (lane, result) = self.lane(title, times, |this| {
-            this.call_and_wait(
-                &callback,
-                &[so_far.clone(), list.element(), Value::default(), list.content()],
-                span,
-            )
-        });
+        let (title, times) = (self.each_title(None, span), self.length(list, span).or_fewer());
+        let given = [so_far.clone(), list.element(), Value::default(), list.content()];
+        let (lane, result) = self.call_in_lane(title, times, &callback, &given, span);
         self.group(Kind::Loop, span, vec![lane]);
         self.escape(&result);
         self.blend([&so_far, &result])

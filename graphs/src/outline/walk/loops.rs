@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::Walker;
+use super::combine::MOST_PARTS;
 use super::counters::Counter;
-use super::facts::variable;
+use super::facts::root;
 use super::number::Number;
 use super::steps::CODE_COLUMNS;
-use super::value::{Shape, Value};
+use super::value::{Part, Shape, Value};
 use super::variables::Binding;
 use crate::outline::{Amount, Kind, Lane, descend};
 use crate::plan::*;
@@ -32,24 +33,7 @@ impl<'a> Walker<'a, '_> {
         let Node { span, function, .. } = self.plan.node(node);
         let assigned: BTreeSet<_> =
             self.facts.assigned_in(*function, *span).inspect(|_| self.shared.spend(1)).collect();
-        for binding in assigned {
-            let longest = self.longest_slice(binding);
-            self.forget(binding, longest);
-        }
-    }
-
-    /// The most elements of a variable that is only ever assigned slices of a fixed length.
-    fn longest_slice(&mut self, binding: BindingId) -> Option<Amount> {
-        let ends = self.facts.slice_ends.get(&binding)?.as_ref()?;
-        let is_trusted =
-            !self.facts.usage(binding).is_changed && !self.facts.own_methods.contains("slice");
-        let lengths = ends.iter().map(|end| {
-            let is_fixed = variable(end).is_none_or(|it| !self.plan.binding(it).assigned);
-            let value = self.glance(end);
-            (is_trusted && is_fixed && value.to_number().low >= 0.0)
-                .then(|| self.amount(&value, end.span, f64::floor))
-        });
-        lengths.reduce(|a, b| Some(a?.or(&b?)))?
+        assigned.into_iter().for_each(|binding| self.forget(binding));
     }
 
     fn each(
@@ -61,20 +45,20 @@ impl<'a> Walker<'a, '_> {
         source: &Expr,
     ) {
         let list = self.evaluate_to_iterate(source);
-        let (times, element) = match over {
-            Iteration::Keys => (Amount::any(), list.derive(Shape::Unknown)),
-            Iteration::Values => (self.length(&list, source.span), list.element()),
-            Iteration::AwaitedValues => {
-                (self.length(&list, source.span), list.element().resolved())
-            }
+        let rows = match over {
+            Iteration::Keys => vec![Part::many(Amount::any(), list.derive(Shape::Unknown))],
+            Iteration::Values | Iteration::AwaitedValues => self.rows(&list, source.span),
         };
-        self.forget_assigned(node);
         let title = self.each_title(Some(target), source.span);
-        self.rounds(node, title, times.clone(), |this| {
-            this.bind(target, element, how);
-            this.block(node, Edge::Body);
-            times
-        });
+        for Part { times, value, .. } in rows {
+            let element = if over == Iteration::AwaitedValues { value.resolved() } else { value };
+            self.forget_assigned(node);
+            self.rounds(node, title.clone(), times.clone(), |this| {
+                this.bind(target, element, how);
+                this.block(node, Edge::Body);
+                times
+            });
+        }
     }
 
     /// Such as `for each file of files`.
@@ -143,6 +127,21 @@ impl<'a> Walker<'a, '_> {
             true => times.or_fewer().plus(&Amount::between(0, Some(1))),
             false => times.clone(),
         };
+        if self.goes_row_by_row()
+            && update.is_some()
+            && let [Counter { binding, start, step: None }] = &counters[..]
+            && self.facts.usage(*binding).is_index
+            && let Some((first, rounds)) = start.exact().zip(times.most)
+        {
+            for round in 0..rounds.min(MOST_PARTS as u64) {
+                self.recall(*binding, Number::exactly(first + round as f64));
+                self.rounds(node, String::new(), Amount::exactly(1), |this| {
+                    this.block(node, Edge::Body);
+                    Amount::exactly(1)
+                });
+            }
+            self.forget_assigned(node);
+        }
         let title = match test.filter(|test| !matches!(test.kind, ExprKind::Boolean(true))) {
             Some(test) if tests_first => format!("while {}", self.quote(test.span, CODE_COLUMNS)),
             Some(test) => format!("once, and then while {}", self.quote(test.span, CODE_COLUMNS)),
@@ -177,9 +176,7 @@ impl<'a> Walker<'a, '_> {
 pub fn is_plain(expr: &Expr) -> bool {
     use ExprKind::*;
     let mut is_plain_so_far = match &expr.kind {
-        Call(call) => {
-            matches!(&super::facts::root(&call.callee).kind, Global(name) if name == "Math" || name == "budget")
-        }
+        Call(call) => matches!(root(&call.callee).as_global(), Some("Math" | "budget")),
         Undefined
         | Null
         | Boolean(_)

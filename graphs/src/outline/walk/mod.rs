@@ -18,7 +18,6 @@ mod effects;
 mod escape;
 mod expressions;
 mod facts;
-mod handles;
 mod lists;
 mod loops;
 mod number;
@@ -29,6 +28,7 @@ mod value;
 mod variables;
 mod wording;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -42,7 +42,7 @@ use self::value::{Callable, Shape, Value};
 use self::variables::Frame;
 use super::flow::{Set, Sets};
 use super::{Amount, Item, ItemId, Kind, Lane, Lookup, Wait, for_each_mut};
-use crate::plan::{Dialect, NodeId, Plan, Span};
+use crate::plan::{Dialect, FunctionId, NodeId, Plan, Span};
 
 /// How many steps the walk may take, in all and for each byte of source. After that it enters no
 /// function twice, so that its cost stays linear.
@@ -62,6 +62,9 @@ pub enum Goal {
     Everything,
     /// The most agents. It ends as soon as it is clear that no number bounds them.
     Ceiling,
+    /// The calls that are sure to be refused. The rows of a table are followed one by one, so the
+    /// tree is good for nothing else.
+    Refusals,
 }
 
 pub fn walk(
@@ -88,7 +91,7 @@ pub fn walk(
         Some(serde_json::Value::Null) if plan.dialect == Dialect::ClaudeCode => {
             Shape::Undefined.into()
         }
-        Some(input) => walker.json(input, 0),
+        Some(input) => walker.json(input),
         None => Value::default(),
     };
     // Reading the input is linear by itself, so a large one takes no steps from the script.
@@ -152,8 +155,6 @@ struct Here {
     is_dead: bool,
     /// How many lanes it is inside.
     depth: usize,
-    /// How many of those may run more than once.
-    repeats: u32,
 }
 
 struct Walker<'a, 'r> {
@@ -176,21 +177,19 @@ struct Walker<'a, 'r> {
     entry_depth: usize,
     callables: Sets<Callable>,
     /// The parts of `callables` that have escaped, and those that were stored.
-    seen_stored: FxHashSet<NodeIndex>,
     escaped: FxHashSet<NodeIndex>,
-    stored: Set,
+    seen_stored: FxHashSet<NodeIndex>,
+    stored: Vec<Callable>,
     /// By function: whether it has been entered.
     entered: Vec<bool>,
     /// Some call was not followed, for lack of steps or depth.
     gave_up: bool,
     /// The closures that may also be called with arguments which the walk has not seen.
-    called_unseen: Vec<usize>,
+    called_unseen: BTreeSet<usize>,
     /// The options of agents that the script assigns to, on objects that cannot be named.
     changed_options: Vec<&'static str>,
-    seen_effects: FxHashSet<NodeId>,
     /// The expression that a loop or a spread is about to use up.
     iterated: Option<Span>,
-    phase_details: FxHashMap<&'a str, Option<&'a str>>,
 }
 
 impl<'a, 'r> Walker<'a, 'r> {
@@ -217,29 +216,28 @@ impl<'a, 'r> Walker<'a, 'r> {
             entry_depth: 0,
             callables: Sets::default(),
             escaped: FxHashSet::default(),
-            stored: None,
+            stored: Vec::new(),
             seen_stored: FxHashSet::default(),
             entered: vec![false; plan.functions.len()],
             gave_up: false,
-            called_unseen: Vec::new(),
+            called_unseen: BTreeSet::new(),
             changed_options: agents::options_among(&facts.changed_fields),
-            seen_effects: FxHashSet::default(),
             iterated: None,
-            phase_details: super::meta_phases(plan).collect(),
         }
     }
 
     /// The items of the whole file, and what it returns.
     fn file(mut self, args: Value) -> (Vec<Item>, Value) {
         self.args = Value { name: Some(Span::default()), ..self.shared_value(args) };
-        let result = self.enter_file();
+        self.closure(FunctionId::FILE);
+        let result = self.enter_entry(0, &[]);
         let mut items = std::mem::take(&mut self.items);
         if self.workflow.is_some() {
             // The caller gets the functions in it as they are.
             self.escape(&result);
         }
         let result = self.transfer(&result, 0);
-        self.account_for_the_rest();
+        self.account_for_the_stored();
         // These may run at any time, so they go before every exit.
         self.items.append(&mut items);
         self.widen_access();
@@ -272,6 +270,11 @@ impl<'a, 'r> Walker<'a, 'r> {
         lanes.iter().any(|lane| !lane.items.is_empty()).then(|| self.emit(kind, span, lanes))
     }
 
+    /// Adds a call that has no name of its own, such as that of a callback.
+    fn nameless_call(&mut self, span: Span, lane: Lane) -> Option<ItemId> {
+        self.group(Kind::Call { name: String::new() }, span, vec![lane])
+    }
+
     fn note(&mut self, item: ItemId) -> &mut Note {
         &mut self.shared.notes[item.0 as usize]
     }
@@ -286,7 +289,6 @@ impl<'a, 'r> Walker<'a, 'r> {
         let outer = self.here;
         self.here.region = self.shared.fresh_id();
         self.here.is_dead |= times.is(0);
-        self.here.repeats += u32::from(times.most.is_none_or(|most| most > 1));
         let (items, value) = self.collect(walk);
         self.here = outer;
         (Lane { title: title.into(), times, items }, value)

@@ -49,6 +49,10 @@ impl Number {
         (self.low == self.high && !self.may_be_nan).then_some(self.low)
     }
 
+    pub fn is_finite(&self) -> bool {
+        !self.may_be_nan && self.low.is_finite() && self.high.is_finite()
+    }
+
     /// The bounds of a count that takes it, rounded by `round`. NaN counts as none.
     pub fn counts(&self, round: fn(f64) -> f64) -> (u64, Option<u64>) {
         let least = if self.may_be_nan { 0 } else { round(self.low.min(LARGEST_COUNT)) as u64 };

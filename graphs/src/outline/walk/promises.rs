@@ -6,17 +6,17 @@
 
 use super::Walker;
 use super::value::{Part, Shape, Ticket, Value};
-use crate::outline::{Amount, ItemId, Kind, ON_ERROR, Wait};
+use crate::outline::{Amount, ItemId, Kind, Lane, ON_ERROR, Wait};
 use crate::plan::{Argument, Expr, ExprKind, Span};
 
-fn tickets(value: &Value) -> &[Ticket] {
+pub fn tickets(value: &Value) -> &[Ticket] {
     match &value.shape {
         Shape::Promise(_, tickets) => tickets,
         _ => &[],
     }
 }
 
-fn promise_with(value: Value, tickets: Vec<Ticket>) -> Value {
+pub fn promise_with(value: Value, tickets: Vec<Ticket>) -> Value {
     let value = value.resolved();
     Value { shape: Shape::Promise(value.clone().into(), tickets.into()), ..value.content() }
 }
@@ -26,16 +26,8 @@ impl Walker<'_, '_> {
     pub(super) fn promise(&mut self, value: Value, item: Option<ItemId>) -> Value {
         let (region, exits, effects) = (self.here.region, self.exits, self.shared.effects);
         item.into_iter().for_each(|item| self.note(item).wait = Wait::Unsure);
-        promise_with(
-            value,
-            Vec::from_iter(item.map(|item| Ticket {
-                item,
-                region,
-                exits,
-                effects,
-                is_guarded: false,
-            })),
-        )
+        let ticket = item.map(|item| Ticket { item, region, exits, effects, is_guarded: false });
+        promise_with(value, Vec::from_iter(ticket))
     }
 
     pub(super) fn wait_for(&mut self, promise: &Value) -> Value {
@@ -79,9 +71,8 @@ impl Walker<'_, '_> {
         let (mut value, mut waiting) = (promise.resolved(), tickets(promise).to_vec());
         if let Some(handler) = on_value {
             let given = if name == "then" { value.clone() } else { Shape::Undefined.into() };
-            let (lane, result) = self
-                .lane("", Amount::exactly(1), |this| this.call_and_wait(handler, &[given], span));
-            let item = self.group(Kind::Call { name: String::new() }, span, vec![lane]);
+            let (lane, result) = self.call_in_lane("", Amount::exactly(1), handler, &[given], span);
+            let item = self.nameless_call(span, lane);
             waiting.extend(tickets(&self.promise(Value::default(), item)));
             if name == "then" {
                 value = if matches!(handler.shape, Shape::Callable(_)) {
@@ -92,9 +83,8 @@ impl Walker<'_, '_> {
             }
         }
         if let Some(handler) = on_error {
-            let (lane, result) = self.lane(ON_ERROR, Amount::exactly(1), |this| {
-                this.call_and_wait(handler, &[Value::default()], span)
-            });
+            let (once, error) = (Amount::exactly(1), [Value::default()]);
+            let (lane, result) = self.call_in_lane(ON_ERROR, once, handler, &error, span);
             self.optional(vec![lane], span);
             value = self.join(&value, &result);
             waiting.iter_mut().for_each(|ticket| ticket.is_guarded = true);
@@ -110,6 +100,23 @@ impl Walker<'_, '_> {
     ) -> Value {
         let result = self.call_back(callee, arguments, span);
         self.wait_for(&result)
+    }
+
+    pub(super) fn call_in_lane(
+        &mut self,
+        title: impl Into<String>,
+        times: Amount,
+        callee: &Value,
+        arguments: &[Value],
+        span: Span,
+    ) -> (Lane, Value) {
+        self.lane(title, times, |this| this.call_and_wait(callee, arguments, span))
+    }
+
+    /// Calls a function that may not get to run, or to finish.
+    pub(super) fn call_perhaps(&mut self, callee: &Value, arguments: &[Value], span: Span) {
+        let (lane, _) = self.call_in_lane("", Amount::between(0, Some(1)), callee, arguments, span);
+        self.nameless_call(span, lane);
     }
 
     /// `Promise.all` and its relatives. The elements of a literal list are drawn side by side.
@@ -128,13 +135,9 @@ impl Walker<'_, '_> {
         let (mut lanes, mut parts) = (Vec::new(), Vec::new());
         for Argument { value, spread } in arguments {
             let (items, element) = self.collect(|this| this.evaluate(value));
-            lanes.push(crate::outline::Lane {
-                title: String::new(),
-                times: Amount::exactly(1),
-                items,
-            });
+            lanes.push(Lane { title: String::new(), times: Amount::exactly(1), items });
             parts.extend(if *spread {
-                self.parts_after(parts.len(), &element, value.span)
+                self.parts(&element, value.span)
             } else {
                 vec![Part::one(element)]
             });
@@ -162,12 +165,7 @@ impl Walker<'_, '_> {
 }
 
 impl Value {
-    /// A promise of something else that waits for the same items.
-    pub fn with_result(&self, result: Self) -> Self {
-        promise_with(result, tickets(self).to_vec())
-    }
-
-    /// The same, for a list that may have dropped it: awaiting it proves nothing.
+    /// The same value, for a list that may have dropped it: awaiting it proves nothing.
     pub fn without_tickets(&self) -> Self {
         if tickets(self).is_empty() { self.clone() } else { promise_with(self.clone(), Vec::new()) }
     }

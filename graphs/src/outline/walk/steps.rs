@@ -150,20 +150,16 @@ impl Walker<'_, '_> {
         match self.plan.node(last).step {
             Step::Break(target) => matches!(self.plan.node(target).step, Step::Block(_)),
             Step::Continue(_) | Step::Return(_) | Step::Throw(_) => false,
-            Step::Block(_) if !self.is_jump_target(last) => {
+            Step::Block(_) if !self.facts.break_targets.contains(&last) => {
                 with_stack(|| self.falls_through(self.plan.follow(last, Edge::Body)))
             }
             _ => true,
         }
     }
 
-    pub(super) fn is_jump_target(&self, block: NodeId) -> bool {
-        self.facts.break_targets.contains(&block)
-    }
-
     fn scoped(&mut self, node: NodeId, scope: &Scope) {
         self.open_scope(scope);
-        if !self.is_jump_target(node) {
+        if !self.facts.break_targets.contains(&node) {
             return self.block(node, Edge::Body);
         }
         let (body, ()) = self.lane("", Amount::exactly(1), |this| this.block(node, Edge::Body));
@@ -239,7 +235,7 @@ impl Walker<'_, '_> {
         let arguments = [self.callable(Callable::Context), self.args.clone()];
         let result = match entry.shape {
             Shape::Callable(Callable::Closure(closure)) => self.enter_entry(closure, &arguments),
-            _ if entry.carries.is_some() => self.apply(&entry, &arguments, span),
+            _ if entry.carries.is_some() => self.call_back(&entry, &arguments, span),
             _ => entry,
         };
         self.returns(result);

@@ -21,8 +21,6 @@ pub struct Value {
     pub sources: Set,
     /// The sources of the variable that it is a part of, which grow when it is changed in place.
     pub home: Set,
-    /// All that is ever put into the variable that holds it, which a list that keeps it gets too.
-    pub additions: Set,
     /// The source that formulas and texts call it by.
     pub name: Option<Span>,
     /// How it reads in a drawing, when it is text but no constant.
@@ -75,8 +73,6 @@ pub struct List {
     pub length: Amount,
     /// Any one of its elements.
     pub element: Value,
-    /// Methods such as `map` may skip elements.
-    pub has_holes: bool,
     /// It may be a string, which is iterated and sliced as a list is.
     pub may_be_text: bool,
     pub height: u32,
@@ -107,11 +103,6 @@ pub struct Object {
 }
 
 impl Object {
-    pub fn with_capacity(fields: usize) -> Self {
-        let fields = IndexMap::with_capacity_and_hasher(fields, FxBuildHasher).into();
-        Self { fields, ..Self::default() }
-    }
-
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.fields.get(name)
     }
@@ -119,15 +110,15 @@ impl Object {
     pub fn set(&mut self, name: Arc<str>, value: Value) {
         Rc::make_mut(&mut self.fields).insert(name, value);
     }
-
-    pub fn at_most(&self, count: usize) -> impl Iterator<Item = (&Arc<str>, &Value)> {
-        self.fields.iter().take(count)
-    }
 }
 
 impl Part {
     pub fn one(value: Value) -> Self {
-        Self { times: Amount::exactly(1), title: String::new(), value }
+        Self::many(Amount::exactly(1), value)
+    }
+
+    pub fn many(times: Amount, value: Value) -> Self {
+        Self { times, title: String::new(), value }
     }
 }
 
@@ -152,6 +143,10 @@ impl From<Option<bool>> for Shape {
 impl Value {
     pub fn string(text: impl Into<Arc<str>>) -> Self {
         Shape::String(text.into()).into()
+    }
+
+    pub fn is_undefined(&self) -> bool {
+        matches!(self.shape, Shape::Undefined)
     }
 
     /// Something else that is made from this.

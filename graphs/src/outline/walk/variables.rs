@@ -3,10 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Walker;
-use super::facts::{root, variable};
+use super::facts::root;
 use super::number::Number;
 use super::value::{Callable, Object, Shape, Value};
-use crate::outline::Amount;
 use crate::plan::*;
 use crate::primitives::Primitive;
 
@@ -22,8 +21,6 @@ pub struct Slot {
     value: Value,
     /// Where it was declared. `None` while it has only been read, by a function that escaped.
     region: Option<u32>,
-    /// How many loops and fan-outs its declaration is inside.
-    repeats: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,9 +87,6 @@ impl Walker<'_, '_> {
         if usage.is_filled || is_home || self.plan.binding(binding).assigned {
             value.sources = self.shared.sources.open(value.sources);
         }
-        if usage.is_filled {
-            value.additions = self.shared.sources.open(None);
-        }
         if is_home {
             value.home = value.sources;
         }
@@ -101,11 +95,8 @@ impl Walker<'_, '_> {
 
     pub(super) fn declare(&mut self, binding: BindingId, value: Value, how: Binding) {
         let (value, region) = (self.held(binding, value, how), Some(self.here.region));
-        let frame = &mut self.frames[self.here.frame];
-        let was_read = frame
-            .slots
-            .insert(binding, Slot { value: value.clone(), region, repeats: self.here.repeats })
-            .is_some();
+        let slots = &mut self.frames[self.here.frame].slots;
+        let was_read = slots.insert(binding, Slot { value: value.clone(), region }).is_some();
         if was_read {
             self.escape(&value);
         }
@@ -127,29 +118,20 @@ impl Walker<'_, '_> {
         if is_certain {
             self.slot(binding).value = self.held(binding, value, Binding::Assign);
         } else if !here.is_dead || value.carries.is_some() {
-            self.feed(binding, &value);
             let old = self.slot(binding).value.clone();
+            // In a loop, that reaches the reads which came before.
+            self.shared.sources.extend(old.sources, value.sources);
             let either = self.join(&old, &value);
             let either = self.held(binding, either, Binding::Assign);
             self.slot(binding).value = Value { sources: old.sources.or(either.sources), ..either };
         }
     }
 
-    /// Forgets the value of a variable that a loop assigns to. `longest` bounds the lists that it gets.
-    pub(super) fn forget(&mut self, binding: BindingId, longest: Option<Amount>) {
-        let Some(Slot { value: old, .. }) = self.frames[self.here.frame].slots.get(&binding) else {
-            return;
-        };
-        let (old, span) = (old.clone(), self.plan.binding(binding).span);
-        let mut value = old.content();
-        if let Some((list, longest)) =
-            old.as_list().zip(longest).filter(|_| !self.facts.any_list_changes)
-        {
-            let list = self.list_of(longest.above(&list.length).or_fewer(), old.content());
-            value.shape = self.perhaps_text(&value, list).shape;
+    /// Forgets the value of a variable that a loop assigns to.
+    pub(super) fn forget(&mut self, binding: BindingId) {
+        if let Some(Slot { value, .. }) = self.frames[self.here.frame].slots.get_mut(&binding) {
+            *value = Value { name: Some(self.plan.binding(binding).span), ..value.content() };
         }
-        value.name = Some(span);
-        self.slot(binding).value = value;
     }
 
     /// Says what is known of a variable that has just been forgotten.
@@ -157,26 +139,14 @@ impl Walker<'_, '_> {
         self.slot(binding).value.shape = number.into();
     }
 
-    /// Adds to a variable's sources. In a loop, that reaches the reads which came before.
-    fn feed(&mut self, binding: BindingId, value: &Value) {
-        if self.slot(binding).repeats == self.here.repeats {
-            let so_far = self.slot(binding).value.sources;
-            self.slot(binding).value.sources = self.shared.sources.open(so_far);
-        }
-        let sources = self.slot(binding).value.sources;
-        self.shared.sources.extend(sources, value.sources);
-        self.shared.sources.extend(sources, value.additions);
-    }
-
     /// Notes that a value is put somewhere inside `container`.
     pub(super) fn fill(&mut self, container: &Expr, value: &Value) {
         self.store(value);
         if let Some(binding) =
-            variable(root(container)).filter(|it| self.facts.usage(*it).is_filled)
+            root(container).as_variable().filter(|it| self.facts.usage(*it).is_filled)
         {
-            self.feed(binding, value);
-            let Value { carries, home, additions, .. } = self.slot(binding).value;
-            self.shared.sources.extend(additions, value.sources);
+            let Value { carries, home, sources, .. } = self.slot(binding).value;
+            self.shared.sources.extend(sources, value.sources);
             if !self.facts.usage(binding).owns() {
                 self.shared.sources.extend(home, value.sources);
             }
@@ -188,17 +158,10 @@ impl Walker<'_, '_> {
         let rest = match pattern {
             Pattern::Place(place) => return self.put(place, value, how),
             Pattern::Array { elements, rest } => {
-                let parts = value.as_list().map_or(&[][..], |list| &list.parts);
-                let in_place =
-                    parts.iter().take(elements.len()).take_while(|part| part.times.is(1)).count();
                 for (index, element) in elements.iter().enumerate() {
-                    // The list may have been sorted, so a position is good only for drawing.
-                    let item =
-                        if index < in_place { parts[index].value.vague() } else { value.content() };
-                    let item = Value { carries: value.carries, name: None, ..item };
-                    element
-                        .iter()
-                        .for_each(|element| self.bind_element(element, item.clone(), how));
+                    if let Some(element) = element {
+                        self.bind_element(element, self.element_at(&value, index), how);
+                    }
                 }
                 rest
             }
@@ -240,11 +203,9 @@ impl Walker<'_, '_> {
 
     /// Whether a place is the `module.exports` that the file's last step calls.
     fn is_export(&self, place: &Expr) -> bool {
-        let is_module =
-            |object: &Expr| matches!(&object.kind, ExprKind::Global(name) if name == "module");
+        let path = place.as_field().map(|(object, name)| (object.as_global(), name));
         let is_first = self.here.depth == 0 && self.exported.carries.is_none();
-        is_first
-            && place.as_field().is_some_and(|(object, name)| is_module(object) && name == "exports")
+        is_first && path == Some((Some("module"), "exports"))
     }
 
     pub(super) fn key(&mut self, key: &Key) -> Value {

@@ -1,4 +1,4 @@
--- The locale and options of a formatting call. What is not understood is refused, never ignored.
+-- The locale and options of a formatting call. An option that is not understood is refused, never ignored.
 
 local js = require("core.js")
 local native = require("native")
@@ -6,10 +6,16 @@ local support = require("builtins.support")
 
 local options = {}
 
+local reported = {}
+
+-- As in any engine that lacks a locale, the default stands in. The check refuses those that it can foresee.
 function options.check_locale(locales)
   if js.is_array(locales) then locales = locales[0] end
-  if locales ~= nil and not native.is_supported_locale(js.to_string(locales)) then
-    js.throw_range("The locale " .. js.describe(locales) .. " is not supported in workflows: only en-US is")
+  local name = locales ~= nil and js.to_string(locales)
+  if name and not reported[name] and not native.is_supported_locale(name) then
+    reported[name] = true
+    local message = "The locale " .. js.describe(name) .. " is not supported in workflows: using en-US"
+    js.emit({ event = "log", site = js.site(), message = message })
   end
 end
 

@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::plan::*;
+use crate::primitives::Primitive;
 
 /// The methods by which a list, set or map takes in a value.
 pub const FILLING: &[&str] = &["push", "unshift", "splice", "fill", "add", "set"];
@@ -27,6 +28,8 @@ pub struct Usage {
     pub is_filled: bool,
     /// A function other than its owner assigns to it.
     pub is_assigned_elsewhere: bool,
+    /// It picks an element, as `i` does in `list[i]`.
+    pub is_index: bool,
 }
 
 #[derive(Default)]
@@ -38,16 +41,16 @@ pub struct Facts {
     pub break_targets: FxHashSet<NodeId>,
     /// Where the first `continue` of each loop is.
     pub first_continue: FxHashMap<NodeId, u32>,
-    /// For each variable that is only ever assigned `list.slice(0, n)`, each `n`.
-    pub slice_ends: FxHashMap<BindingId, Option<Vec<Expr>>>,
     /// Some list that cannot be named changes.
     pub any_list_changes: bool,
     /// So does some field that cannot be named.
     pub any_field_changes: bool,
     /// The fields that are written on objects that cannot be named.
     pub changed_fields: BTreeSet<String>,
-    /// The script has methods of its own by these names.
+    /// The names of the script's functions, any of which may be a method.
     pub own_methods: FxHashSet<String>,
+    /// Those that it calls by name.
+    pub primitives: FxHashSet<Primitive>,
     pub uses_this: bool,
     /// It replaces a global, or changes a built-in.
     pub tampers: bool,
@@ -78,13 +81,6 @@ impl Usage {
     /// No other name can reach its value.
     pub fn is_sealed(self) -> bool {
         self.owns() && !self.leaks
-    }
-}
-
-pub fn variable(expr: &Expr) -> Option<BindingId> {
-    match expr.kind {
-        ExprKind::Variable(variable) => Some(variable.binding),
-        _ => None,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Gathers the facts, in one pass over every step.
 
-use super::{FILLING, Facts, Usage, root, variable};
+use super::{FILLING, Facts, Usage, root};
 use crate::plan::*;
 
 const RESIZING: &[&str] = &["push", "pop", "shift", "unshift", "splice", "fill", "copyWithin"];
@@ -39,24 +39,16 @@ struct Reader<'p> {
 
 impl Facts {
     pub fn of(plan: &Plan) -> Self {
-        let uses_this = plan.functions.iter().any(|function| function.uses.this);
         let facts = Self {
             usage: vec![Usage::default(); plan.bindings.len()],
-            uses_this,
+            uses_this: plan.functions.iter().any(|function| function.uses.this),
+            own_methods: plan.functions.iter().map(|it| it.name.lossy().into_owned()).collect(),
             ..Self::default()
         };
         let mut reader = Reader { plan, facts, function: FunctionId::FILE, changes: Vec::new() };
         for id in plan.graph.node_indices() {
-            let node = plan.node(id);
-            reader.function = node.function;
+            reader.function = plan.node(id).function;
             reader.step(id);
-            if let Step::Break(target) = node.step {
-                reader.facts.break_targets.insert(target);
-            }
-            if let Step::Continue(target) = node.step {
-                let first = reader.facts.first_continue.entry(target).or_insert(u32::MAX);
-                *first = node.span.start.min(*first);
-            }
         }
         let Reader { mut facts, changes, .. } = reader;
         for (binding, change) in changes {
@@ -77,17 +69,6 @@ impl Facts {
     }
 }
 
-/// The `n` of `list.slice(0, n)` or `kit.take(list, n)`, if it is a name or a number.
-fn slice_end(expr: &Expr) -> Option<&Expr> {
-    let ExprKind::Call(call) = &expr.kind else { return None };
-    let (start, end) = (call.argument(0)?, call.argument(1)?);
-    let is_slice = match call.callee.as_field()? {
-        (_, "slice") => matches!(start.kind, ExprKind::Number(0.0)),
-        (owner, name) => owner.as_global() == Some("kit") && name == "take",
-    };
-    (is_slice && matches!(end.kind, ExprKind::Variable(_) | ExprKind::Number(_))).then_some(end)
-}
-
 /// Whether nothing else can refer to the value of an expression.
 fn is_fresh(expr: &Expr) -> bool {
     match &expr.kind {
@@ -101,9 +82,7 @@ fn is_fresh(expr: &Expr) -> bool {
                 COPYING.contains(&name)
                     || IN_PLACE.contains(&name) && with_stack(|| is_fresh(receiver))
             }
-            None => {
-                matches!(&call.callee.kind, ExprKind::Global(name) if name == "Array" || name == "role")
-            }
+            None => matches!(call.callee.as_global(), Some("Array" | "role")),
         },
         _ => false,
     }
@@ -118,16 +97,24 @@ impl<'p> Reader<'p> {
         let plan = self.plan;
         match &plan.node(node).step {
             Step::Declare { target: Pattern::Place(place), value } => {
-                if let Some(binding) = variable(place) {
+                if let Some(binding) = place.as_variable() {
                     self.usage(binding).is_sole_owner = true;
                     self.usage(binding).is_given_shared |= !value.as_ref().is_none_or(is_fresh);
                 }
                 value.iter().for_each(|value| self.read(value));
             }
-            Step::Effect { .. } => plan.for_each_operand(node, &mut |it| self.peek(it)),
+            Step::Effect { primitive, .. } => {
+                self.facts.primitives.insert(*primitive);
+                plan.for_each_operand(node, &mut |it| self.peek(it));
+            }
+            Step::Break(target) => drop(self.facts.break_targets.insert(*target)),
+            Step::Continue(target) => {
+                let first = self.facts.first_continue.entry(*target).or_insert(u32::MAX);
+                *first = plan.node(node).span.start.min(*first);
+            }
             Step::Loop { head: LoopHead::Each { target, declares, source, .. }, .. } => {
                 if !declares {
-                    target.for_each_place(&mut |place| self.write(place, false, None));
+                    target.for_each_place(&mut |place| self.write(place, false));
                 }
                 plan.for_each_operand(node, &mut |it| match std::ptr::eq(it, source) {
                     true => self.peek(it),
@@ -140,7 +127,7 @@ impl<'p> Reader<'p> {
 
     /// Reads an expression whose value is looked at but not kept.
     fn peek(&mut self, expr: &'p Expr) {
-        if variable(expr).is_none() {
+        if expr.as_variable().is_none() {
             self.read(expr);
         }
     }
@@ -149,6 +136,12 @@ impl<'p> Reader<'p> {
         with_stack(|| match &expr.kind {
             ExprKind::Variable(variable) => self.usage(variable.binding).leaks = true,
             ExprKind::Member { .. } | ExprKind::Template { .. } | ExprKind::Binary { .. } => {
+                if let ExprKind::Member { key, .. } = &expr.kind
+                    && let Key::Computed(key) = &**key
+                    && let Some(index) = key.as_variable()
+                {
+                    self.usage(index).is_index = true;
+                }
                 // A method that is taken off its list can be applied to any list.
                 if expr.as_field().is_some_and(|(_, name)| RESIZING.contains(&name)) {
                     self.changes.push((None, Change::Length));
@@ -161,84 +154,41 @@ impl<'p> Reader<'p> {
             }),
             ExprKind::Assign { target, value } => {
                 let is_fresh = is_fresh(value) && matches!(**target, Pattern::Place(_));
-                let end = slice_end(value).filter(|_| matches!(**target, Pattern::Place(_)));
-                target.for_each_place(&mut |place| self.write(place, is_fresh, end));
+                target.for_each_place(&mut |place| self.write(place, is_fresh));
                 expr.for_each_child(&mut |it| self.read(it));
             }
             ExprKind::Compound { target, .. }
             | ExprKind::Update { target, .. }
             | ExprKind::Unary(UnaryOp::Delete, target) => {
-                self.write(target, false, None);
+                self.write(target, false);
                 expr.for_each_child(&mut |it| self.read(it));
             }
             ExprKind::Call(call) => self.call(call),
-            _ => {
-                self.note_methods(expr);
-                expr.for_each_child(&mut |it| self.read(it));
-            }
+            _ => expr.for_each_child(&mut |it| self.read(it)),
         });
     }
 
-    fn note_methods(&mut self, expr: &Expr) {
-        let keys: Vec<&Key> = match &expr.kind {
-            ExprKind::Object(properties) => (properties.iter())
-                .filter_map(|property| match property {
-                    Property::Value {
-                        key,
-                        value: Expr { kind: ExprKind::Function(_), .. },
-                        ..
-                    }
-                    | Property::Method { key, .. } => Some(key),
-                    _ => None,
-                })
-                .collect(),
-            ExprKind::Class(class) => (class.members.iter())
-                .filter_map(|member| match member {
-                    ClassMember::Method { key, .. } | ClassMember::Field { key, .. } => Some(key),
-                    ClassMember::StaticBlock(_) => None,
-                })
-                .collect(),
-            _ => return,
-        };
-        for key in keys {
-            if let Key::Named(name) = key {
-                self.facts.own_methods.insert(name.lossy().into_owned());
-            }
-        }
-    }
-
-    fn write(&mut self, place: &'p Expr, is_fresh: bool, slice_end: Option<&Expr>) {
+    fn write(&mut self, place: &'p Expr, is_fresh: bool) {
         match &place.kind {
             ExprKind::Variable(Variable { binding, .. }) => {
                 let is_elsewhere = self.plan.binding(*binding).owner != self.function;
                 self.usage(*binding).is_assigned_elsewhere |= is_elsewhere;
                 self.usage(*binding).is_given_shared |= !is_fresh;
-                let ends = self.facts.slice_ends.entry(*binding).or_insert(Some(Vec::new()));
-                *ends = ends
-                    .take()
-                    .zip(slice_end)
-                    .filter(|(ends, _)| ends.len() < 4)
-                    .map(|(ends, end)| [ends, vec![end.clone()]].concat());
-                self.facts
-                    .assignments
-                    .entry(self.function)
-                    .or_default()
-                    .push((place.span.start, *binding));
+                let assignments = self.facts.assignments.entry(self.function).or_default();
+                assignments.push((place.span.start, *binding));
             }
             ExprKind::Member { object, .. } => {
-                self.change(
-                    object,
-                    match place.as_field() {
-                        Some((_, "length")) => Change::Length,
-                        Some((_, name)) if name != "__proto__" && name.parse::<f64>().is_err() => {
-                            Change::Field(name.to_owned())
-                        }
-                        _ => Change::Anything,
-                    },
-                );
+                let change = match place.as_field() {
+                    Some((_, "length")) => Change::Length,
+                    Some((_, name)) if name != "__proto__" && name.parse::<f64>().is_err() => {
+                        Change::Field(name.to_owned())
+                    }
+                    _ => Change::Anything,
+                };
+                self.change(object, change);
             }
             ExprKind::Global(_) => self.facts.tampers = true,
-            ExprKind::OptionalChain(inner) => self.write(inner, is_fresh, None),
+            ExprKind::OptionalChain(inner) => self.write(inner, is_fresh),
             _ => {}
         }
     }
@@ -252,11 +202,11 @@ impl<'p> Reader<'p> {
             ExprKind::Variable(root) => self.usage(root.binding).is_filled = true,
             _ => {}
         }
-        if let Some(binding) = variable(object) {
+        if let Some(binding) = object.as_variable() {
             self.usage(binding).is_changed = true;
         }
         if !is_fresh(object) {
-            self.changes.push((variable(object), change));
+            self.changes.push((object.as_variable(), change));
         }
     }
 
@@ -274,12 +224,12 @@ impl<'p> Reader<'p> {
     }
 
     fn method(&mut self, receiver: &'p Expr, name: &str, first: Option<&Expr>) {
-        let is_static = matches!(&receiver.kind, ExprKind::Global(name) if name == "Object" || name == "Reflect");
+        let is_static = matches!(receiver.as_global(), Some("Object" | "Reflect"));
         if is_static && CHANGING_STATICS.contains(&name) {
             first.into_iter().for_each(|target| self.change(target, Change::Anything));
         } else if RESIZING.contains(&name) {
             self.change(receiver, Change::Length);
-        } else if let (true, Some(root)) = (FILLING.contains(&name), variable(root(receiver))) {
+        } else if let (true, Some(root)) = (FILLING.contains(&name), root(receiver).as_variable()) {
             self.usage(root).is_filled = true;
         }
         match IN_PLACE.contains(&name) || first.is_some_and(|first| self.may_take_list(first)) {
