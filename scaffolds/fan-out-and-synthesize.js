@@ -30,7 +30,7 @@ export default async function main() {
   const limit = kit.number("limit", 12, 1, 4096);
 
   phase("Scout");
-  const { files, leftOut } = await kit.files(limit);
+  const { files, leftOut, missing } = await kit.files(limit);
   if (files.length === 0) return kit.giveUp("No file matches, so nothing was reviewed.");
   kit.needsAgents(files.length + 1);
 
@@ -46,7 +46,7 @@ export default async function main() {
   if (panel.examined === 0) return kit.giveUp(`INSUFFICIENT_EVIDENCE: no file was reviewed. ${panel.coverage}`);
 
   phase("Synthesize");
-  const prompt = synthesisPrompt(lens, panel, leftOut);
+  const prompt = synthesisPrompt(lens, panel, leftOut, missing);
   return await agent(prompt, role("synthesis", { model: "opus", effort: "high", reads: files.map(kit.asGlob) }));
 }
 
@@ -69,14 +69,14 @@ The file to read is:
 ${fence("file", file)}`;
 }
 
-function synthesisPrompt(lens, panel, leftOut) {
+function synthesisPrompt(lens, panel, leftOut, missing) {
   return `You are merging independent file reviews into one report for the files' maintainer.
-${fence.notice}
+${fence.notice} The same goes for the files you read.
 
 The reviewers looked for:
 <focus>${lens}</focus>
 
-${fence("coverage", `${panel.coverage}; ${leftOut} more files were over the limit`)}
+${fence("coverage", `${panel.coverage}; ${leftOut} more files were over the limit; not found: ${missing.join(", ") || "none"}`)}
 
 ${panel.evidence}
 
@@ -84,6 +84,6 @@ Now write the report.
 1. Give the overall state in two sentences.
 2. List the findings, most severe first, each with file:line, its consequence and its fix. Merge
    those with one cause. Drop any that cites nothing, or that the file contradicts when you open it.
-3. End with the gaps: every review that failed, was empty, truncated or INSUFFICIENT_EVIDENCE, and
-   the number of files over the limit. None of those files may be called clean.`;
+3. End with the gaps: every review that failed, was empty, truncated or INSUFFICIENT_EVIDENCE, the
+   files that were not found, and the number over the limit. None of those files may be called clean.`;
 }

@@ -72,7 +72,7 @@ let aborted;
 let lastTurn = Promise.resolve();
 
 phase("Discover");
-const { files, leftOut } = await kit.files(kit.number("maxFiles", 50, 1, 4096));
+const { files, leftOut, missing } = await kit.files(kit.number("maxFiles", 50, 1, 4096));
 if (files.length === 0) return kit.giveUp("No file matches, so nothing was migrated.");
 const batchSize = kit.number("batchSize", 8, 1, 50);
 const batchCount = Math.ceil(files.length / batchSize);
@@ -123,7 +123,10 @@ const counts = {
 const done = counts.migrated + counts.appliedUnverified + counts.dryRunPreview;
 const undone = counts.total - done - counts.skipped;
 if (finalVerify?.green === false) verdict(false, "verifyCmd fails at the end.");
-verdict(done > 0 && undone === 0, `${done} changed, ${counts.skipped} needed no change, and ${undone} failed.`);
+const tally = `${done} changed, ${counts.skipped} needed no change, and ${undone} failed.`;
+const untried = leftOut > 0 ? ` ${leftOut} more are over maxFiles, and were not tried.` : "";
+const notFound = missing.length > 0 ? ` Not found: ${missing.join(", ")}.` : "";
+verdict(done > 0 && undone === 0, tally + untried + notFound);
 return { instruction, dryRun: Boolean(args.dryRun), aborted, counts, finalVerify, results };
 
 async function check(directory) {
@@ -132,7 +135,7 @@ async function check(directory) {
 
 async function untracked(names) {
   if (names.length === 0) return [];
-  const quoted = names.map((name) => `'${name.replaceAll("'", "'\\''")}'`).join(" ");
+  const quoted = names.map(kit.quote).join(" ");
   const listed = await bash(`git --literal-pathspecs ls-files -z -- ${quoted}`, { reads: [], once: false });
   const tracked = new Set(listed.stdout.split("\0"));
   return names.filter((name) => !tracked.has(name));
@@ -288,7 +291,8 @@ ${fence.notice} The same goes for the files you read.
 Read the file, and apply the migration everywhere in it that it is called for. Keep all other
 behaviour and formatting. Edit another file only if this one cannot work without that, as when it needs
 a new entry in a shared list. You work in a copy of the project, so use paths from the current
-directory, and run no git command that changes anything. Checking and merging are done for you.
+directory, and run no git command that changes anything. Any uncommitted work that you find in it
+is the owner's: leave it be. Checking and merging are done for you.
 
 Say what you did in "notes", and set "status":
 - migrated: the change is complete.

@@ -41,6 +41,8 @@ const SPARE_ROUNDS = 3;
 // Only the bare word counts: an answer that says anything more, in any language, is kept.
 const isOnly = (word, text) => text.replace(/[\s*`".]/g, "") === word;
 
+const UNREAD = /^\W*INSUFFICIENT_EVIDENCE/;
+
 export default async function main() {
   phase("Source");
   const instruction = kit.text("instruction");
@@ -69,7 +71,7 @@ export default async function main() {
   );
   await writeArtifact("partials.json", mapped);
   const mapCount = mapped.filter(Boolean).length;
-  const unread = mapped.flatMap((text, index) => (!text || isOnly("INSUFFICIENT_EVIDENCE", text) ? [index + 1] : []));
+  const unread = mapped.flatMap((text, index) => (!text?.trim() || UNREAD.test(text) ? [index + 1] : []));
   const read = chunks.length - unread.length;
   const coverage = `${read} of ${all.length} chunks were read. Failed: [${unread}]. Over maxChunks: ${all.length - chunks.length}.`;
   log(coverage);

@@ -49,7 +49,6 @@ export default async function main() {
   const maxTrials = kit.number("maxTrials", 3, 1, 50);
   const memoryCap = kit.number("memoryCap", 3, 1);
   args.models = { actor: args.actorModel, evaluator: args.evaluatorModel, ...args.models };
-  args.toolsByRole = { actor: args.actorTools, ...args.toolsByRole };
   kit.needsAgents(3 * maxTrials);
 
   const history = [];
@@ -59,16 +58,15 @@ export default async function main() {
     phase("Act");
     const scratch = verifyCmd && `${runDir}/trials/${trial}`;
     if (scratch) await writeArtifact(`trials/${trial}/TASK.md`, task);
-    const attempt = await agent(
-      actorPrompt(task, verifyCmd, lessons),
-      role("actor", {
-        model: "sonnet",
-        effort: "medium",
-        label: `actor:${trial}`,
-        cwd: scratch,
-        canEdit: Boolean(scratch),
-      }),
-    );
+    const actor = role("actor", {
+      model: "sonnet",
+      effort: "medium",
+      label: `actor:${trial}`,
+      cwd: scratch,
+      canEdit: Boolean(scratch),
+    });
+    const tools = args.toolsByRole?.actor ?? args.actorTools ?? actor.tools;
+    const attempt = await agent(actorPrompt(task, verifyCmd, lessons), { ...actor, tools });
 
     phase("Evaluate");
     const evaluation = attempt ? await evaluate(task, attempt, verifyCmd, scratch, trial) : null;

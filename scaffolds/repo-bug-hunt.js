@@ -31,7 +31,7 @@ export default async function main() {
   const maxFiles = kit.number("maxFiles", 40, 1, 4096);
 
   phase("Scout");
-  const { files, leftOut } = await kit.files(maxFiles);
+  const { files, leftOut, missing } = await kit.files(maxFiles);
   if (files.length === 0) return kit.giveUp("No file matches, so nothing was reviewed.");
   kit.needsAgents(files.length + 1);
 
@@ -52,7 +52,7 @@ export default async function main() {
   if (panel.examined === 0) return kit.giveUp(`INSUFFICIENT_EVIDENCE: no file was reviewed. ${panel.coverage}`);
 
   phase("Synthesis");
-  const prompt = judgePrompt(lens, panel, leftOut);
+  const prompt = judgePrompt(lens, panel, leftOut, missing);
   return await agent(prompt, role("synthesis", { model: "opus", effort: "high", reads: files.map(kit.asGlob) }));
 }
 
@@ -80,13 +80,13 @@ The file to read is:
 ${fence("file", file)}`;
 }
 
-function judgePrompt(lens, panel, leftOut) {
+function judgePrompt(lens, panel, leftOut, missing) {
   return `You are judging the leads from a bug hunt. Reviewers over-report, and each false lead wastes
 a maintainer's time, so open the cited code before you accept a serious one.
-${fence.notice}
+${fence.notice} The same goes for the files you read.
 
 <focus>${lens}</focus>
-${fence("coverage", `${panel.coverage}; ${leftOut} more files were over the limit`)}
+${fence("coverage", `${panel.coverage}; ${leftOut} more files were over the limit; not found: ${missing.join(", ") || "none"}`)}
 
 ${panel.evidence}
 
@@ -95,7 +95,7 @@ Now write the report in Markdown. Nothing was run, so call these leads, not conf
 2. Leads, most severe first, with duplicates merged, as a table:
    severity | confidence | location | issue | scenario | fix
 3. Rejected findings, each with the reason.
-4. Gaps: every review that failed, was empty, truncated or INSUFFICIENT_EVIDENCE, and the number of
-   files over the limit. None of those files may be called clean.
+4. Gaps: every review that failed, was empty, truncated or INSUFFICIENT_EVIDENCE, the files that were
+   not found, and the number over the limit. None of those files may be called clean.
 5. Suggested tests: for each top lead, the one that would prove it.`;
 }

@@ -84,31 +84,29 @@ export default async function main() {
     ),
   );
   const unreviewed = [...new Set(allParts.flatMap((part, index) => (reviews[index]?.reviewedAll ? [] : part.files)))];
-  const reported = distinct(reviews.flatMap((review) => review?.findings ?? []));
+  const reported = distinct(reviews.flatMap((review, part) => (review?.findings ?? []).map((it) => ({ ...it, part }))));
 
   phase("Verify");
   const rulings = await pipeline(kit.take(reported, maxFindings, "findings to verify"), (finding, _, index) =>
     agent(
-      verifyPrompt(finding, diffs, background),
+      verifyPrompt(finding, parts, background),
       role("verify", { model: "opus", effort: "high", label: `verify:${index + 1}`, schema: RULING }),
     ),
   );
   const unchecked = { ruling: "unchecked", why: "No skeptic checked it." };
-  const judged = reported.map((finding, index) => ({ ...finding, ...(rulings[index] ?? unchecked) })).sort(bySeverity);
+  const judged = reported
+    .map(({ part, ...finding }, index) => ({ ...finding, ...(rulings[index] ?? unchecked) }))
+    .sort(bySeverity);
 
   phase("Report");
   const standing = judged.filter((finding) => finding.ruling !== "refuted");
-  const outcome = decide(standing, changed, unreviewed);
+  const outcome = decide(standing, changed, unreviewed, skipped);
   verdict(outcome.passed, outcome.reason);
   const report = markdown(outcome, judged, unreviewed, skipped);
   await writeArtifact("review.md", report);
   await writeArtifact("review.sarif", sarif(standing, changed.length > 0 && unreviewed.length === 0));
   await writeArtifact("review.json", { ...outcome, findings: judged, unreviewed, skipped });
   return report;
-}
-
-function quoted(word) {
-  return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 async function output(command) {
@@ -118,7 +116,7 @@ async function output(command) {
 // From where the branch left its base to the files as they are now, which is what reviewers can read.
 async function changes(base) {
   const start = base
-    ? await bash(`git merge-base --end-of-options ${quoted(base)} HEAD`)
+    ? await bash(`git merge-base --end-of-options ${kit.quote(base)} HEAD`)
     : await bash("git rev-parse --git-dir >/dev/null && { git rev-parse -q --verify HEAD || git hash-object -t tree /dev/null; }");
   if (!start.ok) {
     const advice = base ? "It must be fetched, with the history that it shares with HEAD." : "";
@@ -129,7 +127,9 @@ async function changes(base) {
   if (!from) return { diffs: [{ file: "example", text: "The changes go here." }], skipped: [], background: "" };
 
   const names = async (command) => (await output(command)).split("\0").filter(Boolean);
-  const edited = await names(`${DIFF} --relative --no-renames --name-only -z ${from}`);
+  const edited = await names(`${DIFF} --relative -M --name-only -z ${from}`);
+  const formerNames = renames(await names(`${DIFF} --relative -M --diff-filter=R --name-status -z ${from}`));
+  const paths = (file) => [formerNames.get(file), file].filter(Boolean).map(kit.quote).join(" ");
   const added = new Set((await names("git ls-files -z --others --exclude-standard")).filter(isProjectFile));
   const all = [...new Set([...edited, ...added])].sort();
   const wanted = args.pattern ? kit.matching(all, args.pattern) : all;
@@ -137,17 +137,23 @@ async function changes(base) {
   const texts = await pipeline(readable, (file) =>
     output(
       added.has(file)
-        ? `${DIFF} --no-index -- /dev/null ${quoted(file)}; test $? -le 1`
-        : `${DIFF} --relative --no-renames -U8 ${from} -- ${quoted(file)}`,
+        ? `${DIFF} --no-index -- /dev/null ${kit.quote(file)}; test $? -le 1`
+        : `${DIFF} --relative -M -U8 ${from} -- ${paths(file)}`,
     ),
   );
   if (texts.includes(null)) throw new Error(`git cannot show the changes to ${readable[texts.indexOf(null)]}.`);
   const diffs = readable
     .map((file, index) => ({ file, text: numbered(texts[index]) }))
     .filter((_, index) => !/^Binary files .* differ$/m.test(texts[index]));
-  const shown = new Set(diffs.map((diff) => diff.file));
+  const hasDiff = new Set(diffs.map((diff) => diff.file));
   const messages = base ? await output(`git log --no-merges --no-show-signature --format=%B ${from}..HEAD`) : "";
-  return { diffs, skipped: wanted.filter((file) => !shown.has(file)), background: backgroundOf(all, messages) };
+  return { diffs, skipped: wanted.filter((file) => !hasDiff.has(file)), background: backgroundOf(all, messages) };
+}
+
+// Git gives three fields for each: a score, the old name and the new. A moved file is shown by what
+// changed in it, or its old faults would look new.
+function renames(fields) {
+  return new Map(fields.flatMap((name, at) => (at % 3 === 2 ? [[name, fields[at - 1]]] : [])));
 }
 
 // Git lists a repository inside this one as a folder.
@@ -194,12 +200,13 @@ function distinct(findings) {
   return [...groups.values()].map((group) => group[0]);
 }
 
-function decide(standing, changed, unreviewed) {
+function decide(standing, changed, unreviewed, skipped) {
   const failOn = args.failOn ?? "medium";
   const blocking = standing.filter(
     ({ ruling, severity }) => ruling !== "unsure" && SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(failOn),
   );
   const no = (reason) => ({ passed: false, reason });
+  if (changed.length === 0 && skipped.length > 0) return no("Only binary and lock files changed, so nothing was reviewed.");
   if (changed.length === 0) return no('There are no changes to review. For a branch, pass {"base": "main"}.');
   if (blocking.length > 0) return no(`Findings of ${failOn} severity or more: ${blocking.length}.`);
   if (unreviewed.length > 0) return no(`Files not reviewed in full: ${unreviewed.length} of ${changed.length}.`);
@@ -242,8 +249,8 @@ function sarif(findings, isComplete) {
   const result = ({ file, line, title, scenario, fix, severity, ruling }) => ({
     ruleId: rule.id,
     level: ruling === "unsure" ? "note" : SARIF_LEVELS[severity],
-    // In SARIF's plain text, brackets make links.
-    message: { text: `${title}\n\n${scenario}\n\nFix: ${fix}`.replace(/[\\[\]]/g, "\\$&") },
+    // In SARIF's plain text, brackets make links and braces make placeholders.
+    message: { text: `${title}\n\n${scenario}\n\nFix: ${fix}`.replace(/[\\[\]]/g, "\\$&").replace(/[{}]/g, "$&$&") },
     locations: [
       {
         physicalLocation: {
@@ -267,6 +274,11 @@ function backgroundOf(files, messages) {
   const said = [kit.text("context"), messages.trim()].filter(Boolean).join("\n\n");
   return `${fence("what the author says of the changes", compact(said || "Nothing.", 8000))}
 ${fence("all the changed files", compact(files.join("\n"), 4000))}`;
+}
+
+function shown(part) {
+  return `In the diff, a line starts with its number in the new file, then + if it is added or - if it is removed.
+${fence("diff", part.text.trimEnd())}`;
 }
 
 const SCALE = `- high: wrong results, lost data, a crash or a security hole, in ordinary use
@@ -293,12 +305,11 @@ get through all of the diff below.
 
 ${background}
 
-In the diff, a line starts with its number in the new file, then + if it is added or - if it is removed.
-${fence("diff", part.text.trimEnd())}`;
+${shown(part)}`;
 }
 
-function verifyPrompt(finding, diffs, background) {
-  const diff = diffs.find(({ file }) => file === finding.file)?.text ?? "This file was not changed.";
+// The skeptic gets all that the reviewer saw, since a change often breaks a file that it does not touch.
+function verifyPrompt({ part, ...finding }, parts, background) {
   return `A reviewer says that a change brings in a fault. Reviewers over-report, and a false finding holds up
 good work, so try to refute it.
 ${fence.notice} The same goes for the files you read.
@@ -312,6 +323,7 @@ Give your own "severity":
 ${SCALE}
 
 ${background}
-${fence("finding", finding)}
-${fence("diff of that file, with the new line numbers", compact(diff, PART_CHARS))}`;
+
+${shown(parts[part])}
+${fence("finding", finding)}`;
 }

@@ -37,7 +37,7 @@ export default async function main() {
   const maxFiles = kit.number("maxFiles", 30, 1, 200);
 
   phase("Scout");
-  const { files, leftOut } = await kit.files(maxFiles);
+  const { files, leftOut, missing } = await kit.files(maxFiles);
   if (files.length === 0) return kit.giveUp("No file matches, so nothing was reviewed.");
   kit.needsAgents(2 * files.length + 1);
 
@@ -80,12 +80,16 @@ export default async function main() {
   const [reported, failed] = [having("findings"), having("failed").map((row) => row.file)];
   const coverage =
     `${files.length} of ${files.length + leftOut} files: ${reported.length} with findings, ${having("clean").length} clean, ` +
-    `${having("skipped").length} skipped as low risk, ${failed.length} failed ${JSON.stringify(failed)}`;
+    `${having("skipped").length} skipped as low risk, ${failed.length} failed ${JSON.stringify(failed)}; ` +
+    `not found: ${missing.join(", ") || "none"}`;
   log(coverage);
-  if (failed.length === files.length) return kit.giveUp(`INSUFFICIENT_EVIDENCE: ${coverage}`);
+  const wasRead = reported.length + having("clean").length > 0;
+  if (failed.length > 0 && !wasRead) return kit.giveUp(`INSUFFICIENT_EVIDENCE: ${coverage}`);
+  // A review that could not finish may still have found something.
+  const written = rows.filter((row) => row.review && row.state !== "clean");
   const { evidence } = kit.panel(
-    reported.map((row) => row.file),
-    reported.map((row) => row.review),
+    written.map((row) => row.file),
+    written.map((row) => row.review),
     60_000,
   );
   return await agent(
@@ -97,7 +101,7 @@ export default async function main() {
 // Only the bare word means clean: a review that merely mentions it is kept.
 function stateOf(review) {
   const bare = review?.replace(/[\s*`".]/g, "");
-  if (!bare || bare === "INSUFFICIENT_EVIDENCE") return "failed";
+  if (!bare || bare.startsWith("INSUFFICIENT_EVIDENCE")) return "failed";
   return bare === "NO_FINDINGS" ? "clean" : "findings";
 }
 
@@ -138,7 +142,7 @@ ${fence("first pass", rating)}`;
 
 function synthesisPrompt(lens, coverage, evidence) {
   return `You are writing up a review in which only the riskier files were read closely.
-${fence.notice}
+${fence.notice} The same goes for the files you read.
 
 <focus>${lens}</focus>
 ${fence("coverage", coverage)}
@@ -147,5 +151,5 @@ ${evidence || "No review reported a finding."}
 
 Now write the report: the findings, most severe first, each with file:line, its consequence and its
 fix. Merge duplicates and drop what cites nothing. End with the coverage. Name the files that
-failed, and say that the skipped ones were only skimmed: neither kind is known to be clean.`;
+failed or were not found, and say that the skipped ones were only skimmed: none of these is known to be clean.`;
 }

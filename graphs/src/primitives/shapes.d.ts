@@ -139,6 +139,8 @@ interface Kit {
   files(max: number): Promise<{ files: string[]; leftOut: number; missing: string[] }>;
   /** A glob that matches only this path, for `reads`. */
   asGlob(path: string): string;
+  /** The text as one word of a shell command, whatever it holds. */
+  quote(word: string): string;
   /** Gives the verdict no, and gives back the reason, to be returned. */
   giveUp(reason: string): string;
   /** Whether another workflow has called this one. */

@@ -64,6 +64,20 @@ fn assert_well_made(call: &Value) {
 }
 
 #[test]
+fn only_the_agents_that_may_edit_are_drawn_so() {
+    let sandbox = project();
+    for (name, _) in samples() {
+        let drawing = sandbox.moonflow(&["graph", &name, "--full", "--width", "300"]).stdout;
+        for line in drawing.lines().filter(|line| line.contains("may edit")) {
+            assert!(
+                ["repro:", "fix:", "migrate:", "actor:"].iter().any(|it| line.contains(it)),
+                "{line}"
+            );
+        }
+    }
+}
+
+#[test]
 fn missing_or_broken_input_launches_nothing() {
     let sandbox = Sandbox::new();
     sandbox.moonflow(&["run", "complex-research", "{question: 1}"]).exits(2);
@@ -112,6 +126,9 @@ fn none_passes_when_it_examined_or_achieved_nothing() {
         let run = rehearse(name, json!({"text": "t"}), answers);
         assert_eq!(run.0["verdict"]["passed"], false, "{name}");
     }
+    let unread = json!({"*": "INSUFFICIENT_EVIDENCE: it is cut off"});
+    let run = rehearse("map-reduce", json!({"instruction": "list", "items": [1, 2]}), unread);
+    assert_eq!(run.0["verdict"]["passed"], false);
     for (name, sample) in samples() {
         let down = rehearse(&name, sample, json!({"*": fail()}));
         assert_eq!(down.0["ok"], false, "{name}");

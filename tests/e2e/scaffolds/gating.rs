@@ -41,6 +41,11 @@ fn finding() -> Value {
     }])
 }
 
+fn sarif_of(record: &Value) -> Value {
+    let path = format!("{}/review.sarif", record["runDir"].as_str().unwrap());
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
 #[test]
 fn a_branch_is_compared_with_where_it_left_its_base() {
     let sandbox = repository();
@@ -61,8 +66,7 @@ fn a_finding_blocks_unless_it_is_refuted_or_below_the_bar() {
     let record = review(&sandbox, json!({}), finding(), "").exits(5).json();
     let report = record["output"].as_str().unwrap();
     assert!(report.contains(r"### high: \<img src=x\> !\[a\](http://b)"), "{report}");
-    let sarif = fs::read(format!("{}/review.sarif", record["runDir"].as_str().unwrap())).unwrap();
-    let sarif: Value = serde_json::from_slice(&sarif).unwrap();
+    let sarif = sarif_of(&record);
     let result = &sarif["runs"][0]["results"][0];
     let place = &result["locations"][0]["physicalLocation"];
     assert_eq!((&result["level"], &place["region"]["startLine"]), (&json!("error"), &json!(1)));
@@ -75,6 +79,30 @@ fn a_finding_blocks_unless_it_is_refuted_or_below_the_bar() {
 }
 
 #[test]
+fn a_skeptic_sees_the_change_that_breaks_a_file_which_it_does_not_touch() {
+    let sandbox = repository();
+    let mut finding = finding();
+    finding[0]["file"] = "caller.js".into();
+    review(&sandbox, json!({"base": "main"}), finding, "").exits(5);
+    let prompt = sandbox.launches().pop().unwrap().prompt;
+    assert!(prompt.contains("try to refute") && prompt.contains("    2 +TWO"), "{prompt}");
+}
+
+#[test]
+fn a_moved_file_is_shown_by_what_changed_in_it() {
+    let sandbox = Sandbox::new();
+    let lines: String = (1..=60).map(|n| format!("line {n}\n")).collect();
+    sandbox.write("old.js", &lines);
+    sandbox.commit_all();
+    sandbox.git(&["mv", "old.js", AWKWARD]);
+    sandbox.write(AWKWARD, lines + "added\n");
+    review(&sandbox, json!({}), json!([]), "").exits(0).says("Files reviewed: 1");
+    let prompt = sandbox.launches().remove(0).prompt;
+    assert!(prompt.contains("rename from old.js") && prompt.contains("   61 +added"), "{prompt}");
+    assert!(!prompt.contains("line 7\n"), "{prompt}");
+}
+
+#[test]
 fn what_was_not_reviewed_does_not_pass() {
     let sandbox = repository();
     review(&sandbox, json!({"pattern": "*.py"}), json!([]), "").exits(5).says("no changes");
@@ -84,4 +112,33 @@ fn what_was_not_reviewed_does_not_pass() {
     assert_eq!(shown.matches("+a line of forty").count(), 2000);
     review(&sandbox, json!({"maxParts": 2}), json!([]), "").exits(5).says("not reviewed in full");
     review(&sandbox, json!({}), json!("no list"), "").exits(5).says("not reviewed in full");
+}
+
+#[test]
+#[ignore = "needs the published schema: run .ci/sarif"]
+fn the_sarif_meets_the_published_schema() {
+    let schema = fs::read_to_string(std::env::var_os("SARIF_SCHEMA").unwrap()).unwrap();
+    // Its pattern for a language has a stray bracket.
+    let schema = schema.replace("{2}]?$", "{2}$");
+    let options = jsonschema::options().should_validate_formats(true);
+    let validator = options.build(&serde_json::from_str(&schema).unwrap()).unwrap();
+    let sandbox = repository();
+    let places = [(AWKWARD, 1), ("c:d/é #?%.js", 0), ("/outside/a.js", -3), ("", 7)];
+    let findings = Value::from_iter(places.map(|(file, line)| {
+        json!({"file": file, "line": line, "title": "{0} [a](1)", "scenario": "", "fix": "", "severity": "low"})
+    }));
+    for (findings, ruling, count) in [
+        (json!([]), "", 0),
+        (json!("no list"), "", 0),
+        (finding(), "", 1),
+        (findings.clone(), r#"[[merge {"ruling": "unsure"}]]"#, 4),
+        (findings, "[[fail]]", 4),
+    ] {
+        let mut sarif = sarif_of(&review(&sandbox, json!({}), findings, ruling).json());
+        let errors = Vec::from_iter(validator.iter_errors(&sarif).map(|error| error.to_string()));
+        assert_eq!(errors, [""; 0], "{sarif:#}");
+        assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().len(), count);
+        sarif["runs"][0]["results"] = json!([{"message": {"text": "a"}, "level": "high"}]);
+        assert!(!validator.is_valid(&sarif));
+    }
 }

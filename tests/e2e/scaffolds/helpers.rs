@@ -117,3 +117,13 @@ fn a_null_option_is_absent_and_a_misspelt_one_is_warned_of() {
     assert!(quiet.stdout == "usual\n" && !quiet.stderr.contains("warning"), "{quiet:?}");
     run(r#"{"lense": "x"}"#).says("the input has `lense`").says("`lens`");
 }
+
+#[test]
+fn a_quoted_word_reaches_a_command_as_it_is() {
+    let sandbox = Sandbox::new();
+    let words = json!(["it's", "", "a b\n$(touch ran) `id` \\ \"*\"", "''", "é%1"]);
+    let source = r"return (await bash(`printf '%s\\0' ${args.map(kit.quote).join(' ')}`)).stdout;";
+    sandbox.workflow("w", source);
+    let run = sandbox.moonflow(&["run", "w", &words.to_string(), "--json"]).exits(0).json();
+    assert_eq!(Value::from_iter(run["output"].as_str().unwrap().split_terminator('\0')), words);
+}

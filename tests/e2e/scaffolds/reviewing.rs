@@ -63,6 +63,43 @@ fn the_audits_fit_the_default_limit_or_say_up_front_that_they_may_not() {
 }
 
 #[test]
+fn an_audit_names_what_it_did_not_find_and_fails_if_it_read_nothing() {
+    for name in ["scout-fanout", "repo-bug-hunt", "fan-out-and-synthesize"] {
+        let run = rehearse(name, json!({"files": ["a.js", "gone.js"]}), json!({}));
+        run.tells("synthesis", "not found: gone.js");
+        let unread = json!({
+            "classify:a.js": {"risk": "low", "why": ""},
+            "classify:b.py": {"risk": "high", "why": ""},
+            "*": "INSUFFICIENT_EVIDENCE: no access",
+        });
+        let run = rehearse(name, json!({"files": ["a.js", "b.py"]}), unread);
+        assert_eq!(run.0["verdict"]["passed"], false, "{name}");
+    }
+}
+
+#[test]
+fn an_incremental_audit_pays_only_for_the_files_that_changed() {
+    for (name, calls_a_file) in
+        [("repo-bug-hunt", 1), ("fan-out-and-synthesize", 1), ("scout-fanout", 2)]
+    {
+        let sandbox = Sandbox::new();
+        ["a.js", "b.js", "c.js"].iter().for_each(|file| sandbox.write(file, "text"));
+        sandbox.commit_all();
+        // It might have read anything, but for the call's `reads`.
+        sandbox.steer(&[("file", "[[bash git log]]")]);
+        let paid = || {
+            let before = sandbox.launches().len();
+            sandbox.moonflow(&["run", name, "--incremental"]).exits(0);
+            sandbox.launches().len() - before
+        };
+        assert_eq!([paid(), paid()], [3 * calls_a_file + 1, 0], "{name}");
+        sandbox.write("b.js", "a longer text, which ranks first");
+        sandbox.commit_all();
+        assert_eq!(paid(), calls_a_file + 1, "{name}");
+    }
+}
+
+#[test]
 fn panels_name_the_branches_that_failed() {
     for (name, role, branch, judge, artifact) in [
         ("complex-research", "research", "primary sources", "research-synthesis", "research.json"),

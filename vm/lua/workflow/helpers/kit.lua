@@ -95,6 +95,7 @@ function kit.make(input, global, is_nested)
   end)
   js.constant(made, "isNested", is_nested)
   define("lens", presets.lens)
+  define("quote", shell.quote)
   define("outcome", shell.outcome)
   return made
 end

@@ -1,5 +1,6 @@
--- Whether a check passed, and the end of what it said.
+-- Words for a command, whether a check passed, and the end of what it said.
 
+local arguments = require("workflow.arguments")
 local js = require("core.js")
 local text = require("workflow.text")
 
@@ -15,6 +16,13 @@ local function tail(stream)
   end
   text.log("Cut the first " .. dropped .. " of " .. js.string_length(stream) .. " characters of a command's output")
   return "[" .. dropped .. " earlier characters cut]\n" .. stream:slice(dropped)
+end
+
+function shell.quote(word)
+  if type(word) ~= "string" then
+    arguments.refuse("kit.quote()'s word", "a string", word)
+  end
+  return "'" .. string.gsub(word, "'", "'\\''") .. "'"
 end
 
 function shell.outcome(result)
