@@ -1,14 +1,16 @@
 //! What the protocol leaves to each agent: its tools' names, and how to narrow them.
 
+use std::path::Path;
+
 use moonflow_graphs::primitives::tools::is_built_in;
 use serde_json::{Value, json};
 
 use super::home;
+use super::records::{self, ReadEnding, ReadTurns};
 use super::spending::UsageCovers;
 use crate::agents::AgentError;
 use crate::agents::scratch::Scratch;
 use crate::model::Access;
-
 use crate::process::Launch;
 use crate::project::variable;
 
@@ -28,10 +30,17 @@ pub struct Agent {
     pub variables: &'static str,
     pub totals: UsageCovers,
     pub set_up: fn(&mut Setup<'_>) -> Result<(), AgentError>,
+    /// Has a new worker keep its records in a place of its own.
+    pub keep_records_in: fn(&Path, &mut Launch),
+    pub read_ending: Option<ReadEnding>,
+    /// For one that reports too little of its usage, or too late.
+    pub read_turns: Option<ReadTurns>,
 }
 
 pub struct Setup<'a> {
     pub launch: Launch,
+    /// For the agent's state during this run.
+    pub folder: &'a Path,
     /// Unless it is taken for a flag, it is chosen through the protocol.
     pub model: Option<String>,
     /// `None` is all of them.
@@ -67,8 +76,9 @@ pub static KNOWN: [Agent; 4] = [
         other_tools: "read_many_files invoke_agent activate_skill enter_plan_mode read_mcp_resource mcp_*",
         context_files: &["GEMINI.md", "AGENTS.md"],
         variables: "GEMINI_* GOOGLE_* CLOUDSDK_*",
-        totals: UsageCovers::Prompt,
         set_up: gemini,
+        read_ending: Some(records::gemini::ending),
+        ..OTHER
     },
     Agent {
         program: "opencode",
@@ -89,8 +99,11 @@ pub static KNOWN: [Agent; 4] = [
         other_tools: "task skill lsp *_*",
         context_files: &["AGENTS.md", "CLAUDE.md"],
         variables: "OPENCODE_* *_API_KEY *_BASE_URL",
-        totals: UsageCovers::LastTurn,
         set_up: opencode,
+        keep_records_in: records::opencode::keep_in,
+        read_ending: Some(records::opencode::ending),
+        read_turns: Some(records::opencode::turns),
+        ..OTHER
     },
     Agent {
         program: "copilot",
@@ -116,6 +129,8 @@ pub static KNOWN: [Agent; 4] = [
         variables: "COPILOT_* GH_TOKEN GH_HOST GITHUB_TOKEN",
         totals: UsageCovers::Session,
         set_up: copilot,
+        read_ending: Some(records::copilot::ending),
+        ..OTHER
     },
     Agent {
         program: "qwen",
@@ -137,13 +152,15 @@ pub static KNOWN: [Agent; 4] = [
         other_tools: "agent skill monitor tool_call tool_search enter_plan_mode exit_plan_mode mcp__*",
         context_files: &["QWEN.md", "AGENTS.md"],
         variables: "QWEN_* OPENAI_* DASHSCOPE_* BAILIAN_*",
-        totals: UsageCovers::Prompt,
         set_up: qwen,
+        keep_records_in: records::qwen::keep_in,
+        read_ending: Some(records::qwen::ending),
+        ..OTHER
     },
 ];
 
 /// One that the person's settings name, of which nothing is known.
-pub static OTHER: Agent = Agent {
+pub const OTHER: Agent = Agent {
     program: "",
     argument: "",
     package: "",
@@ -154,11 +171,19 @@ pub static OTHER: Agent = Agent {
     variables: "*_API_KEY *_BASE_URL",
     totals: UsageCovers::Prompt,
     set_up: |_| Ok(()),
+    keep_records_in: |_, _| {},
+    read_ending: None,
+    read_turns: None,
 };
 
 impl Agent {
-    /// Its own notices and errors come as if the model had said them.
-    pub fn sends_errors_as_answers(&self) -> bool {
+    /// Its own notices come as if the model had said them.
+    pub fn is_notice_of_retry(&self, chunk: &str) -> bool {
+        self.program == "copilot" && chunk.starts_with("Info: ") && chunk.ends_with("Retrying...")
+    }
+
+    /// Its flag against them has no effect on sessions of the protocol.
+    pub fn always_loads_context(&self) -> bool {
         self.program == "copilot"
     }
 
@@ -209,11 +234,13 @@ fn gemini(setup: &mut Setup<'_>) -> Result<(), AgentError> {
         setup.add(["--admin-policy", &policy.to_string_lossy()]);
     }
     let real = setup.get("GEMINI_CLI_HOME").map_or_else(home::usual, Into::into);
-    let stand_in = setup.scratch.folder()?.join("gemini");
-    home::mirror(&real, &stand_in, &[".gemini"])?;
-    let history = ["tmp", "history", "projects.json"];
-    home::mirror(&real.join(".gemini"), &stand_in.join(".gemini"), &history)?;
-    setup.set("GEMINI_CLI_HOME", &stand_in.to_string_lossy());
+    home::mirror(&real, setup.folder, &[".gemini"])?;
+    let (real, stand_in) = (real.join(".gemini"), setup.folder.join(".gemini"));
+    home::mirror(&real, &stand_in, &["tmp", "history", "projects.json", "extensions"])?;
+    let extensions = stand_in.join("extensions");
+    home::mirror(&real.join("extensions"), &extensions, &[])?;
+    records::gemini::add_extension(&extensions, setup.folder, setup.scratch)?;
+    setup.set("GEMINI_CLI_HOME", &setup.folder.to_string_lossy());
     Ok(())
 }
 
@@ -235,7 +262,6 @@ fn opencode(setup: &mut Setup<'_>) -> Result<(), AgentError> {
         settings["default_agent"] = "moonflow".into();
     }
     setup.set(SETTINGS, &settings.to_string());
-    setup.set("OPENCODE_DB", ":memory:");
     if !setup.loads_project {
         setup.set("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
     }
@@ -251,13 +277,9 @@ fn copilot(setup: &mut Setup<'_>) -> Result<(), AgentError> {
             if tools.allowed.is_empty() { "none".into() } else { tools.allowed.join(",") };
         setup.add(["--available-tools", &allowed]);
     }
-    if !setup.loads_project {
-        setup.add(["--no-custom-instructions"]);
-    }
     let real = setup.get("COPILOT_HOME").map_or_else(|| home::usual().join(".copilot"), Into::into);
-    let stand_in = setup.scratch.folder()?.join("copilot");
-    home::mirror(&real, &stand_in, &["session-state", "session-store.db"])?;
-    setup.set("COPILOT_HOME", &stand_in.to_string_lossy());
+    home::mirror(&real, setup.folder, &["session-state", "session-store.db"])?;
+    setup.set("COPILOT_HOME", &setup.folder.to_string_lossy());
     Ok(())
 }
 

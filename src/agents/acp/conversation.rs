@@ -1,14 +1,18 @@
 //! A call as a session of a warm agent.
 
+use std::path::PathBuf;
+
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::agents::Agent;
 use super::message;
+use super::records::{Ending, Records};
 use super::updates::Updates;
 use crate::agents::job::Job;
 use crate::agents::program::{Conversation, Incoming, Link, TurnLog, list, text};
 use crate::agents::{AgentError, Cause};
+use crate::process::Launch;
 
 pub struct Call {
     agent: &'static Agent,
@@ -16,7 +20,6 @@ pub struct Call {
     model: Option<String>,
     instructions: Vec<String>,
     first_message: Value,
-    session: String,
     updates: Updates,
 }
 
@@ -25,6 +28,7 @@ impl Call {
         job: &mut Job<'_>,
         agent: &'static Agent,
         model: Option<String>,
+        folder: PathBuf,
     ) -> Result<Self, AgentError> {
         let (log, earlier) = TurnLog::open(job)?;
         let added = job.added_instructions(agent.context_files)?;
@@ -32,8 +36,13 @@ impl Call {
             Vec::from_iter(job.request.system_prompt.clone().into_iter().chain(added));
         let first_message = message::blocks(&instructions, &earlier, &job.request.prompt);
         let mut updates = Updates::new(job, agent, log, earlier);
+        updates.records.folder = folder;
         updates.add_step(message::step("user", &job.request.prompt));
-        Ok(Self { agent, model, instructions, first_message, session: String::new(), updates })
+        Ok(Self { agent, model, instructions, first_message, updates })
+    }
+
+    fn session(&self) -> &str {
+        &self.updates.records.session
     }
 
     async fn open_session(
@@ -43,7 +52,8 @@ impl Call {
     ) -> Result<(), AgentError> {
         let place = json!({ "cwd": job.request.cwd.to_string_lossy(), "mcpServers": [] });
         let session = worker.call(job, "session/new", place).await?;
-        self.session = text(&session["sessionId"]).into();
+        self.updates.records.session = text(&session["sessionId"]).into();
+        self.updates.records.worker = worker.number;
         let session = self.choose_model(&session, worker, job).await?;
         let current = option(&session, "model")
             .map_or(&session["models"]["currentModelId"], |it| &it["currentValue"]);
@@ -56,7 +66,7 @@ impl Call {
 
     /// This frees its memory. The response, or the refusal, is of no interest.
     fn close_session(&self, worker: &mut Link) {
-        worker.request("session/close", json!({ "sessionId": self.session }));
+        worker.request("session/close", json!({ "sessionId": self.session() }));
     }
 
     async fn choose_model(
@@ -70,7 +80,7 @@ impl Call {
         let chosen = match option(session, "model") {
             Some(option) => self.set_option(option, model, worker, job).await,
             None => {
-                let choice = json!({ "sessionId": self.session, "modelId": model });
+                let choice = json!({ "sessionId": self.session(), "modelId": model });
                 worker.call(job, "session/set_model", choice).await
             }
         };
@@ -108,19 +118,20 @@ impl Call {
         worker: &mut Link,
         job: &mut Job<'_>,
     ) -> Result<Value, AgentError> {
-        let choice = json!({ "sessionId": self.session, "configId": option["id"], "value": value });
+        let choice =
+            json!({ "sessionId": self.session(), "configId": option["id"], "value": value });
         worker.call(job, "session/set_config_option", choice).await
     }
 
-    /// Sends one message, and gives the reason for which the agent stopped working on it.
+    /// Sends one message, and waits until the agent stops working on it.
     async fn prompt(
         &mut self,
         blocks: Value,
         worker: &mut Link,
         job: &mut Job<'_>,
-    ) -> Result<String, AgentError> {
+    ) -> Result<(), AgentError> {
         let request = worker
-            .request("session/prompt", json!({ "sessionId": self.session, "prompt": blocks }));
+            .request("session/prompt", json!({ "sessionId": self.session(), "prompt": blocks }));
         let mut is_interrupted = false;
         loop {
             // The protocol has no steering, so the agent is stopped between tools and told then.
@@ -128,7 +139,7 @@ impl Call {
             let message = match worker.next_or_steering(job, can_steer).await? {
                 Incoming::Event(message) => message,
                 Incoming::Steering(_) => {
-                    let session = json!({ "sessionId": self.session });
+                    let session = json!({ "sessionId": self.session() });
                     worker.send(
                         &json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": session }),
                     );
@@ -137,13 +148,13 @@ impl Call {
                 }
             };
             if let Some(response) = Link::response(&message, request) {
-                let response = response?;
-                self.updates.prompt_ended(response, &mut job.recorder)?;
-                return Ok(text(&response["stopReason"]).into());
+                let usage = &message["result"]["usage"];
+                let ending = self.ending(response, is_interrupted).await;
+                return self.updates.prompt_ended(ending, usage, &mut job.recorder);
             }
             let news = &message["params"];
             match text(&message["method"]) {
-                "session/update" if news["sessionId"] == *self.session => {
+                "session/update" if news["sessionId"] == self.session() => {
                     self.updates.take(&news["update"], job)?
                 }
                 "session/request_permission" => {
@@ -156,10 +167,35 @@ impl Call {
             }
         }
     }
+
+    async fn ending(&self, response: Result<&Value, AgentError>, is_interrupted: bool) -> Ending {
+        let records = &self.updates.records;
+        match response.map(|result| text(&result["stopReason"])) {
+            // It is about to be told more, and to answer again.
+            Ok(_) if is_interrupted => Ending::AsStreamed,
+            Ok("max_turn_requests") => {
+                Ending::Failed(AgentError::new(Cause::TurnLimit, "the agent ran out of turns"))
+            }
+            Ok(reason) => match AgentError::of_stop(reason) {
+                Some(error) => Ending::Failed(error),
+                None => records.ending(self.agent).await,
+            },
+            // Its records may hold the status and the code that it left out.
+            Err(error) => match self.agent.read_ending.map(|read| read(records)) {
+                Some(Ok(Ending::ProviderError(exact))) => Ending::Failed(exact),
+                _ => Ending::Failed(error),
+            },
+        }
+    }
 }
 
 #[async_trait]
 impl Conversation for Call {
+    fn adapt(&self, launch: &mut Launch, worker: u64) {
+        let place = Records::of_worker(&self.updates.records.folder, worker);
+        (self.agent.keep_records_in)(&place, launch);
+    }
+
     async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         if worker.served == 0 {
             let client = json!({ "name": "moonflow", "version": env!("CARGO_PKG_VERSION") });
@@ -177,9 +213,9 @@ impl Conversation for Call {
 
     async fn finish(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError> {
         let mut blocks = self.first_message.take();
-        let reason = loop {
-            let reason = self.prompt(blocks, worker, job).await?;
-            let Some(steering) = job.recorder.unheard.pop() else { break reason };
+        loop {
+            self.prompt(blocks, worker, job).await?;
+            let Some(steering) = job.recorder.unheard.pop() else { break };
             job.recorder.steered(&steering);
             blocks = if self.agent.forgets_when_cancelled() {
                 self.close_session(worker);
@@ -189,14 +225,9 @@ impl Conversation for Call {
                 message::blocks(&[], &[], &steering)
             };
             self.updates.add_step(message::step("user", &steering));
-        };
-        self.close_session(worker);
-        match reason.as_str() {
-            "max_turn_requests" => {
-                Err(AgentError::new(Cause::TurnLimit, "the agent ran out of turns"))
-            }
-            reason => AgentError::of_stop(reason).map_or(Ok(()), Err),
         }
+        self.close_session(worker);
+        Ok(())
     }
 }
 

@@ -19,10 +19,16 @@ pub fn mirror(real: &Path, stand_in: &Path, left_out: &[&str]) -> io::Result<()>
         if left_out.iter().any(|start| name.to_string_lossy().starts_with(start)) {
             continue;
         }
-        match symlink(real.join(&name), stand_in.join(&name)) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
-            _ => {}
-        }
+        link(&real.join(&name), &stand_in.join(&name))?;
     }
     Ok(())
+}
+
+/// Another call may have made it already.
+pub fn link(target: &Path, place: &Path) -> io::Result<()> {
+    place.parent().map_or(Ok(()), private::create_dir)?;
+    match symlink(target, place) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        made => made,
+    }
 }

@@ -4,6 +4,7 @@ mod agents;
 mod conversation;
 mod home;
 mod message;
+mod records;
 mod sandbox;
 mod spending;
 mod tools;
@@ -20,6 +21,7 @@ use super::program::ModelVariables;
 use super::tiers::{self, TIERS};
 use super::{AgentError, Backend, Run, choice};
 use crate::project::agent_settings::Settings;
+use crate::project::private;
 
 pub const PREFIX: &str = "acp:";
 
@@ -67,6 +69,13 @@ impl Backend for Acp {
                 self.name
             )));
         }
+        if request.skip_context_files && agent.always_loads_context() {
+            return Err(AgentError::not_started(format!(
+                "{} loads the project's context files whatever it is told, so it cannot keep to \
+                 useContextFiles: false: use another back end",
+                self.name
+            )));
+        }
         let mut arguments = Arguments::default();
         match &self.command {
             Some(command) => arguments.add(command.iter().skip(1)),
@@ -76,9 +85,12 @@ impl Backend for Acp {
         let variables = ModelVariables { patterns: agent.variables.into(), ..Default::default() };
         variables.add_to(&mut launch.environment);
         let name = self.name.trim_start_matches(PREFIX);
-        let mut originals = sandbox::confine(job, name, &mut launch)?;
+        let folder = job.run.scratch.folder()?.join(name);
+        private::create_dir(&folder)?;
+        let mut originals = sandbox::confine(job, name, &folder, &mut launch)?;
         let mut setup = Setup {
             launch,
+            folder: &folder,
             model,
             tools: is_restricted.then(|| agent.choose_tools(&access)),
             loads_project: job.trusts_project() && !request.skip_context_files,
@@ -87,7 +99,7 @@ impl Backend for Acp {
         (agent.set_up)(&mut setup)?;
         job.recorder.loads_context(agent.context_files);
         let Setup { launch, model, .. } = setup;
-        let mut call = Call::new(job, agent, model)?;
+        let mut call = Call::new(job, agent, model, folder)?;
         let result = job.run.pool.converse(job, launch, &mut call).await;
         if let Some(denial) = originals.restore() {
             job.tool_guard().deny(&denial);

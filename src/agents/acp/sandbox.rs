@@ -1,6 +1,6 @@
 //! Confines an agent whose tools run inside its own process: all of it goes in the sandbox.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::home;
 use crate::agents::job::Job;
@@ -36,7 +36,12 @@ pub fn access(job: &mut Job<'_>, backend: &str) -> Result<Access, AgentError> {
 }
 
 /// What it gives is to be kept for the length of the call.
-pub fn confine(job: &Job<'_>, name: &str, launch: &mut Launch) -> Result<Originals, AgentError> {
+pub fn confine(
+    job: &Job<'_>,
+    name: &str,
+    folder: &Path,
+    launch: &mut Launch,
+) -> Result<Originals, AgentError> {
     // It needs the network to reach its model.
     let confinement = Confinement { level: job.confinement().level, ..Confinement::NONE };
     if confinement == Confinement::NONE || !can_enforce(confinement) {
@@ -44,7 +49,7 @@ pub fn confine(job: &Job<'_>, name: &str, launch: &mut Launch) -> Result<Origina
     }
     launch.sandbox = confinement;
     let mut writable = own_folders(name);
-    writable.push(job.run.scratch.folder()?.join(name));
+    writable.push(folder.into());
     launch.own_files.extend(writable.into_iter().map(|path| (path, Right::Write)));
     let other_login = match name {
         "copilot" => Some(".config/gh"),

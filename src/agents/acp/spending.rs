@@ -12,7 +12,6 @@ use crate::model::Usage;
 pub enum UsageCovers {
     Prompt,
     Session,
-    LastTurn,
 }
 
 pub struct Spending {
@@ -33,10 +32,9 @@ impl Spending {
         if update["cost"]["currency"] == "USD" {
             self.cost = update["cost"]["amount"].as_f64().filter(|cost| *cost > 0.0);
         }
-        let is_of_a_turn = self.totals != UsageCovers::LastTurn && self.exact.turns == 0;
-        let guess = Usage { input: count(&update["used"]), ..Usage::default() }.as_one_turn();
-        if is_of_a_turn {
-            recorder.spent(guess);
+        if self.exact.turns == 0 {
+            recorder
+                .spent(Usage { input: count(&update["used"]), ..Usage::default() }.as_one_turn());
         }
         if self.cost.is_some() {
             recorder.reply.usage.cost = self.cost;
@@ -44,8 +42,15 @@ impl Spending {
         }
     }
 
-    pub fn turn_ended(&mut self, tokens: &Value, recorder: &mut Recorder<'_>) {
-        let turn = usage(tokens).as_one_turn();
+    /// Takes all of the session's turns so far, and counts those that are new.
+    pub fn turns_read(&mut self, turns: &[Usage], recorder: &mut Recorder<'_>) {
+        for turn in turns.iter().skip(self.exact.turns as usize) {
+            self.turn_ended(*turn, recorder);
+        }
+    }
+
+    pub fn turn_ended(&mut self, turn: Usage, recorder: &mut Recorder<'_>) {
+        let turn = turn.as_one_turn();
         self.exact += turn;
         recorder.spent(turn);
     }
@@ -57,12 +62,6 @@ impl Spending {
         match self.totals {
             UsageCovers::Session => self.exact = usage(tokens),
             UsageCovers::Prompt => self.exact += usage(tokens),
-            UsageCovers::LastTurn => {
-                self.exact += usage(tokens);
-                recorder.note(
-                    "this agent reports the tokens of its last turn alone, so the count is too low",
-                );
-            }
         }
         let Usage { input, output, cache_read, cache_write, .. } = self.exact;
         let model = recorder.reply.model.as_deref().unwrap_or_default();
@@ -83,7 +82,7 @@ impl Spending {
 }
 
 /// Only the total tells whether the cached and reasoning tokens are inside the other counts.
-fn usage(tokens: &Value) -> Usage {
+pub fn usage(tokens: &Value) -> Usage {
     let [input, output, thought, cache_read, cache_write, total] =
         ["input", "output", "thought", "cachedRead", "cachedWrite", "total"]
             .map(|kind| count(&tokens[format!("{kind}Tokens")]));

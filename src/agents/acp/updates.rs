@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::agents::Agent;
 use super::message::step;
-use super::spending::Spending;
+use super::records::{Ending, Records};
+use super::spending::{self, Spending};
 use super::tools::ToolCall;
 use crate::agents::confinement::ToolGuard;
 use crate::agents::job::Job;
@@ -19,6 +20,7 @@ pub struct Updates {
     agent: &'static Agent,
     guard: ToolGuard,
     log: TurnLog,
+    pub records: Records,
     /// The whole conversation so far.
     pub steps: Vec<Value>,
     spending: Spending,
@@ -27,10 +29,10 @@ pub struct Updates {
     /// The message under way, and its id if it has one.
     words: String,
     message_id: Value,
+    /// How much of the message came before the latest report of usage, and so from earlier requests.
+    settled_words: usize,
     /// A prompt that is stopped before the model has replied may be forgotten.
     has_replied: bool,
-    /// The last piece of text, if it may be the program's own report of an error.
-    error: Option<String>,
 }
 
 impl Updates {
@@ -39,13 +41,14 @@ impl Updates {
             agent,
             guard: job.tool_guard(),
             log,
+            records: Records::default(),
             steps,
             spending: Spending::new(agent.totals),
             calls: HashMap::new(),
             words: String::new(),
             message_id: Value::Null,
+            settled_words: 0,
             has_replied: false,
-            error: None,
         }
     }
 
@@ -67,19 +70,22 @@ impl Updates {
                     self.message_id = id.clone();
                 }
                 let chunk = text(&update["content"]["text"]);
-                if self.agent.sends_errors_as_answers() {
-                    self.error = chunk.strip_prefix("Error: ").map(String::from);
-                    if chunk.starts_with("Info: ") && chunk.ends_with("Retrying...") {
-                        return Ok(());
-                    }
+                if self.agent.is_notice_of_retry(chunk) {
+                    self.words.truncate(self.settled_words);
+                    return Ok(());
                 }
                 self.words += chunk;
                 recorder.streamed(chunk);
                 if let Some(tokens) = update["_meta"].get("usage") {
-                    self.spending.turn_ended(tokens, recorder);
+                    self.spending.turn_ended(spending::usage(tokens), recorder);
                 }
             }
-            "usage_update" => self.spending.context_changed(update, recorder),
+            // Gemini CLI has thrown away a reply, and asks for another.
+            "agent_thought_chunk" if update["_meta"]["retry"] == true => self.words.clear(),
+            "usage_update" if self.agent.read_turns.is_none() => {
+                self.settled_words = self.words.len();
+                self.spending.context_changed(update, recorder);
+            }
             "tool_call" | "tool_call_update" => return self.tool_changed(update, job),
             _ => {}
         }
@@ -107,7 +113,10 @@ impl Updates {
 
     fn tool_changed(&mut self, news: &Value, job: &mut Job<'_>) -> Result<(), AgentError> {
         let (id, recorder) = (text(&news["toolCallId"]), &mut job.recorder);
-        (self.has_replied, self.error) = (true, None);
+        self.has_replied = true;
+        if !self.calls.contains_key(id) {
+            self.read_turns(recorder);
+        }
         let call = self.calls.entry(id.into()).or_default();
         call.update(news, self.agent);
         let (is_pending, has_ended) = (
@@ -147,26 +156,38 @@ impl Updates {
 
     fn message_ended(&mut self, recorder: &mut Recorder<'_>) {
         let words = std::mem::take(&mut self.words);
+        self.settled_words = 0;
         recorder.said(&words);
         if !words.trim().is_empty() {
             self.add_step(step("you", &words));
         }
     }
 
+    /// What cannot be read now is read at the next look.
+    fn read_turns(&mut self, recorder: &mut Recorder<'_>) {
+        if let Some(Ok(turns)) = self.agent.read_turns.map(|read| read(&self.records)) {
+            self.spending.turns_read(&turns, recorder);
+        }
+    }
+
     pub fn prompt_ended(
         &mut self,
-        response: &Value,
+        ending: Ending,
+        usage: &Value,
         recorder: &mut Recorder<'_>,
     ) -> Result<(), AgentError> {
         self.calls.clear();
-        let error = self.error.take();
-        if error.is_some() {
-            self.words.clear();
+        self.read_turns(recorder);
+        self.spending.prompt_ended(usage, recorder);
+        match ending {
+            Ending::AsStreamed => {}
+            Ending::Answer(text) => self.words = text,
+            // The next try starts from the last whole turn.
+            Ending::ProviderError(error) | Ending::Failed(error) => return Err(error),
         }
         self.message_ended(recorder);
         self.log.save(recorder);
-        self.spending.prompt_ended(&response["usage"], recorder);
-        error.map_or(Ok(()), |error| Err(AgentError::of_provider(None, &error)))
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::session;
-use crate::agents::program::{TurnLog, count, list, text, words};
+use crate::agents::program::{TurnLog, count, list, status, text, words};
 use crate::agents::recorder::Recorder;
 use crate::agents::{AgentError, Cause};
 use crate::model::Usage;
@@ -204,8 +204,4 @@ fn count_all_models(result: &Value, recorder: &mut Recorder<'_>) {
     usage.cache_write = usage.cache_write.max(total("cacheCreationInputTokens"));
     usage.cost = result["total_cost_usd"].as_f64();
     recorder.spent(Usage::default());
-}
-
-fn status(code: &Value) -> Option<u16> {
-    code.as_u64()?.try_into().ok()
 }

@@ -144,7 +144,7 @@ const CODEX: Table = &[
     (ContextOverflow, &["contextWindowExceeded"]),
 ];
 
-/// Its `errorName`. It passes on only the words of a provider's own error.
+/// The `name` of a message's error.
 const OPENCODE: Table = &[
     (Credentials, &["ProviderAuthError"]),
     (ContextOverflow, &["ContextOverflowError"]),
@@ -152,10 +152,17 @@ const OPENCODE: Table = &[
     (Refused, &["ContentFilterError"]),
 ];
 
-pub const ERRORS: [Table; 6] = [ANTHROPIC, OPENAI, GOOGLE, CLAUDE_CODE, CODEX, OPENCODE];
+/// The `errorCode` and `errorType` of its `session.error` event.
+const COPILOT: Table = &[
+    (Quota, &["quota", "user_weekly_rate_limited"]),
+    (Credentials, &["authentication"]),
+    (ContextOverflow, &["context_limit"]),
+];
+
+pub const ERRORS: [Table; 7] = [ANTHROPIC, OPENAI, GOOGLE, CLAUDE_CODE, CODEX, OPENCODE, COPILOT];
 
 /// The reasons for which a reply stops when it is whole.
-pub const WHOLE: [&str; 11] = [
+pub const WHOLE: [&str; 12] = [
     "stop",
     "end",
     "eos",
@@ -166,6 +173,7 @@ pub const WHOLE: [&str; 11] = [
     "tool_use",
     "toolUse",
     "tool_calls",
+    "tool-calls",
     "function_call",
 ];
 
@@ -178,6 +186,7 @@ pub const STOPS: Table = &[
         &[
             "refusal",
             "content_filter",
+            "content-filter",
             "sensitive",
             "safety",
             "recitation",

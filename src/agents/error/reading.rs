@@ -19,6 +19,11 @@ impl AgentError {
 
     /// As `of_provider`, where an agent program also gives a code of its own.
     pub fn of_code(code: &str, status: Option<u16>, message: &str) -> Self {
+        Self::of_codes(&[code], status, message)
+    }
+
+    /// The codes go from the most exact to the least.
+    pub fn of_codes(own_codes: &[&str], status: Option<u16>, message: &str) -> Self {
         let message = message.trim();
         let (error, wording) = (error_in(message), Wording::new(message));
         // In mid-stream the status was 200, so gateways give the real one as the code.
@@ -26,7 +31,7 @@ impl AgentError {
         let status = status.or(numeric_code.filter(|code| (400..600).contains(code)));
         let status = status.or_else(|| wording.status());
         let by_code = codes_of(&error)
-            .chain([code])
+            .chain(own_codes.iter().copied())
             .find_map(|code| codes::ERRORS.iter().find_map(|table| codes::look_up(table, code)));
         let by_stop = || codes::look_up(codes::STOPS, wording.stop_reason()?);
         let cause = match by_code.or_else(by_stop) {

@@ -34,6 +34,11 @@ pub fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default()
 }
 
+/// An HTTP status.
+pub fn status(value: &Value) -> Option<u16> {
+    u16::try_from(value.as_u64()?).ok()
+}
+
 pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }

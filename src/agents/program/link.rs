@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::{Value, json};
 
-use super::{parse, text};
+use super::{parse, status, text};
 use crate::agents::job::Job;
 use crate::agents::streams::{LINE_LIMIT, Lines};
 use crate::agents::{AgentError, Cause};
@@ -17,6 +17,8 @@ const METHOD_NOT_FOUND: i32 = -32601;
 /// Nothing is lost if one of its waits is dropped.
 pub struct Link {
     child: Child,
+    /// Tells it from the run's other workers.
+    pub number: u64,
     /// How many calls it has served.
     pub served: u32,
     outgoing: VecDeque<u8>,
@@ -44,6 +46,7 @@ impl Link {
         }
         Ok(Self {
             child: job.run.supervisor.spawn(launch)?,
+            number: 0,
             served: 0,
             outgoing: VecDeque::new(),
             is_input_complete: false,
@@ -102,7 +105,6 @@ impl Link {
             return None;
         }
         let Some(error) = message.get("error") else { return Some(Ok(&message["result"])) };
-        let status = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         // JSON-RPC puts this before any error at all, so it does not mean that a server is down.
         let words =
             text(&error["message"]).trim_start_matches("Internal error").trim_start_matches(':');
@@ -111,7 +113,7 @@ impl Link {
             None => error.get("data").map(|data| format!(" {data}")).unwrap_or_default(),
         };
         let name = text(&error["data"]["errorName"]);
-        Some(Err(AgentError::of_code(name, status, &format!("{words}{details}"))))
+        Some(Err(AgentError::of_code(name, status(&error["code"]), &format!("{words}{details}"))))
     }
 
     /// If the message is a request, says that it is not served, so that the program goes on.

@@ -6,7 +6,7 @@ mod pool;
 mod turn_log;
 mod variables;
 
-pub use self::json::{count, list, parse, read_json, text, words};
+pub use self::json::{count, list, parse, read_json, status, text, words};
 pub use self::link::{Incoming, Link};
 pub use self::pool::{Conversation, Pool};
 pub use self::turn_log::TurnLog;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::os::unix::fs::MetadataExt;
 use std::pin::pin;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
@@ -28,6 +28,9 @@ static STARTS: LazyLock<Semaphore> =
 /// One call's talk with a worker.
 #[async_trait]
 pub trait Conversation: Send {
+    /// Adds to a launch what differs from one worker to the next.
+    fn adapt(&self, _launch: &mut Launch, _worker: u64) {}
+
     /// Makes the worker forget any earlier call, and returns once it is seen to respond. If this
     /// fails on a worker that has served before, it is tried on another.
     async fn begin(&mut self, worker: &mut Link, job: &mut Job<'_>) -> Result<(), AgentError>;
@@ -50,6 +53,7 @@ pub trait Conversation: Send {
 pub struct Pool {
     /// The calls that have a worker, or wait for one.
     busy: AtomicUsize,
+    started: AtomicU64,
     /// The longest idle is first.
     idle: Mutex<VecDeque<(Key, Link)>>,
 }
@@ -133,7 +137,11 @@ impl Pool {
         if let Some(surplus) = self.take_surplus(job.run.options.concurrency) {
             surplus.end().await;
         }
-        let mut worker = Link::start(job, &key.launch)?;
+        let number = self.started.fetch_add(1, Ordering::Relaxed);
+        let mut launch = key.launch.clone();
+        conversation.adapt(&mut launch, number);
+        let mut worker = Link::start(job, &launch)?;
+        worker.number = number;
         let ready = {
             let mut answer = pin!(conversation.begin(&mut worker, job));
             let early = tokio::time::timeout(LONGEST_START, &mut answer).await;

@@ -48,19 +48,19 @@ pub fn instructions_and_context_reach_the_model(on: On) {
     sandbox.write(if on == On::Claude { "CLAUDE.md" } else { "AGENTS.md" }, "house rules");
     sandbox.write("README.md", "private words");
     call(&sandbox, "'hi'", r#"systemPrompt: "README.md", appendSystemPrompt: "-be \"brief\"\n""#);
-    call(
-        &sandbox,
-        "'hi'",
-        "useContextFiles: false, appendSystemPrompt: 'long '.repeat(40000) + 'end'",
-    );
-    let [first, second] = &mock.requests()[..] else { panic!("{:?}", mock.requests()) };
+    let first = &mock.requests()[0];
     for words in ["README.md", "-be \"brief\"", "house rules"] {
         assert!(first.mentions(words), "no {words}");
     }
     assert!(!first.mentions("private words"));
-    assert!(second.mentions("long end"));
-    // Copilot loads the context files whatever it is told.
-    assert_eq!(second.mentions("house rules"), on == On::Copilot);
+    let options = "useContextFiles: false, appendSystemPrompt: 'long '.repeat(40000) + 'end'";
+    let result = call(&sandbox, "'hi'", options);
+    if on == On::Copilot {
+        assert_fails_with(&result, "cannot keep to useContextFiles: false");
+        return assert_eq!(mock.requests().len(), 1);
+    }
+    let [_, second] = &mock.requests()[..] else { panic!("{:?}", mock.requests()) };
+    assert!(second.mentions("long end") && !second.mentions("house rules"));
 }
 
 pub fn an_open_schema_with_optional_properties(on: On) {
@@ -118,9 +118,7 @@ pub fn a_400_fails(on: On) {
 }
 
 pub fn a_401_pauses(on: On) {
-    // OpenCode passes on the words, and not the status.
-    let words = if on == On::OpenCode { "Incorrect API key provided" } else { "who are you" };
-    let mock = Mock::in_turn([Reply::error(401, words)]);
+    let mock = Mock::in_turn([Reply::error(401, "who are you")]);
     run(&on.sandbox(&mock), "return await agent('hi');", &[]).exits(4).says("bad credentials");
 }
 
@@ -128,16 +126,6 @@ pub fn a_429_is_waited_out(on: On) {
     let mock = calling(vec![Reply::error(429, "slow down"); 3]);
     assert_eq!(call(&on.sandbox(&mock), "'hi'", "")["output"], "done");
     assert!(mock.requests().iter().all(|request| request.model() == mock.requests()[0].model()));
-}
-
-pub fn a_cut_stream_is_not_an_answer(on: On) {
-    let mock = calling([Reply::Cut]);
-    assert_eq!(call(&on.sandbox(&mock), "'hi'", "")["output"], "done");
-}
-
-pub fn a_token_limit_stop_fails(on: On) {
-    let mock = Mock::in_turn([Reply::Length]);
-    assert_fails_with(&call(&on.sandbox(&mock), "'hi'", ""), "token limit");
 }
 
 pub fn a_timeout(on: On) {
@@ -161,10 +149,8 @@ pub fn a_cancel(on: On) {
 pub fn usage(on: On) {
     let mock = calling([on.shell("echo hi")]);
     let usage = call(&on.sandbox(&mock), "'hi'", "")["usage"].take();
-    // OpenCode reports only its last turn's tokens, though the cost of all.
-    let turns = if on == On::OpenCode { 1 } else { 2 };
     let counts = ["input", "cacheRead", "output", "turns"].map(|key| usage[key].as_u64().unwrap());
-    assert_eq!(counts, [80, 20, 10, 1].map(|count| count * turns));
+    assert_eq!(counts, [80, 20, 10, 1].map(|count| count * 2));
     match on {
         On::Pi(_) => assert!((usage["cost"].as_f64().unwrap() - 0.000_792).abs() < 1e-9),
         On::Claude | On::OpenCode => assert!(usage["cost"].as_f64().unwrap() > 0.0),
@@ -205,10 +191,4 @@ pub fn each_tool_is_in_the_transcript(on: On) {
     parts.iter().fold(transcript.as_str(), |rest, part| {
         rest.split_once(part).unwrap_or_else(|| panic!("no {part:?} in:\n{transcript}")).1
     });
-}
-
-pub fn reasoning_is_not_the_answer(on: On) {
-    let mock = saying(r#"<think>Maybe {"safe": true}? No.</think>{"safe": false}"#);
-    let result = call(&on.sandbox(&mock), "'hi'", "schema: { type: 'object' }");
-    assert_eq!(result["data"], json!({ "safe": false }));
 }

@@ -1,5 +1,6 @@
 //! What every back end must do. Each test runs on all of them.
 
+mod answers;
 mod basics;
 mod budget;
 mod resuming;
@@ -7,6 +8,7 @@ mod sessions;
 
 use serde_json::json;
 
+use self::answers::*;
 use self::basics::*;
 use self::budget::*;
 use self::resuming::*;
@@ -90,22 +92,24 @@ impl On {
 
 macro_rules! suite {
     ($(#[$mark:meta])* $name:ident: $on:expr) => {
-        suite!($(#[$mark])* $name: $on, and a_limit_stops_a_tool_loop_within_a_turn
-            a_cut_stream_is_not_an_answer a_token_limit_stop_fails);
-    };
-    ($(#[$mark:meta])* $name:ident: $on:expr, and $($more:ident)*) => {
-        suite!([$(#[$mark])*] $name, $on, $($more)* hello a_prompt_stays_text
-            instructions_and_context_reach_the_model an_open_schema_with_optional_properties
-            tool_calls a_read_only_agent_cannot_write an_empty_list_is_no_tools
-            a_megabyte_of_prompt a_400_fails a_401_pauses a_429_is_waited_out
-            steering_reaches_an_agent_at_work a_timeout a_cancel usage
-            a_narrow_environment_still_reaches_the_model each_tool_is_in_the_transcript
-            reasoning_is_not_the_answer an_outage_goes_on_from_the_last_turn
-            a_schema_retry_goes_on_in_the_session no_text_is_asked_for_once_more
-            no_call_sees_another_nor_joins_the_persons_history
+        suite!($(#[$mark])* $name: $on, naming no file, and
+            an_open_schema_with_optional_properties tool_calls a_read_only_agent_cannot_write
+            a_megabyte_of_prompt a_429_is_waited_out steering_reaches_an_agent_at_work a_timeout
+            a_cancel a_narrow_environment_still_reaches_the_model each_tool_is_in_the_transcript
+            an_outage_goes_on_from_the_last_turn a_limit_stops_a_tool_loop_within_a_turn
             a_killed_call_goes_on_from_its_last_turn
             a_named_session_lasts_through_a_resume_and_a_fork
             only_the_call_that_read_a_changed_file_runs_again);
+    };
+    // For the agents that take only absolute paths.
+    ($(#[$mark:meta])* $name:ident: $on:expr, naming no file $(, and $($more:ident)+)?) => {
+        suite!([$(#[$mark])*] $name, $on, $($($more)+)? hello a_prompt_stays_text
+            instructions_and_context_reach_the_model an_empty_list_is_no_tools a_400_fails
+            a_401_pauses usage a_cut_stream_is_not_an_answer a_token_limit_stop_fails
+            a_filtered_answer_fails an_answer_in_pieces_is_whole_or_fails
+            an_answer_may_look_like_an_error reasoning_is_not_the_answer
+            a_schema_retry_goes_on_in_the_session no_text_is_asked_for_once_more
+            no_call_sees_another_nor_joins_the_persons_history);
     };
     ($marks:tt $name:ident, $on:expr, $($test:ident)+) => {
         mod $name {
@@ -126,17 +130,10 @@ suite!(#[ignore = "needs the real pi"] pi: On::Pi(PI));
 suite!(#[ignore = "needs the real pi"] old_pi: On::Pi(OLD_PI));
 suite!(#[ignore = "needs the real claude"] claude: On::Claude);
 suite!(#[ignore = "needs the real codex"] codex: On::Codex);
-// It reports an answer that was cut off as finished.
-suite!(#[ignore = "needs the real gemini"] gemini: On::Gemini, and a_limit_stops_a_tool_loop_within_a_turn);
-// It reports no usage until it has finished, and no stop at the token limit.
-suite!(#[ignore = "needs the real opencode"] opencode: On::OpenCode, and a_cut_stream_is_not_an_answer);
-// These two take only absolute paths, so they are given the cases that name no file.
-suite!([#[ignore = "needs the real copilot"]] copilot, On::Copilot, hello a_prompt_stays_text
-    instructions_and_context_reach_the_model an_empty_list_is_no_tools a_400_fails a_401_pauses
-    usage a_schema_retry_goes_on_in_the_session no_call_sees_another_nor_joins_the_persons_history);
-suite!([#[ignore = "needs the real qwen"]] qwen, On::Qwen, hello a_prompt_stays_text
-    instructions_and_context_reach_the_model an_empty_list_is_no_tools a_400_fails a_401_pauses
-    usage a_schema_retry_goes_on_in_the_session no_call_sees_another_nor_joins_the_persons_history);
+suite!(#[ignore = "needs the real gemini"] gemini: On::Gemini);
+suite!(#[ignore = "needs the real opencode"] opencode: On::OpenCode);
+suite!(#[ignore = "needs the real copilot"] copilot: On::Copilot, naming no file);
+suite!(#[ignore = "needs the real qwen"] qwen: On::Qwen, naming no file);
 suite!(api_chat: On::Api("openai"));
 suite!(api_responses: On::Api("responses"));
 suite!(api_anthropic: On::Api("anthropic"));

@@ -20,6 +20,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::Value;
 
 pub use self::request::{Protocol, Request};
+pub use self::wire::UNFINISHED;
 
 #[derive(Debug, Clone)]
 pub enum Reply {
@@ -41,6 +42,8 @@ pub enum Reply {
     Cut,
     /// Starts an answer and stops at the token limit.
     Length,
+    /// Starts an answer, which the provider's filter then stops.
+    Filtered,
     /// Says nothing until the client goes away.
     Hang,
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Protocol, Reply, Request};
 
-const UNFINISHED: &str = "the start of an answer";
+pub const UNFINISHED: &str = "the start of an answer";
 
 /// The events of a reply. A cut stream lacks the `closing` ones.
 struct Events {
@@ -61,10 +61,11 @@ fn words(reply: &Reply) -> &str {
     if let Reply::Text(text) = reply { text } else { UNFINISHED }
 }
 
-fn stop_reason<'a>(reply: &Reply, [answer, tool, length]: [&'a str; 3]) -> &'a str {
+fn stop_reason<'a>(reply: &Reply, [answer, tool, length, filtered]: [&'a str; 4]) -> &'a str {
     match reply {
         Reply::Tool(..) => tool,
         Reply::Length => length,
+        Reply::Filtered => filtered,
         _ => answer,
     }
 }
@@ -78,7 +79,7 @@ fn chat(reply: &Reply, id: &str) -> Events {
         }
         _ => json!({ "role": "assistant", "content": words(reply) }),
     };
-    let reason = stop_reason(reply, ["stop", "tool_calls", "length"]);
+    let reason = stop_reason(reply, ["stop", "tool_calls", "length", "content_filter"]);
     let usage = json!({
         "prompt_tokens": 100,
         "completion_tokens": 10,
@@ -118,8 +119,12 @@ fn responses(reply: &Reply, id: &str) -> Events {
         "output_tokens": 10,
         "total_tokens": 110,
     });
-    let details = matches!(reply, Reply::Length).then(|| json!({ "reason": "max_output_tokens" }));
-    let status = stop_reason(reply, ["completed", "completed", "incomplete"]);
+    let details = match reply {
+        Reply::Length => json!({ "reason": "max_output_tokens" }),
+        Reply::Filtered => json!({ "reason": "content_filter" }),
+        _ => Value::Null,
+    };
+    let status = stop_reason(reply, ["completed", "completed", "incomplete", "incomplete"]);
     let response = json!({
         "id": "resp_1",
         "model": "mock",
@@ -163,8 +168,7 @@ fn anthropic(reply: &Reply, id: &str, model: &str) -> Events {
         "content": [],
         "usage": usage,
     });
-    let ending =
-        json!({ "stop_reason": stop_reason(reply, ["end_turn", "tool_use", "max_tokens"]) });
+    let ending = json!({ "stop_reason": stop_reason(reply, ["end_turn", "tool_use", "max_tokens", "refusal"]) });
     Events {
         opening: vec![
             json!({ "type": "message_start", "message": message }),
@@ -193,7 +197,7 @@ fn gemini(reply: &Reply) -> Events {
         "totalTokenCount": 110,
     });
     let content = |part| json!({ "role": "model", "parts": [part] });
-    let reason = stop_reason(reply, ["STOP", "STOP", "MAX_TOKENS"]);
+    let reason = stop_reason(reply, ["STOP", "STOP", "MAX_TOKENS", "SAFETY"]);
     let last = json!({ "content": content(json!({ "text": "" })), "finishReason": reason });
     Events {
         opening: vec![json!({ "candidates": [{ "content": content(part) }] })],
