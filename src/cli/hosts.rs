@@ -1,13 +1,17 @@
 //! The commands that put moonflow inside other agents.
 
+use std::path::PathBuf;
+
 use clap::{CommandFactory, Parser};
 
 use super::{Exit, Global, misuse};
+use crate::dashboard::{Ending, Options};
+use crate::hosts::pi::dashboard::{Choice, Request};
 use crate::hosts::pi::{CommandLine, Performed};
 use crate::hosts::setup::Setup;
 use crate::hosts::{mcp, pi};
 use crate::project::console::{Console, Terminal};
-use crate::project::terminal;
+use crate::project::{Project, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -23,6 +27,9 @@ pub enum Command {
     /// Serve one request of Pi's extension
     #[command(hide = true)]
     PiRequest,
+    /// Show the dashboard for Pi's extension
+    #[command(hide = true)]
+    PiDashboard { request: PathBuf },
 }
 
 impl Command {
@@ -34,9 +41,24 @@ impl Command {
             }
             Self::Mcp { patience } => mcp::serve(project, patience)?,
             Self::PiRequest => pi::serve(project, global)?,
+            Self::PiDashboard { request } => {
+                pi::dashboard::serve(&request, |request| show_dashboard(project, request))?
+            }
         }
         Ok(Exit::Success)
     }
+}
+
+fn show_dashboard(project: Project, request: Request) -> anyhow::Result<Option<Choice>> {
+    let options =
+        Options { session: Some(request.session), ..serde_json::from_value(request.options)? };
+    Ok(match super::watching::watch(project, options)? {
+        Ending::Closed => None,
+        Ending::Switch(file) => Some(Choice::Switch { file }),
+        Ending::Draft { draft, scaffold } => {
+            Some(Choice::Draft { name: draft.name, pattern: scaffold.name })
+        }
+    })
 }
 
 // It has no global flags, so what is typed in Pi cannot change the project or its trust.
@@ -56,6 +78,9 @@ impl CommandLine for Global {
         match SlashCommand::try_parse_from(words).map(|parsed| parsed.command) {
             Ok(super::Command::Running(command)) if !command.is_dry() => {
                 Ok(Performed::Launch(Box::new(command.request()?.0)))
+            }
+            Ok(super::Command::Watching(command)) if let Some(options) = command.dashboard() => {
+                Ok(Performed::Dashboard(serde_json::json!(options)))
             }
             Ok(command) => Ok(match command.run(self, console)? {
                 Exit::Success => Performed::Succeeded,

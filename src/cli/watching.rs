@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Exit, Global};
-use crate::dashboard::{self, Options, Tab};
+use crate::dashboard::{self, Ending, Options, Tab};
 use crate::project::Project;
 use crate::project::console::Console;
 use crate::store::Store;
@@ -41,22 +41,30 @@ pub struct ReportArgs {
 }
 
 impl Command {
+    /// The options of a command that opens the dashboard.
+    pub fn dashboard(&self) -> Option<Options> {
+        match self {
+            Self::Dashboard(options) => Some(options.clone()),
+            Self::Agents(options) => Some(Options { tab: Tab::Agents, ..options.clone() }),
+            Self::Report(_) => None,
+        }
+    }
+
     pub fn run(self, global: &Global, console: &mut dyn Console) -> Result<Exit> {
         let project = global.project()?;
-        match self {
-            Self::Dashboard(options) => watch(project, options),
-            Self::Agents(options) => watch(project, Options { tab: Tab::Agents, ..options }),
-            Self::Report(arguments) => arguments.run(&project, console),
+        if let Self::Report(arguments) = self {
+            return arguments.run(&project, console);
         }
+        watch(project.clone(), self.dashboard().unwrap_or_default())?.carry_out(&project)?;
+        Ok(Exit::Success)
     }
 }
 
-fn watch(project: Project, options: Options) -> Result<Exit> {
+pub fn watch(project: Project, options: Options) -> Result<Ending> {
     if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
         return Err(usage!("the dashboard needs a terminal; `runs`, `view` and `report` do not"));
     }
-    dashboard::open(project, options)?;
-    Ok(Exit::Success)
+    dashboard::open(project, options)
 }
 
 impl ReportArgs {

@@ -5,14 +5,14 @@ use strum::{EnumCount, IntoEnumIterator};
 
 use super::app::{App, Layer, NodeCalls};
 use super::dialog::{Dialog, Entry, Reply};
-use super::feed::id_of;
 use super::keys::Action;
 use super::list::{Item, List, RunId};
+use super::runs::id_of;
 use super::tasks::{Purpose, Start, Task};
 use super::viewer::{Subject, Viewer};
 use super::{Ending, Tab};
 use crate::catalog::describe;
-use crate::store::Run;
+use crate::store::{Run, Store};
 use crate::views::standing::Standing;
 use tui_input::Input;
 
@@ -26,9 +26,9 @@ impl App {
             }
             (Action::Turn(step), _) => {
                 let next = (self.tab as isize + step).rem_euclid(Tab::COUNT.cast_signed());
-                self.show_tab(Tab::iter().nth(next.cast_unsigned()).unwrap_or_default())?;
+                self.show_tab(Tab::iter().nth(next.cast_unsigned()).unwrap_or_default());
             }
-            (Action::ShowTab(tab), _) => self.show_tab(tab)?,
+            (Action::ShowTab(tab), _) => self.show_tab(tab),
             (Action::Help, _) => self.dialog = Some(Dialog::Help),
             (Action::Filter, _) => {
                 self.dialog = Some(Dialog::Filter(Input::new(self.list().filter.clone())))
@@ -63,7 +63,7 @@ impl App {
             Action::ViewRun => self.view(Subject::Run(id)),
             Action::Graph => self.view(Subject::Plan(id)),
             Action::Steer(steering) => self.steer(steering, run)?,
-            Action::Files => self.offer_files(&run),
+            Action::Files => self.offer_files(run),
             Action::Answer => self.offer_question(&run, None)?,
             Action::Cancel => self.confirm(
                 "Cancel this run?",
@@ -91,7 +91,7 @@ impl App {
             Action::Rerun | Action::RerunChanged => {
                 let start = Start::like(&run, &self.feed.project)?;
                 let start = if action == Action::Rerun { start } else { start.incremental() };
-                match self.feed.store.input(&run) {
+                match Store::new(&self.feed.project).input(&run) {
                     Ok(input) => self.confirm_start(start, input),
                     Err(_) => self.ask_for_input(start, "{}".to_owned()),
                 }
@@ -109,11 +109,11 @@ impl App {
                 let body = format!(
                     "{file}\n\nThe active runs of the session that you leave are cancelled."
                 );
-                let body = if self.options.follow_up_file.is_some() { body } else { file.clone() };
+                let body = if self.options.session.is_some() { body } else { file.clone() };
                 self.confirm("Switch to this session?", body, Task::End(Ending::Switch(file)));
             }
             (_, Some(Item::Pattern(place))) => {
-                let pattern = &self.feed.patterns[place];
+                let pattern = &self.feed.patterns()[place];
                 let scaffold = describe::scaffold(&pattern.key)?;
                 if action == Action::Graph {
                     self.view(Subject::Workflow(scaffold));
@@ -127,7 +127,7 @@ impl App {
                 }
             }
             (_, Some(Item::Workflow(place))) => {
-                let workflow = self.feed.workflows[place].clone();
+                let workflow = self.feed.workflows()[place].clone();
                 match action {
                     Action::Launch => {
                         let sample = workflow
@@ -155,15 +155,14 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn show_tab(&mut self, tab: Tab) -> Result<()> {
+    pub(super) fn show_tab(&mut self, tab: Tab) {
         self.tab = tab;
-        let read = self.feed.read_files(tab);
         self.relist();
-        read.map(drop)
     }
 
     pub(super) fn view(&mut self, subject: Subject) {
-        self.layers.push(Layer::Viewer(Viewer::new(subject)));
+        self.viewers += 1;
+        self.layers.push(Layer::Viewer(Viewer::new(self.viewers, subject)));
     }
 
     pub(super) fn confirm(&mut self, title: &str, body: String, task: Task) {
@@ -177,6 +176,7 @@ impl App {
                     run: id_of(run),
                     node,
                     title,
+                    width: viewer.sheet.width,
                     list: List::default(),
                 }));
                 self.relist();

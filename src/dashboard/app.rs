@@ -1,14 +1,18 @@
 //! The dashboard's state, and how events change it. Nothing here touches the terminal.
 
-use anyhow::Result;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 use moonflow_graphs::outline::ItemId;
 use ratatui::text::Span;
 use strum::EnumCount;
 
 use super::dialog::{Dialog, DialogState, Reply};
-use super::feed::{Feed, id_of};
+use super::feed::Feed;
 use super::list::{Item, List, Motion, RunId};
+use super::runs::{Runs, id_of};
 use super::tasks::Worker;
 use super::text::span;
 use super::theme::BAD;
@@ -16,10 +20,12 @@ use super::viewer::Viewer;
 use super::{Ending, Options, Tab, keys};
 use crate::model::Call;
 use crate::project::Project;
-use crate::store::Run;
+use crate::store::{Run, Store};
 use crate::views::Reading;
 
 const WHEEL_ROWS: isize = 3;
+/// The first screen is worth a wait to be a full one.
+const FIRST_WAIT: Duration = Duration::from_millis(100);
 
 /// A screen over the tabs.
 pub enum Layer {
@@ -32,6 +38,8 @@ pub struct NodeCalls {
     pub run: RunId,
     pub node: ItemId,
     pub title: String,
+    /// Of the plan that it was opened from.
+    pub width: usize,
     pub list: List,
 }
 
@@ -41,6 +49,8 @@ pub struct App {
     pub(super) tab: Tab,
     pub(super) lists: [List; Tab::COUNT],
     pub(super) layers: Vec<Layer>,
+    /// How many viewers have been opened.
+    pub(super) viewers: u64,
     pub(super) dialog: Option<Dialog>,
     /// The run on the Monitor.
     pub(super) focus: Option<RunId>,
@@ -56,14 +66,16 @@ pub struct App {
 
 impl App {
     pub fn new(project: Project, options: Options, now: i64) -> Result<Self> {
-        let feed = Feed::open(project, options.session.clone(), now)?;
-        let asked = options
-            .run
-            .as_deref()
-            .map(|reference| feed.store.find(Some(reference)))
-            .transpose()?
-            .as_ref()
-            .map(id_of);
+        let find = |reference| Store::new(&project).find(Some(reference));
+        let asked = options.run.as_deref().map(find).transpose()?.as_ref().map(id_of);
+        let mut feed = Feed::new(project, options.session.clone(), now);
+        feed.want_runs();
+        while feed.is_reading() {
+            feed.take_arrivals(Instant::now() + FIRST_WAIT);
+        }
+        if let Some(error) = feed.error() {
+            bail!("{error:#}");
+        }
         let focus = asked.clone().or_else(|| feed.active().chain(feed.runs()).next().map(id_of));
         let mut app = Self {
             feed,
@@ -71,6 +83,7 @@ impl App {
             options,
             lists: Default::default(),
             layers: Vec::new(),
+            viewers: 0,
             dialog: None,
             focus,
             notice: None,
@@ -79,30 +92,56 @@ impl App {
             should_ring: false,
             has_colour: !crate::views::progress::is_colour_refused(),
         };
-        app.show_tab(app.tab)?;
-        // The first screen is worth a moment's wait to be a full one.
-        app.catch_up();
-        if let Some(run) = asked {
-            app.feed.load(&run);
-            app.relist();
-            app.select_run(&run);
-        }
+        asked.iter().for_each(|run| app.feed.want_reading(run));
+        app.relist();
+        app.catch_up(FIRST_WAIT);
+        asked.iter().for_each(|run| app.select_run(run));
         Ok(app)
     }
 
-    /// Reads what has changed in the store.
+    /// Has what may have changed read again.
     pub fn refresh(&mut self, now: i64) {
-        let was_active: Vec<_> = self.feed.active().map(id_of).collect();
-        let was_latest = self.feed.runs().first().map(id_of);
-        let waiting =
-            |feed: &Feed| feed.active().map(|run| run.totals.waiting_questions).sum::<u32>();
-        let were_waiting = waiting(&self.feed);
-        if !self.feed.refresh(now, self.tab) {
-            return;
+        self.feed.refresh(now);
+    }
+
+    /// Asks for what the screen lacks, and takes in whatever comes within this time. Returns
+    /// whether anything did.
+    pub fn catch_up(&mut self, patience: Duration) -> bool {
+        let deadline = Instant::now() + patience;
+        let mut has_news = self.attend_workers();
+        self.want_what_is_shown();
+        let mut before = self.feed.snapshot();
+        while self.feed.take_arrivals(deadline) {
+            has_news = true;
+            let after = self.feed.snapshot();
+            if !Arc::ptr_eq(&before, &after) {
+                self.follow_runs(&before);
+            }
+            before = after;
+            self.relist();
+            self.want_what_is_shown();
+            if Instant::now() >= deadline {
+                break;
+            }
         }
+        has_news
+    }
+
+    /// Whether a read or a task is under way.
+    pub fn is_waiting(&self) -> bool {
+        self.feed.is_reading() || !self.workers.is_empty()
+    }
+
+    fn follow_runs(&mut self, before: &Runs) {
+        let was_active: Vec<_> = before.all.iter().filter(|it| it.is_live()).map(id_of).collect();
+        let was_latest = before.all.first().map(id_of);
+        let waiting = |runs: &[Run]| {
+            let active = runs.iter().filter(|run| run.is_live());
+            active.map(|run| run.totals.waiting_questions).sum::<u32>()
+        };
         let has_stopped = |id: &RunId| self.feed.run(id).is_some_and(|run| !run.is_live());
         self.should_ring |=
-            was_active.iter().any(has_stopped) || waiting(&self.feed) > were_waiting;
+            was_active.iter().any(has_stopped) || waiting(self.feed.runs()) > waiting(&before.all);
         // A run that has ended stays on the Monitor until another starts.
         let focused = self.focus.as_ref().and_then(|id| self.feed.run(id));
         if focused.is_none_or(|run| !run.is_live()) {
@@ -112,7 +151,6 @@ impl App {
                 latest.filter(|latest| focused.is_none() || Some(latest) != was_latest.as_ref());
             self.focus = started.or(newcomer).or(focused.map(id_of));
         }
-        self.relist();
     }
 
     pub fn handle(&mut self, event: Event) {
@@ -132,16 +170,6 @@ impl App {
             }
             _ => {}
         }
-    }
-
-    /// Does one piece of what a key left for later, so that the key itself is answered at once.
-    /// Returns whether there was any.
-    pub fn catch_up(&mut self) -> bool {
-        if self.load_what_is_shown() {
-            self.relist();
-            return true;
-        }
-        self.attend_workers()
     }
 
     pub fn has_ended(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::feed::Feed;
+use super::pages::Sources;
 use super::sheet::Sheet;
 use super::theme::{ACCENT, BAD, DIM, GOOD, PLAIN};
 use crate::model::CallId;
@@ -12,8 +12,8 @@ use crate::views::changes::{Changes, Line, lines};
 const MOST_LINES: usize = 5000;
 
 /// Adds nothing if no file was changed.
-pub fn add(sheet: &mut Sheet, feed: &Feed, run: &Run, call: Option<CallId>) -> Result<()> {
-    let changes = Changes::load(&feed.project, &feed.store, run, call)?;
+pub fn add(sheet: &mut Sheet, from: &Sources, run: &Run, call: Option<CallId>) -> Result<()> {
+    let changes = Changes::load(from.project, from.store, run, call)?;
     if changes.files().len() > 0 {
         sheet.heading("Changes");
     }

@@ -183,7 +183,7 @@ impl App {
                 keys.add("Enter g", Action::Graph, "graph");
                 keys.add("r", Action::Launch, "run");
                 keys.add_if(
-                    self.feed.workflows[index].path().is_some(),
+                    self.feed.workflows()[index].path().is_some(),
                     "d Del",
                     Action::Delete,
                     "delete",
@@ -209,7 +209,7 @@ impl App {
         };
         keys.add_if(has_others, "[ ]", Action::OtherRun, "active runs");
         let has_litter = match self.tab {
-            Tab::Sessions => !self.feed.sessions.is_empty(),
+            Tab::Sessions => !self.feed.sessions().is_empty(),
             Tab::Workflows | Tab::Patterns => false,
             _ => !self.feed.runs().is_empty(),
         };
@@ -227,13 +227,9 @@ impl App {
         keys.add_if(self.list().has_failures, "f", Action::NextFailed, "next failed");
         keys.add("g", Action::Graph, "graph");
         keys.add("v", Action::ViewRun, "view run");
-        keys.add_if(!run.is_live() && self.feed.has_source(run), "r", Action::Rerun, "rerun");
-        keys.add_if(
-            !run.is_live() && self.feed.has_source(run),
-            "I",
-            Action::RerunChanged,
-            "rerun changed",
-        );
+        let has_workflow = self.feed.workflow_file(&run.id).is_none_or(|file| file.exists);
+        keys.add_if(!run.is_live() && has_workflow, "r", Action::Rerun, "rerun");
+        keys.add_if(!run.is_live() && has_workflow, "I", Action::RerunChanged, "rerun changed");
         keys.add_if(!run.is_live(), "z", Action::Undo, "undo its edits");
         keys.add_if(!run.is_live(), "d Del", Action::Delete, "delete");
     }

@@ -1,12 +1,11 @@
 //! Which rows each list has, and in what order.
 
 use std::cmp::Reverse;
-use std::time::{Duration, Instant};
 
 use super::Tab;
 use super::app::{App, Layer};
-use super::feed::id_of;
 use super::list::{Item, RunId};
+use super::runs::id_of;
 use crate::model::{CallId, CallKind};
 use crate::views::standing::{Standing, title};
 
@@ -15,8 +14,8 @@ const ACTIVITY_RUNS: usize = 12;
 const ACTIVITY_ENTRIES: usize = 80;
 /// How far past the selection the Agents tab is filled.
 const ROWS_AHEAD: usize = 200;
-/// How long loading may keep a key waiting.
-const SLICE: Duration = Duration::from_millis(5);
+/// How many more runs are read for it at a time, so that other reads need not wait long.
+const RUNS_AT_A_TIME: usize = 50;
 
 impl App {
     /// Brings the list on the screen up to date.
@@ -35,11 +34,16 @@ impl App {
             (None, Tab::Agents) => self.agent_items(),
             (None, Tab::Activity) => self.activity_items(),
             (None, Tab::Runs) => self.feed.runs().iter().map(|run| Item::Run(id_of(run))).collect(),
-            (None, Tab::Sessions) => {
-                self.feed.sessions.iter().map(|it| Item::Session(it.heartbeat.id.clone())).collect()
+            (None, Tab::Sessions) => self
+                .feed
+                .sessions()
+                .iter()
+                .map(|it| Item::Session(it.heartbeat.id.clone()))
+                .collect(),
+            (None, Tab::Workflows) => {
+                (0..self.feed.workflows().len()).map(Item::Workflow).collect()
             }
-            (None, Tab::Workflows) => (0..self.feed.workflows.len()).map(Item::Workflow).collect(),
-            (None, Tab::Patterns) => (0..self.feed.patterns.len()).map(Item::Pattern).collect(),
+            (None, Tab::Patterns) => (0..self.feed.patterns().len()).map(Item::Pattern).collect(),
         };
         let filter = self.list().filter.to_lowercase();
         if !filter.is_empty() {
@@ -81,14 +85,14 @@ impl App {
         of_runs.collect()
     }
 
-    fn activity_items(&mut self) -> Vec<Item> {
+    fn runs_for_activity_tab(&self) -> Vec<RunId> {
         let older_active = self.feed.runs().iter().skip(ACTIVITY_RUNS).filter(|run| run.is_live());
-        let runs: Vec<_> =
-            self.feed.runs().iter().take(ACTIVITY_RUNS).chain(older_active).map(id_of).collect();
+        self.feed.runs().iter().take(ACTIVITY_RUNS).chain(older_active).map(id_of).collect()
+    }
+
+    fn activity_items(&self) -> Vec<Item> {
         let mut entries = Vec::new();
-        for run in runs {
-            let loaded = self.feed.load_tail(&run);
-            self.report(loaded);
+        for run in self.runs_for_activity_tab() {
             let tail = self.feed.tail(&run).iter().enumerate().rev();
             entries.extend(tail.map(|(place, entry)| (entry.time, Item::Log(run.clone(), place))));
         }
@@ -125,11 +129,11 @@ impl App {
                 format!("{name} {id} {}", session.state)
             })?,
             Item::Workflow(place) => feed
-                .workflows
+                .workflows()
                 .get(*place)
                 .map(|it| format!("{} {}", it.file_label(&feed.project), it.scope))?,
             Item::Pattern(place) => feed
-                .patterns
+                .patterns()
                 .get(*place)
                 .map(|it| format!("{} {} {} {}", it.key, it.title, it.category, it.blurb))?,
         })
@@ -140,24 +144,32 @@ impl App {
         self.feed.call(run, *id).is_some_and(|(reading, call)| reading.standing(call).is_failure())
     }
 
-    /// Reads the calls of some runs that the screen is waiting for. Returns whether there were any.
-    pub(super) fn load_what_is_shown(&mut self) -> bool {
-        let wanted = match (self.layers.is_empty(), self.tab) {
-            (true, Tab::Agents) => self.runs_for_agents_tab(),
-            (true, Tab::Monitor) | (false, _) => {
-                self.selected_run().map(id_of).into_iter().collect()
-            }
-            (true, _) => Vec::new(),
-        };
-        let start = Instant::now();
-        let mut has_loaded = false;
-        for run in wanted {
-            has_loaded |= self.feed.load(&run);
-            if has_loaded && start.elapsed() > SLICE {
-                break;
+    /// What depends on the size of the screen is asked for where it is drawn.
+    pub(super) fn want_what_is_shown(&mut self) {
+        self.feed.want_runs();
+        self.feed.want_files(self.tab);
+        if let Some(run) = self.selected_run().map(id_of) {
+            self.feed.want_workflow_file(&run);
+            if self.tab == Tab::Monitor || !self.layers.is_empty() {
+                self.feed.want_reading(&run);
             }
         }
-        has_loaded
+        match self.list().selection().cloned() {
+            Some(Item::Call(run, call)) => self.feed.want_exchange(&run, call),
+            Some(Item::Run(run)) => self.feed.want_tail(&run),
+            Some(Item::Workflow(place)) => self.feed.want_meta(place),
+            _ => {}
+        }
+        match (self.layers.last(), self.tab) {
+            (Some(Layer::Node(node)), _) => self.feed.want_drawing(&node.run, node.width),
+            (None, Tab::Agents) => {
+                self.runs_for_agents_tab().iter().for_each(|run| self.feed.want_reading(run))
+            }
+            (None, Tab::Activity) => {
+                self.runs_for_activity_tab().iter().for_each(|run| self.feed.want_tail(run))
+            }
+            _ => {}
+        }
     }
 
     /// Those within reach of the selection, and those that `f` or the filter can lead to.
@@ -167,8 +179,11 @@ impl App {
         let wanted = self.feed.runs().iter().filter(|run| {
             let is_near = rows_before <= list.selected + ROWS_AHEAD;
             rows_before += run.totals.agents_asked as usize;
-            is_near || list.needs_all() || !run.totals.integrity.is_whole()
+            is_near
+                || list.needs_all()
+                || !run.totals.integrity.is_whole()
+                || self.feed.is_loaded(&run.id)
         });
-        wanted.filter(|run| !self.feed.is_loaded(&run.id)).map(id_of).collect()
+        wanted.filter(|run| !self.feed.is_up_to_date(run)).take(RUNS_AT_A_TIME).map(id_of).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The full-screen view of every run.
 //!
-//! [`App`] holds the state and takes events, `feed` reads the store, `draw` turns both into a
-//! screen, and `terminal` connects them to a real one.
+//! [`App`] holds the state and takes events, `feed` has the store read on other threads, `draw` turns
+//! both into a screen, and `terminal` connects them to a real one.
 
 mod actions;
 mod app;
@@ -16,6 +16,8 @@ mod markdown;
 mod offers;
 mod pages;
 mod plan;
+mod reader;
+mod runs;
 mod sheet;
 mod steering;
 mod tasks;
@@ -24,15 +26,14 @@ mod text;
 mod theme;
 mod viewer;
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 pub use app::App;
+use serde::{Deserialize, Serialize};
 pub use terminal::FullScreen;
 
 use crate::catalog::{Scope, Workflow, edit};
 use crate::project::console::{Console, Terminal};
-use crate::project::{Project, now_ms, write_atomically};
+use crate::project::{Project, now_ms};
 
 #[derive(
     Debug,
@@ -41,6 +42,8 @@ use crate::project::{Project, now_ms, write_atomically};
     Default,
     PartialEq,
     Eq,
+    Serialize,
+    Deserialize,
     clap::ValueEnum,
     strum::EnumCount,
     strum::EnumIter,
@@ -71,7 +74,7 @@ impl Tab {
     }
 }
 
-#[derive(Debug, Clone, Default, clap::Args)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, clap::Args)]
 pub struct Options {
     /// A run's id or part of it, or a workflow's name [default: an active run, else the newest]
     pub run: Option<String>,
@@ -79,11 +82,8 @@ pub struct Options {
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub tab: Tab,
     /// The heartbeat id of the Pi session that opened the dashboard
-    #[arg(long, hide = true)]
+    #[arg(skip)]
     pub session: Option<String>,
-    /// Where to leave a subcommand of /workflow, for Pi to carry out
-    #[arg(long = "sequel-out", hide = true)]
-    pub follow_up_file: Option<PathBuf>,
 }
 
 /// Why the dashboard closed.
@@ -100,28 +100,28 @@ pub enum Ending {
 }
 
 /// Shows the dashboard until it is closed.
-pub fn open(project: Project, options: Options) -> Result<()> {
+pub fn open(project: Project, options: Options) -> Result<Ending> {
     let mut app = App::new(project, options, now_ms())?;
     let ending = terminal::run(&mut app);
     app.finish_work();
-    match (ending?, &app.options.follow_up_file) {
-        (Ending::Switch(file), Some(out)) => {
-            write_atomically(out, format!("switch-session {}", serde_json::json!(file)))
+    Ok(ending?)
+}
+
+impl Ending {
+    /// Does what is left to do, where there is no Pi to do it.
+    pub fn carry_out(self, project: &Project) -> Result<()> {
+        match self {
+            Self::Closed => Ok(()),
+            Self::Switch(file) => {
+                Terminal.show(&format!("Open it with: pi --session {}", shell_words::quote(&file)))
+            }
+            Self::Draft { draft, scaffold } => {
+                let source = edit::from_scaffold(&scaffold, &draft.name)?;
+                edit::write_editor_types(project, Scope::Project)?;
+                Terminal.edit(draft.writable_path()?, Some(&source))?;
+                crate::catalog::rights::note_saved(project, &draft)?;
+                Terminal.show(&format!("Saved {}", draft.file_label(project)))
+            }
         }
-        (Ending::Switch(file), None) => {
-            Terminal.show(&format!("Open it with: pi --session {}", shell_words::quote(&file)))
-        }
-        (Ending::Draft { draft, scaffold }, Some(out)) => {
-            let (pattern, name) = (scaffold.name, draft.name);
-            write_atomically(out, format!("new --draft --yes --pattern={pattern} -- {name}"))
-        }
-        (Ending::Draft { draft, scaffold }, None) => {
-            let source = edit::from_scaffold(&scaffold, &draft.name)?;
-            edit::write_editor_types(&app.feed.project, Scope::Project)?;
-            Terminal.edit(draft.writable_path()?, Some(&source))?;
-            crate::catalog::rights::note_saved(&app.feed.project, &draft)?;
-            Terminal.show(&format!("Saved {}", draft.file_label(&app.feed.project)))
-        }
-        (Ending::Closed, _) => Ok(()),
     }
 }

@@ -11,7 +11,7 @@ use crate::model::{CallId, QuestionKind, format};
 use crate::ops::cleanup;
 use crate::ops::cleanup::{Policy, Target};
 use crate::project::layout;
-use crate::store::Run;
+use crate::store::{Run, Store};
 
 impl App {
     pub(super) fn ask_for_input(&mut self, start: Start, text: String) {
@@ -23,21 +23,20 @@ impl App {
         ));
     }
 
-    pub(super) fn offer_files(&mut self, run: &Run) {
-        let choices = layout::files(&run.dir).into_iter().map(|file| {
-            let label = format!("{} ({})", file.path.display(), format::bytes(file.bytes));
-            (label, Task::View(Subject::File(run.dir.join(file.path))))
+    pub(super) fn offer_files(&mut self, run: Run) {
+        self.work(move |_, _| {
+            let choices = layout::files(&run.dir).into_iter().map(|file| {
+                let label = format!("{} ({})", file.path.display(), format::bytes(file.bytes));
+                (label, Task::View(Subject::File(run.dir.join(file.path))))
+            });
+            let reply = Reply::Pick { choices: choices.collect(), selected: 0 };
+            Ok(Done::Offer(Dialog::ask("Open a file of this run", "", reply)))
         });
-        self.dialog = Some(Dialog::ask(
-            "Open a file of this run",
-            "",
-            Reply::Pick { choices: choices.collect(), selected: 0 },
-        ));
     }
 
     /// The question of that call, or else the oldest.
     pub(super) fn offer_question(&mut self, run: &Run, call: Option<CallId>) -> Result<()> {
-        let mut questions = self.feed.store.questions(run)?.into_iter();
+        let mut questions = Store::new(&self.feed.project).questions(run)?.into_iter();
         let (call, question) = questions
             .find(|(id, _)| call.is_none_or(|call| call == *id))
             .context("that question has been answered")?;
@@ -89,11 +88,11 @@ impl App {
                 _ => "Sessions whose process is alive are kept.".to_owned(),
             };
             Ok(match cleanup::doomed(&plan) {
-                Some(doomed) => Done::Offer {
-                    title: "Clean up?",
-                    body: format!("This deletes {doomed}.\n{kept}"),
-                    task: Box::new(Task::CleanUp(plan)),
-                },
+                Some(doomed) => Done::Offer(Dialog::ask(
+                    "Clean up?",
+                    format!("This deletes {doomed}.\n{kept}"),
+                    Reply::Confirm(Box::new(Task::CleanUp(plan))),
+                )),
                 None => Done::Notice(format!("Nothing to clean up. {kept}")),
             })
         });

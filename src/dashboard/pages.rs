@@ -5,88 +5,81 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use ratatui::text::Span;
 
-use super::changes;
-use super::feed::Feed;
-use super::list::RunId;
-use super::plan::Drawing;
 use super::sheet::{LONGEST_TEXT, Sheet};
 use super::theme::{ACCENT, BAD, CODE, DIM, PLAIN, WARNING};
 use super::viewer::{Page, Subject};
+use super::{changes, plan};
 use crate::model::{Call, CallId};
-use crate::views::exchange;
+use crate::project::Project;
+use crate::store::{Run, Store};
 use crate::views::exchange::{Exchange, is_markdown, preview};
 use crate::views::picture::outline_of_workflow;
 use crate::views::standing::Standing;
+use crate::views::{Reading, exchange};
 
-pub fn make(feed: &mut Feed, subject: &Subject, page: Page, width: usize) -> Sheet {
+/// What a page is made from.
+pub struct Sources<'a> {
+    pub project: &'a Project,
+    pub store: &'a Store,
+    pub run: Option<&'a Run>,
+    pub reading: Option<&'a Reading>,
+    pub now: i64,
+}
+
+/// A run's graph is not made here, since the Monitor shows it too.
+pub fn make(from: &Sources, subject: &Subject, page: Page, width: usize) -> Sheet {
     let mut sheet = Sheet::new(width);
-    let outcome = match subject {
+    let made = match subject {
         Subject::File(path) => file(&mut sheet, path),
-        Subject::Workflow(workflow) => {
-            Drawing::new(outline_of_workflow(&feed.project, workflow, None)).draw(&mut sheet);
-            Ok(())
-        }
-        Subject::Call(run, call) => of_run(&mut sheet, feed, run, Some(*call), page),
-        Subject::Run(run) | Subject::Plan(run) => of_run(&mut sheet, feed, run, None, page),
+        Subject::Workflow(workflow) => outline_of_workflow(from.project, workflow, None)
+            .map(|outline| plan::add(&mut sheet, &outline, None)),
+        Subject::Call(_, call) => of_run(&mut sheet, from, Some(*call), page),
+        Subject::Run(_) | Subject::Plan(_) => of_run(&mut sheet, from, None, page),
     };
-    if let Err(error) = outcome {
+    if let Err(error) = made {
         sheet.text(&format!("{error:#}"), BAD);
     }
     sheet
 }
 
-fn of_run(
-    sheet: &mut Sheet,
-    feed: &mut Feed,
-    id: &RunId,
-    call: Option<CallId>,
-    page: Page,
-) -> Result<()> {
-    let run = feed.run(id).context("This run has been deleted.")?.clone();
-    if matches!(page, Page::Graph | Page::Definition) {
-        sheet.warning = run.source_warning(&feed.project);
-    }
-    match (page, call) {
-        (Page::Graph, _) => feed.drawing(id).into_iter().for_each(|drawing| drawing.draw(sheet)),
+fn of_run(sheet: &mut Sheet, from: &Sources, call: Option<CallId>, page: Page) -> Result<()> {
+    let run = from.run.context("This run has been deleted.")?;
+    let reading = from.reading.context("This run cannot be read.")?;
+    let call = call.map(|id| reading.calls.get(&id).context("This call cannot be read."));
+    match (page, call.transpose()?) {
         (Page::Definition, Some(call)) => {
-            let current =
-                run.current_workflow(&feed.project).and_then(|workflow| workflow.source());
-            let own =
-                feed.call(id, call).map(|(_, call)| call).filter(|call| call.workflow.is_none());
-            let is_unchanged = sheet.warning.is_none();
-            source(
-                sheet,
-                &current.or_else(|_| run.launched_source())?,
-                own.and_then(|call| call.line).filter(|_| is_unchanged),
-            );
+            let current = run.current_workflow(from.project).and_then(|it| it.source());
+            let is_in_it = call.workflow.is_none() && run.source_warning(from.project).is_none();
+            let marked = if is_in_it { call.line } else { None };
+            source(sheet, &current.or_else(|_| run.launched_source())?, marked);
         }
         (Page::Transcript, Some(call)) => {
-            let (_, call) = feed.call(id, call).context("This call cannot be read.")?;
-            transcript(sheet, &exchange::transcript(&run, call, LONGEST_TEXT));
+            transcript(sheet, &exchange::transcript(run, call, LONGEST_TEXT));
         }
         (Page::Card | Page::Prompt | Page::Output, Some(call)) => {
-            of_call(sheet, feed, id, call, page)?;
-            let has_ended = feed.call(id, call).is_some_and(|(_, call)| call.ended_at.is_some());
-            if page == Page::Output && has_ended {
-                changes::add(sheet, feed, &run, Some(call))?;
+            of_call(sheet, from, reading, call, page)?;
+            if page == Page::Output && call.ended_at.is_some() {
+                changes::add(sheet, from, run, Some(call.id))?;
             }
         }
         _ => {
-            if let Some(reading) = feed.reading(id) {
-                sheet.markdown(&crate::views::page::view(&feed.project, &feed.store, reading)?)
-            }
+            sheet.markdown(&crate::views::page::view(from.project, from.store, reading)?);
             if !run.is_live() {
-                changes::add(sheet, feed, &run, None)?;
+                changes::add(sheet, from, run, None)?;
             }
         }
     }
     Ok(())
 }
 
-fn of_call(sheet: &mut Sheet, feed: &mut Feed, run: &RunId, id: CallId, page: Page) -> Result<()> {
-    feed.load_exchange(run, id)?;
-    let ((reading, call), exchange) =
-        feed.call(run, id).zip(feed.exchange(run, id)).context("This call cannot be read.")?;
+fn of_call(
+    sheet: &mut Sheet,
+    from: &Sources,
+    reading: &Reading,
+    call: &Call,
+    page: Page,
+) -> Result<()> {
+    let exchange = &Exchange::load(from.store, &reading.run, call)?;
     let is_running = reading.standing(call) == Standing::Running;
     if page != Page::Prompt {
         sheet.section("Error", call.error.as_deref().unwrap_or_default(), BAD);
@@ -96,7 +89,7 @@ fn of_call(sheet: &mut Sheet, feed: &mut Feed, run: &RunId, id: CallId, page: Pa
     }
     match page {
         Page::Card => {
-            sheet.fields("Summary", &exchange::facts(reading, call, feed.now));
+            sheet.fields("Summary", &exchange::facts(reading, call, from.now));
             sheet.fields("Configuration", &exchange::configuration(call));
             sheet.fields("Usage", &exchange::usage(call));
         }

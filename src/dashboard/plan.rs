@@ -1,7 +1,9 @@
-//! The picture of a plan, drawn again only when its run or its width changes.
+//! The picture of a plan.
+
+use std::sync::Arc;
 
 use anyhow::Result;
-use moonflow_graphs::draw::{self, Picture, Tone};
+use moonflow_graphs::draw::{self, Tone};
 use moonflow_graphs::outline::{ItemId, Outline};
 use moonflow_graphs::overlay::Overlay;
 use ratatui::style::Style;
@@ -10,57 +12,53 @@ use strum::IntoEnumIterator;
 
 use super::sheet::{NodeLine, Sheet};
 use super::theme::{self, ACCENT, BAD, BOLD, CODE, DIM, GOOD, PLAIN, REUSED, WARNING};
-use crate::model::RunState;
 use crate::views::Reading;
 use crate::views::picture;
 use crate::views::standing::Standing;
 
+/// A run's plan, with what has happened laid over it.
 pub struct Drawing {
-    outline: Result<Outline>,
-    /// With the revision and state of the run that it shows.
-    overlay: Option<((i64, RunState), Overlay)>,
-    /// With its width.
-    picture: Option<(usize, Picture)>,
+    pub outline: Arc<Result<Outline>>,
+    overlay: Option<Overlay>,
+    pub sheet: Arc<Sheet>,
 }
 
 impl Drawing {
-    pub fn new(outline: Result<Outline>) -> Self {
-        Self { outline, overlay: None, picture: None }
-    }
-
-    pub fn lay_over(&mut self, reading: &Reading, now: i64) {
-        let stamp = (reading.run.revision, reading.run.state);
-        if let Ok(outline) = &self.outline
-            && self.overlay.as_ref().is_none_or(|(shown, _)| *shown != stamp)
-        {
-            self.overlay = Some((stamp, picture::overlay(outline, reading, now)));
-            self.picture = None;
+    pub fn of_run(
+        outline: Arc<Result<Outline>>,
+        reading: &Reading,
+        now: i64,
+        width: usize,
+    ) -> Self {
+        let (mut sheet, mut overlay) = (Sheet::new(width), None);
+        match &*outline {
+            Ok(outline) => {
+                overlay = Some(picture::overlay(outline, reading, now));
+                add(&mut sheet, outline, overlay.as_ref());
+            }
+            Err(error) => sheet.text(&format!("{error:#}"), BAD),
         }
+        Self { outline, overlay, sheet: sheet.into() }
     }
 
     pub fn calls_at(&self, node: ItemId) -> &[u32] {
-        let activity = self.overlay.as_ref().and_then(|(_, overlay)| overlay.activity(node));
-        activity.map_or(&[], |activity| &activity.calls)
+        self.overlay.as_ref().map_or(&[], |overlay| calls_at(overlay, node))
     }
+}
 
-    pub fn draw(&mut self, sheet: &mut Sheet) {
-        let outline = match &self.outline {
-            Ok(outline) => outline,
-            Err(error) => return sheet.text(&format!("{error:#}"), BAD),
-        };
-        let overlay = self.overlay.as_ref().map(|(_, overlay)| overlay);
-        let kept = self.picture.take().filter(|(width, _)| *width == sheet.width);
-        let picture =
-            kept.map_or_else(|| draw::text(outline, overlay, sheet.width), |(_, picture)| picture);
-        for line in &picture.lines {
-            let is_new = |node: &ItemId| sheet.nodes.last().is_none_or(|last| last.node != *node);
-            if let Some(node) = line.item.filter(is_new).filter(|_| overlay.is_some()) {
-                let has_calls = !self.calls_at(node).is_empty();
-                sheet.nodes.push(NodeLine { row: sheet.lines.len(), node, has_calls });
-            }
-            sheet.lines.push(Line::from_iter(line.spans.iter().flat_map(styled)));
+fn calls_at(overlay: &Overlay, node: ItemId) -> &[u32] {
+    overlay.activity(node).map_or(&[], |activity| &activity.calls)
+}
+
+pub fn add(sheet: &mut Sheet, outline: &Outline, overlay: Option<&Overlay>) {
+    for line in &draw::text(outline, overlay, sheet.width).lines {
+        if let Some((node, overlay)) = line.item.zip(overlay)
+            && sheet.nodes.last().is_none_or(|last| last.node != node)
+        {
+            let has_calls = !calls_at(overlay, node).is_empty();
+            sheet.nodes.push(NodeLine { row: sheet.lines.len(), node, has_calls });
         }
-        self.picture = Some((sheet.width, picture));
+        sheet.lines.push(Line::from_iter(line.spans.iter().flat_map(styled)));
     }
 }
 

@@ -18,8 +18,6 @@ pub struct Sheet {
     pub lines: Vec<Line<'static>>,
     /// The lines that stand for a node of a plan, in order.
     pub nodes: Vec<NodeLine>,
-    /// Stays above the lines, however they are scrolled.
-    pub warning: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]

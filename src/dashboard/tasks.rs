@@ -1,8 +1,6 @@
 //! What a settled dialog leads to. Whatever may be slow is done on a thread of its own.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-
-use std::time::Duration;
+use std::sync::mpsc::{self, Receiver, TryRecvError};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
@@ -27,9 +25,6 @@ use crate::project::settings::LimitSettings;
 use crate::store::{Run, Store};
 use crate::usage;
 
-/// How long a key may have to wait while a task is under way.
-const WORKER_PATIENCE: Duration = Duration::from_millis(15);
-
 pub type Worker = Receiver<Result<Done>>;
 
 /// What the screen does when a task has ended.
@@ -41,11 +36,7 @@ pub enum Done {
         run_id: String,
         verb: &'static str,
     },
-    Offer {
-        title: &'static str,
-        body: String,
-        task: Box<Task>,
-    },
+    Offer(Dialog),
 }
 
 pub enum Task {
@@ -268,13 +259,13 @@ impl App {
         self.workers.push(worker);
     }
 
-    /// Waits a moment for the oldest task. Returns whether there was any.
+    /// Returns whether the oldest task has ended.
     pub(super) fn attend_workers(&mut self) -> bool {
         let Some(worker) = self.workers.first() else { return false };
-        let done = match worker.recv_timeout(WORKER_PATIENCE) {
+        let done = match worker.try_recv() {
             Ok(done) => done,
-            Err(RecvTimeoutError::Timeout) => return true,
-            Err(RecvTimeoutError::Disconnected) => Err(anyhow!("the task was cut short")),
+            Err(TryRecvError::Empty) => return false,
+            Err(TryRecvError::Disconnected) => Err(anyhow!("the task was cut short")),
         };
         self.workers.remove(0);
         self.refresh(self.feed.now);
@@ -297,8 +288,8 @@ impl App {
             Done::Notice(text) => self.notice = Some(span(&text, GOOD)),
             Done::Report(text) => self.dialog = Some(Dialog::ask("Done", text, Reply::None)),
             // A `y` that is meant for another question must not confirm this one.
-            Done::Offer { .. } if self.dialog.is_some() => {}
-            Done::Offer { title, body, task } => self.confirm(title, body, *task),
+            Done::Offer(_) if self.dialog.is_some() => {}
+            Done::Offer(dialog) => self.dialog = Some(dialog),
             Done::Launched { run_id, verb } => {
                 self.layers.clear();
                 self.tab = Tab::Monitor;

@@ -20,6 +20,8 @@ use super::{App, Ending};
 use crate::project::now_ms;
 
 pub const REFRESH: Duration = Duration::from_secs(1);
+/// What is read within this time is in the same frame as the key that asked for it.
+const GLANCE: Duration = Duration::from_millis(2);
 
 /// Buttons and the wheel. crossterm's own command also asks for every movement, which would wake
 /// the dashboard for nothing.
@@ -103,20 +105,28 @@ pub fn run(app: &mut App) -> io::Result<Ending> {
         if std::mem::take(&mut app.should_ring) {
             execute!(io::stdout(), Print('\x07'))?;
         }
-        let wait = if app.catch_up() {
-            Duration::ZERO
-        } else {
-            REFRESH.saturating_sub(refreshed.elapsed())
-        };
-        if event::poll(wait)? && app.ending.is_none() {
-            app.handle(event::read()?);
-        }
+        wait_for_a_change(app, &mut refreshed)?;
         if let Some(ending) = app.ending.take() {
             return Ok(ending);
         }
-        if refreshed.elapsed() >= REFRESH {
-            refreshed = Instant::now();
+    }
+}
+
+fn wait_for_a_change(app: &mut App, refreshed: &mut Instant) -> io::Result<()> {
+    loop {
+        let until_refresh = REFRESH.saturating_sub(refreshed.elapsed());
+        let has_event = event::poll(if app.is_waiting() { GLANCE } else { until_refresh })?;
+        if has_event {
+            app.handle(event::read()?);
+        }
+        let is_due = refreshed.elapsed() >= REFRESH;
+        if is_due {
+            *refreshed = Instant::now();
             app.refresh(now_ms());
+        }
+        let has_changed = has_event || is_due;
+        if app.catch_up(if has_changed { GLANCE } else { Duration::ZERO }) || has_changed {
+            return Ok(());
         }
     }
 }

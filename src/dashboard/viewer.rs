@@ -1,16 +1,17 @@
 //! A scrolling view of one thing, with a page for each of its sides.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use moonflow_graphs::outline::ItemId;
 
 use super::feed::Feed;
 use super::list::{Motion, RunId, scroll_to};
-use super::pages;
 use super::sheet::{NodeLine, Sheet};
 use crate::catalog::Workflow;
-use crate::model::{CallId, RunState};
+use crate::model::CallId;
 
+#[derive(Clone)]
 pub enum Subject {
     Call(RunId, CallId),
     Run(RunId),
@@ -28,7 +29,7 @@ impl Subject {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 pub enum Page {
     Card,
     Prompt,
@@ -41,13 +42,19 @@ pub enum Page {
     File,
 }
 
-/// What a sheet was made from: the page, the width, and the run's revision, state and clock.
-type Stamp = (Page, usize, Option<(i64, RunState, i64)>);
+impl Page {
+    pub fn shows_the_time(self) -> bool {
+        matches!(self, Self::Card | Self::Transcript)
+    }
+}
 
 pub struct Viewer {
+    number: u64,
     pub subject: Subject,
-    pub sheet: Sheet,
-    stamp: Option<Stamp>,
+    /// Empty until the page has been made.
+    pub sheet: Arc<Sheet>,
+    /// Stays above the lines, however they are scrolled.
+    pub warning: Option<&'static str>,
     page: usize,
     /// The first visible row of each page.
     tops: [usize; 7],
@@ -57,11 +64,12 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    pub fn new(subject: Subject) -> Self {
+    pub fn new(number: u64, subject: Subject) -> Self {
         Self {
+            number,
             subject,
-            sheet: Sheet::default(),
-            stamp: None,
+            sheet: Arc::default(),
+            warning: None,
             page: 0,
             tops: [0; 7],
             cursor: None,
@@ -98,29 +106,32 @@ impl Viewer {
         self.show((self.page + self.pages().len()).saturating_add_signed(step));
     }
 
-    /// Makes the sheet again if what it shows has changed.
+    /// Takes the latest sheet of its page, and asks for another if that is out of date.
     pub fn prepare(&mut self, feed: &mut Feed, width: usize, height: usize) {
-        let reading = self.subject.run().and_then(|run| feed.reading(run));
-        let is_ticking = |state| {
-            state == RunState::Running && matches!(self.page(), Page::Card | Page::Transcript)
+        let (page, run) = (self.page(), self.subject.run());
+        let sheet = match run {
+            Some(run) if page == Page::Graph && feed.reading(run).is_some() => {
+                feed.want_drawing(run, width);
+                feed.drawing(run).map(|drawing| &drawing.sheet)
+            }
+            _ => {
+                feed.want_sheet(self.number, &self.subject, page, width);
+                feed.sheet(self.number, page)
+            }
         };
-        let progress = reading.map(|it| {
-            (it.run.revision, it.run.state, if is_ticking(it.run.state) { feed.now } else { 0 })
-        });
-        let stamp = Some((self.page(), width, progress));
-
-        if self.stamp != stamp {
-            self.stamp = stamp;
-            self.sheet = pages::make(feed, &self.subject, self.page(), width);
-        }
-        self.height = height.saturating_sub(self.sheet.warning.iter().count());
+        self.sheet = sheet.filter(|sheet| sheet.width == width).cloned().unwrap_or_default();
+        self.warning = match page {
+            Page::Graph | Page::Definition => run.and_then(|run| feed.workflow_file(run)?.warning),
+            _ => None,
+        };
+        self.height = height.saturating_sub(self.warning.iter().count());
         if self.cursor.is_none() && !self.sheet.nodes.is_empty() {
             self.cursor = self.first_node(feed).or(Some(0));
             self.follow_cursor();
         }
     }
 
-    fn first_node(&self, feed: &mut Feed) -> Option<usize> {
+    fn first_node(&self, feed: &Feed) -> Option<usize> {
         let drawing = feed.drawing(self.subject.run()?)?;
         self.sheet.nodes.iter().rposition(|line| match self.subject {
             Subject::Call(_, call) => drawing.calls_at(line.node).contains(&call.0),

@@ -11,6 +11,7 @@ use super::standing::{self, Standing};
 use crate::model::{Call, CallId, CallKind, LogEntry};
 use crate::store::{Run, Store};
 
+#[derive(Clone)]
 pub struct Reading {
     pub run: Run,
     /// `null` if the workflow has none.

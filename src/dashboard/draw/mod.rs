@@ -80,7 +80,7 @@ impl App {
                 format!("▶ {active}{}  ", if is_roomy { " active" } else { "" }),
                 if active > 0 { ACCENT } else { DIM },
             ),
-            match self.feed.error {
+            match self.feed.error() {
                 Some(_) => Span::styled(format!("↻ {age}s ago"), BAD),
                 None => Span::styled("↻ now", DIM),
             },
@@ -106,8 +106,8 @@ impl App {
             return put_over(frame, area, wrap(&message, width));
         }
         let mut rows = key_rows(bindings, width, area.height.into());
-        if let Some(error) = self.feed.error.clone().or_else(|| self.feed.damage()) {
-            rows.insert(0, vec![span(&error, BAD)]);
+        if let Some(error) = self.feed.error().or_else(|| self.feed.damage()) {
+            rows.insert(0, vec![span(&format!("{error:#}"), BAD)]);
         }
         put_over(frame, area, rows);
     }

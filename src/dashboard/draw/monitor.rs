@@ -9,7 +9,6 @@ use super::table::{Table, column};
 use super::{age, apart, below, log_span, put, section};
 use crate::dashboard::app::App;
 use crate::dashboard::list::{RunId, scroll_to};
-use crate::dashboard::sheet::Sheet;
 use crate::dashboard::text::{fit, fit_end, span};
 use crate::dashboard::theme::{self, ACCENT, BAD, BOLD, DIM, PLAIN, WARNING};
 use crate::model::format::count;
@@ -110,9 +109,8 @@ impl App {
     fn draw_plan(&mut self, frame: &mut Frame, area: Rect, run: &RunId) {
         let area =
             section(frame, area, vec![Span::styled("Plan", BOLD)], "").inner(Margin::new(1, 0));
-        let Some(drawing) = self.feed.drawing(run) else { return };
-        let mut sheet = Sheet::new(area.width.into());
-        drawing.draw(&mut sheet);
+        self.feed.want_drawing(run, area.width.into());
+        let Some(sheet) = self.feed.drawing(run).map(|drawing| &drawing.sheet) else { return };
         let reached = sheet
             .nodes
             .iter()
@@ -121,7 +119,7 @@ impl App {
         // The picture's heading repeats the summary above it.
         let first = sheet.nodes.first().map_or(0, |line| line.row);
         let top = scroll_to(reached, 0, usize::from(area.height).saturating_sub(1)).max(first);
-        put(frame, area, sheet.lines.into_iter().skip(top));
+        put(frame, area, sheet.lines.iter().skip(top).take(area.height.into()).cloned());
     }
 }
 

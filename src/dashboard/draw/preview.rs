@@ -1,6 +1,5 @@
 //! The selected row, in more words.
 
-use anyhow::Result;
 use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
@@ -17,7 +16,7 @@ use crate::model::CallId;
 use crate::model::format::clip;
 use crate::project::terminal::safe_line;
 use crate::store::Run;
-use crate::views::exchange::present;
+use crate::views::exchange::{Exchange, present};
 use crate::views::standing::{Standing, title};
 use crate::views::text::output_text;
 
@@ -25,26 +24,13 @@ const LABEL_WIDTH: usize = 8;
 const LAST_LOGS: usize = 5;
 
 impl App {
-    pub(super) fn draw_preview(&mut self, frame: &mut Frame, area: Rect) {
+    pub(super) fn draw_preview(&self, frame: &mut Frame, area: Rect) {
         let Some(item) = self.list().selection().cloned() else { return };
         let mut sheet = Sheet::new(usize::from(area.width).saturating_sub(4));
         let room = usize::from(area.height).saturating_sub(1);
-        let title = load(&mut self.feed, &item)
-            .map(|()| describe(&mut sheet, &self.feed, &item, room))
-            .unwrap_or_else(|error| {
-                sheet.text(&format!("{error:#}"), BAD);
-                None
-            });
+        let title = describe(&mut sheet, &self.feed, &item, room);
         let area = section(frame, area, vec![span(&title.unwrap_or_default(), BOLD)], "");
         put(frame, area.inner(Margin::new(2, 0)), sheet.lines);
-    }
-}
-
-fn load(feed: &mut Feed, item: &Item) -> Result<()> {
-    match item {
-        Item::Call(run, call) => feed.load_exchange(run, *call),
-        Item::Run(run) => feed.load_tail(run),
-        _ => Ok(()),
     }
 }
 
@@ -76,9 +62,9 @@ fn describe(sheet: &mut Sheet, feed: &Feed, item: &Item, room: usize) -> Option<
             Some(id.clone())
         }
         Item::Workflow(place) => {
-            let workflow = feed.workflows.get(*place)?;
-            let meta = workflow.meta();
-            let phases = crate::views::phases::phases(&meta, &[], [].into_iter());
+            let workflow = feed.workflows().get(*place)?;
+            let meta = feed.meta(*place)?;
+            let phases = crate::views::phases::phases(meta, &[], [].into_iter());
             let titles: Vec<_> = phases.into_iter().map(|phase| phase.title().to_owned()).collect();
             sheet.text(meta["description"].as_str().unwrap_or_default(), PLAIN);
             sheet.fields(
@@ -90,12 +76,20 @@ fn describe(sheet: &mut Sheet, feed: &Feed, item: &Item, room: usize) -> Option<
             );
             Some(meta["name"].as_str().unwrap_or(&workflow.name).to_owned())
         }
-        Item::Pattern(place) => feed.patterns.get(*place).map(|it| pattern(sheet, it)),
+        Item::Pattern(place) => feed.patterns().get(*place).map(|it| pattern(sheet, it)),
     }
 }
 
 fn call(sheet: &mut Sheet, feed: &Feed, run: &str, id: CallId, room: usize) -> Option<String> {
-    let ((reading, call), exchange) = feed.call(run, id).zip(feed.exchange(run, id))?;
+    let (reading, call) = feed.call(run, id)?;
+    let exchange = match feed.exchange(run, id) {
+        Some(Ok(exchange)) => exchange,
+        None => &Exchange::default(),
+        Some(Err(error)) => {
+            sheet.text(&format!("{error:#}"), BAD);
+            return None;
+        }
+    };
     if let Some(question) = &call.question {
         sheet.text(&question.text, WARNING);
         sheet.text(&format!("Expects {}", question.expectation()), DIM);

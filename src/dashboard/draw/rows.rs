@@ -128,6 +128,7 @@ impl App {
     fn why_empty(&self) -> &'static str {
         match self.tab {
             _ if !self.list().filter.is_empty() => "Nothing matches the filter.",
+            _ if self.feed.is_reading() => "",
             Tab::Sessions => "No Pi session is open in this project.",
             Tab::Workflows | Tab::Patterns => "There are none.",
             _ if self.feed.runs().is_empty() => {
@@ -184,7 +185,7 @@ impl App {
             }
             Item::Session(id) => session_cells(feed.session(id)?, feed.now),
             Item::Workflow(place) => {
-                let workflow = feed.workflows.get(*place)?;
+                let workflow = feed.workflows().get(*place)?;
                 let path = workflow.path().map_or_else(
                     || "built in, read-only".to_owned(),
                     |_| workflow.file_label(&feed.project),
@@ -195,7 +196,7 @@ impl App {
                     span(&path, DIM),
                 ]
             }
-            Item::Pattern(place) => feed.patterns.get(*place).map(|it| {
+            Item::Pattern(place) => feed.patterns().get(*place).map(|it| {
                 vec![span(&it.key, PLAIN), span(&it.category, DIM), span(&it.blurb, DIM)]
             })?,
         })

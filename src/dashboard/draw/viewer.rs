@@ -17,8 +17,8 @@ pub fn draw(frame: &mut Frame, area: Rect, viewer: &mut Viewer, feed: &mut Feed)
     let page = below(rule, 1);
     let text = page.inner(Margin::new(2, 0));
     viewer.prepare(feed, text.width.into(), text.height.into());
-    put(frame, text, viewer.sheet.warning.map(|warning| Line::styled(warning, WARNING)));
-    let [page, text] = [page, text].map(|area| below(area, viewer.sheet.warning.iter().count()));
+    put(frame, text, viewer.warning.map(|warning| Line::styled(warning, WARNING)));
+    let [page, text] = [page, text].map(|area| below(area, viewer.warning.iter().count()));
     put_apart(
         frame,
         area,

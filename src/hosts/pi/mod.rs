@@ -4,6 +4,7 @@
 //! [`Request`] as a line of JSON, and draws the messages that come back. Closing stdin cancels.
 
 mod complete;
+pub mod dashboard;
 mod printed;
 mod routing;
 mod session;
@@ -27,7 +28,7 @@ use crate::project::{Project, terminal};
 use crate::store::heartbeats::About;
 
 /// Raised when an installed adapter would misunderstand this program. `protocol.ts` has it too.
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 
 const COMMANDS: [(&str, &str); 7] = [
     ("workflow", "Check, draw, run and watch multi-agent workflows"),
@@ -63,6 +64,9 @@ enum Request {
         name: String,
         text: String,
     },
+    Chosen {
+        choice: dashboard::Choice,
+    },
     Complete {
         name: String,
         text: String,
@@ -91,9 +95,9 @@ enum Request {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 enum FollowUp {
-    /// Hand the terminal to moonflow with these arguments.
+    /// Hand the terminal to moonflow for a dashboard with these options.
     Dashboard {
-        arguments: Vec<String>,
+        options: Value,
     },
     SwitchSession {
         file: String,
@@ -115,11 +119,15 @@ pub fn serve(project: Project, program: &dyn CommandLine) -> Result<()> {
         let _ = (&*pi).write_all(format!("{}\n", json!(message)).as_bytes());
     };
     let opened = open(project, send.clone());
-    send(match opened.and_then(|(host, request)| answer(&host, program, request)) {
+    send(ending(opened.and_then(|(host, request)| answer(&host, program, request))));
+    Ok(())
+}
+
+fn ending(result: Result<Value>) -> Message {
+    match result {
         Ok(value) => Message::Done { value },
         Err(error) => Message::Failed { text: terminal::safe(&format!("{error:#}")).into_owned() },
-    });
-    Ok(())
+    }
 }
 
 fn open(project: Project, send: impl Fn(Message) + Send + 'static) -> Result<(Host, Request)> {
@@ -149,6 +157,7 @@ fn answer(host: &Host, program: &dyn CommandLine, request: Request) -> Result<Va
     Ok(match request {
         Request::Manifest => manifest(project),
         Request::Command { name, text } => json!(command(host, program, &name, text.trim())?),
+        Request::Chosen { choice } => json!(slash::follow(host, program, choice)?),
         Request::Complete { name, text } => {
             json!(complete::suggestions(host, &program.definition(), &name, &text)?)
         }

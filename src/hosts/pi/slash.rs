@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
+use super::dashboard::Choice;
 use super::printed::Printed;
 use super::{FollowUp, words};
 use crate::hosts::Host;
@@ -34,6 +35,8 @@ pub enum Performed {
     Failed,
     /// The host decides where a run goes.
     Launch(Box<Request>),
+    /// It needs the terminal, so it is left to another process, which takes these options.
+    Dashboard(serde_json::Value),
 }
 
 /// Each subcommand, with what it does.
@@ -69,36 +72,44 @@ pub fn perform(host: &Host, program: &dyn CommandLine, text: &str) -> Result<Opt
     match name.as_str() {
         "dashboard" | "agents" if !has_terminal => {
             host.link.notify(Level::Warning, "The dashboard needs Pi's TUI; try /workflow runs.");
-        }
-        "dashboard" | "agents" => {
-            return Ok(Some(FollowUp::Dashboard { arguments: line(&name, words::plain(rest)) }));
+            Ok(None)
         }
         "sessions" | "patterns" if has_terminal && rest.is_empty() => {
-            return perform(host, program, &format!("dashboard --tab {name}"));
+            perform(host, program, &format!("dashboard --tab {name}"))
         }
-        SWITCH_SESSION => return switch_session(host, rest).map(Some),
+        SWITCH_SESSION => {
+            let file = serde_json::from_str(rest).unwrap_or_else(|_| rest.to_owned());
+            switch_session(host, file).map(Some)
+        }
         "graph" => {
-            carry_out(host, program, fitted(host, words::with_input(definition, &name, rest)))?
+            carry_out(host, program, fitted(host, words::with_input(definition, &name, rest)))
         }
         "run" | "start" | "fork" | "check" => {
-            carry_out(host, program, words::with_input(definition, &name, rest))?
+            carry_out(host, program, words::with_input(definition, &name, rest))
         }
         // A message is taken as it was typed, quotes and dashes included.
         "steer" if let Some((subject, text)) = words::after(2, rest) => {
-            carry_out(host, program, line(&name, [subject, vec!["--".into(), text]].concat()))?
+            carry_out(host, program, line(&name, [subject, vec!["--".into(), text]].concat()))
         }
-        "help" | "--help" | "-h" => host.link.show(&usage_text(definition), false),
+        "help" | "--help" | "-h" => {
+            host.link.show(&usage_text(definition), false);
+            Ok(None)
+        }
         _ if subcommands(definition).iter().any(|(known, _)| *known == name) => {
-            carry_out(host, program, line(&name, words::plain(rest)))?
+            carry_out(host, program, line(&name, words::plain(rest)))
         }
-        _ => {
-            return Err(usage!(
-                "/workflow has no subcommand {word}.\n\n{}",
-                usage_text(definition)
-            ));
+        _ => Err(usage!("/workflow has no subcommand {word}.\n\n{}", usage_text(definition))),
+    }
+}
+
+pub fn follow(host: &Host, program: &dyn CommandLine, choice: Choice) -> Result<Option<FollowUp>> {
+    match choice {
+        Choice::Switch { file } => switch_session(host, file).map(Some),
+        Choice::Draft { name, pattern } => {
+            let words = ["new", "--draft", "--yes", "--pattern", &pattern, "--", &name];
+            carry_out(host, program, words.map(String::from).into())
         }
     }
-    Ok(None)
 }
 
 fn usage_text(program: &clap::Command) -> String {
@@ -116,7 +127,11 @@ fn fitted(host: &Host, mut arguments: Vec<String>) -> Vec<String> {
     arguments
 }
 
-fn carry_out(host: &Host, program: &dyn CommandLine, words: Vec<String>) -> Result<()> {
+fn carry_out(
+    host: &Host,
+    program: &dyn CommandLine,
+    words: Vec<String>,
+) -> Result<Option<FollowUp>> {
     if words.iter().any(|word| word == "-" || word == "--input-file=-") {
         return Err(usage!("`-` reads standard input, which a command in Pi does not have"));
     }
@@ -125,8 +140,9 @@ fn carry_out(host: &Host, program: &dyn CommandLine, words: Vec<String>) -> Resu
         Performed::Launch(request) => launch(host, *request)?,
         Performed::Failed => bail!(printed.text()),
         Performed::Succeeded => show(host, &printed),
+        Performed::Dashboard(options) => return Ok(Some(FollowUp::Dashboard { options })),
     }
-    Ok(())
+    Ok(None)
 }
 
 fn launch(host: &Host, request: Request) -> Result<()> {
@@ -152,8 +168,7 @@ fn show(host: &Host, printed: &Printed) {
     }
 }
 
-fn switch_session(host: &Host, text: &str) -> Result<FollowUp> {
-    let file = serde_json::from_str(text).unwrap_or_else(|_| text.to_owned());
+fn switch_session(host: &Host, file: String) -> Result<FollowUp> {
     if !host.project.start_dir.join(&file).is_file() {
         return Err(usage!(
             "there is no session file {file:?}. Usage: /workflow {SWITCH_SESSION} <file>"

@@ -76,14 +76,12 @@ fn the_picker_and_tabs_lead_to_the_dashboard() {
     let sandbox = Sandbox::new();
     let mut picker = open(&sandbox, "tui", command("/workflow"));
     reply(&mut picker, "ask", "patterns".into());
-    assert_eq!(
-        ending(&mut picker).unwrap()["arguments"],
-        json!(["dashboard", "--tab", "patterns"])
-    );
-    assert_eq!(
-        ask(&sandbox, "tui", command("/workflows")).unwrap()["arguments"],
-        json!(["dashboard"])
-    );
+    assert_eq!(ending(&mut picker).unwrap()["options"]["tab"], "Patterns");
+    let options = |line| ask(&sandbox, "tui", command(line)).map(|it| it["options"].clone());
+    assert_eq!(options("/workflows").unwrap()["tab"], "Monitor");
+    let of_agents = options("/workflow agents audit").unwrap();
+    assert_eq!((&of_agents["tab"], &of_agents["run"]), (&json!("Agents"), &json!("audit")));
+    assert!(options("/workflow dashboard --tab nope").unwrap_err().starts_with("invalid value"));
 }
 
 #[test]

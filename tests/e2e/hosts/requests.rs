@@ -13,7 +13,7 @@ pub fn open(sandbox: &Sandbox, mode: &str, request: Value) -> Lines {
     let mut lines = Lines::start(program);
     let session =
         json!({ "id": "session-1", "mode": mode, "columns": (mode == "tui").then_some(60) });
-    lines.send(json!({ "protocol": 2, "session": session, "request": request }));
+    lines.send(json!({ "protocol": 3, "session": session, "request": request }));
     lines
 }
 

@@ -83,15 +83,35 @@ fn a_panic_leaves_the_terminal_as_it_was_and_can_be_read() {
 }
 
 #[test]
-fn the_chosen_session_is_handed_back() {
+fn pi_is_handed_the_chosen_session_or_the_error() {
     let stage = Stage::new();
     heartbeat(&stage, "other", std::process::id());
-    let mut pty = Pty::start(
-        &stage.sandbox.command(&["dashboard", "--tab", "sessions", "--sequel-out", "chosen"]),
-        SMALL,
-    );
+    let open = |options: serde_json::Value| {
+        let request = serde_json::json!({ "session": "mine", "options": options });
+        stage.sandbox.write("dashboard.json", request.to_string());
+        Pty::start(&stage.sandbox.command(&["pi-dashboard", "dashboard.json"]), SMALL)
+    };
+    let reply = || stage.sandbox.read("dashboard.json").parse::<serde_json::Value>().unwrap();
+    let mut pty = open(serde_json::json!({ "tab": "Sessions" }));
     assert!(pty.sees("session other").press("\ry").ends().success());
-    assert_eq!(stage.sandbox.read("chosen"), r#"switch-session "/sessions/other.jsonl""#);
+    assert_eq!(reply()["value"]["file"], "/sessions/other.jsonl");
+    assert!(open(serde_json::json!({ "tab": "Runs", "run": "nope" })).ends().success());
+    assert!(reply()["type"] == "failed" && reply()["text"].to_string().contains("nope"));
+}
+
+/// Opening a pipe waits for a writer, as a read waits for a disk that has stalled.
+#[test]
+fn keys_are_answered_while_a_page_is_being_read() {
+    let stage = Stage::new();
+    let mut pty = Pty::start(&stage.sandbox.command(&["dashboard"]), SMALL);
+    pty.sees("q quit");
+    for run in moonflow::store::Store::new(&stage.project()).all().unwrap() {
+        let source = run.dir.join(moonflow::project::layout::SOURCE);
+        std::fs::remove_file(&source).unwrap();
+        nix::unistd::mkfifo(&source, nix::sys::stat::Mode::S_IRWXU).unwrap();
+    }
+    pty.press("g").sees("Graph").press("qw").sees("SCOPE");
+    assert!(pty.press("q").ends().success());
 }
 
 #[test]

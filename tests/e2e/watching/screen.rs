@@ -1,5 +1,7 @@
 //! The dashboard, driven by keys and drawn into memory.
 
+use std::time::Duration;
+
 use crossterm::event::{Event, KeyCode, KeyEvent};
 use moonflow::dashboard::{App, Options};
 use ratatui::Terminal;
@@ -60,9 +62,10 @@ impl Screen {
             // Unlike a terminal, the buffer keeps what a wide character has covered.
             self.terminal.clear().unwrap();
             self.terminal.draw(|frame| self.app.draw(frame)).unwrap();
-            if !self.app.catch_up() {
+            if !self.app.catch_up(Duration::from_millis(5)) && !self.app.is_waiting() {
                 return self;
             }
+            std::thread::sleep(Duration::from_millis(1));
         }
     }
 

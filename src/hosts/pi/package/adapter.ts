@@ -137,8 +137,9 @@ export class Adapter {
   async #follow(ctx: ExtensionContext | ExtensionCommandContext, followUp: FollowUp): Promise<void> {
     switch (followUp.type) {
       case "dashboard": {
-        const next = await showDashboard(ctx, invocation(this.pi, ctx), followUp.arguments);
-        if (next) await this.command(ctx, "workflow", next);
+        const choice = await showDashboard(ctx, invocation(this.pi, ctx), followUp.options);
+        const next = choice ? await this.request(ctx, { type: "chosen", choice }) : null;
+        if (next) await this.#follow(ctx, next);
         break;
       }
       case "switchSession":

@@ -2,32 +2,36 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Invocation, sessionId } from "./program.ts";
+import type { Ending } from "./protocol.ts";
 import { inTurn } from "./screen.ts";
 
-/** Gives the subcommand of /workflow that is to follow, if the user chose something that only Pi can do. */
+/** Gives what the user chose, if it is something that only Pi can do. */
 export async function showDashboard(
   ctx: ExtensionContext,
   { program, flags, options }: Invocation,
-  commandLine: string[],
-): Promise<string | undefined> {
+  dashboardOptions: unknown,
+): Promise<unknown> {
   const folder = mkdtempSync(join(tmpdir(), "moonflow-"));
-  const choice = join(folder, "choice");
+  // It holds the request, and then the reply.
+  const file = join(folder, "dashboard.json");
   const run = async (): Promise<void> => {
-    const all = [...flags, ...commandLine, "--session", sessionId, "--sequel-out", choice];
-    const child = spawn(program, all, { ...options, stdio: ["inherit", "inherit", "pipe"] });
+    writeFileSync(file, JSON.stringify({ session: sessionId, options: dashboardOptions }));
+    const child = spawn(program, [...flags, "pi-dashboard", file], { ...options, stdio: ["inherit", "inherit", "pipe"] });
     const [[code], stderr] = await Promise.all([once(child, "close"), text(child.stderr)]);
-    if (code !== 0) throw new Error(stderr.trim().replace(/^error: /, "") || "the dashboard was stopped");
+    if (code !== 0) throw new Error(stderr.trim() || "the dashboard was stopped");
   };
   try {
     await inTurn(() => withTerminal(ctx, run));
     // Without waiting, so that the very next key may open it again.
-    return existsSync(choice) ? readFileSync(choice, "utf8").trim() : undefined;
+    const ending: Ending = JSON.parse(readFileSync(file, "utf8"));
+    if (ending.type === "failed") throw new Error(ending.text);
+    return ending.value;
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

@@ -1,6 +1,6 @@
 // What passes between this adapter and moonflow. The Rust side is in src/hosts/.
 
-export const PROTOCOL = 2;
+export const PROTOCOL = 3;
 
 export type Level = "info" | "warning" | "error";
 
@@ -47,7 +47,7 @@ export interface Manifest {
 }
 
 export type FollowUp =
-  | { type: "dashboard"; arguments: string[] }
+  | { type: "dashboard"; options: unknown }
   | { type: "switchSession"; file: string }
   | { type: "prompt"; text: string }
   | { type: "toggles"; toggles: Toggles };
@@ -55,6 +55,7 @@ export type FollowUp =
 export type Request =
   | { type: "manifest" }
   | { type: "command"; name: string; text: string }
+  | { type: "chosen"; choice: unknown }
   | { type: "complete"; name: string; text: string }
   | { type: "tool"; arguments: unknown }
   | { type: "input"; text: string }
@@ -65,6 +66,7 @@ export type Request =
 export interface Results {
   manifest: Manifest;
   command: FollowUp | null;
+  chosen: FollowUp | null;
   complete: { value: string; label: string; description: string }[];
   tool: { text: string; details: unknown };
   input: string | null;
