@@ -105,8 +105,15 @@ impl<'a> Report<'a> {
 
     pub fn write(&self, refresh_seconds: Option<u64>) -> Result<()> {
         let Self { project, store, reading, path } = self;
-        let page =
-            html::Page { project, store, reading, now: now_ms(), refresh_seconds }.render()?;
+        let page = html::Page {
+            project,
+            store,
+            reading,
+            now: now_ms(),
+            refresh_seconds,
+            secrets: Default::default(),
+        }
+        .render()?;
         match path.starts_with(&reading.run.dir) {
             true => private::write(path, page),
             false => write_atomically(path, page),

@@ -4,7 +4,6 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::{Page, more};
-use crate::process::Secrets;
 use crate::views::changes::{Changes, Line, lines};
 
 const MOST_FILES: usize = 100;
@@ -26,7 +25,7 @@ impl Page<'_> {
         }
         // Only the run knew its secret answers, so they cannot be masked here.
         let had_secrets = self.reading.calls.values().any(|call| call.is_secret());
-        let secrets = Secrets::of_project(&self.project.cwd);
+        let secrets = self.secrets();
         Ok(Some(html! {
             @for (file, patch) in changes.files().zip(changes.patches()).take(MOST_FILES) {
                 details {

@@ -22,29 +22,29 @@ impl Page<'_> {
     pub(super) fn artifacts(&self) -> Result<Option<Markup>> {
         let mut files = layout::files(&self.reading.run.dir);
         files.retain(|file| file.artifact);
+        if files.is_empty() {
+            return Ok(None);
+        }
         let mut room = Room::new();
-        let (withheld, secrets) =
-            (self.written_with_secrets()?, Secrets::of_project(&self.project.cwd));
-        Ok((!files.is_empty()).then(|| {
-            html! {
-                @for file in files.iter().take(MOST_ARTIFACTS) {
-                    details {
-                        summary.row.file {
-                            span { code { (file.path.display()) } }
-                            span.number.muted { (format::bytes(file.bytes)) }
-                        }
-                        @let path = self.reading.run.dir.join(&file.path);
-                        .body {
-                            @if withheld.contains(&path) {
-                                p.muted { "It holds a secret, so it is not shown here." }
-                            } @else {
-                                (shown(&path, &secrets, &mut room))
-                            }
+        let (withheld, secrets) = (self.written_with_secrets()?, self.secrets());
+        Ok(Some(html! {
+            @for file in files.iter().take(MOST_ARTIFACTS) {
+                details {
+                    summary.row.file {
+                        span { code { (file.path.display()) } }
+                        span.number.muted { (format::bytes(file.bytes)) }
+                    }
+                    @let path = self.reading.run.dir.join(&file.path);
+                    .body {
+                        @if withheld.contains(&path) {
+                            p.muted { "It holds a secret, so it is not shown here." }
+                        } @else {
+                            (shown(&path, secrets, &mut room))
                         }
                     }
                 }
-                (more(files.len(), MOST_ARTIFACTS))
             }
+            (more(files.len(), MOST_ARTIFACTS))
         }))
     }
 

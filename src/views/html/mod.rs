@@ -10,6 +10,8 @@ mod progress;
 mod text;
 mod timeline;
 
+use std::cell::OnceCell;
+
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use moonflow_graphs::draw;
@@ -18,6 +20,7 @@ use text::{OUTPUT_LIMIT, PROMPT_LIMIT, Room};
 use super::exchange::Fields;
 use super::picture;
 use super::reading::Reading;
+use crate::process::Secrets;
 use crate::project::Project;
 use crate::project::terminal::steers_terminal;
 use crate::store::Store;
@@ -33,9 +36,15 @@ pub struct Page<'a> {
     pub now: i64,
     /// How often the browser is to load it again.
     pub refresh_seconds: Option<u64>,
+    /// Looked for only if there is something to mask.
+    pub secrets: OnceCell<Secrets>,
 }
 
 impl Page<'_> {
+    fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| Secrets::of_project(&self.project.cwd))
+    }
+
     pub fn render(&self) -> Result<String> {
         let run = &self.reading.run;
         // Made in the order of their claim on the room for text, which is not the page's order.
