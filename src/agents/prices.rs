@@ -5,8 +5,8 @@
 use super::{AgentRequest, Backend, BackendOptions, Backends, choice, tiers};
 use crate::model::Usage;
 use crate::process::{Secrets, Supervisor};
-use crate::project::Project;
 use crate::project::agent_settings::{Price, Settings};
+use crate::project::{self, Project};
 
 const TABLE: &str = include_str!("prices.txt");
 const FREE: Price = Price { input: 0.0, output: 0.0, cache_read: None, cache_write: None };
@@ -86,8 +86,17 @@ pub(super) fn cost_of_turn(model: &str, turn: &Usage) -> Option<f64> {
     built_in(model, turn.peak_input).map(|price| price.of(turn)).or(turn.cost)
 }
 
-pub fn is_built_in(model: &str) -> bool {
-    built_in(model, 0).is_some()
+/// The agents' settings for a run with this limit on cost. A project that is not trusted may add
+/// prices, but a price of nothing must not lift a limit.
+pub fn settings_under(settings: &project::settings::Settings, max_cost: Option<f64>) -> Settings {
+    let mut agents = settings.agents.clone();
+    for (model, price) in &settings.untrusted_prices {
+        let replaces_built_in = max_cost.is_some() && row(model).is_some();
+        if !replaces_built_in && !settings.has_own_cost_limit {
+            agents.prices.entry(model.clone()).or_insert(*price);
+        }
+    }
+    agents
 }
 
 fn built_in(model: &str, input_tokens: u64) -> Option<Price> {

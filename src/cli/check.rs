@@ -7,11 +7,13 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Exit, Global};
+use crate::agents::prices;
 use crate::catalog::preflight::{self, Checked, Diagnostic, Launch, Style};
 use crate::catalog::{self, Workflow};
 use crate::model::Limits;
 use crate::ops::estimate;
 use crate::project::input::InputArgs;
+use crate::project::settings::Settings;
 use crate::project::{Project, terminal};
 use crate::runtime::prepare::limits;
 
@@ -52,12 +54,16 @@ impl Check {
         let found = catalog::resolve(project, reference);
         let dialect = found.as_ref().map(Workflow::dialect).unwrap_or_default();
         let input = self.input.read_if_given()?.map(|input| input.args(dialect));
-        let launch =
-            Launch { input: input.as_ref(), max_agents: max_agents(project, input.as_ref())? };
+        let settings = project.settings()?;
+        let limits = limits_of(&settings, input.as_ref())?;
+        let launch = Launch { input: input.as_ref(), max_agents: Some(limits.max_agents) };
         let workflow = found.as_ref().ok().cloned();
         let checked = examine(project, reference, found, launch);
         let estimate = match &workflow {
-            Some(workflow) => estimate::of_checked(project, workflow, &checked, input.as_ref())?,
+            Some(workflow) => {
+                let agents = prices::settings_under(&settings, limits.max_cost);
+                estimate::of_checked(project, workflow, &checked, input.as_ref(), agents)?
+            }
             None => None,
         };
         if self.json {
@@ -77,7 +83,8 @@ impl Check {
     }
 
     fn several(&self, project: &Project) -> Result<bool> {
-        let launch = Launch { input: None, max_agents: max_agents(project, None)? };
+        let limits = limits_of(&project.settings()?, None)?;
+        let launch = Launch { input: None, max_agents: Some(limits.max_agents) };
         let mut diagnostics = Vec::new();
         for path in &self.files {
             let name = path.display().to_string();
@@ -95,10 +102,10 @@ impl Check {
     }
 }
 
-/// The limit of a run that is given this input and no flags.
-fn max_agents(project: &Project, input: Option<&Value>) -> Result<Option<u32>> {
-    let given = input.map(limits::in_input).unwrap_or_default().or(project.settings()?.limits);
-    Ok(Some(limits::over(given, Limits::default())?.max_agents))
+/// Of a run that is given this input and no flags.
+fn limits_of(settings: &Settings, input: Option<&Value>) -> Result<Limits> {
+    let given = input.map(limits::in_input).unwrap_or_default().or(settings.limits);
+    limits::over(given, Limits::default())
 }
 
 /// A workflow that cannot be read is a finding like any other, so that the rest are still checked.

@@ -54,7 +54,8 @@ impl Command {
 
 fn doctor(global: &Global, as_json: bool) -> anyhow::Result<Exit> {
     let project = global.project()?;
-    let settings = project.settings()?;
+    let mut settings = project.settings()?;
+    settings.agents = agents::prices::settings_under(&settings, settings.limits.max_cost);
     let choice = agents::choose(&settings.agents);
     let in_force = in_force(&settings.agents, limits::over(settings.limits, Limits::default())?)?;
     let files = [project.pi_dir().map(|dir| dir.join("moonflow.toml")), Some(user_file()?)];

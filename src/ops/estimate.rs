@@ -48,16 +48,17 @@ pub fn of_checked(
     workflow: &Workflow,
     checked: &Checked,
     input: Option<&serde_json::Value>,
+    agents: Settings,
 ) -> Result<Option<Estimate>> {
     let (Some(plan), Some(summary)) = (&checked.plan, &checked.summary) else { return Ok(None) };
-    let agents = &summary.agents;
+    let bound = &summary.agents;
     // Without an input, a bound holds for the largest that the workflow would take.
-    let is_known = matches!(agents.most, Some(1..)) && (input.is_some() || agents.is(agents.least));
+    let is_known = matches!(bound.most, Some(1..)) && (input.is_some() || bound.is(bound.least));
     if !is_known || !checked.is_ok() {
         return Ok(None);
     }
     let planned = Planned::of_outline(&preflight::outline(project, Some(workflow), plan, input));
-    planned.map(|it| it.estimate(project, &workflow.name, project.settings()?.agents)).transpose()
+    planned.map(|it| it.estimate(project, &workflow.name, agents)).transpose()
 }
 
 impl Planned {

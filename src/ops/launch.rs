@@ -80,7 +80,7 @@ pub struct Ended {
 /// Carries out an attempt in this process, with its progress on stderr.
 pub fn run(prepared: Prepared, parent: Option<&mut Parent>) -> Result<Ended> {
     let project = prepared.project.clone();
-    let notifier = Notifier::of(&project, &prepared.run_id)?;
+    let notifier = Notifier::of(&prepared);
     let mut watcher = LiveWatcher { progress: Progress::on_stderr(), parent, notifier };
     let finished = attempt::run(prepared, None, &mut watcher);
     watcher.progress.finish();

@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 
 use crate::model::{CallId, RunState};
 use crate::project::{Project, terminal};
+use crate::runtime::prepare::Prepared;
 use crate::store::{Run, Store};
 use crate::views::{Reading, record};
 
@@ -34,9 +35,12 @@ pub struct Notifier {
 
 impl Notifier {
     /// A run that an agent started is that agent's business.
-    pub fn of(project: &Project, run_id: &str) -> Result<Option<Self>> {
-        let command = project.settings()?.notify.filter(|_| crate::process::depth() == 0);
-        Ok(command.map(|command| Self { project: project.clone(), command, run_id: run_id.into() }))
+    pub fn of(prepared: &Prepared) -> Option<Self> {
+        if crate::process::depth() > 0 {
+            return None;
+        }
+        let command = prepared.notify.clone()?;
+        Some(Self { project: prepared.project.clone(), command, run_id: prepared.run_id.clone() })
     }
 
     pub fn question(&self, call: CallId) {

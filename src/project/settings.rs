@@ -1,5 +1,6 @@
 //! Defaults from the environment, `.pi/moonflow.toml` and the user's file, in that order.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DisplayFromStr, PickFirst, serde_as, skip_serializing_none};
 use toml::de::{DeTable, ValueDeserializer};
 
+use super::agent_settings::Price;
 use super::remote_settings::RemoteSettings;
 use super::trust::how_to_trust;
 use super::{Project, agent_settings, env_path, home_dir, read_optional_text};
@@ -36,8 +38,10 @@ pub struct Settings {
     pub remote: RemoteSettings,
     /// What the person should know about settings that were not obeyed.
     pub notices: Vec<String>,
-    /// The models whose prices come from a project that is not trusted.
-    pub untrusted_prices: Vec<String>,
+    /// Those of a project that is not trusted, which are kept out of `agents`.
+    pub untrusted_prices: BTreeMap<String, Price>,
+    /// The person's own file limits the cost of every run.
+    pub has_own_cost_limit: bool,
 }
 
 // The limits that flags or a settings file give. Their ranges are checked when a run is prepared.
@@ -124,10 +128,9 @@ impl Project {
                 how_to_trust()
             ));
         }
-        let mut untrusted_prices = Vec::new();
+        let mut untrusted_prices = BTreeMap::new();
         if !project.agents.prices.is_empty() && !self.has_consent() {
-            project.agents.prices.retain(|model, _| !user.agents.prices.contains_key(model));
-            untrusted_prices.extend(project.agents.prices.keys().cloned());
+            untrusted_prices = std::mem::take(&mut project.agents.prices);
         }
         let environment =
             agent_settings::Settings::from_environment().map_err(|error| usage!("{error:#}"))?;
@@ -138,6 +141,7 @@ impl Project {
             remote: user.remote.under_environment(),
             notices,
             untrusted_prices,
+            has_own_cost_limit: user.limits.max_cost.is_some(),
         })
     }
 }
@@ -145,14 +149,10 @@ impl Project {
 impl Settings {
     /// Takes out whatever would raise the person's limits, and says whether there was any.
     fn keep_within(&mut self, person: &Self) -> bool {
-        let before = (self.limits, self.agents.clone());
+        let before = (self.limits, self.agents.max_turns);
         self.limits = self.limits.at_most(person.limits);
         self.agents.max_turns = at_most(self.agents.max_turns, person.agents.max_turns);
-        // A price of nothing would lift a limit on cost just as well.
-        if person.limits.max_cost.is_some() {
-            self.agents.prices.clear();
-        }
-        before != (self.limits, self.agents.clone())
+        before != (self.limits, self.agents.max_turns)
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Prepared {
     pub launch: Launch,
     pub agents: agent_settings::Settings,
     pub remote: RemoteSettings,
+    /// The command that is told when the run asks, pauses or ends.
+    pub notify: Option<String>,
     pub totals: Totals,
     pub origin: Origin,
     /// What a person should know before it starts.
@@ -110,7 +112,7 @@ impl Prepared {
             flags = limits::for_a_model(flags).at_most(settings.limits);
             in_input = in_input.at_most(settings.limits);
         }
-        let mut notices = settings.notices;
+        let mut notices = settings.notices.clone();
         if project.start_dir != project.cwd {
             notices.push(format!("It works in the project's root, {}.", project.cwd.display()));
         }
@@ -119,13 +121,8 @@ impl Prepared {
             None => limits::over(flags.or(in_input).or(settings.limits), Limits::default())?,
         };
         let carried = earlier.map(carried_settings).unwrap_or_default();
-        let mut agents = order.agents().over(carried.over(settings.agents));
-        if limits.max_cost.is_some() {
-            // A price of nothing would lift the limit.
-            for model in settings.untrusted_prices.iter().filter(|it| prices::is_built_in(it)) {
-                agents.prices.remove(model);
-            }
-        }
+        let agents =
+            order.agents().over(carried.over(prices::settings_under(&settings, limits.max_cost)));
         let script = compile(&project, &workflow, &input, limits, &order)?;
         let started_at = now_ms();
         let run_id = names::run_id(&workflow.name, started_at);
@@ -163,6 +160,7 @@ impl Prepared {
             launch,
             agents,
             remote: settings.remote,
+            notify: settings.notify,
             totals: Totals::default(),
             origin: Origin::New,
             notices,

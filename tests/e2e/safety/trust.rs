@@ -105,6 +105,23 @@ fn a_clone_cannot_change_the_persons_price() {
 }
 
 #[test]
+fn under_a_limit_the_estimate_ignores_a_clones_price_for_a_known_model() {
+    let sandbox = Sandbox::bare();
+    sandbox.workflow("w", "return await agent('hi', { model: 'anthropic/claude-opus-4-5' });");
+    let settings =
+        "backend = 'api'\nprices.'anthropic/claude-opus-4-5' = { input = 0, output = 0 }";
+    sandbox.write(".pi/moonflow.toml", settings);
+    let high = |input: &str| {
+        sandbox.moonflow(&["check", "w", input, "--json"]).json()["estimate"]["high"]
+            .as_f64()
+            .unwrap()
+    };
+    assert_eq!(high("{}"), 0.0);
+    sandbox.write(".pi/moonflow.toml", format!("{settings}\nlimits.max_cost = 5.0"));
+    assert!(high("{}") > 0.0);
+}
+
+#[test]
 fn only_the_person_can_widen_the_sandbox() {
     let sandbox = Sandbox::new();
     sandbox.moonflow(&["trust"]).exits(0);
