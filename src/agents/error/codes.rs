@@ -27,11 +27,23 @@ const ANTHROPIC: Table = &[
             "claude_code_version_too_old",
             "cmek_key_disabled",
             "cmek_key_network_blocked",
+            "cmek_not_approved",
+            "inference_geo_required",
             "organization_on_hold",
         ],
     ),
     (RateLimit, &["rate_limit_error", "ramp_limit_exceeded"]),
-    (Unavailable, &["api_error", "overloaded_error", "timeout_error", "storage_not_ready"]),
+    (
+        Unavailable,
+        &[
+            "api_error",
+            "overloaded_error",
+            "timeout_error",
+            "storage_not_ready",
+            "cmek_context_unavailable",
+            "cmek_key_unreachable",
+        ],
+    ),
     (
         ContextOverflow,
         &[
@@ -80,6 +92,15 @@ const GOOGLE: Table = &[
             "API_KEY_INVALID",
             "API_KEY_SERVICE_BLOCKED",
             "API_KEY_IP_ADDRESS_BLOCKED",
+            "API_KEY_HTTP_REFERRER_BLOCKED",
+            "API_KEY_ANDROID_APP_BLOCKED",
+            "API_KEY_IOS_APP_BLOCKED",
+            "ACCESS_TOKEN_SCOPE_INSUFFICIENT",
+            "ACCOUNT_STATE_INVALID",
+            "CONSUMER_INVALID",
+            "GCP_SUSPENDED",
+            "USER_BLOCKED_BY_ADMIN",
+            "USER_PROJECT_DENIED",
             "CONSUMER_SUSPENDED",
             "SERVICE_DISABLED",
             "UNAUTHENTICATED",
@@ -87,6 +108,14 @@ const GOOGLE: Table = &[
     ),
     (RateLimit, &["RESOURCE_EXHAUSTED"]),
     (Unavailable, &["UNAVAILABLE", "INTERNAL", "DEADLINE_EXCEEDED"]),
+];
+
+/// `error.metadata.error_type`. It shares some names with OpenAI and Copilot.
+const OPENROUTER: Table = &[
+    (Quota, &["payment_required"]),
+    (Unavailable, &["provider_overloaded", "provider_unavailable"]),
+    (ContextOverflow, &["payload_too_large"]),
+    (Refused, &["refusal"]),
 ];
 
 /// The `error` of an assistant message, or of a retry.
@@ -159,7 +188,8 @@ const COPILOT: Table = &[
     (ContextOverflow, &["context_limit"]),
 ];
 
-pub const ERRORS: [Table; 7] = [ANTHROPIC, OPENAI, GOOGLE, CLAUDE_CODE, CODEX, OPENCODE, COPILOT];
+pub const ERRORS: [Table; 8] =
+    [ANTHROPIC, OPENAI, GOOGLE, OPENROUTER, CLAUDE_CODE, CODEX, OPENCODE, COPILOT];
 
 /// The reasons for which a reply stops when it is whole.
 pub const WHOLE: [&str; 12] = [
@@ -195,6 +225,10 @@ pub const STOPS: Table = &[
             "prohibited_content",
             "spii",
             "model_armor",
+            "jailbreak",
+            "image_safety",
+            "image_recitation",
+            "image_prohibited_content",
         ],
     ),
     // The model or its server stumbled, and the same request may well work.
@@ -205,6 +239,7 @@ pub const STOPS: Table = &[
             "network_error",
             "insufficient_system_resource",
             "pause_turn",
+            "server_timeout",
             "schema_enforcement_failed",
             "malformed_function_call",
             "malformed_response",

@@ -94,7 +94,8 @@ fn error_in(message: &str) -> Value {
 fn codes_of(error: &Value) -> impl Iterator<Item = &str> {
     let reasons = error["details"].as_array().into_iter().flatten().map(|it| &it["reason"]);
     let general = ["code", "type", "status"].map(|field| &error[field]);
-    reasons.chain([&error["details"]["error_code"]]).chain(general).filter_map(Value::as_str)
+    let exact = [&error["details"]["error_code"], &error["metadata"]["error_type"]];
+    reasons.chain(exact).chain(general).filter_map(Value::as_str)
 }
 
 fn timestamp(seconds: &Value) -> Option<Timestamp> {

@@ -11,7 +11,7 @@ use super::Cause;
 const QUOTA: &str = "insufficient_quota|exceeded your current quota|quota exceeded|quota exhausted|\
     credit balance|insufficient credits|insufficient balance|out of credits|usage limit|\
     usage_limit|billing_error|billing_hard_limit|key limit exceeded|spend cap|spend limit|\
-    out of budget|per day|perday";
+    out of budget|available balance|usagelimiterror|per day|perday";
 /// How Claude Code and Codex say that a subscription is spent, or does not cover the call.
 const PLAN: &str = "you've hit your|you've reached your|hit your limit|out of usage|\
     out of extra usage|seat type doesn't include|usage allocation has been disabled|\
@@ -32,16 +32,19 @@ const OVERFLOW: &str = "context_length_exceeded|context length|context window|co
     context limit|prompt is too long|prompt too long|input is too long|maximum prompt length|\
     exceeds the maximum number of tokens|request_too_large|input_too_large|\
     reduce the length of the messages|maximum allowed input length|range of input length|\
-    exceeded model token limit|prompt exceeds max length";
+    exceeded model token limit|prompt token count of|decoded body exceeds|\
+    prompt exceeds max length";
 const OUTPUT_LIMIT: &str = "reason: max_output_tokens|output token maximum";
 const RATE_LIMIT: &str = "rate limit|rate_limit|too many requests|resource_exhausted|throttl|\
     temporarily limiting requests|rate increased too quickly";
 const CUT: &str = "stream ended|stream closed|stream disconnected|terminated|socket hang up|\
-    other side closed|premature close|unexpected eof|stream_truncated|connection closed";
+    other side closed|premature close|unexpected eof|stream was interrupted|\
+    socket connection was closed|stream_truncated|connection closed";
 const UNAVAILABLE: &str = "overloaded|high demand|at capacity|server error|server_error|\
     internal error|unavailable|bad gateway|provider returned error|connection error|\
     connection refused|connection reset|econnre|enotfound|eai_again|etimedout|fetch failed|\
-    unable to connect|error sending request|network error|timed out";
+    unable to connect|error sending request|network error|timed out|connection lost|\
+    upstream connect|upstream request failed|currently busy";
 
 /// An error's text, in lower case.
 pub struct Wording(String);
