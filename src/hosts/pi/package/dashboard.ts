@@ -22,7 +22,10 @@ export async function showDashboard(
   const file = join(folder, "dashboard.json");
   const run = async (): Promise<void> => {
     writeFileSync(file, JSON.stringify({ session: sessionId, options: dashboardOptions }));
-    const child = spawn(program, [...flags, "pi-dashboard", file], { ...options, stdio: ["inherit", "inherit", "pipe"] });
+    const child = spawn(program, [...flags, "pi-dashboard", file], {
+      ...options,
+      stdio: ["inherit", "inherit", "pipe"],
+    });
     const [[code], stderr] = await Promise.all([once(child, "close"), text(child.stderr)]);
     if (code !== 0) throw new Error(stderr.trim() || "the dashboard was stopped");
   };
