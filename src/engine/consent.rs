@@ -111,11 +111,13 @@ impl Engine<'_> {
              again`; to keep its earlier result, use `{resume} --commands keep`."
         );
         match &mut self.phase {
-            Phase::Stopping(Conclusion::Paused(cause)) if cause.contains(&opening) => {
-                *cause += &lines
+            Phase::Stopping(Conclusion::Paused(pause)) if pause.to_string().contains(&opening) => {
+                pause.more += &lines
             }
-            Phase::Stopping(Conclusion::Paused(cause)) => *cause += &format!("\n{opening}{lines}"),
-            _ => self.stop(Conclusion::Paused(opening + &lines)),
+            Phase::Stopping(Conclusion::Paused(pause)) => {
+                pause.more += &format!("\n{opening}{lines}")
+            }
+            _ => self.stop(Conclusion::paused(opening + &lines)),
         }
     }
 }

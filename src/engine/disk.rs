@@ -168,7 +168,7 @@ impl Engine<'_> {
     pub(super) fn note_change(&mut self, edit: Edit, by: Author) {
         let path = edit.path.clone();
         if self.tree.found(edit, by).is_err() {
-            self.stop(Conclusion::Paused(format!(
+            self.stop(Conclusion::paused(format!(
                 "{path} changed while an earlier edit was being put back into it, and the two \
                  conflict. It was left as it is."
             )));
@@ -195,7 +195,7 @@ impl Engine<'_> {
 
     /// The stop finds the conflict again, and words it.
     pub(super) fn pause_for_conflict(&mut self) {
-        self.stop(Conclusion::Paused(String::new()));
+        self.stop(Conclusion::paused(String::new()));
     }
 
     /// Says whether the disk matches the replay, and else takes the next step toward that.

@@ -90,7 +90,7 @@ impl Engine<'_> {
         {
             let (kind, label, resume) =
                 (open.call.kind, &open.call.label, &self.setup.resume_command);
-            self.stop(Conclusion::Paused(format!(
+            self.stop(Conclusion::paused(format!(
                 "The {kind} {label:?} runs only once, so it does not start while calls have failed. \
                  `{resume}` tries those again; with --keep-failures it goes on without them."
             )));
@@ -327,7 +327,7 @@ impl Engine<'_> {
         let (most, resume) = (self.setup.max_agents, &self.setup.resume_command);
         let needed = queues.over_limit.len() as u32 + self.totals.waiting_items;
         let enough = (2 * most).max(needed).min(super::MOST_AGENTS);
-        self.stop(Conclusion::Paused(format!(
+        self.stop(Conclusion::paused(format!(
             "The run has reached --max-agents {most}. To go on: {resume} --max-agents {enough}"
         )));
     }

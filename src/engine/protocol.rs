@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::model::facts::Fact;
 use crate::model::files::{Content, Edit, FilePath, Found, Look, Snapshot, Staging};
-use crate::model::{Agent, Branch, Call, CallId, CallState, LogEntry, Repeat, Usage};
+use crate::model::{Agent, Branch, Call, CallId, CallState, LogEntry, Pause, Repeat, Usage};
 
 pub enum Event {
     /// The script has had to wait, or has ended.
@@ -60,7 +60,7 @@ pub enum Command {
     /// This request will not be started, or started again.
     Forget(RequestId),
     /// No queued agent may start, as the run pauses for this reason.
-    HoldAgents(String),
+    HoldAgents(Pause),
     /// The script is not wanted any more.
     Interrupt,
     /// Looks for changes on the disk.
@@ -101,10 +101,16 @@ pub struct CommitId(pub u64);
 pub enum Conclusion {
     Completed(Option<Value>),
     Failed(String),
-    Paused(String),
+    Paused(Pause),
     Cancelled,
     /// A change by the person has only now found its place, so the script must be replayed.
     ReplayAgain,
+}
+
+impl Conclusion {
+    pub fn paused(words: impl Into<String>) -> Self {
+        Self::Paused(words.into().into())
+    }
 }
 
 /// What a person asks of a live run. Agents go by their numbers.
@@ -265,7 +271,7 @@ pub struct Ended {
     pub error: Option<String>,
     pub warning: Option<String>,
     /// Why no call can work until a person acts.
-    pub pause: Option<String>,
+    pub pause: Option<Pause>,
     /// What the sandbox kept a possible repeat from doing.
     pub blocked: Option<String>,
     /// A default taken because nobody could be asked.
@@ -303,8 +309,8 @@ impl Ended {
         Self { state: CallState::Cancelled, ..Self::default() }
     }
 
-    pub fn paused(cause: String) -> Self {
-        Self { pause: Some(cause), ..Self::cancelled() }
+    pub fn paused(cause: impl Into<Pause>) -> Self {
+        Self { pause: Some(cause.into()), ..Self::cancelled() }
     }
 
     pub fn of(result: anyhow::Result<Self>) -> Self {

@@ -327,7 +327,7 @@ impl Engine<'_> {
             Control::Skip(number) => (number, Order::Skip),
             Control::Retry(number) => (number, Order::Retry),
             Control::Pause => {
-                return self.stop(Conclusion::Paused("It was paused by request.".into()));
+                return self.stop(Conclusion::paused("It was paused by request."));
             }
             Control::MaxAgents(most) => {
                 self.setup.max_agents = most;

@@ -155,10 +155,10 @@ impl Engine<'_> {
         }
         match conclusion {
             _ if !leftovers.conflicts.is_empty() => {
-                Conclusion::Paused(self.conflict_words(&leftovers.conflicts, &conclusion))
+                Conclusion::paused(self.conflict_words(&leftovers.conflicts, &conclusion))
             }
-            Conclusion::Paused(cause) if cause.is_empty() => {
-                Conclusion::Paused("A change of yours did not merge where it belongs.".into())
+            Conclusion::Paused(cause) if cause.to_string().is_empty() => {
+                Conclusion::paused("A change of yours did not merge where it belongs.")
             }
             _ if leftovers.are_tied_anew => Conclusion::ReplayAgain,
             conclusion => conclusion,
@@ -169,8 +169,9 @@ impl Engine<'_> {
         let names = Vec::from_iter(files.iter().map(ToString::to_string)).join(", ");
         let resume = &self.setup.resume_command;
         let other_cause = match conclusion {
-            Conclusion::Paused(cause) | Conclusion::Failed(cause) => cause.as_str(),
-            _ => "",
+            Conclusion::Paused(pause) => pause.to_string(),
+            Conclusion::Failed(cause) => cause.clone(),
+            _ => String::new(),
         };
         let words = format!(
             "Your change to {names} conflicts with the run's, and your version is on the disk. \

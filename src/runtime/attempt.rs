@@ -254,7 +254,7 @@ fn closing(conclusion: Conclusion) -> Closing {
     let (state, error, output) = match conclusion {
         Conclusion::Completed(output) => (RunState::Completed, None, output),
         Conclusion::Failed(error) => (RunState::Failed, Some(error), None),
-        Conclusion::Paused(cause) => (RunState::Paused, Some(cause), None),
+        Conclusion::Paused(pause) => (RunState::Paused, Some(pause.to_string()), None),
         Conclusion::Cancelled => (RunState::Cancelled, None, None),
         Conclusion::ReplayAgain => {
             let cause = "Your changes have been merged in, and the script has yet to see them.";

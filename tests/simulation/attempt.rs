@@ -188,7 +188,7 @@ impl Attempt<'_> {
         let ended = if job.is_cancelled {
             Ended::cancelled()
         } else if job.steps_before_failing == Some(0) && self.faults.failures_pause {
-            Ended::paused("the quota is spent".into())
+            Ended::paused("the quota is spent".to_owned())
         } else if job.steps_before_failing == Some(0) {
             Ended::thrown("it failed".into())
         } else if let Some(step) = job.steps.pop_front() {

@@ -36,7 +36,9 @@ fn finish(project: &mut Project, rng: &mut Rng) -> (String, Tree) {
             (Conclusion::Completed(output), totals) if totals.integrity.is_whole() => {
                 return (output.unwrap().to_string(), comparable(&project.disk));
             }
-            (Conclusion::Paused(cause), _) => assert!(cause.contains("--commands"), "{cause}"),
+            (Conclusion::Paused(cause), _) => {
+                assert!(cause.to_string().contains("--commands"), "{cause}")
+            }
             (Conclusion::ReplayAgain | Conclusion::Completed(_), _) => {}
             (other, _) => panic!("{other:?}"),
         }

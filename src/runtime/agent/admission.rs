@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::budget::{Account, Budget};
 use super::gate::{Gate, Slot};
 use crate::agents::AgentRequest;
-use crate::model::Limits;
+use crate::model::{Limits, Pause};
 use crate::project::locked;
 
 /// A provider's clock may be behind ours, and its reset may already have passed.
@@ -29,7 +29,7 @@ pub struct Admission {
     pub budget: Budget,
     gate: Gate,
     /// Once set, no try starts.
-    pause: OnceLock<String>,
+    pause: OnceLock<Pause>,
     /// Wakes the calls that wait, which would otherwise hold up the pause.
     paused: CancellationToken,
     quota_renewal: Mutex<Option<Timestamp>>,
@@ -70,7 +70,7 @@ impl Admission {
     }
 
     /// The error is why the run pauses.
-    pub async fn enter(&self, agent: u32) -> Result<Permit<'_>, String> {
+    pub async fn enter(&self, agent: u32) -> Result<Permit<'_>, Pause> {
         let entering = async {
             let slot = self.gate.enter().await.map_err(|closed| closed.to_string())?;
             while self.is_waiting_for_quota() {
@@ -78,7 +78,7 @@ impl Admission {
             }
             Ok(Permit { account: self.budget.admit(agent).await?, slot })
         };
-        let permit = self.paused.run_until_cancelled(entering).await;
+        let permit: Option<Result<_, Pause>> = self.paused.run_until_cancelled(entering).await;
         match (permit, self.pause.get()) {
             (Some(permit), None) => permit.map_err(|cause| self.hold(cause)),
             (_, cause) => Err(cause.cloned().unwrap_or_default()),
@@ -86,8 +86,8 @@ impl Admission {
     }
 
     /// Lets no further try start. Gives the first cause that was given.
-    pub fn hold(&self, cause: String) -> String {
-        let first = self.pause.get_or_init(|| cause).clone();
+    pub fn hold(&self, cause: impl Into<Pause>) -> Pause {
+        let first = self.pause.get_or_init(|| cause.into()).clone();
         self.paused.cancel();
         first
     }

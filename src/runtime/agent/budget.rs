@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 
 use super::tally::Tally;
 use crate::engine::budget::{Appetite, reached};
-use crate::model::{Limits, Spend, Usage};
+use crate::model::{Limits, Pause, PauseCause, Spend, Usage};
 use crate::project::locked;
 
 pub const HOW_TO_PRICE: &str = "Give its price under [prices] in the settings, or use \
@@ -97,12 +97,12 @@ impl Budget {
     }
 
     /// Why no further turn may start, if that is so.
-    pub fn refusal(&self) -> Option<String> {
+    pub fn refusal(&self) -> Option<Pause> {
         locked(&self.state).refusal(&self.resume_command)
     }
 
     /// Waits until what is left is likely to cover one more agent. The error is why the run pauses.
-    pub async fn admit(&self, agent: u32) -> Result<Account<'_>, String> {
+    pub async fn admit(&self, agent: u32) -> Result<Account<'_>, Pause> {
         let _front = self.front_of_queue.lock().await;
         loop {
             let changed = self.changed.notified();
@@ -139,19 +139,10 @@ impl Budget {
     }
 }
 
-pub fn pause_words(limits: &Limits, spend: Spend, resume: &str) -> Option<String> {
+pub fn pause_at_limit(limits: &Limits, spend: Spend, resume: &str) -> Option<Pause> {
     let (what, flags) = (reached(limits, spend)?, limits.flags_to_go_on(spend));
-    Some(format!("The run {what}. To go on: {resume}{flags}"))
-}
-
-/// A pause at a limit is worded before the turns in flight have ended. This gives it the final
-/// figures, so that its command gets past them.
-pub fn update_pause(cause: &mut String, limits: &Limits, spend: Spend, resume: &str) {
-    let is_at_a_limit =
-        ["The run has cost", "The run has used"].iter().any(|it| cause.starts_with(it));
-    if is_at_a_limit && let Some(words) = pause_words(limits, spend, resume) {
-        cause.replace_range(..cause.find('\n').unwrap_or(cause.len()), &words);
-    }
+    let words = format!("The run {what}. To go on: {resume}{flags}");
+    Some(Pause { cause: PauseCause::Spending, ..words.into() })
 }
 
 impl State {
@@ -183,18 +174,19 @@ impl State {
         self.limits.max_cost.is_some() || self.above().any(|(limits, _)| limits.max_cost.is_some())
     }
 
-    fn refusal(&mut self, resume: &str) -> Option<String> {
+    fn refusal(&mut self, resume: &str) -> Option<Pause> {
         let spend = self.total();
-        if let Some(words) = pause_words(&self.limits, spend, resume) {
-            return Some(words);
+        if let Some(pause) = pause_at_limit(&self.limits, spend, resume) {
+            return Some(pause);
         }
         if spend.unpriced_calls > self.unpriced_before && self.counts_dollars() {
-            return Some(format!(
-                "--max-cost cannot be kept, as a model's cost is unknown. {HOW_TO_PRICE}."
-            ));
+            return Some(
+                format!("--max-cost cannot be kept, as a model's cost is unknown. {HOW_TO_PRICE}.")
+                    .into(),
+            );
         }
         let what = self.above().find_map(|(limits, spend)| reached(&limits, spend))?;
-        Some(format!("The run above this one {what}."))
+        Some(format!("The run above this one {what}.").into())
     }
 
     fn has_room(&mut self) -> bool {

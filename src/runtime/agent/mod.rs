@@ -15,7 +15,7 @@ mod sessions;
 mod tally;
 mod transcript;
 
-pub use budget::{pause_words, update_pause};
+pub use budget::pause_at_limit;
 pub use call::{AgentCall, CallContext};
 pub use dry::Answers;
 pub use result::{AgentResult, Configuration, Ending, Finished};

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::call::AgentCall;
 use crate::agents::{AgentError, AgentReply, AgentRequest, Cause};
 use crate::model::Blocked;
-use crate::model::{Access, Usage};
+use crate::model::{Access, Pause, Usage};
 
 #[derive(Debug, Clone)]
 pub struct Finished {
@@ -29,7 +29,7 @@ pub enum Ending {
         result: Option<Box<AgentResult>>,
     },
     /// No call can work until a person acts.
-    Paused(String),
+    Paused(Pause),
     Cancelled,
 }
 

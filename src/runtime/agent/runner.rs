@@ -20,7 +20,7 @@ use super::tally;
 use super::transcript::Transcript;
 use crate::agents::{AgentError, AgentReply, AgentRequest, Backends, Cause, Progress};
 use crate::model::format::{count, duration};
-use crate::model::{Blocked, Limits, Spend, Usage};
+use crate::model::{Pause, Blocked, Limits, Spend, Usage};
 use crate::process::{Secrets, Supervisor};
 use crate::project::{Project, layout};
 
@@ -101,7 +101,7 @@ impl Runner {
     }
 
     /// Tries that are under way finish, and calls that have not started end as paused.
-    pub fn hold(&self, cause: String) {
+    pub fn hold(&self, cause: Pause) {
         self.admission.hold(cause);
     }
 
@@ -236,7 +236,7 @@ impl<'a> Tries<'a> {
 
     async fn queue(&mut self) -> Result<Permit<'a>, Ending> {
         let (runner, arrived) = (self.runner, Instant::now());
-        let pause = |cause| Ending::Paused(runner.admission.hold(cause));
+        let pause = |cause: String| Ending::Paused(runner.admission.hold(cause));
         if let Some(cause) = runner.lack_of_price(&self.request) {
             return Err(pause(cause));
         }

@@ -33,7 +33,7 @@ use super::trace::Tracer;
 use super::work::{Resolver, Work};
 use crate::engine::Engine;
 use crate::engine::protocol::{Conclusion, Ended, Entry, Event};
-use crate::model::{CallId, Launch, LogKind, Totals, format};
+use crate::model::{CallId, Launch, LogKind, PauseCause, Totals, format};
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -170,14 +170,15 @@ impl<'a> Driver<'a> {
             }
         }
         self.refresh_totals();
-        if let Conclusion::Paused(cause) = &mut conclusion {
+        if let Conclusion::Paused(pause) = &mut conclusion
+            && pause.cause == PauseCause::Spending
+        {
+            // With the final figures, so that the command which it gives gets past them.
             let resume = crate::project::settings::resume_command(&self.prepared.run_id);
-            super::agent::update_pause(
-                cause,
-                &self.launch.limits,
-                self.engine.totals.spend,
-                &resume,
-            );
+            let (limits, spend) = (&self.launch.limits, self.engine.totals.spend);
+            if let Some(latest) = super::agent::pause_at_limit(limits, spend, &resume) {
+                pause.words = latest.words;
+            }
         }
         (conclusion, self.engine.totals, self.ledger)
     }

@@ -14,7 +14,7 @@ use super::{AgentJob, Executor, Job, Reporter};
 use crate::agents::{BackendOptions, Backends};
 use crate::engine::protocol::Ended;
 use crate::model::touch::Touch;
-use crate::model::{Limits, Spend};
+use crate::model::{Pause, Limits, Spend};
 use crate::process::sandbox::Site;
 use crate::process::{Secrets, Supervisor};
 use crate::project::settings::resume_command;
@@ -113,7 +113,7 @@ impl Executor for Local {
         Box::pin(async move { machine.worktrees.prepare(&reporter, &cancel).await })
     }
 
-    fn hold_agents(&mut self, cause: String) {
+    fn hold_agents(&mut self, cause: Pause) {
         if let Some(runner) = self.runner() {
             runner.hold(cause);
         }

@@ -18,7 +18,7 @@ use super::agent::AgentCall;
 use super::bash::BashCall;
 use super::fetch::Fetch;
 use crate::engine::protocol::Ended;
-use crate::model::{Agent, Limits, Question, Spend};
+use crate::model::{Pause, Agent, Limits, Question, Spend};
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
@@ -55,7 +55,7 @@ pub trait Executor {
     }
 
     /// No queued agent starts from now on, and each ends as paused for this reason.
-    fn hold_agents(&mut self, _cause: String) {}
+    fn hold_agents(&mut self, _cause: Pause) {}
 
     /// Agents at work end as paused before their next turns. Their sessions keep the rest.
     fn stop_agents_between_turns(&mut self) {}

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use crate::engine::budget::Appetite;
-use crate::model::{CallId, Limits, Spend, Usage};
-use crate::runtime::agent::pause_words;
+use crate::model::{Pause, CallId, Limits, Spend, Usage};
+use crate::runtime::agent::pause_at_limit;
 
 /// Its methods take what has been spent on this machine and by earlier attempts as `local`.
 pub struct Allowance {
     pub limits: Limits,
     /// Why no further agent may start.
-    pub hold: Option<String>,
+    pub hold: Option<Pause>,
     /// Of this attempt's remote tries that have ended.
     pub settled: Spend,
     /// It is not journaled, since the attempt that collects a call counts all of it.
@@ -27,7 +27,7 @@ impl Allowance {
 
     /// Counts an agent among those at work, if what is left is likely to cover it. The error is
     /// why the run pauses.
-    pub fn admit(&mut self, call: CallId, local: Spend) -> Result<bool, String> {
+    pub fn admit(&mut self, call: CallId, local: Spend) -> Result<bool, Pause> {
         if let Some(cause) = self.hold.clone().or_else(|| self.exhaustion(local)) {
             return Err(cause);
         }
@@ -56,8 +56,8 @@ impl Allowance {
     }
 
     /// Why the run must pause, if it has reached a limit.
-    pub fn exhaustion(&self, local: Spend) -> Option<String> {
-        pause_words(&self.limits, self.total(local), &self.resume_command)
+    pub fn exhaustion(&self, local: Spend) -> Option<Pause> {
+        pause_at_limit(&self.limits, self.total(local), &self.resume_command)
     }
 
     /// The flags that hold one call to what is left.

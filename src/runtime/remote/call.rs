@@ -268,7 +268,7 @@ impl RemoteCall {
         if self.cancel.is_cancelled() {
             return Ended::cancelled();
         }
-        Ended::paused(self.dispatcher.exhaustion().unwrap_or(otherwise))
+        Ended::paused(self.dispatcher.exhaustion().unwrap_or_else(|| otherwise.into()))
     }
 
     /// Gives an agent's reply the number and the page that it has in this run.

@@ -17,7 +17,7 @@ use super::parcels::{self, Receiver, Sender};
 use super::temporal::Server;
 use super::tickets::Tickets;
 use crate::files::courier::{Commit, Courier};
-use crate::model::{CallId, SandboxLevel, Spend, Usage};
+use crate::model::{Pause, CallId, SandboxLevel, Spend, Usage};
 use crate::process::Secrets;
 use crate::project::locked;
 use crate::project::settings::{LimitSettings, resume_command, timeout_text};
@@ -113,12 +113,12 @@ impl Dispatcher {
         self.local.spend().unwrap_or(self.earlier_spend)
     }
 
-    pub fn exhaustion(&self) -> Option<String> {
+    pub fn exhaustion(&self) -> Option<Pause> {
         self.allowance().exhaustion(self.local_spend())
     }
 
     /// Waits until what is left is likely to cover one more agent. The error is why the run pauses.
-    pub async fn admit(&self, call: CallId) -> Result<(), String> {
+    pub async fn admit(&self, call: CallId) -> Result<(), Pause> {
         let _front = self.front_of_queue.lock().await;
         loop {
             let changed = self.allowance_changed.notified();

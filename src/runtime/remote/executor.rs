@@ -12,7 +12,7 @@ use super::call::{LaunchedAgent, RemoteCall};
 use super::dispatcher::{Dispatcher, Link};
 use super::messages::Request;
 use crate::engine::protocol::Ended;
-use crate::model::{CallKind, Limits, Spend};
+use crate::model::{Pause, CallKind, Limits, Spend};
 use crate::process::Secrets;
 use crate::runtime::agent::page_path;
 use crate::runtime::executor::{AgentJob, Executor, Job, Local, Reporter};
@@ -89,7 +89,7 @@ impl Executor for Remote {
         self.local.prepare_worktrees(reporter, cancel)
     }
 
-    fn hold_agents(&mut self, cause: String) {
+    fn hold_agents(&mut self, cause: Pause) {
         self.dispatcher.change_allowance(|allowance| {
             allowance.hold.get_or_insert(cause.clone());
         });
