@@ -92,6 +92,9 @@ pub async fn version(program: &Path, supervisor: &Supervisor) -> Option<String> 
     };
     let limits = TimeLimits { total: Some(Duration::from_secs(20)), idle: None };
     let captured = supervisor.capture(&launch, limits, &CancellationToken::new()).await.ok()?;
+    if captured.ended.code != 0 {
+        return None;
+    }
     let said = String::from_utf8_lossy(&captured.stdout);
-    Some(said.lines().next().filter(|_| captured.ended.code == 0)?.trim().into())
+    Some(said.lines().next()?.trim().into())
 }

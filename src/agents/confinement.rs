@@ -96,7 +96,9 @@ pub struct SandboxReport {
 impl SandboxReport {
     /// For a possible repeat whose commands some other program's sandbox confines.
     pub fn hear(&mut self, output: &str) {
-        if let Some(line) = sandbox::complaint_in(output).filter(|_| !self.saw_commands) {
+        if !self.saw_commands
+            && let Some(line) = sandbox::complaint_in(output)
+        {
             self.blocked = Blocked::Something(format!("a command ({line})"));
         }
     }

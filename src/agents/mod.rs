@@ -110,7 +110,7 @@ struct Run {
 impl Run {
     /// The run's model, which means nothing to a back end other than the run's.
     fn model_on(&self, backend: &str) -> Option<&str> {
-        self.options.settings.model.as_deref().filter(|_| backend == self.backend)
+        if backend == self.backend { self.options.settings.model.as_deref() } else { None }
     }
 }
 

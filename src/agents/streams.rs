@@ -8,7 +8,7 @@ use crate::process::Secrets;
 
 /// The longest line that is held.
 pub const LINE_LIMIT: usize = 64 << 20;
-/// The most that one attempt adds to one log, so that a flood cannot fill the disk.
+/// The most that one try adds to one log, so that a flood cannot fill the disk.
 const LOG_LIMIT: usize = 256 << 20;
 
 /// Holds the start of a line until its end arrives.
@@ -51,7 +51,8 @@ impl<'a> Log<'a> {
 
     /// Takes whole lines, since a secret cut in two would not be masked.
     pub fn append(&mut self, lines: &[u8]) {
-        if let Some(path) = self.path.filter(|_| !lines.is_empty())
+        if !lines.is_empty()
+            && let Some(path) = self.path
             && let Err(error) = self.write(path, lines)
         {
             self.trouble = Some(format!("{} is incomplete: {error}", path.display()));

@@ -45,7 +45,7 @@ async fn examine(backend: &dyn Backend, run: &Run) -> Finding {
         Some(program) => choice::version(program, &run.supervisor).await,
         None => None,
     };
-    let model_for = |name| backend.model_for(run, name).filter(|_| problem.is_none());
+    let model_for = |name| if problem.is_none() { backend.model_for(run, name) } else { None };
     let tiers =
         TIERS.iter().filter_map(|tier| Some((tier.to_string(), model_for(Some(tier))?.into())));
     Finding {

@@ -118,9 +118,11 @@ pub fn undo(project: &Project, store: &Store, run: &Run, direction: Direction) -
     ensure!(written.found.is_empty(), "nothing was changed, since the files are being edited");
     for edit in &written.made {
         let made = edits.binary_search_by_key(&&edit.path, |made| &made.path).ok();
-        let by = match made.filter(|_| direction == Direction::PutBack) {
-            Some(index) => overrule_undoing(&mut history, &known, &edits[index]),
-            None => Author::Unknown,
+        let by = match made {
+            Some(index) if direction == Direction::PutBack => {
+                overrule_undoing(&mut history, &known, &edits[index])
+            }
+            _ => Author::Unknown,
         };
         history.add(Fact::Changed { edit: edit.clone(), by });
     }

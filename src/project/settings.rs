@@ -162,10 +162,10 @@ fn at_most<T: PartialOrd + Copy>(given: Option<T>, ceiling: Option<T>) -> Option
 
 /// Inside Pi, agents are that session's Pi, model and effort, unless a file asks for another back end.
 fn with_pi_session(files: agent_settings::Settings) -> Result<agent_settings::Settings> {
-    let text = std::env::var(PI_SESSION)
-        .ok()
-        .filter(|_| files.backend.as_ref().is_none_or(|name| name == "pi"));
-    let Some(text) = text else { return Ok(files) };
+    if files.backend.as_ref().is_some_and(|name| name != "pi") {
+        return Ok(files);
+    }
+    let Ok(text) = std::env::var(PI_SESSION) else { return Ok(files) };
     let mut session: agent_settings::Settings =
         serde_json::from_str(&text).map_err(|error| usage!("{PI_SESSION}: {error}"))?;
     session.backend = Some("pi".into());

@@ -24,10 +24,11 @@ impl Reading {
     pub fn numbered(&self, wanted: Numbered) -> Result<&Call> {
         let (noun, number, found) = match wanted {
             Numbered::Agent(number) => {
-                let has_number =
-                    |call: &&Call| call.agent.as_ref().is_some_and(|it| it.id == number);
                 // An agent that has not started has no number yet.
-                ("agent", number, self.calls.values().rfind(has_number).filter(|_| number > 0))
+                let has_number = |call: &&Call| {
+                    number > 0 && call.agent.as_ref().is_some_and(|it| it.id == number)
+                };
+                ("agent", number, self.calls.values().rfind(has_number))
             }
             Numbered::Command(number) => (
                 "command",

@@ -20,7 +20,9 @@ impl Reading {
     pub fn denials(&self) -> Vec<Denial<'_>> {
         let mut denials = Vec::new();
         for (call, standing) in self.agents() {
-            if let Some(agent) = call.agent.as_ref().filter(|_| standing != Standing::Superseded) {
+            if standing != Standing::Superseded
+                && let Some(agent) = &call.agent
+            {
                 let denial = |denied| Denial { agent: agent.id, name: &call.label, denied };
                 denials.extend(agent.denials.iter().map(String::as_str).map(denial));
             }

@@ -97,7 +97,7 @@ fn text_of(value: &Value) -> String {
 
 /// An agent's page, from the run's directory.
 pub fn page(call: &Call) -> Option<PathBuf> {
-    let agent = call.agent.as_ref().filter(|_| call.started_at.is_some())?;
+    let (Some(agent), Some(_)) = (&call.agent, call.started_at) else { return None };
     Some(page_path(Path::new(""), agent.id, &call.label))
 }
 

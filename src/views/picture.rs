@@ -56,8 +56,11 @@ pub fn overlay(outline: &Outline, reading: &Reading, now: i64) -> Overlay {
     let calls =
         || reading.calls.values().filter(|call| reading.standing(call) != Standing::Superseded);
     // What held a run up is known only once it has stopped.
-    let timed = calls().filter(|_| !reading.run.is_live());
-    let path = critical_path(timed.filter_map(|call| interval(reading, call, now)).collect());
+    let path = if reading.run.is_live() {
+        Vec::new()
+    } else {
+        critical_path(calls().filter_map(|call| interval(reading, call, now)).collect())
+    };
     let (locator, critical) = (Locator::new(outline), path.iter().copied().collect::<HashSet<_>>());
     let (mut by_item, mut unplaced) = (BTreeMap::<_, Vec<&Call>>::new(), Vec::new());
     for call in calls() {
@@ -88,8 +91,10 @@ pub fn overlay(outline: &Outline, reading: &Reading, now: i64) -> Overlay {
 
 /// The run did not wait for a call that was reused or cancelled.
 fn interval(reading: &Reading, call: &Call, now: i64) -> Option<Interval> {
-    let counts = !matches!(reading.standing(call), Standing::Cached | Standing::Cancelled);
-    let start = call.started_at.filter(|_| counts)?;
+    if matches!(reading.standing(call), Standing::Cached | Standing::Cancelled) {
+        return None;
+    }
+    let start = call.started_at?;
     Some(Interval {
         call: call.id.0,
         start,

@@ -104,7 +104,7 @@ impl Reading {
     /// Unknown for a call that a crash cut short.
     pub fn elapsed_ms(&self, call: &Call, now: i64) -> Option<u64> {
         let is_measurable = call.ended_at.is_some() || self.standing(call).is_pending();
-        standing::elapsed_ms(call, now).filter(|_| is_measurable)
+        if is_measurable { standing::elapsed_ms(call, now) } else { None }
     }
 
     /// `meta.name`, or else the workflow's.

@@ -217,12 +217,12 @@ impl Target {
             })?,
         };
         let name = &endpoint.provider;
-        let run_id = run_id.filter(|_| provider.is_none() || provider == run_provider);
+        let run_id = if provider.is_none() || provider == run_provider { run_id } else { None };
         let asked = id.or(run_id).unwrap_or("sonnet");
         let own_model = run_id.filter(|id| !TIERS.contains(id));
         // A server at another address is unlikely to have the provider's models.
         let built_in =
-            tiers::built_in(name, asked).filter(|_| !endpoint.moved || own_model.is_none());
+            if endpoint.moved && own_model.is_some() { None } else { tiers::built_in(name, asked) };
         let (id, note) = match (tiers.configured(name, asked).or(built_in), own_model) {
             (Some(id), _) => (id, None),
             (None, _) if !TIERS.contains(&asked) => (asked, None),

@@ -49,7 +49,7 @@ pub(super) fn choose(run: &Run, home: &Home, provider: Option<&str>, model: Opti
     });
     let mapped = provider.zip(id).and_then(|(provider, tier)| {
         // Among Anthropic's models, Pi finds the newest of a tier by itself.
-        let built_in = tiers::built_in(provider, tier).filter(|_| provider != "anthropic");
+        let built_in = if provider == "anthropic" { None } else { tiers::built_in(provider, tier) };
         run.tiers.configured(provider, tier).or(built_in)
     });
     let effective = provider.or(id.and_then(prefix)).or(home.default_provider.as_deref());

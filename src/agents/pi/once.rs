@@ -71,7 +71,7 @@ fn conclude(
     job.recorder.reply.code = code;
     if !saw_event {
         job.recorder.tools_unknown();
-        let answer = link.take_plain_text().filter(|_| code == 0);
+        let answer = if code == 0 { link.take_plain_text() } else { None };
         let answer = answer.ok_or_else(|| link.unexplained(job))?;
         job.recorder.said(&answer);
         return Ok(());

@@ -129,7 +129,7 @@ impl Onlooker {
                     call.reason.as_deref().unwrap_or("it is new")
                 ));
             }
-            if let Some(prompt) = call.prompt.as_ref().filter(|_| shows_prompts) {
+            if shows_prompts && let Some(prompt) = &call.prompt {
                 note(format_args!("\n── {label} ──\n{prompt}"));
             }
         }
@@ -181,7 +181,7 @@ impl Watcher for Onlooker {
             error: None,
             retried: false,
             reused: is_reused(call),
-            reason: call.rerun_reason.clone().filter(|_| call.asked_in == call.attempt),
+            reason: if call.asked_in == call.attempt { call.rerun_reason.clone() } else { None },
         });
     }
 

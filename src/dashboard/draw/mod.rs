@@ -203,8 +203,10 @@ fn apart(left: Line<'static>, right: Line<'static>, width: usize) -> Line<'stati
 
 /// Marks a row as the selected one, in a way that needs no colour.
 fn highlight(frame: &mut Frame, row: Rect) {
-    let Some(marker) = frame.buffer_mut().cell_mut((row.x, row.y)).filter(|_| !row.is_empty())
-    else {
+    if row.is_empty() {
+        return;
+    }
+    let Some(marker) = frame.buffer_mut().cell_mut((row.x, row.y)) else {
         return;
     };
     marker.set_symbol("▌").set_style(ACCENT);

@@ -84,10 +84,10 @@ impl App {
     /// Only when there are several to choose from.
     fn active_runs(&self, width: usize) -> Option<Line<'static>> {
         let runs = self.monitorable();
-        let place = runs
-            .iter()
-            .position(|run| self.focus.as_deref() == Some(&run.id))
-            .filter(|_| runs.len() > 1)?;
+        if runs.len() < 2 {
+            return None;
+        }
+        let place = runs.iter().position(|run| self.focus.as_deref() == Some(&run.id))?;
         let mut line =
             Line::from(Span::styled(format!("Active runs ({})", self.feed.active().count()), DIM));
         for (index, run) in runs.iter().enumerate().skip(place.saturating_sub(1)) {

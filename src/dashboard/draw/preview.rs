@@ -95,7 +95,8 @@ fn call(sheet: &mut Sheet, feed: &Feed, run: &str, id: CallId, room: usize) -> O
         sheet.text(&format!("Expects {}", question.expectation()), DIM);
         return Some("Question".to_owned());
     }
-    let running = call.agent.as_deref().filter(|_| reading.standing(call) == Standing::Running);
+    let is_running = reading.standing(call) == Standing::Running;
+    let running = if is_running { call.agent.as_deref() } else { None };
     let model = call.agent.as_ref().and_then(|agent| agent.model.clone());
     let width = sheet.width.saturating_sub(LABEL_WIDTH);
     // Each part gets a share of the rows, so that a long one does not hide the answer.

@@ -237,11 +237,10 @@ impl Parameters {
             is_from_model: true,
             is_dry,
             is_incremental: self.incremental == Some(true) && self.action != Action::Resume,
-            resume: self
-                .consent
-                .filter(|_| self.action == Action::Resume)
-                .map(Consent::options)
-                .unwrap_or_default(),
+            resume: match (self.action, self.consent) {
+                (Action::Resume, Some(consent)) => consent.options(),
+                _ => Default::default(),
+            },
             is_background: self.action == Action::Start && !is_dry,
             ..Order::default()
         }

@@ -95,8 +95,11 @@ impl Backoff {
 }
 
 fn renewal(failure: &AgentError) -> Option<Timestamp> {
+    if failure.cause == Cause::Credentials {
+        return None;
+    }
     let asked = || Timestamp::now().checked_add(failure.retry_after?).ok();
-    failure.resets_at.or_else(asked).filter(|_| failure.cause != Cause::Credentials)
+    failure.resets_at.or_else(asked)
 }
 
 #[cfg(test)]

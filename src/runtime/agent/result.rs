@@ -13,7 +13,7 @@ use crate::model::{Access, Pause, Usage};
 #[derive(Debug, Clone)]
 pub struct Finished {
     pub ending: Ending,
-    /// Of all its attempts.
+    /// Of all its tries.
     pub usage: Usage,
     /// The worst that the sandbox did to a possible repeat.
     pub blocked: Blocked,
@@ -154,17 +154,17 @@ impl Configuration {
     }
 }
 
-/// An attempt, and what the schema made of its answer.
+/// A try, and what the schema made of its answer.
 pub(super) struct Judged {
-    pub outcome: AgentReply,
+    pub reply: AgentReply,
     /// `None` without a schema, or without an answer.
     pub data: Option<Result<Value, String>>,
 }
 
 impl Judged {
-    pub fn new(call: &AgentCall, outcome: AgentReply) -> Self {
-        let structure = call.structure.as_ref().filter(|_| outcome.failure.is_none());
-        Self { data: structure.map(|structure| structure.schema.extract(&outcome.text)), outcome }
+    pub fn new(call: &AgentCall, reply: AgentReply) -> Self {
+        let structure = if reply.failure.is_none() { call.structure.as_ref() } else { None };
+        Self { data: structure.map(|structure| structure.schema.extract(&reply.text)), reply }
     }
 
     pub fn schema_errors(&self) -> Option<&String> {
@@ -173,14 +173,14 @@ impl Judged {
 
     pub fn error(&self) -> Option<String> {
         let unmet = |errors| format!("the answer does not meet the schema:\n{errors}");
-        let failure = self.outcome.failure.as_ref().map(AgentError::to_string);
+        let failure = self.reply.failure.as_ref().map(AgentError::to_string);
         failure.or_else(|| self.schema_errors().map(unmet))
     }
 
-    /// The result of a call that ended with this attempt.
+    /// The result of a call that ended with this try.
     pub fn into_result(self, call: &AgentCall, id: u32) -> AgentResult {
         let (error, schema_failed) = (self.error(), self.schema_errors().is_some());
-        let Self { outcome, data } = self;
+        let Self { reply, data } = self;
         let asked = call.configuration.clone();
         AgentResult {
             id,
@@ -189,18 +189,18 @@ impl Judged {
             data: call.structure.as_ref().map(|_| data.and_then(Result::ok).into()),
             schema_ok: call.structure.as_ref().map(|_| error.is_none()),
             error,
-            code: outcome.code,
-            killed: outcome.killed(),
-            timed_out: outcome.timed_out(),
-            output_empty: outcome.text.trim().is_empty(),
-            output_truncated: outcome.cause() == Some(Cause::TokenLimit),
+            code: reply.code,
+            killed: reply.killed(),
+            timed_out: reply.timed_out(),
+            output_empty: reply.text.trim().is_empty(),
+            output_truncated: reply.cause() == Some(Cause::TokenLimit),
             schema_failed,
-            output_chars: outcome.text.encode_utf16().count(),
-            output: outcome.text,
+            output_chars: reply.text.encode_utf16().count(),
+            output: reply.text,
             configuration: Configuration {
-                model: outcome.model.or(asked.model),
-                thinking: outcome.effort.or(asked.thinking),
-                ..call.configuration.clone().with_access(outcome.access)
+                model: reply.model.or(asked.model),
+                thinking: reply.effort.or(asked.thinking),
+                ..call.configuration.clone().with_access(reply.access)
             },
             ..AgentResult::default()
         }
@@ -210,12 +210,12 @@ impl Judged {
 impl Ending {
     pub(super) fn of(call: &AgentCall, result: AgentResult) -> Self {
         let throws = call.structure.as_ref().is_some_and(|structure| structure.throws);
-        match result.error.clone().filter(|_| throws) {
-            Some(error) => Self::Thrown {
+        match result.error.clone() {
+            Some(error) if throws => Self::Thrown {
                 message: format!("agent {:?} failed: {error}", result.name),
                 result: Some(result.into()),
             },
-            None => Self::Result(result.into()),
+            _ => Self::Result(result.into()),
         }
     }
 }

@@ -28,8 +28,8 @@ use crate::project::{Project, layout};
 pub trait Observer: Send + Sync {
     fn attempt_started(&self);
     fn progress(&self, progress: Progress<'_>);
-    /// Called before the attempt's slot passes to another call.
-    fn attempt_ended(&self, usage: &Usage);
+    /// Called before the try's slot passes to another call.
+    fn try_ended(&self, usage: &Usage);
     /// A line for the run's log.
     fn note(&self, message: String);
 }
@@ -210,7 +210,7 @@ impl<'a> Tries<'a> {
             let needs_more = conversation.needs_more(&self.request, &mut reply);
             let judged = Judged::new(self.call, reply);
             self.transcript.add(&judged);
-            if let Some(failure) = &judged.outcome.failure {
+            if let Some(failure) = &judged.reply.failure {
                 let Some(wait) = self.wait_after(failure, permit)? else { return Ok(judged) };
                 let waiting = self.runner.admission.sleep(wait);
                 self.cancel.run_until_cancelled(waiting).await;
@@ -220,9 +220,9 @@ impl<'a> Tries<'a> {
             if needs_more {
                 continue;
             }
-            let Some(errors) = judged.schema_errors().filter(|_| retries > 0) else {
+            let (Some(errors), 1..) = (judged.schema_errors(), retries) else {
                 if let Err(error) =
-                    conversation.close(self.call.prompt(), &judged.outcome.text, secrets)
+                    conversation.close(self.call.prompt(), &judged.reply.text, secrets)
                 {
                     self.note(format!("its session cannot be kept: {error}"));
                 }
@@ -230,7 +230,7 @@ impl<'a> Tries<'a> {
             };
             retries -= 1;
             self.note(format!("asking again, as the answer does not meet the schema: {errors}"));
-            conversation.ask_for_correction(&judged.outcome.text, errors);
+            conversation.ask_for_correction(&judged.reply.text, errors);
         }
     }
 
@@ -248,8 +248,10 @@ impl<'a> Tries<'a> {
         };
         let permit = self.cancel.run_until_cancelled(entering).await;
         self.queued += arrived.elapsed();
-        let permit = permit.filter(|_| !self.cancel.is_cancelled()).ok_or(Ending::Cancelled)?;
-        let permit = permit.map_err(Ending::Paused)?;
+        if self.cancel.is_cancelled() {
+            return Err(Ending::Cancelled);
+        }
+        let permit = permit.ok_or(Ending::Cancelled)?.map_err(Ending::Paused)?;
         if !std::mem::replace(&mut self.is_launched, true) {
             runner.admission.budget.launch().map_err(pause)?;
             let shared = self.family.as_ref().map_or(0, |family| family.shared_length());
@@ -289,10 +291,10 @@ impl<'a> Tries<'a> {
             self.observer.progress(progress);
         };
         self.observer.attempt_started();
-        let mut outcome = self.runner.setup.backends.ask(&self.request, &hear, &stop).await;
-        permit.account.settle(&outcome.usage, &self.usage);
+        let mut reply = self.runner.setup.backends.ask(&self.request, &hear, &stop).await;
+        permit.account.settle(&reply.usage, &self.usage);
         self.family.iter().for_each(|family| family.note_answer());
-        if outcome.failure.is_none() {
+        if reply.failure.is_none() {
             admission.note_answer(&self.request, began);
         }
         if let refused @ 1.. = admission.budget.take_nested_refusals() {
@@ -300,20 +302,20 @@ impl<'a> Tries<'a> {
             self.observer
                 .note(format!("--max-agents refused {agents} to runs that agents started"));
         }
-        self.observer.attempt_ended(&outcome.usage);
-        self.usage += outcome.usage;
-        if let Some(first) = outcome.denials.first() {
+        self.observer.try_ended(&reply.usage);
+        self.usage += reply.usage;
+        if let Some(first) = reply.denials.first() {
             self.note(format!("denied {first}"));
         }
-        self.denials.append(&mut outcome.denials);
-        outcome.notes.drain(..).for_each(|note| self.observer.note(note));
-        if let Some(failure) = &mut outcome.failure {
+        self.denials.append(&mut reply.denials);
+        reply.notes.drain(..).for_each(|note| self.observer.note(note));
+        if let Some(failure) = &mut reply.failure {
             failure.message = self.mask(&failure.message);
         }
         if self.request.repeat.is_some() {
-            self.blocked = outcome.blocked.clone().max(std::mem::take(&mut self.blocked));
+            self.blocked = reply.blocked.clone().max(std::mem::take(&mut self.blocked));
         }
-        outcome
+        reply
     }
 
     /// How long to wait before the next try, if there is to be one.

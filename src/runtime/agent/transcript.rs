@@ -15,7 +15,7 @@ use crate::project::{layout, private};
 pub struct Transcript {
     pub path: PathBuf,
     page: String,
-    attempts: u32,
+    tries: u32,
 }
 
 /// `0007-review-src-main.rs`
@@ -40,7 +40,7 @@ pub fn stream_path(page: &Path, stream: &str) -> PathBuf {
 
 impl Transcript {
     pub fn new(run_dir: &Path, id: u32, name: &str) -> Self {
-        Self { path: page_path(run_dir, id, name), page: String::new(), attempts: 0 }
+        Self { path: page_path(run_dir, id, name), page: String::new(), tries: 0 }
     }
 
     pub fn logs(&self) -> LogPaths {
@@ -52,22 +52,22 @@ impl Transcript {
     }
 
     pub fn add(&mut self, judged: &Judged) {
-        self.attempts += 1;
-        let outcome = &judged.outcome;
+        self.tries += 1;
+        let reply = &judged.reply;
         self.page += &format!(
             "\n## Attempt {}\n\nModel {}, {} tokens, cost {}.\n",
-            self.attempts,
-            outcome.model.as_deref().unwrap_or("unknown"),
-            tokens(outcome.usage.tokens()),
-            cost(outcome.usage.cost),
+            self.tries,
+            reply.model.as_deref().unwrap_or("unknown"),
+            tokens(reply.usage.tokens()),
+            cost(reply.usage.cost),
         );
         self.page += &section("### Error", &judged.error().unwrap_or_default());
-        self.page += &section("### Answer", &outcome.text);
+        self.page += &section("### Answer", &reply.text);
     }
 
-    /// Writes the page, if any attempt was made.
+    /// Writes the page, if any try was made.
     pub fn save(&self, name: &str, call: &AgentCall, secrets: &Secrets) -> io::Result<()> {
-        if self.attempts == 0 {
+        if self.tries == 0 {
             return Ok(());
         }
         let request = &call.request;

@@ -88,7 +88,7 @@ impl Observer for Meter<'_> {
         }
     }
 
-    fn attempt_ended(&self, usage: &Usage) {
+    fn try_ended(&self, usage: &Usage) {
         let total = self.count(usage);
         *locked(&self.settled) = total;
         for step in locked(&self.steps).end() {

@@ -28,7 +28,7 @@ impl Page<'_> {
                 (tally_row(&html! { strong { "Whole run" } }, &reading.tally))
             } }
             @for (call, standing) in in_flight { (in_flight_line(call, standing)) }
-            @if let Some(entry) = reading.logs.last().filter(|_| reading.run.is_live()) {
+            @if reading.run.is_live() && let Some(entry) = reading.logs.last() {
                 p.muted { "Latest: " (clip(&entry.message, 300)) }
             }
         })

@@ -148,7 +148,10 @@ impl Anthropic {
 
 /// Makes the prefix a block of its own, since a cache ends only where a block does.
 fn mark_shared_prefix(blocks: &mut Vec<Value>, prefix: &str) {
-    let Some(first) = blocks.first_mut().filter(|_| !prefix.trim().is_empty()) else { return };
+    if prefix.trim().is_empty() {
+        return;
+    }
+    let Some(first) = blocks.first_mut() else { return };
     let Some(rest) = text(&first["text"]).strip_prefix(prefix).map(String::from) else { return };
     first["cache_control"] = json!({ "type": "ephemeral" });
     if !rest.trim().is_empty() {

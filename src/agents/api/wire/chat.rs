@@ -98,7 +98,8 @@ impl Exchange for Chat {
             count(&usage["completion_tokens"]),
         );
         // OpenRouter says what it charged. With the user's own key, that is only its fee.
-        Usage { cost: usage["cost"].as_f64().filter(|_| usage["is_byok"] != true), ..tokens }
+        let cost = if usage["is_byok"] == true { None } else { usage["cost"].as_f64() };
+        Usage { cost, ..tokens }
     }
 
     fn finish(&mut self) -> (Turn, Option<AgentError>) {

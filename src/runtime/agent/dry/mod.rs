@@ -56,10 +56,10 @@ impl Answers {
     pub fn agent(&mut self, call: &AgentCall, id: u32, run_dir: &Path) -> Finished {
         let name = call.name(id);
         let ending = match self.reply(call, &name) {
-            Some(mut outcome) => {
-                outcome.access = call.request.access.clone();
+            Some(mut reply) => {
+                reply.access = call.request.access.clone();
                 let artifact_path = page_path(run_dir, id, &name).display().to_string();
-                let result = Judged::new(call, outcome).into_result(call, id);
+                let result = Judged::new(call, reply).into_result(call, id);
                 Ending::of(call, AgentResult { artifact_path, ..result })
             }
             None => Ending::Thrown {
