@@ -182,8 +182,12 @@ impl Updates {
         match ending {
             Ending::AsStreamed => {}
             Ending::Answer(text) => self.words = text,
-            // The next try starts from the last whole turn.
-            Ending::ProviderError(error) | Ending::Failed(error) => return Err(error),
+            Ending::ProviderError(error) => return Err(error),
+            // The piece is shown, but the next try starts from the last whole turn.
+            Ending::Failed(error) => {
+                recorder.said(&self.words);
+                return Err(error);
+            }
         }
         self.message_ended(recorder);
         self.log.save(recorder);

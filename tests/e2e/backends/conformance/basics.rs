@@ -54,11 +54,12 @@ pub fn instructions_and_context_reach_the_model(on: On) {
     }
     assert!(!first.mentions("private words"));
     let options = "useContextFiles: false, appendSystemPrompt: 'long '.repeat(40000) + 'end'";
-    let result = call(&sandbox, "'hi'", options);
+    let finished = run(&sandbox, &format!("return await agent('hi', {{ {options} }});"), &[]);
     if on == On::Copilot {
-        assert_fails_with(&result, "cannot keep to useContextFiles: false");
+        finished.exits(1).says("cannot keep to useContextFiles: false");
         return assert_eq!(mock.requests().len(), 1);
     }
+    finished.exits(0);
     let [_, second] = &mock.requests()[..] else { panic!("{:?}", mock.requests()) };
     assert!(second.mentions("long end") && !second.mentions("house rules"));
 }
