@@ -106,19 +106,16 @@ fn a_clone_cannot_change_the_persons_price() {
 
 #[test]
 fn under_a_limit_the_estimate_ignores_a_clones_price_for_a_known_model() {
-    let sandbox = Sandbox::bare();
+    let sandbox = Sandbox::bare().with("ANTHROPIC_API_KEY", "sk-ant-mock-key");
     sandbox.workflow("w", "return await agent('hi', { model: 'anthropic/claude-opus-4-5' });");
     let settings =
         "backend = 'api'\nprices.'anthropic/claude-opus-4-5' = { input = 0, output = 0 }";
     sandbox.write(".pi/moonflow.toml", settings);
-    let high = |input: &str| {
-        sandbox.moonflow(&["check", "w", input, "--json"]).json()["estimate"]["high"]
-            .as_f64()
-            .unwrap()
-    };
-    assert_eq!(high("{}"), 0.0);
+    let high =
+        || sandbox.moonflow(&["check", "w", "--json"]).json()["estimate"]["high"].as_f64().unwrap();
+    assert_eq!(high(), 0.0);
     sandbox.write(".pi/moonflow.toml", format!("{settings}\nlimits.max_cost = 5.0"));
-    assert!(high("{}") > 0.0);
+    assert!(high() > 0.0);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::fixture::Stage;
+use super::fixture::{Stage, failed_run};
 use super::pty::Pty;
 use super::steering::heartbeat;
 use crate::support::{Sandbox, wait_until};
@@ -102,7 +102,7 @@ fn pi_is_handed_the_chosen_session_or_the_error() {
 /// Opening a pipe waits for a writer, as a read waits for a disk that has stalled.
 #[test]
 fn keys_are_answered_while_a_page_is_being_read() {
-    let stage = Stage::new();
+    let stage = Stage::with([failed_run()]);
     let mut pty = Pty::start(&stage.sandbox.command(&["dashboard"]), SMALL);
     pty.sees("q quit");
     for run in moonflow::store::Store::new(&stage.project()).all().unwrap() {
