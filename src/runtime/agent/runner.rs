@@ -20,7 +20,7 @@ use super::tally;
 use super::transcript::Transcript;
 use crate::agents::{AgentError, AgentReply, AgentRequest, Backends, Cause, Progress};
 use crate::model::format::{count, duration};
-use crate::model::{Pause, Blocked, Limits, Spend, Usage};
+use crate::model::{Blocked, Limits, Pause, Spend, Usage};
 use crate::process::{Secrets, Supervisor};
 use crate::project::{Project, layout};
 

@@ -14,7 +14,7 @@ use super::{AgentJob, Executor, Job, Reporter};
 use crate::agents::{BackendOptions, Backends};
 use crate::engine::protocol::Ended;
 use crate::model::touch::Touch;
-use crate::model::{Pause, Limits, Spend};
+use crate::model::{Limits, Pause, Spend};
 use crate::process::sandbox::Site;
 use crate::process::{Secrets, Supervisor};
 use crate::project::settings::resume_command;

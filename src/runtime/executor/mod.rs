@@ -18,7 +18,7 @@ use super::agent::AgentCall;
 use super::bash::BashCall;
 use super::fetch::Fetch;
 use crate::engine::protocol::Ended;
-use crate::model::{Pause, Agent, Limits, Question, Spend};
+use crate::model::{Agent, Limits, Pause, Question, Spend};
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {

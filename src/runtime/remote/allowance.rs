@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::engine::budget::Appetite;
-use crate::model::{Pause, CallId, Limits, Spend, Usage};
+use crate::model::{CallId, Limits, Pause, Spend, Usage};
 use crate::runtime::agent::pause_at_limit;
 
 /// Its methods take what has been spent on this machine and by earlier attempts as `local`.

@@ -17,7 +17,7 @@ use super::parcels::{self, Receiver, Sender};
 use super::temporal::Server;
 use super::tickets::Tickets;
 use crate::files::courier::{Commit, Courier};
-use crate::model::{Pause, CallId, SandboxLevel, Spend, Usage};
+use crate::model::{CallId, Pause, SandboxLevel, Spend, Usage};
 use crate::process::Secrets;
 use crate::project::locked;
 use crate::project::settings::{LimitSettings, resume_command, timeout_text};

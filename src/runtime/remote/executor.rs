@@ -12,7 +12,7 @@ use super::call::{LaunchedAgent, RemoteCall};
 use super::dispatcher::{Dispatcher, Link};
 use super::messages::Request;
 use crate::engine::protocol::Ended;
-use crate::model::{Pause, CallKind, Limits, Spend};
+use crate::model::{CallKind, Limits, Pause, Spend};
 use crate::process::Secrets;
 use crate::runtime::agent::page_path;
 use crate::runtime::executor::{AgentJob, Executor, Job, Local, Reporter};
