@@ -10,8 +10,11 @@ use moonflow_graphs::primitives::{Primitive, locales};
 use super::facts::{Facts, role_defaults};
 use crate::diagnostic::{Code, Finding, MOST_REPORTED};
 
-/// The options of an agent that it is worth a walk to work out.
-const REFUSABLE: &[&str] = &["agentType", "backend", "isolation", "schema", "tools"];
+/// Whether it is worth a walk to work an option out. An unknown name may be another spelling.
+fn may_be_refused(option: &str) -> bool {
+    ["agentType", "backend", "isolation", "schema", "tools"].contains(&option)
+        || Primitive::Agent.option(option).is_none()
+}
 
 /// Whether a walk through the script's tables could find more than a reading of its literals.
 pub fn has_computed_arguments<'p>(facts: &Facts<'p>) -> bool {
@@ -23,7 +26,7 @@ pub fn has_computed_arguments<'p>(facts: &Facts<'p>) -> bool {
     let has_computed_option = |options: &'p Expr| {
         let fields = literals.fields(role_defaults(options).unwrap_or(options));
         fields.filter(|fields| fields.is_complete()).is_none_or(|fields| {
-            REFUSABLE.iter().filter_map(|name| fields.get(name)).any(is_computed)
+            fields.all.iter().any(|field| may_be_refused(field.name) && is_computed(field.value))
         })
     };
     let in_effect = |primitive, call: &'p Call| {

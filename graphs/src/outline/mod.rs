@@ -234,7 +234,10 @@ impl Outline {
 /// The items with a call for each row of a literal table, so that each has its own [`Refusal`].
 /// They are no good for drawing or counting.
 pub fn row_by_row(plan: &Plan, input: Option<&Value>, lookup: &mut dyn Lookup) -> Vec<Item> {
-    fold::fold(walk::walk(plan, &Facts::of(plan), input, Goal::Refusals, lookup).items)
+    let mut facts = Facts::of(plan);
+    // Most long scripts set some `object[key]`, and hardly any does that to its own tables.
+    facts.any_field_changes = false;
+    fold::fold(walk::walk(plan, &facts, input, Goal::Refusals, lookup).items)
 }
 
 impl Effect {

@@ -40,6 +40,7 @@ impl Walker<'_, '_> {
         let numbers = arguments.values.iter().map(Value::to_number);
         let rounded =
             |round| Value { name: first.name, ..all.derive(first.to_number().rounded(round)) };
+        let is_one_number = arguments.values.len() == 1 && first.type_name() == Some("number");
         match path {
             "Math.min" => all.derive(numbers.reduce(|a, b| a.min(&b)).unwrap_or_else(Number::any)),
             "Math.max" => all.derive(numbers.reduce(|a, b| a.max(&b)).unwrap_or_else(Number::any)),
@@ -60,7 +61,11 @@ impl Walker<'_, '_> {
             "Object.freeze" => first,
             "Promise.resolve" if matches!(first.shape, Shape::Promise(..)) => first,
             "Promise.resolve" => self.promise(first, None),
-            "Array" if self.iterated == Some(span) => self.sparse(arguments),
+            // Unless it is used up or filled at once, its holes would be skipped.
+            "Array" if self.iterated == Some(span) && is_one_number => {
+                let length = self.amount(&first, first_span, f64::floor);
+                self.list_of(length, Value::default())
+            }
             "Array.from" => self.array_from(&first, first_span, &second),
             "Object.keys" | "Object.values" | "Object.entries" => self.entries(path, &first),
             "setTimeout" => {
@@ -132,16 +137,6 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// `Array(n)`, where it is used up or filled at once. Elsewhere its holes would be skipped.
-    fn sparse(&mut self, arguments: &Arguments) -> Value {
-        let (length, span) = arguments.get(0);
-        if arguments.values.len() != 1 || !matches!(length.shape, Shape::Number(_)) {
-            return self.blend(&arguments.values);
-        }
-        let length = self.amount(&length, span, f64::floor);
-        self.list_of(length, Value::default())
-    }
-
     fn array_from(&mut self, source: &Value, span: Span, callback: &Value) -> Value {
         let is_plain = source
             .as_object()
@@ -161,8 +156,8 @@ impl Walker<'_, '_> {
         self.list(parts)
     }
 
-    fn entries(&mut self, path: &str, object: &Value) -> Value {
-        let is_fixed = self.facts.changed_fields.is_empty();
+    pub(super) fn entries(&mut self, path: &str, object: &Value) -> Value {
+        let is_fixed = self.facts.changed_fields.is_empty() || self.goes_row_by_row();
         let known = object.as_object().filter(|it| is_fixed && !it.is_open && !it.is_stale);
         let Some(fields) = known.filter(|_| self.shared.steps_left > 0) else {
             return object.content();

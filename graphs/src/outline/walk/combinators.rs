@@ -2,6 +2,7 @@
 
 use super::Walker;
 use super::calls::Arguments;
+use super::combine::indexes;
 use super::promises::{promise_with, tickets};
 use super::value::{Part, Value};
 use crate::outline::{Amount, Kind};
@@ -54,11 +55,11 @@ impl Walker<'_, '_> {
         let stages = stages.unwrap_or(&arguments.values);
         let over = self.each_title(stages.first().and_then(|it| self.parameter(it)), items_span);
         let (mut rows, mut item) = (self.rows(&items, items_span), None);
-        for Part { times, value, .. } in &mut rows {
+        for (index, Part { times, value, .. }) in indexes(&rows).into_iter().zip(&mut rows) {
             let mut runs = if arguments.is_spread { Amount::any() } else { times.clone() };
             let (mut lanes, mut previous) = (Vec::new(), value.clone());
             for stage in stages.iter().filter(|stage| stage.as_object().is_none()) {
-                let given = [previous, value.clone(), Value::default()];
+                let given = [previous, value.clone(), index.clone()];
                 let title = format!("stage {}", lanes.len() + 1);
                 let (lane, result) = self.call_in_lane(title, runs.clone(), stage, &given, span);
                 lanes.push(lane);

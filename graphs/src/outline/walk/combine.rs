@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::number::Number;
 use super::value::{Callable, List, Object, Part, Shape, Value};
 use super::wording::alternatives;
 use super::{Goal, STEPS_PER_COPY, Walker};
@@ -203,6 +204,14 @@ impl Walker<'_, '_> {
             Amount::named(Symbol { name, least, most, default: None })
         })
     }
+}
+
+/// The index of each row, where that is known.
+pub fn indexes(rows: &[Part]) -> Vec<Value> {
+    let is_table = rows.len() > 1 && rows.iter().all(|row| row.times.is(1));
+    let index =
+        |at| if is_table { Shape::from(Number::exactly(at as f64)) } else { Shape::Unknown };
+    (0..rows.len()).map(|at| index(at).into()).collect()
 }
 
 impl Value {

@@ -2,6 +2,7 @@
 
 use super::Walker;
 use super::calls::Arguments;
+use super::combine::indexes;
 use super::facts::FILLING;
 use super::number::Number;
 use super::value::{Callable, List, Part, Shape, Value};
@@ -69,14 +70,24 @@ impl<'a> Walker<'a, '_> {
                 }
                 self.some_of(receiver, span, Amount::clone)
             }
-            "concat" if receiver.as_list().is_some() => self.concat(receiver, span, arguments),
+            "concat" if receiver.as_list().is_some_and(|list| !list.may_be_text) => {
+                let all = [receiver].into_iter().chain(&arguments.values);
+                let nested = self.list(all.cloned().map(Part::one).collect());
+                self.flatten(&nested, span)
+            }
+            // An iterator that is kept may be part used, or outlive a change.
             "entries" | "keys" | "values" if receiver.as_list().is_some() => {
-                // An iterator that is kept may be part used, or outlive a change.
-                let length = self.length(receiver, span);
-                match self.iterated == Some(call_span) {
-                    true => self.list_of(length, receiver.content()),
-                    false => receiver.content(),
+                if self.iterated != Some(call_span) {
+                    return Some(receiver.content());
                 }
+                let mut rows = self.rows(receiver, span);
+                for (index, Part { value, .. }) in indexes(&rows).into_iter().zip(&mut rows) {
+                    *value = match name {
+                        "entries" => self.list(vec![Part::one(index), Part::one(value.clone())]),
+                        _ => receiver.content(),
+                    };
+                }
+                self.list(rows)
             }
             "fill" if receiver.as_list().is_some() && arguments.values.len() <= 1 => {
                 self.fill(source, &first);
@@ -112,8 +123,8 @@ impl<'a> Walker<'a, '_> {
         how_many: fn(&Amount) -> Amount,
     ) -> Vec<Part> {
         let mut rows = self.rows(list, span);
-        for row in &mut rows {
-            let given = [row.value.clone(), Value::default(), list.content()];
+        for (index, row) in indexes(&rows).into_iter().zip(&mut rows) {
+            let given = [row.value.clone(), index, list.content()];
             let (lane, result) = self.lane(title, how_many(&row.times), |this| {
                 let result = this.call_back(callback, &given, span);
                 this.hand_over(result)
@@ -170,8 +181,10 @@ impl<'a> Walker<'a, '_> {
         how_many: impl Fn(&Amount) -> Amount,
     ) -> Value {
         let mut parts = self.parts(list, span);
-        if parts.len() > 1 && list.carries.is_none() {
-            parts = vec![Part::many(self.length(list, span), list.element())];
+        let length = self.length(list, span);
+        let keeps_rows = self.goes_row_by_row() && how_many(&length) == length;
+        if parts.len() > 1 && list.carries.is_none() && !keeps_rows {
+            parts = vec![Part::many(length, list.element())];
         }
         let is_alone = parts.len() == 1;
         for part in &mut parts {
@@ -222,23 +235,19 @@ impl<'a> Walker<'a, '_> {
         Value { shape, text: original.wording(), ..list }
     }
 
-    fn concat(&mut self, list: &Value, span: Span, arguments: &Arguments) -> Value {
-        let all = [list].into_iter().chain(&arguments.values).cloned().map(Part::one).collect();
-        let nested = self.list(all);
-        let flat = self.flatten(&nested, span);
-        if list.as_list().is_some_and(|list| list.may_be_text) { flat.content() } else { flat }
-    }
-
     fn reduce(&mut self, list: &Value, span: Span, arguments: &Arguments) -> Value {
         let ((callback, _), (start, _)) = (arguments.get(0), arguments.get(1));
         self.escape(&start);
-        let so_far = self.blend([&start, list]);
-        let (title, times) = (self.each_title(None, span), self.length(list, span).or_fewer());
-        let given = [so_far.clone(), list.element(), Value::default(), list.content()];
-        let (lane, result) = self.call_in_lane(title, times, &callback, &given, span);
-        self.group(Kind::Loop, span, vec![lane]);
-        self.escape(&result);
-        self.blend([&so_far, &result])
+        let (mut so_far, title) = (self.blend([&start, list]), self.each_title(None, span));
+        for Part { times, value, .. } in self.rows(list, span) {
+            let given = [so_far.clone(), value, Value::default(), list.content()];
+            let (lane, result) =
+                self.call_in_lane(&title, times.or_fewer(), &callback, &given, span);
+            self.group(Kind::Loop, span, vec![lane]);
+            self.escape(&result);
+            so_far = self.blend([&so_far, &result]);
+        }
+        so_far
     }
 
     /// Prompts are often written as a list of lines.

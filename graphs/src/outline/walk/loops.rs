@@ -46,6 +46,10 @@ impl<'a> Walker<'a, '_> {
     ) {
         let list = self.evaluate_to_iterate(source);
         let rows = match over {
+            Iteration::Keys if self.goes_row_by_row() => {
+                let keys = self.entries("Object.keys", &list);
+                self.rows(&keys, source.span)
+            }
             Iteration::Keys => vec![Part::many(Amount::any(), list.derive(Shape::Unknown))],
             Iteration::Values | Iteration::AwaitedValues => self.rows(&list, source.span),
         };
