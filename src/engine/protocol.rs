@@ -280,14 +280,21 @@ pub struct Ended {
     /// What it is known to have read and written, beyond what its activity told.
     pub looks: Vec<Look>,
     pub edits: Vec<Edit>,
-    pub asked_git: bool,
-    /// Its shell's edits to files that git does not track.
-    pub outputs: Vec<Edit>,
-    /// Where the copy of the files that it worked on differed from the disk.
-    #[serde(skip)]
-    pub saw_instead: BTreeMap<FilePath, Option<Content>>,
+    pub remote: Option<Box<RemoteWork>>,
     /// An agent's record, as it is to be kept.
     pub agent: Option<Box<Agent>>,
+}
+
+/// What the engine learns only at the end of a call that another machine has made.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct RemoteWork {
+    /// Where its copy of the files differed from the disk.
+    pub saw_instead: BTreeMap<FilePath, Option<Content>>,
+    /// Its shell's edits to files that git does not track.
+    pub outputs: Vec<Edit>,
+    pub asked_git: bool,
+    pub used_web: bool,
+    pub elapsed_ms: i64,
 }
 
 impl Ended {

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use moonflow_vm::RequestId;
 
 use super::looks::Scope;
-use super::protocol::{Activity, Answer, Command, Conclusion, Control, Ended, Entry, Use};
+use super::protocol::{
+    Activity, Answer, Command, Conclusion, Control, Ended, Entry, RemoteWork, Use,
+};
 use super::records::LineId;
 use super::{Engine, Phase, Stage};
 use crate::model::facts::{Author, Seen, Version};
@@ -166,14 +168,13 @@ impl Engine<'_> {
     }
 
     pub(super) fn on_ended(&mut self, request: RequestId, mut ended: Box<Ended>) {
-        let Some(open) = self.calls.get_mut(&request) else { return };
+        let Some(open) = self.calls.get(&request) else { return };
         let id = open.call.id;
-        open.call.journal.asked_git |= ended.asked_git;
-        open.call.journal.saw_instead = std::mem::take(&mut ended.saw_instead);
-        for (edits, is_output) in [(&mut ended.edits, false), (&mut ended.outputs, true)] {
-            for edit in std::mem::take(edits) {
-                self.note_change(edit, Author::Calls { ids: vec![id], is_output });
-            }
+        for edit in std::mem::take(&mut ended.edits) {
+            self.note_change(edit, Author::Calls { ids: vec![id], is_output: false });
+        }
+        if let Some(work) = ended.remote.take() {
+            self.note_remote_work(request, *work);
         }
         for look in std::mem::take(&mut ended.looks) {
             self.note_look(request, look);
@@ -186,6 +187,20 @@ impl Engine<'_> {
         open.stage = Stage::Checking { running, ended };
         self.queues.checking.push(request);
         self.finish_checked();
+    }
+
+    fn note_remote_work(&mut self, request: RequestId, work: RemoteWork) {
+        let Some(open) = self.calls.get_mut(&request) else { return };
+        let (id, call) = (open.call.id, &mut open.call);
+        call.journal.saw_instead = work.saw_instead;
+        call.journal.asked_git |= work.asked_git;
+        call.journal.used_web |= work.used_web;
+        // The run heard of its start only some time after it.
+        let began = (self.now_ms - work.elapsed_ms).max(call.created_at);
+        call.started_at = call.started_at.map(|heard| heard.min(began));
+        for edit in work.outputs {
+            self.note_change(edit, Author::Calls { ids: vec![id], is_output: true });
+        }
     }
 
     /// Ends the calls whose changes to the disk are all known.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::messages::Reply;
 use super::parcels::Snapshot;
 use crate::engine::looks::Scope;
-use crate::engine::protocol::{Ended, Event, Use};
+use crate::engine::protocol::{Ended, Event, RemoteWork};
 use crate::files::KnownFiles;
 use crate::files::courier::{Blob, Courier, Difference, Tree};
 use crate::model::CallKind;
@@ -81,9 +81,13 @@ impl Landing {
         let looks = looks_of(&reply);
         let saw_instead = self.missed_changes(&sent.files, &looks, edited, to)?;
         let Reply { call, result, outputs, progress, .. } = reply;
-        if call.journal.used_web {
-            to.outbox.tell(Event::Used(to.request, Use::Web));
-        }
+        let work = RemoteWork {
+            saw_instead,
+            outputs: Vec::new(),
+            asked_git: call.journal.asked_git,
+            used_web: call.journal.used_web,
+            elapsed_ms: call.ended_at.zip(call.started_at).map_or(0, |(end, start)| end - start),
+        };
 
         let may_replace = |path: &FilePath, content: Option<&Content>| {
             outputs.contains(path) && self.is_output(path, content)
@@ -98,7 +102,7 @@ impl Landing {
                 let (worker, kept) = (progress.worker, kept.unwrap_or_default());
                 let error = format!("none of its edits on {worker} were made: {error:#}{kept}");
                 // A command that failed is reused, so it has to have read what stood in its way.
-                return Ok(Ended { looks, saw_instead, ..Ended::thrown(error) });
+                return Ok(Ended { looks, remote: Some(work.into()), ..Ended::thrown(error) });
             }
         };
         let (outputs, edits): (Vec<_>, _) =
@@ -109,12 +113,10 @@ impl Landing {
             state: call.state,
             error: call.error,
             timed_out: call.journal.timed_out_after.is_some(),
-            asked_git: call.journal.asked_git,
             result,
             looks,
-            saw_instead,
             edits,
-            outputs,
+            remote: Some(RemoteWork { outputs, ..work }.into()),
             ..Ended::default()
         })
     }

@@ -27,6 +27,8 @@ pub(super) use self::executor::Remote;
 use self::messages::{Progress, Task, TaskEnd};
 use self::worker::Worker;
 use crate::project::Project;
+use crate::project::settings::Settings;
+use crate::project::terminal::note;
 
 /// An error from any of these means that the queue cannot be reached.
 #[async_trait]
@@ -42,7 +44,11 @@ trait Queue: Send + Sync {
 
 /// Works for other machines' runs until it is interrupted.
 pub fn serve(project: &Project, name: Option<String>, slots: usize) -> Result<()> {
-    let settings = project.settings()?.remote;
+    let Settings { remote: settings, agents, .. } = project.settings()?;
+    if let Err(missing) = crate::agents::choose(&agents) {
+        let what_to_do = missing.message;
+        note(format_args!("warning: agents that name no back end will fail here, as {what_to_do}"));
+    }
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let served = runtime.block_on(async {

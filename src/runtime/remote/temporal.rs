@@ -163,6 +163,9 @@ impl Queue for Server {
             Err(ActivityResultError::TimedOut(_)) => {
                 Ok(TaskEnd::Abandoned("its worker has gone silent".into()))
             }
+            Err(ActivityResultError::ActivityFailed(why)) => {
+                Ok(TaskEnd::Abandoned(why.to_string()))
+            }
             Err(error) => Ok(TaskEnd::Abandoned(error.to_string())),
         }
     }

@@ -125,13 +125,18 @@ impl Worker {
         }
         workspace.make_call(&request, &supervision).await?;
         let reply = match block_in_place(|| workspace.reply(files_before, progress))? {
-            Ok(reply) => messages::encode(&reply, workspace.root())?,
+            Ok(reply) => reply,
             Err(halt) => return halted(halt),
         };
-        let reply = block_in_place(|| copy.commit(&copy.snapshot()?, &[&parent], &reply))?;
+        let delivered = async {
+            let message = messages::encode(&reply, workspace.root())?;
+            let parcel = block_in_place(|| copy.commit(&copy.snapshot()?, &[&parent], &message))?;
+            self.deliver(task, parcel).await
+        };
+        let delivered = delivered.await;
         // A large copy takes a while to remove.
         tokio::task::spawn_blocking(move || drop(workspace));
-        match self.deliver(task, reply).await {
+        match delivered {
             Ok(standing) => Ok(TaskEnd::Replied(standing)),
             // Another try would be paid for, and most likely end in the same way.
             Err(error) => halted(Halt::Stopped(format!("cannot send its reply: {error:#}"))),
