@@ -8,7 +8,7 @@ import time
 
 import cluster
 
-CALLS_A_WORKER = 12
+CALLS_A_WORKER = 20
 IN_FLIGHT = 1000
 asked = []
 all_in_flight = threading.Event()

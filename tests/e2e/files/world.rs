@@ -50,6 +50,7 @@ pub enum Cue {
 pub struct Paid {
     pub order: String,
     pub saw: Vec<String>,
+    pub is_remote: bool,
 }
 
 #[derive(Default)]
@@ -271,10 +272,14 @@ impl Happenings {
 
     fn obey(&mut self, request: &Request) -> Reply {
         let (reply, order) = (model::reply(request), model::order(request));
-        let is_lost = machines::worker_of(request)
-            .is_some_and(|worker| self.lost.contains(&(worker.into(), order.clone())));
+        let worker = machines::worker_of(request);
+        let is_lost = worker.is_some_and(|it| self.lost.contains(&(it.into(), order.clone())));
         if matches!(reply, Reply::Text(_)) && !is_lost {
-            self.paid.push(Paid { order, saw: request.tool_results() });
+            self.paid.push(Paid {
+                order,
+                saw: request.tool_results(),
+                is_remote: worker.is_some(),
+            });
         }
         reply
     }
