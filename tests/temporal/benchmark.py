@@ -8,7 +8,7 @@ import time
 
 import cluster
 
-CALLS_A_WORKER = 20
+CALLS_A_WORKER = 16
 IN_FLIGHT = 1000
 asked = []
 all_in_flight = threading.Event()
@@ -46,7 +46,7 @@ def processor_seconds():
 
 class Setting:
     def __init__(self, name, workers, slots):
-        self.team = cluster.Team(name, lost_after_seconds=30)
+        self.team = cluster.Team(name, lost_after_seconds=60)
         self.project = self.team.new_project({f"{number}.txt": f"{number}\n" * 100 for number in range(100)})
         self.workers = [NearbyWorker(self.team, str(number), slots) for number in range(workers)]
         cluster.wait_until("the workers", lambda: all(it.says("serves the queue") for it in self.workers))
@@ -58,10 +58,10 @@ class Setting:
         for worker in self.workers:
             worker.kill()
 
-    def run(self, prompt, calls, concurrency, is_remote=True):
+    def run(self, prompt, calls, concurrency, is_remote=True, options="{}"):
         """Gives its seconds on the wall and of the processors."""
         (self.project / ".pi/workflows/w.js").write_text(
-            f"const calls = Array.from({{length: {calls}}}, (_, n) => () => agent(`{prompt}`));"
+            f"const calls = Array.from({{length: {calls}}}, (_, n) => () => agent(`{prompt}`, {options}));"
             "return (await parallel(calls)).filter(Boolean).length;"
         )
         flags = f"--backend api --max-agents {calls} --concurrency {concurrency} --max-cost none".split()
@@ -109,10 +109,11 @@ def throughput():
 
 def in_flight():
     with Setting("in-flight", 8, IN_FLIGHT // 8) as setting:
-        seconds, used = setting.run("held ${n}", IN_FLIGHT, IN_FLIGHT)
+        # Agents that may write have a guardian each, and here one machine holds all of them.
+        seconds, used = setting.run("held ${n}", IN_FLIGHT, IN_FLIGHT, options="{tools: []}")
         result = f"all at the model after {asked[IN_FLIGHT - 1] - setting.began:.1f} s, all back after {seconds:.1f} s"
         paid_twice = len(asked) - IN_FLIGHT
-        row(f"{IN_FLIGHT:,} calls in flight, on 8 workers", f"{result}, {used:.0f} s CPU; {paid_twice} made twice")
+        row(f"{IN_FLIGHT:,} agents without tools in flight, on 8 workers", f"{result}, {used:.0f} s CPU; {paid_twice} made twice")
 
 
 def main():

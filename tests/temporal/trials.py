@@ -40,7 +40,7 @@ def open_issue(number):
 
 class Trial(unittest.TestCase):
     def setUp(self):
-        self.team = cluster.Team(self.id().rsplit(".")[-1][:60])
+        self.team = cluster.Team(self.id().rsplit(".")[-1][:40])
         notes = "".join(f"{line}\n" for line in range(1, 10))
         self.project = self.team.new_project({"notes.txt": notes})
         for happenings in [asked, gates, issues]:
@@ -264,6 +264,23 @@ class Deaths(Trial):
         cluster.start_server()
         self.assertEqual(self.output(run), ["before", "during", "after"])
         self.assertEqual(asked, ["before", "during", "after"])
+
+    def test_a_run_pauses_in_a_long_outage_and_a_resume_needs_no_memory_of_the_server(self):
+        self.worker("one")
+        gate = self.hold("outage")
+        run = self.run_remote("return agent('outage')", "--outage-timeout", "1s")
+        wait_until("the call", lambda: asked)
+        cluster.stop_server()
+        gate.set()
+        _, said = run.communicate(timeout=120)
+        wait_until("its reply", self.team.replies)
+        for file in ROOT.glob("temporal.db*"):
+            file.unlink()
+        cluster.start_server()
+        self.assertEqual(run.returncode, 4, said)
+        self.assertIn("Temporal cannot be reached", said)
+        self.assertEqual(self.output(self.resume()), "outage")
+        self.assertEqual(asked, ["outage"])
 
     def test_an_interrupted_worker_finishes_its_call(self):
         worker, gate = self.worker("one"), self.hold("slow")

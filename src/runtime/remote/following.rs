@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 
 use super::call::{RemoteCall, Stopped};
 use super::messages::{Task, TaskEnd};
@@ -14,22 +16,31 @@ use crate::runtime::executor::News;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// With more tasks than this, each is looked at less often.
-const MOST_LOOKS_A_SECOND: u32 = 100;
+const MOST_LOOKS_A_SECOND: u32 = 50;
+/// More would keep a busy server from handing out tasks.
+const MOST_LOOKS_AT_ONCE: usize = 2;
 const ANSWER_EXPECTED_WITHIN: Duration = Duration::from_secs(10);
 const WORKER_EXPECTED_WITHIN: Duration = Duration::from_secs(5);
-const CANCEL_EXPECTED_WITHIN: Duration = Duration::from_secs(20);
+const CANCEL_EXPECTED_WITHIN: Duration = Duration::from_secs(30);
 
 /// What the calls that are being followed know together.
 pub struct Lookout {
     /// Each of them holds a clone.
     followers: Arc<()>,
+    looks: Semaphore,
+    /// Since when Temporal has not answered.
+    silent_since: Mutex<Option<Instant>>,
+    /// One call has waited out an outage, so the others need not each find that out.
+    has_given_up: CancellationToken,
     /// When a worker was last seen to have a task. `None` once the person has been told of the lack.
     worker_seen: Mutex<Option<Instant>>,
 }
 
 impl Lookout {
     pub fn new() -> Self {
-        Self { followers: Arc::default(), worker_seen: Some(Instant::now()).into() }
+        let (followers, looks) = (Arc::default(), Semaphore::new(MOST_LOOKS_AT_ONCE));
+        let (silent_since, worker_seen) = (None.into(), Some(Instant::now()).into());
+        Self { followers, looks, silent_since, has_given_up: Default::default(), worker_seen }
     }
 
     pub fn note_worker(&self) {
@@ -39,6 +50,11 @@ impl Lookout {
     fn period(&self) -> Duration {
         let followers = Arc::strong_count(&self.followers) as u32;
         LOOK_EVERY.max(Duration::from_secs(1) * followers / MOST_LOOKS_A_SECOND)
+    }
+
+    async fn next_look(&self) -> Option<SemaphorePermit<'_>> {
+        sleep(self.period()).await;
+        self.looks.acquire().await.ok()
     }
 
     /// Says yes once each time that no task has had a worker for a while.
@@ -62,8 +78,12 @@ impl RemoteCall {
             }
         };
         tokio::select! {
+            biased;
             end = end => Ok(end),
             ended = self.watch(task) => Err(ended.into()),
+            () = dispatcher.lookout.has_given_up.cancelled() => {
+                Err(Ended::paused("Temporal cannot be reached.".to_owned()).into())
+            }
             () = dispatcher.is_killed.cancelled() => Err(Ended::cancelled().into()),
         }
     }
@@ -74,26 +94,26 @@ impl RemoteCall {
         let (queue, lookout) = (&dispatcher.link.queue, &dispatcher.lookout);
         let patience = dispatcher.allowance().limits.outage_timeout();
         let began = Instant::now();
-        let mut unreachable_since = None;
-        loop {
-            if self.cancel.run_until_cancelled(sleep(lookout.period())).await.is_none() {
-                break;
-            }
+        let mut is_cut_off = false;
+        while let Some(_look) = self.cancel.run_until_cancelled(lookout.next_look()).await {
             let progress = match soon(queue.progress(task)).await {
                 Ok(progress) => progress,
                 Err(error) => {
-                    let outage = unreachable_since.get_or_insert_with(Instant::now).elapsed();
+                    let outage =
+                        locked(&lookout.silent_since).get_or_insert_with(Instant::now).elapsed();
                     if patience.is_some_and(|limit| outage > limit) {
+                        lookout.has_given_up.cancel();
                         return self.unfinished(format!("Temporal cannot be reached: {error:#}"));
                     }
                     self.reporter.show(News::Tool(Some("waiting for Temporal".into())));
+                    is_cut_off = true;
                     continue;
                 }
             };
-            let was_unreachable = unreachable_since.take().is_some();
+            *locked(&lookout.silent_since) = None;
             match progress {
                 Some(progress) => {
-                    if was_unreachable {
+                    if std::mem::take(&mut is_cut_off) {
                         self.show_tool(&progress);
                     }
                     self.hear(progress);

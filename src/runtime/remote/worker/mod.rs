@@ -26,9 +26,9 @@ use crate::project::terminal::note;
 use crate::project::{Project, private};
 
 const SHORTEST_REPORT_PERIOD: Duration = Duration::from_secs(1);
-const LONGEST_REPORT_PERIOD: Duration = Duration::from_secs(5);
+const LONGEST_REPORT_PERIOD: Duration = Duration::from_secs(10);
 /// With more tasks than this, each is reported on less often.
-const MOST_REPORTS_A_SECOND: u32 = 20;
+const MOST_REPORTS_A_SECOND: u32 = 8;
 /// A reply has been paid for, so it outlasts an outage of the git remote for this long.
 const REPLY_PATIENCE: Duration = Duration::from_secs(30 * 60);
 const PUSH_AGAIN_AFTER: Duration = Duration::from_secs(2);
