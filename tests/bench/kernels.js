@@ -305,10 +305,7 @@ const tuned = {
     }
     return total;
   },
-};
 
-// These tell how it does on other code, so never profile them. One that has been profiled moves above.
-const heldOut = {
   "a table of costs"(size) {
     let total = 0;
     for (let i = 1; i <= 8000 * size; i++) {
@@ -365,6 +362,155 @@ const heldOut = {
   "slugs for headings"(size) {
     const slug = (title) => title.toLowerCase().replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "");
     return new Set(comments(3000 * size).map(slug)).size;
+  },
+};
+
+// These tell how it does on other code, so never profile them. One that has been profiled moves above.
+const heldOut = {
+  "reading a test runner's output"(size) {
+    const output = comments(3000 * size)
+      .map((line, i) => (i % 7 ? `test suite${i % 40}::case_${i} ... ok (${i % 900}ms)` : `FAILED ${line.trim()} [${i % 60}.5s]`))
+      .join("\n");
+    const summary = { passed: 0, failed: [], ms: 0 };
+    for (const line of output.split("\n")) {
+      const passed = line.match(/^test (\S+) \.\.\. ok \((\d+)ms\)$/);
+      if (passed) {
+        summary.passed++;
+        summary.ms += Number(passed[2]);
+      } else if (line.startsWith("FAILED")) {
+        summary.failed.push(line.slice(7, line.lastIndexOf("[")).trim());
+        summary.ms += 1000 * parseFloat(line.split("[").pop());
+      }
+    }
+    return summary.passed + summary.ms + summary.failed.join().length;
+  },
+
+  "choosing files by glob"(size) {
+    const toPattern = (glob) =>
+      new RegExp(`^${glob.replace(/\./g, "\\.").replace(/\*\*\/|\*/g, (stars) => (stars === "*" ? "[^/]*" : "(?:.*/)?"))}$`);
+    const wanted = ["src/**/*.js", "docs/*.md"].map(toPattern);
+    const ignored = ["**/module1*/**/*", "**/file3.js", "**/*.min.js"].map(toPattern);
+    const files = findings(4000 * size).map((item) => item.file);
+    const chosen = files.filter((file) => wanted.some((glob) => glob.test(file)) && !ignored.some((glob) => glob.test(file)));
+    return chosen.length + new Set(chosen.map((file) => file.slice(0, file.lastIndexOf("/")))).size;
+  },
+
+  "taking JSON out of fenced answers"(size) {
+    const answers = findings(1500 * size).map(
+      (item) => `Here is what I found in ${item.title}:\n\n\`\`\`json\n${JSON.stringify(item, null, 2)}\n\`\`\`\nThat is all.`,
+    );
+    let total = 0;
+    for (const answer of answers) {
+      const { line, tags, severity = "low" } = JSON.parse(answer.match(/```(?:json)?\s*([\s\S]*?)```/)[1]);
+      total += line + tags.length + severity.length;
+    }
+    return total;
+  },
+
+  "a majority vote among reviewers"(size) {
+    const next = random(5);
+    let total = 0;
+    for (const item of findings(2000 * size)) {
+      const votes = Array.from({ length: 5 }, () => ({ verdict: ["real", "false", "unsure"][next(3)], confidence: next(100) / 100 }));
+      const weights = {};
+      for (const { verdict, confidence } of votes) weights[verdict] = (weights[verdict] || 0) + confidence;
+      const [[winner]] = Object.entries(weights).sort((a, b) => b[1] - a[1]);
+      if (winner === "real" && votes.filter((vote) => vote.verdict === winner).length >= 2) total += item.line;
+    }
+    return total;
+  },
+
+  "ordering packages by their dependencies"(size) {
+    const next = random(13);
+    const packages = Array.from({ length: 3000 * size }, (_, i) => ({
+      name: `@app/package-${i}`,
+      needs: i < 20 ? [] : [next(i), next(i), next(20)].map((other) => `@app/package-${other}`),
+    }));
+    const waiting = new Map(packages.map(({ name, needs }) => [name, new Set(needs)]));
+    const users = new Map(packages.map(({ name }) => [name, []]));
+    for (const [name, needs] of waiting) for (const need of needs) users.get(need).push(name);
+    let [wave, total] = [[...waiting.keys()].filter((name) => waiting.get(name).size === 0), 0];
+    for (let depth = 1; wave.length > 0; depth++) {
+      total += depth * wave.length;
+      wave = wave.flatMap((done) => users.get(done).filter((user) => waiting.get(user).delete(done) && !waiting.get(user).size));
+    }
+    return total;
+  },
+
+  "merging near-duplicate findings"(size) {
+    const wordsOf = (text) => new Set(text.toLowerCase().match(/[a-zà-ÿ]{3,}/g) ?? []);
+    const kept = [];
+    for (const comment of comments(800 * size)) {
+      const words = wordsOf(comment);
+      const isRepeat = kept.slice(-8).some((other) => {
+        const shared = [...words].filter((word) => other.has(word)).length;
+        return shared / (words.size + other.size - shared) > 0.7;
+      });
+      if (!isRepeat) kept.push(words);
+    }
+    return kept.length;
+  },
+
+  "packing prompts into a token budget"(size) {
+    const batches = [{ parts: [], tokens: 0 }];
+    for (const [index, comment] of comments(5000 * size).entries()) {
+      const text = comment.length > 70 ? `${comment.substring(0, 67).trimEnd()}...` : comment;
+      const part = `<note id="${index}">\n${text.replaceAll("code", "`code`")}\n</note>`;
+      const tokens = Math.ceil(part.length / 4);
+      if (batches.at(-1).tokens + tokens > 800) batches.push({ parts: [], tokens: 0 });
+      batches.at(-1).parts.push(part);
+      batches.at(-1).tokens += tokens;
+    }
+    const prompts = batches.map(({ parts }, i) => `Batch ${i + 1} of ${batches.length}:\n\n${parts.join("\n\n")}`);
+    return prompts.reduce((sum, prompt) => sum + prompt.length, 0);
+  },
+
+  "renaming identifiers and imports"(size) {
+    const camel = (name) => name.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
+    let total = 0;
+    for (let file = 0; file < 800 * size; file++) {
+      const source = [
+        `const { read_file, write_file } = require("./io_${file}");`,
+        `// Résumé of step ${file}`,
+        `function load_user_${file}(user_id) {`,
+        `  return read_file(base_path + user_id);`,
+        "}",
+      ].join("\n");
+      const migrated = source
+        .replace(/^const (\{[^}]*\}) = require\("([^"]+)"\);$/gm, 'import $1 from "$2.js";')
+        .replace(/\b[a-z]+(?:_[a-z]+)+\b/g, camel);
+      total += migrated.split("\n").filter((line) => !line.trimStart().startsWith("//")).join("\n").length;
+    }
+    return total;
+  },
+
+  "release notes from commits"(size) {
+    const kinds = ["feat", "fix", "docs", "chore"];
+    const log = comments(3000 * size).map((line, i) => `${(i * 2654435761).toString(16).slice(0, 7)}\t${kinds[i % 4]}(area${i % 23}): ${line.slice(4)}`);
+    const sections = {};
+    for (const entry of log) {
+      const [hash, subject] = entry.split("\t");
+      const { kind, scope, text } = /^(?<kind>\w+)(?:\((?<scope>[^)]+)\))?: (?<text>.+)/.exec(subject).groups;
+      if (kind !== "chore") (sections[kind] ??= []).push({ scope, line: `- **${scope}**: ${text.trim()} (${hash})` });
+    }
+    const render = (kind) => {
+      const entries = sections[kind].sort((a, b) => (a.scope < b.scope ? -1 : a.scope > b.scope ? 1 : 0));
+      return [`## ${kind[0].toUpperCase()}${kind.slice(1)}`, ...entries.map((entry) => entry.line)].join("\n");
+    };
+    return Object.keys(sections).sort().map(render).join("\n\n").length;
+  },
+
+  "latency statistics as CSV"(size) {
+    const next = random(17);
+    const rows = [];
+    for (let model = 0; model < 400 * size; model++) {
+      const samples = Array.from({ length: 25 }, () => next(30000) / 7).sort((a, b) => a - b);
+      const mean = samples.reduce((sum, sample) => sum + sample, 0) / samples.length;
+      const spread = Math.sqrt(samples.reduce((sum, sample) => sum + (sample - mean) ** 2, 0) / samples.length);
+      const figures = [mean, spread, samples[12], samples[Math.floor(0.95 * 25)], Math.max(...samples)];
+      rows.push([`model-${model}`, new Date(1.7e12 + model * 6e7).toISOString().slice(0, 10), ...figures.map((x) => x.toFixed(1))].join(","));
+    }
+    return rows.join("\n").length;
   },
 };
 
