@@ -60,6 +60,6 @@ impl Interrupter {
 }
 
 /// Called through LuaJIT's FFI, so that a poll stays inside compiled code.
-pub(crate) extern "C" fn is_interrupted(signals: &Signals) -> bool {
-    signals.reason.get().is_some() || signals.wants_place.load(Ordering::Relaxed)
+pub(crate) extern "C" fn is_interrupted(signals: &Signals) -> u8 {
+    (signals.reason.get().is_some() || signals.wants_place.load(Ordering::Relaxed)).into()
 }

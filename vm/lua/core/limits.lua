@@ -5,7 +5,8 @@ local stacks = require("core.stacks")
 local host = require("host")
 local ffi = require("ffi")
 
-local is_interrupted = ffi.cast("bool (*)(void *)", host.is_interrupted)
+-- Not `bool`: LuaJIT corrupts its stack if a trace runs out of snapshots while recording a call that gives one.
+local is_interrupted = ffi.cast("uint8_t (*)(void *)", host.is_interrupted)
 local interrupter, memory_limit = ffi.cast("void *", host.interrupter), host.memory_limit
 
 -- Nothing catches this: `js.try` passes it on without running any more of the script.
@@ -36,7 +37,7 @@ local function heed_interrupt()
 end
 
 function js.poll()
-  if is_interrupted(interrupter) then heed_interrupt() end
+  if is_interrupted(interrupter) ~= 0 then heed_interrupt() end
   if has_collected then has_collected, OUT_OF_MEMORY.trace = false, stacks.trace_here() end
 end
 
