@@ -84,6 +84,12 @@ local function to_string(value)
 end
 js.to_string = to_string
 
+-- As `to_string`, but it may leave a small integer for `..` or a buffer to print, which saves making its string.
+function js.to_piece(value)
+  if type(value) == "number" and tobit(value) == value then return (tobit(value)) end
+  return (to_string(value))
+end
+
 local function to_integer(value)
   local number = to_number(value)
   if number > 0 then return (floor(number)) end

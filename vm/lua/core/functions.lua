@@ -6,6 +6,7 @@ local js = require("core.values")
 local shapes = require("core.shapes")
 local state = require("core.state")
 local host = require("host")
+local table_new = require("table.new")
 
 local type, rawget, rawset, unpack, select = type, rawget, rawset, unpack, select
 local is_object, prototypes, shadows = js.is_object, js.prototypes, shapes.shadows
@@ -113,8 +114,8 @@ end
 
 function js.apply(callee, this, list, count)
   if type(callee) ~= "function" then js.throw_type(js.name_in_source(callee, 3) .. " is not a function") end
-  if count <= MAX_ARGUMENTS then return (callee(this, unpack(list, 1, count))) end
   if list_callers[callee] then return (list_callers[callee](this, list, count)) end
+  if count <= MAX_ARGUMENTS then return (callee(this, unpack(list, 1, count))) end
   if not origin_of(callee) then refuse_arguments() end
   local direct = { unpack(list, 1, DIRECT_ARGUMENTS) }
   direct[DIRECT_ARGUMENTS + 1] = setmetatable({ list = list, count = count }, Overflow)
@@ -126,10 +127,27 @@ function js.construct_list(callee, new_target, list, count)
   return js.construct(callee, new_target, unpack(list, 1, count))
 end
 
+local function fill(list, at, last, a, b, c, d, ...)
+  list[at], list[at + 1], list[at + 2], list[at + 3] = a, b, c, d
+  if at + 3 >= last then return list end
+  return fill(list, at + 4, last, ...)
+end
+
+-- The values in a table from the index `first` on, and their count. A compiled `{ ... }` of more than
+-- two values takes microseconds.
+local function pack(first, ...)
+  local count = select("#", ...)
+  if count > DIRECT_ARGUMENTS then return first == 0 and { [0] = ..., select(2, ...) } or { ... }, count end
+  return fill(table_new(count + 3, 1 - first), first, first + count - 1, ...), count
+end
+
+function js.pack(...)
+  return pack(1, ...)
+end
+
 -- The array of a rest parameter.
 function js.rest_array(...)
-  local count = select("#", ...)
-  local elements = { [0] = ..., select(2, ...) }
+  local elements, count = pack(0, ...)
   local last = elements[count - 1]
   if getmetatable(last) == Overflow then
     count = count - 1

@@ -26,8 +26,8 @@ function js.create_for(new_target, default_prototype)
 end
 
 function js.object_of(...)
-  local object, pairs = js.new_object(), { ... }
-  for at = 1, select("#", ...), 2 do js.create_property(object, pairs[at], pairs[at + 1]) end
+  local object, pairs, count = js.new_object(), js.pack(...)
+  for at = 1, count, 2 do js.create_property(object, pairs[at], pairs[at + 1]) end
   return object
 end
 

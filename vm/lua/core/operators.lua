@@ -21,6 +21,11 @@ local function to_addend(value)
 end
 js.to_addend = to_addend
 
+-- The same, for `..` alone.
+function js.to_added_piece(value)
+  return (js.to_piece(to_primitive(value)))
+end
+
 local function add_others(left, right)
   left = to_primitive(left)
   right = to_primitive(right)

@@ -16,6 +16,7 @@ local shapes = {}
 
 -- Each shared shape copies its keys, and objects with more are nearly always dictionaries.
 local MAX_SHARED_KEYS = 24
+local MAX_RECURRING_KEYS = 12
 local WEAK_VALUES = { __mode = "v" }
 local ROOT = js.slot("root shape")
 
@@ -46,6 +47,7 @@ function shapes.new(prototype)
     deleted = 0,
     descriptors = false,
     transitions = false,
+    computed_keys = false,
     is_owned = false,
     is_extensible = true,
     is_irregular = false,
@@ -104,14 +106,22 @@ local function extended(shape, key)
   return child
 end
 
--- A computed key follows a transition but makes none: it is usually data, and seen once.
+-- A computed key is usually data, and seen once. One that comes again, to a small object, is likely to be a field.
+local function is_data(holder, shape, key)
+  if shape.count >= MAX_RECURRING_KEYS then return true end
+  shape.computed_keys = shape.computed_keys or setmetatable({}, WEAK_VALUES)
+  local is_new = shape.computed_keys[key] == nil
+  shape.computed_keys[key] = holder
+  return is_new
+end
+
 function shapes.add_key(holder, shape, key, is_computed)
   if shape.is_owned then return append_key(shape, key) end
   local transitions = shape.transitions
   local child = transitions and transitions[key]
   if child then
     setmetatable(holder, child)
-  elseif is_computed or shape.count >= MAX_SHARED_KEYS or type(key) == "number" then
+  elseif shape.count >= MAX_SHARED_KEYS or type(key) == "number" or (is_computed and is_data(holder, shape, key)) then
     append_key(own(holder), key)
   else
     setmetatable(holder, extended(shape, key))

@@ -89,9 +89,23 @@ local offsets_of = cache_of(function(text)
   return offsets
 end)
 
+-- A loop over a line goes on from the place that it last asked for.
+local cursor_line, cursor_index, cursor_offset = "", 0, 0
+
+local function offset_in_line(line, index)
+  if line ~= cursor_line or index < cursor_index then cursor_line, cursor_index, cursor_offset = line, 0, 0 end
+  if index == cursor_index + 1 then
+    cursor_offset = cursor_offset + width_at(line, cursor_offset)
+  elseif index > cursor_index then
+    cursor_offset = skip_units(line, #line, cursor_offset, index - cursor_index)
+  end
+  cursor_index = index
+  return cursor_offset
+end
+
 function js.unit_at(text, index)
   if string_length(text) == #text then return (byte(text, index + 1)) end
-  local at = (#text > LINE and offsets_of[text][index] or skip_units(text, #text, 0, index)) + 1
+  local at = (#text > LINE and offsets_of[text][index] or offset_in_line(text, index)) + 1
   local first = byte(text, at)
   if first < 0x80 then return first end
   local second = band(byte(text, at + 1), 0x3F)
@@ -102,7 +116,8 @@ end
 -- In text that is not ASCII. Cutting a little off a long string is not worth a table of all its offsets.
 local function offset_in(text, length, index)
   if index == length then return #text end
-  if index > SHORT and #text > LINE then return offsets_of[text][index] end
+  if #text <= LINE then return (offset_in_line(text, index)) end
+  if index > SHORT then return offsets_of[text][index] end
   return (skip_units(text, #text, 0, index))
 end
 
@@ -110,6 +125,8 @@ function js.substring(text, from, to)
   local length = string_length(text)
   if length == #text then return (sub(text, from + 1, to)) end
   local start = offset_in(text, length, from)
+  if to == from + 1 then return (sub(text, start + 1, start + width_at(text, start))) end
+  if to == length then return (sub(text, start + 1)) end
   if to - from <= SHORT then return (sub(text, start + 1, skip_units(text, #text, start, to - from))) end
   return (sub(text, start + 1, offset_in(text, length, to)))
 end

@@ -1,9 +1,10 @@
 //! Calls, `new` and `super(...)`.
 
-use moonflow_graphs::plan::{Argument, Call, Expr, ExprKind};
+use moonflow_graphs::plan::{Argument, Call, Expr, ExprKind, FunctionId};
 
 use super::assignments::Place;
 use super::expressions::is_inert;
+use super::syntax::list;
 use super::{Generator, Role, Type, Value};
 
 /// More arguments than this are gathered in a list.
@@ -14,6 +15,10 @@ enum Arguments {
     Direct(String),
     /// A list from 1, and its length.
     Listed(String),
+}
+
+fn are_direct(arguments: &[Argument]) -> bool {
+    arguments.len() <= MAX_DIRECT_ARGUMENTS && !arguments.iter().any(|argument| argument.spread)
 }
 
 impl Generator<'_> {
@@ -30,12 +35,37 @@ impl Generator<'_> {
             (callee, this) = (self.pin(callee), self.pin(this));
         }
         let callee = self.prefix(callee);
+        if let Some(callback) = self.callback_to_lend(call).filter(|_| are_direct(&call.arguments))
+        {
+            return self.lending_call(call, [callee, this], callback);
+        }
         let code = match self.arguments(&call.arguments) {
             Arguments::Direct(arguments) => format!("{callee}({this}{arguments})"),
             Arguments::Listed(list) => format!("apply({callee}, {this}, {list})"),
         };
         self.mark.role = Role::Uses(call.callee.span);
         self.replace(height, code, Type::Unknown)
+    }
+
+    fn lending_call(
+        &mut self,
+        call: &Call,
+        [callee, this]: [Value; 2],
+        (position, callback): (usize, FunctionId),
+    ) -> Value {
+        let mut arguments = vec![this];
+        let (before, after) = (&call.arguments[..position], &call.arguments[position + 1..]);
+        arguments.extend(before.iter().map(|argument| self.pinned(&argument.value)));
+        let previous = arguments.get(1).map_or("NO_ARGUMENT", |value| &value.code);
+        let (callback, loan) = self.lend(callback, &format!("{callee}, {previous}"));
+        arguments.push(callback);
+        arguments.extend(after.iter().map(|argument| self.pinned(&argument.value)));
+        self.mark.role = Role::Uses(call.callee.span);
+        let result = self.compute(format!("{callee}({})", list(arguments)), Type::Unknown);
+        if let Some(loan) = loan {
+            self.line(format!("end_loan({loan})"));
+        }
+        result
     }
 
     /// The function, and its `this`.
@@ -59,9 +89,7 @@ impl Generator<'_> {
     }
 
     fn arguments(&mut self, arguments: &[Argument]) -> Arguments {
-        if arguments.len() > MAX_DIRECT_ARGUMENTS
-            || arguments.iter().any(|argument| argument.spread)
-        {
+        if !are_direct(arguments) {
             let arguments: Vec<_> = arguments.iter().map(Some).collect();
             let (list, end) = self.gather(&arguments, 1);
             return Arguments::Listed(format!("{list}, {end} - 1"));

@@ -88,17 +88,21 @@ impl Generator<'_> {
         self.line(text);
     }
 
-    fn region(&mut self, caller: &str, body: impl FnOnce(&mut Self)) -> Completion {
+    /// `write` is given a free temporary, writes the region's function, and gives Lua that runs it.
+    fn region(&mut self, write: impl FnOnce(&mut Self, &str) -> String) -> Completion {
         let [is_ok, exit, returned] = [(); 3].map(|()| self.temporary());
-        self.line_as(Role::Plumbing, format!("{exit} = function()"));
         self.enclosing.push(Enclosing::Region(Vec::new()));
-        self.lua_function(body);
+        let call = write(self, &exit);
         let jumps = match self.enclosing.pop() {
             Some(Enclosing::Region(jumps)) => jumps,
             _ => Vec::new(),
         };
-        self.line_as(Role::Plumbing, format!("end {is_ok}, {exit}, {returned} = {caller}({exit})"));
+        self.line_as(Role::Plumbing, format!("{is_ok}, {exit}, {returned} = {call}"));
         Completion { is_ok, exit, returned, jumps }
+    }
+
+    fn try_region(&mut self, body: impl FnOnce(&mut Self)) -> Completion {
+        self.region(|this, holder| format!("try({})", this.try_body(holder, body)))
     }
 
     fn resume_jumps(&mut self, completion: &Completion) {
@@ -113,7 +117,12 @@ impl Generator<'_> {
     /// Writes `body` as a region, only to keep the Lua function around it small.
     pub(super) fn set_apart(&mut self, body: impl FnOnce(&mut Self)) {
         let height = self.height();
-        let completion = self.region("run_region", body);
+        let completion = self.region(|this, holder| {
+            this.line_as(Role::Plumbing, format!("{holder} = function()"));
+            this.lua_function(body);
+            this.line_as(Role::Plumbing, "end");
+            format!("run_region({holder})")
+        });
         self.resume_jumps(&completion);
         self.release(height);
     }
@@ -122,7 +131,7 @@ impl Generator<'_> {
         if self.plan.follow(node, Edge::Finally).is_none() {
             return self.try_catch(node, catch);
         }
-        let completion = self.region("try", |this| this.try_catch(node, catch));
+        let completion = self.try_region(|this| this.try_catch(node, catch));
         self.block(node, Edge::Finally);
         self.line(format!("if not {} then rethrow({}) end", completion.is_ok, completion.exit));
         self.resume_jumps(&completion);
@@ -130,7 +139,7 @@ impl Generator<'_> {
 
     fn try_catch(&mut self, node: NodeId, catch: Option<&Catch>) {
         let Some(catch) = catch else { return self.block(node, Edge::Body) };
-        let completion = self.region("try", |this| this.block(node, Edge::Body));
+        let completion = self.try_region(|this| this.block(node, Edge::Body));
         let thrown = Value::fixed(&completion.exit, Type::Unknown);
         self.line(format!("if {} then", completion.is_ok));
         self.resume_jumps(&completion);

@@ -4,7 +4,7 @@ use moonflow_graphs::plan::{Argument, Expr, ExprKind, Key, MethodRole, Property,
 
 use super::functions::Lexical;
 use super::syntax::{self, list};
-use super::{Generator, Role, Type, Value};
+use super::{Form, Generator, Role, Type, Value};
 
 /// A literal with more parts than this is filled one part at a time, and not by a constructor.
 const MAX_CONSTRUCTED: usize = 16;
@@ -16,9 +16,13 @@ fn is_constant(expr: &Expr) -> bool {
 }
 
 pub(super) fn joined(parts: &[Value]) -> String {
-    let codes = parts.iter().map(|part| part.code.as_str()).filter(|code| *code != "\"\"");
-    let code = codes.collect::<Vec<_>>().join(" .. ");
-    if code.is_empty() { "\"\"".into() } else { code }
+    let parts: Vec<_> = parts.iter().filter(|part| part.code != "\"\"").collect();
+    match parts[..] {
+        [] => "\"\"".into(),
+        // It may be a number that is yet to be printed.
+        [part] if part.form != Form::Literal => format!("\"\" .. {part}"),
+        _ => parts.iter().map(|part| part.code.as_str()).collect::<Vec<_>>().join(" .. "),
+    }
 }
 
 impl Generator<'_> {
@@ -26,7 +30,7 @@ impl Generator<'_> {
         let height = self.height();
         let mut parts: Vec<_> = strings.first().map(syntax::string).into_iter().collect();
         for (value, after) in values.iter().zip(strings.iter().skip(1)) {
-            self.add_part(&mut parts, height, value, "to_string");
+            self.add_part(&mut parts, height, value, "to_piece");
             parts.push(syntax::string(after));
         }
         self.replace(height, joined(&parts), Type::String)

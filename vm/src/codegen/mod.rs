@@ -13,6 +13,7 @@ mod cutting;
 mod expressions;
 mod facts;
 mod functions;
+mod lifting;
 mod literals;
 mod loops;
 mod operators;
@@ -30,6 +31,7 @@ pub use classes::expected_arguments;
 use control::Enclosing;
 use facts::Facts;
 use functions::Lexical;
+use lifting::Lifting;
 use output::{Line, LuaFunction};
 pub use output::{Mark, Role};
 use variables::Storage;
@@ -43,7 +45,7 @@ pub struct Generated {
 pub fn generate(plan: &Plan) -> Generated {
     let facts = Facts::of(plan);
     let mut spilled = FxHashSet::default();
-    // Which variables are too many for a closure shows only once it is written.
+    // Which variables must be spilled shows only once the functions that use them are written.
     loop {
         let known = spilled.len();
         let mut generator = Generator::new(plan, &facts, &mut spilled);
@@ -57,10 +59,15 @@ pub fn generate(plan: &Plan) -> Generated {
 struct Generator<'p> {
     plan: &'p Plan,
     facts: &'p Facts,
-    /// Variables that live in their scope's table, to keep closures within Lua's limit on upvalues.
+    /// Variables that live in their scope's table, to keep closures within Lua's limit on upvalues
+    /// or to be shared with a lifted function.
     spilled: &'p mut FxHashSet<BindingId>,
     storage: FxHashMap<BindingId, Storage>,
     lines: Vec<Line>,
+    /// The lines of the functions that have been lifted, which go at the end of the chunk.
+    lifted_lines: Vec<Line>,
+    lifted_count: usize,
+    lifting: Vec<Lifting>,
     /// The mark of the next line.
     mark: Mark,
     /// The Lua function being written, and those around it.
@@ -85,6 +92,9 @@ impl<'p> Generator<'p> {
             spilled,
             storage: FxHashMap::default(),
             lines: Vec::new(),
+            lifted_lines: Vec::new(),
+            lifted_count: 0,
+            lifting: Vec::new(),
             mark: Mark { at: 0, node: NodeId::new(0), function, role: Role::Step },
             current: LuaFunction::default(),
             outer: Vec::new(),
@@ -100,6 +110,7 @@ impl<'p> Generator<'p> {
         let shapes = self.reserve_line();
         self.line("local fuel, t1 = 0");
         self.function_into("t1", FunctionId::FILE, Lexical::default());
+        self.lines.append(&mut self.lifted_lines);
         self.line("return t1, function() fuel = 0 end");
         let mut definitions: Vec<_> = (self.shapes.iter())
             .map(|(keys, name)| format!("{name} = shape_of_keys({{{keys}}})"))

@@ -96,9 +96,9 @@ impl Generator<'_> {
                 continue;
             }
             let mut parts =
-                [left.clone(), right].map(|part| self.as_part(part, "to_addend")).to_vec();
+                [left.clone(), right].map(|part| self.as_part(part, "to_added_piece")).to_vec();
             while let Some((_, (_, part))) = rest.next_if(|(_, (op, _))| *op == BinaryOp::Add) {
-                self.add_part(&mut parts, height, part, "to_addend");
+                self.add_part(&mut parts, height, part, "to_added_piece");
             }
             pending = (joined(&parts), Type::String);
         }

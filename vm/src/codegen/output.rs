@@ -69,6 +69,15 @@ impl Generator<'_> {
         self.lines[line].text = text;
     }
 
+    pub(super) fn extend_line(&mut self, line: usize, text: &str) {
+        self.lines[line].text += text;
+    }
+
+    /// Moves the lines from `first` on out of the function that is being written.
+    pub(super) fn lift_lines(&mut self, first: usize) {
+        self.lifted_lines.extend(self.lines.drain(first..));
+    }
+
     pub(super) fn finish(self) -> Generated {
         let mut lua = String::with_capacity(self.lines.len() * 24);
         for line in &self.lines {

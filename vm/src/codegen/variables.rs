@@ -2,11 +2,12 @@
 
 use moonflow_graphs::plan::{BindingId, BindingKind, Scope, Variable};
 
+use super::lifting::MAX_COPIES;
 use super::syntax::quote;
 use super::{Form, Generator, Type, Value};
 
 /// Lua allows 200 locals and 60 upvalues. The rest is for temporaries, `this` and the like.
-const MAX_LOCALS: usize = 90;
+const MAX_LOCALS: usize = 90 - MAX_COPIES;
 const MAX_UPVALUES: usize = 50;
 
 #[derive(Clone)]
@@ -75,7 +76,7 @@ impl Generator<'_> {
             let table = table.get_or_insert_with(|| {
                 let name = self.new_name("scope");
                 self.current.locals += 1;
-                self.line(format!("local {name} = {{}}"));
+                self.line(format!("local {name} = new_table({}, 0)", bindings.len()));
                 name
             });
             if !initial.is_empty() {
@@ -99,6 +100,13 @@ impl Generator<'_> {
         let Some(Storage { local, index, depth, ty }) = self.storage.get(&binding).cloned() else {
             return Value::undefined();
         };
+        for function in self.lifting.iter_mut().filter(|function| function.depth > depth) {
+            function.copies.insert(local.clone());
+        }
+        let facts = self.plan.binding(binding);
+        if facts.assigned || facts.kind == BindingKind::Var {
+            self.share_with_lifted(binding);
+        }
         let inner = self.outer.iter_mut().chain([&mut self.current]).skip(depth + 1);
         for function in inner {
             if function.upvalues.contains_key(&local) {
@@ -119,7 +127,19 @@ impl Generator<'_> {
         Value { code, ty, form }
     }
 
+    /// Spills a variable if it is being used by a lifted function, whose copy could go stale.
+    fn share_with_lifted(&mut self, binding: BindingId) {
+        if let Some((function, storage)) = self.lifting.last().zip(self.storage.get(&binding))
+            && function.depth > storage.depth
+        {
+            self.spilled.insert(binding);
+        }
+    }
+
     pub(super) fn checked_slot(&mut self, variable: Variable) -> Value {
+        if variable.may_be_uninitialised {
+            self.share_with_lifted(variable.binding);
+        }
         let slot = self.slot(variable.binding);
         if self.plan.needs_check(variable) {
             let name = quote(&self.plan.binding(variable.binding).name);

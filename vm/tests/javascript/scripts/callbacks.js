@@ -1,0 +1,30 @@
+// Callbacks and the insides of `try` are lifted out of their functions, and one closure serves many calls.
+const thrice = (step) => [1, 2, 3].map((n) => step(n));
+const keeper = () => ({ kept: [], map(callback) { return this.kept.push(callback); } });
+
+check(() => { const it = keeper(); for (const n of [1, 2]) it.map(() => n); return [it.kept[0] === it.kept[1], it.kept.map((f) => f())]; });
+check(() => { const it = keeper(); for (const list of [[0], it, [0], it]) list.map(() => list === it); return it.kept.map((f) => f()); });
+check(() => thrice((n) => [10, 20].map((m) => () => n + m)).flat().map((f) => f()));
+check(() => { const walk = (n) => (n ? [1, 2].flatMap((m) => [...walk(n - 1), n * m]) : []); return walk(3); });
+check(() => { const walk = (n) => [1, 2].map((m) => { if (!n) throw m; attempt(() => walk(n - 1)); return n; }); return walk(2); });
+check(() => { const add = (n) => Object.defineProperty([0, 0], 1, { get: () => n && add(n - 1) }).map((x) => [n, x]); return add(2); });
+check(() => { let total = 0; for (let i = 0; i < 3; i++) [1, 2].forEach((n) => { total += n * i; }); return total; });
+check(() => { const made = []; for (let i = 0; i < 3; i++) [0].forEach(() => made.push(() => i++)); return [...made, ...made].map((f) => f()); });
+check(() => { const it = keeper(); let n = 1; it.map(() => n); n = 2; return it.kept[0](); });
+check(() => { const it = keeper(); it.map(() => late); const early = kindOf(it.kept[0]); const late = 5; return [early, it.kept[0]()]; });
+check(() => { const it = keeper(); function lend() { it.map(() => late); } lend(); const late = 5; return it.kept[0](); });
+check(() => { const it = keeper(); it.map(() => v); var v = 7; return it.kept[0](); });
+check(() => (function (p) { const it = keeper(); it.map(() => p); var p = 2; return it.kept[0](); })(1));
+check(() => (function (p) { const it = keeper(); it.map(() => p); for (var p of [3]); return it.kept[0](); })(1));
+check(() => (function (p) { try { var p = 2; } catch {} return p; })(1));
+check(() => (function (p) { const it = keeper(); it.map(() => p); var { p } = { p: 4 }; return it.kept[0](); })(1));
+check(() => (function (a, b = [0].map(() => a), c = keeper().map(() => d), d = 1) { return [b, [0].map(() => arguments[0])]; })(9));
+check(() => { const [a, b, c, d, e, f, g, h, i] = "abcdefghi"; return [0].map(() => a + b + c + d + e + f + g + h + i); });
+check(() => { const kept = []; const pattern = Object.assign(/a/, { [Symbol.replace]: (_, f) => kept.push(f) }); thrice((n) => "a".replace(pattern, () => n)); return kept.map((f) => f()); });
+check(() => { const kept = []; thrice((n) => [0].reduce((f) => kept.push(f), () => n)); thrice((n) => kept.push([].reduce(attempt, () => n))); return kept.map((f) => f()); });
+check(() => thrice((n) => "a1b2".replace(/[a-z](\d)/g, (_, digit) => "x9".replace(/[a-z](\d)/g, (all) => all + n) + digit)));
+check(() => { class A { #n = 2; k() { return 3; } m() { return [1].map((x) => x * this.#n); } } class B extends A { constructor() { try { super(); } finally { this.t = [0].map(() => new.target.name); } } m() { return [super.m(), [0].map(() => super.k())]; } } const b = new B(); return [b.t, b.m()]; });
+check(async () => await Promise.all(thrice(async (n) => [1].map((x) => x + n, await null))));
+check(() => { const seen = []; let last; for (let i = 0; i < 4; i++) { try { if (i === 1) continue; last = i; if (i === 2) throw i; if (i === 3) break; } catch (error) { seen.push(error); } finally { seen.push(last); } } return seen; });
+check(() => [...(function* (n) { for (const m of [1, 2]) try { n += (yield n) ?? m; } finally { yield this.k; } }).call({ k: "k" }, 5)]);
+check(() => ({ n: 4, read() { try { return this.n; } catch { return 0; } } }).read());
