@@ -10,7 +10,8 @@ local function declare(name, result, parameters)
 end
 
 local TEXT, SIZE = "const char *, int32_t", ", int32_t *"
-local size = ffi.new("int32_t[1]")
+-- Where a function leaves the size of the text that it gives, and any second result.
+local size, second = ffi.new("int32_t[1]"), ffi.new("int32_t[1]")
 
 local number_to_string = declare("number_to_string", "const char *", "double" .. SIZE)
 function native.number_to_string(x) return (to_text(number_to_string(x, size), size[0])) end
@@ -18,14 +19,33 @@ function native.number_to_string(x) return (to_text(number_to_string(x, size), s
 local to_fixed = declare("to_fixed", "const char *", "double, int32_t" .. SIZE)
 function native.to_fixed(x, places) return (to_text(to_fixed(x, places, size), size[0])) end
 
+local to_radix = declare("to_radix", "const char *", "double, int32_t" .. SIZE)
+function native.to_radix(x, radix) return (to_text(to_radix(x, radix, size), size[0])) end
+
+local decimal_digits = declare("decimal_digits", "const char *", "double, int32_t, int32_t *" .. SIZE)
+function native.decimal_digits(x, count)
+  return to_text(decimal_digits(x, count or 0, second, size), size[0]), second[0]
+end
+
+local string_to_number = declare("string_to_number", "double", TEXT)
+function native.string_to_number(s) return (string_to_number(s, #s)) end
+
+local parse_float = declare("parse_float", "double", TEXT)
+function native.parse_float(s) return (parse_float(s, #s)) end
+
+local parse_int = declare("parse_int", "double", TEXT .. ", int32_t")
+function native.parse_int(s, radix) return (parse_int(s, #s, radix)) end
+
+-- It takes a position in the list `math_names`.
+native.unary_math = declare("unary_math", "double", "int32_t, double")
+native.atan2 = declare("atan2", "double", "double, double")
+native.pow = declare("pow", "double", "double, double")
+
 local to_lower_case = declare("to_lower_case", "const char *", TEXT .. SIZE)
 function native.to_lower_case(s) return (to_text(to_lower_case(s, #s, size), size[0])) end
 
 local to_upper_case = declare("to_upper_case", "const char *", TEXT .. SIZE)
 function native.to_upper_case(s) return (to_text(to_upper_case(s, #s, size), size[0])) end
-
-local string_to_number = declare("string_to_number", "double", TEXT)
-function native.string_to_number(s) return (string_to_number(s, #s)) end
 
 -- The bytes of white space at either end.
 local leading_space = declare("leading_space", "int32_t", TEXT)
@@ -34,18 +54,46 @@ function native.leading_space(s) return (leading_space(s, #s)) end
 local trailing_space = declare("trailing_space", "int32_t", TEXT)
 function native.trailing_space(s) return (trailing_space(s, #s)) end
 
-local find_matches = declare("find_matches", "const char *", "const void *, " .. TEXT .. ", double, double" .. SIZE)
--- Above this, `find` is quicker over many calls, since it keeps the text converted.
-local SHORT_SUBJECT = 256
+-- The offset of the last `part` within the first `count` bytes, or -1.
+local find_last = declare("find_last", "int32_t", TEXT .. ", " .. TEXT)
+function native.find_last(s, count, part) return (find_last(s, count, part, #part)) end
 
--- Joins the two ways to search that `compile_regex` gives. Holding `find` keeps the pattern alive.
-function native.searcher(find, address)
-  local pattern = ffi.cast("const void *", address)
-  return function(s, start, limit)
-    if #s > SHORT_SUBJECT then return (find(s, start, limit)) end
-    local packed = find_matches(pattern, s, #s, start, limit, size)
-    return size[0] > 0 and to_text(packed, size[0]) or nil
-  end
+local scan_json = declare("scan_json", "const char *", TEXT .. ", int32_t *" .. SIZE)
+local packed_lists = require("string.buffer").new()
+
+-- The two lists of `src/native/json/mod.rs`, or nil and a message.
+function native.scan_json(s)
+  local result = scan_json(s, #s, second, size)
+  if second[0] == 0 then return nil, to_text(result, size[0]) end
+  packed_lists:set(result, size[0])
+  return packed_lists:decode(), packed_lists:decode()
+end
+
+local quote_json = declare("quote_json", "const char *", TEXT .. SIZE)
+function native.put_json_string(buffer, s) buffer:putcdata(quote_json(s, #s, size), size[0]) end
+
+-- Rust gives some objects as an `address`, with an `owner` that keeps them alive. Compiled code can pass
+-- the address on only once it has been cast.
+local function adopt(object)
+  if object and object.address then object.address = ffi.cast("const void *", object.address) end
+  return object
+end
+
+local collate = declare("collate", "int32_t", "const void *, " .. TEXT .. ", " .. TEXT)
+function native.comparer(options)
+  local collator = adopt(native.collator(options))
+  return function(a, b) return (collate(collator.address, a, #a, b, #b)) end
+end
+
+function native.new_pattern(source, flags)
+  local pattern, message = native.compile_regex(source, flags)
+  return adopt(pattern), message
+end
+
+local find_match = declare("find_match", "int32_t", "const void *, " .. TEXT .. ", int32_t")
+function native.find_match(pattern, s, start)
+  if pattern.address then return find_match(pattern.address, s, #s, start) ~= 0 end
+  return (pattern.find(s, start))
 end
 
 return native

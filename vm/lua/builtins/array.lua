@@ -19,7 +19,7 @@ end
 
 local Array = js.constructor({
   name = "Array", length = 1, prototype = prototype,
-  call = function(_, ...) return construct(nil, { ... }, select("#", ...)) end,
+  call = function(_, ...) return construct(nil, js.pack(...)) end,
   construct = support.listed(construct),
 })
 
@@ -104,5 +104,13 @@ require("builtins.array.copying")
 require("builtins.array.mutating")
 require("builtins.array.searching")
 require("builtins.array.visiting")
+
+js.borrows_second(Array.from)
+for _, name in ipairs({
+  "every", "filter", "find", "findIndex", "findLast", "findLastIndex", "flatMap", "forEach", "map", "reduce",
+  "reduceRight", "some", "sort", "toSorted",
+}) do
+  js.borrows_first(prototype[name])
+end
 
 return { Array = Array }

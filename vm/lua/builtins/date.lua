@@ -18,8 +18,8 @@ end
 
 -- Replaces up to `most` parts, from `first` on, with the arguments. The first is always replaced.
 local function overwrite(parts, first, most, ...)
-  local given = { ... }
-  for index = 1, math.max(math.min(select("#", ...), most), 1) do parts[first + index - 1] = to_number(given[index]) end
+  local given, count = js.pack(...)
+  for index = 1, math.max(math.min(count, most), 1) do parts[first + index - 1] = to_number(given[index]) end
   return parts
 end
 

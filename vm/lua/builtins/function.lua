@@ -51,7 +51,7 @@ js.method(prototype, "bind", 1, support.listed(function(this, given, given_count
   if js.is_constructor(target) then
     js.set_construct(bound, function(new_target, ...)
       if new_target == bound then new_target = target end
-      return js.construct_list(target, new_target, join(given, 2, given_count, { ... }, select("#", ...)))
+      return js.construct_list(target, new_target, join(given, 2, given_count, js.pack(...)))
     end)
   end
   local length = remaining_length(target, math.max(given_count - 1, 0))

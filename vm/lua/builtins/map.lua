@@ -47,4 +47,7 @@ end)
 
 js.hidden(prototype, js.symbols.iterator, prototype.entries)
 
+js.borrows_first(prototype.forEach)
+js.borrows_second(Map.groupBy)
+
 return { Map = Map }

@@ -22,13 +22,8 @@ js.constant(Math, "PI", math.pi)
 js.constant(Math, "SQRT1_2", 0.7071067811865476)
 js.constant(Math, "SQRT2", 1.4142135623730951)
 
-local NATIVE = {
-  "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "cos", "cosh", "exp", "expm1", "fround", "log", "log10",
-  "log1p", "log2", "sin", "sinh", "tan", "tanh",
-}
-for _, name in ipairs(NATIVE) do
-  local f = native[name]
-  method(Math, name, 1, function(_, x) return f(to_number(x)) end)
+for position, name in ipairs(native.math_names) do
+  method(Math, name, 1, function(_, x) return (native.unary_math(position, to_number(x))) end)
 end
 
 method(Math, "abs", 1, function(_, x) return abs(to_number(x)) end)
@@ -83,7 +78,7 @@ local function define_extreme(name, choose, start)
   end
   method(Math, name, 2, js.variadic(function(_, ...)
     local count = select("#", ...)
-    if count ~= 2 and count ~= 3 then return of_list(nil, { ... }, count) end
+    if count ~= 2 and count ~= 3 then return of_list(nil, js.pack(...)) end
     local a, b, c = ...
     local best = choose(to_number(a), to_number(b))
     return count == 2 and best or choose(best, to_number(c))

@@ -40,7 +40,7 @@ end)
 
 method(Number, "parseFloat", 1, function(_, text) return native.parse_float(to_string(text)) end)
 method(Number, "parseInt", 2, function(_, text, radix)
-  return native.parse_int(to_string(text), js.to_uint32(radix))
+  return native.parse_int(to_string(text), js.to_int32(radix))
 end)
 
 local function define(name, length, f)

@@ -84,6 +84,8 @@ method(Object, "groupBy", 2, function(_, items, callback)
   return groups
 end)
 
+js.borrows_second(Object.groupBy)
+
 -- Descriptors
 
 local function require_object(value, name)

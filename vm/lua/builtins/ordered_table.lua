@@ -3,8 +3,12 @@
 -- A deletion leaves a gap. When the gaps outnumber the entries, those move to a new list, and the old
 -- list points at it, so that a cursor can work out its new position.
 
+local table_new = require("table.new")
+
 local UNDEFINED, NAN, GAP = {}, {}, {}
 local FEW_GAPS = 16
+-- Growing a table to this size costs far more than starting with it.
+local ROOM = 8
 
 local ordered = {}
 
@@ -20,7 +24,10 @@ local function decode(key)
 end
 
 function ordered.new()
-  return { positions = {}, keys = {}, values = {}, first = 1, last = 0, size = 0 }
+  return {
+    positions = table_new(0, ROOM), keys = table_new(ROOM, 0), values = table_new(ROOM, 0),
+    first = 1, last = 0, size = 0,
+  }
 end
 
 -- Sets have no use for `value`.

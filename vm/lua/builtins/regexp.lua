@@ -84,12 +84,14 @@ end
 
 define_getter("source", escaped_source, "(?:)")
 
+local function letter(regexp, name, flag) return js.truthy(regexp[name]) and flag or "" end
+
+-- Spelt out, since a loop would end the trace of each `matchAll`.
 js.getter(prototype, "flags", function(this)
-  local letters = ""
-  for _, flag in ipairs(program.FLAGS) do
-    if js.truthy(require_object(this, "flags")[flag[2]]) then letters = letters .. flag[1] end
-  end
-  return letters
+  require_object(this, "flags")
+  return letter(this, "hasIndices", "d") .. letter(this, "global", "g") .. letter(this, "ignoreCase", "i")
+    .. letter(this, "multiline", "m") .. letter(this, "dotAll", "s") .. letter(this, "unicode", "u")
+    .. letter(this, "unicodeSets", "v") .. letter(this, "sticky", "y")
 end)
 
 js.method(prototype, "exec", 1, exec.builtin)
@@ -113,4 +115,10 @@ for _, name in ipairs({ "match", "matchAll", "replace", "search", "split" }) do
   end)
 end
 
-return { RegExp = RegExp, literal = literal }
+local usual_replace = prototype[js.symbols.replace]
+
+local function replaces_as_usual(value)
+  return getmetatable(value) == INSTANCE and rawget(prototype, js.symbols.replace) == usual_replace
+end
+
+return { RegExp = RegExp, literal = literal, replaces_as_usual = replaces_as_usual }

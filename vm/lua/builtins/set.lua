@@ -22,6 +22,8 @@ define("forEach", 1, function(items, this, callback, receiver)
   for _, item in each(items) do callback(receiver, item, item, this) end
 end)
 
+js.borrows_first(prototype.forEach)
+
 define_iterator("values", ordered.advance)
 
 define_iterator("entries", function(cursor)

@@ -30,7 +30,7 @@ local function define_builder(name, piece_for)
   end
   method(String, name, 1, js.variadic(function(_, ...)
     local count = select("#", ...)
-    return count == 1 and piece_for(...) or of_list(nil, { ... }, count)
+    return count == 1 and piece_for(...) or of_list(nil, js.pack(...))
   end, of_list))
 end
 

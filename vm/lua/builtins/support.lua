@@ -135,7 +135,7 @@ end
 
 -- Wraps `f(this, list, count)` as a function of any number of arguments.
 function support.listed(f)
-  return js.variadic(function(this, ...) return f(this, { ... }, select("#", ...)) end, f)
+  return js.variadic(function(this, ...) return f(this, js.pack(...)) end, f)
 end
 
 -- The record of an object that is itself an iterator.

@@ -64,6 +64,11 @@ pub fn count_units(text: &[u8]) -> usize {
     words.iter().copied().map(starts_in).sum::<usize>() + unit_starts(rest).count()
 }
 
+/// The bytes in the unit that starts with `first`.
+pub fn unit_size(first: u8) -> usize {
+    1 + usize::from(first >= 0x80) + usize::from(first >= 0xE0)
+}
+
 /// The byte offset of one unit, or the end.
 pub fn unit_start(text: &[u8], mut index: usize) -> usize {
     let mut offset = 0;
@@ -91,6 +96,10 @@ pub(super) fn units(mut text: &[u8]) -> impl Iterator<Item = u16> {
         text = rest;
         Some(unit)
     })
+}
+
+pub(super) fn push_char(bytes: &mut Vec<u8>, character: char) {
+    character.encode_utf16(&mut [0; 2]).iter().for_each(|&unit| push_unit(bytes, unit));
 }
 
 pub(super) fn push_unit(bytes: &mut Vec<u8>, unit: u16) {

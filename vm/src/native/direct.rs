@@ -4,60 +4,96 @@
 //! pointer that holds until the next call, with its size in the last argument.
 #![allow(unsafe_code, reason = "they take raw pointers from LuaJIT")]
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ffi::c_void;
 use std::slice::from_raw_parts;
 
+use icu_collator::CollatorBorrowed;
 use mlua::{LightUserData, Result};
 
-use super::regex::{self, Pattern, Subject};
-use super::{Natives, cesu, number_syntax, unicode};
+use super::regex::Matcher;
+use super::unicode::Case;
+use super::{Natives, cesu, json, math, number, number_syntax, unicode};
+
+/// The room for results that is kept from one call to the next.
+const KEPT_BYTES: usize = 1 << 16;
 
 pub(super) fn install(natives: &Natives) -> Result<()> {
     let addresses = [
         ("number_to_string", number_to_string as *mut c_void),
         ("to_fixed", to_fixed as *mut c_void),
+        ("to_radix", to_radix as *mut c_void),
+        ("decimal_digits", decimal_digits as *mut c_void),
+        ("string_to_number", string_to_number as *mut c_void),
+        ("parse_float", parse_float as *mut c_void),
+        ("parse_int", parse_int as *mut c_void),
+        ("unary_math", math::unary as *mut c_void),
+        ("atan2", math::atan2 as *mut c_void),
+        ("pow", math::pow as *mut c_void),
         ("to_lower_case", to_lower_case as *mut c_void),
         ("to_upper_case", to_upper_case as *mut c_void),
-        ("string_to_number", string_to_number as *mut c_void),
         ("leading_space", leading_space as *mut c_void),
         ("trailing_space", trailing_space as *mut c_void),
-        ("find_matches", find_matches as *mut c_void),
+        ("find_last", find_last as *mut c_void),
+        ("collate", collate as *mut c_void),
+        ("scan_json", scan_json as *mut c_void),
+        ("quote_json", quote_json as *mut c_void),
+        ("find_match", find_match as *mut c_void),
     ];
     let addresses = addresses.map(|(name, address)| (name, LightUserData(address)));
     natives.table.raw_set("addresses", natives.lua.create_table_from(addresses)?)
 }
 
-fn give(text: impl Into<Vec<u8>>, size: &mut i32) -> *const u8 {
-    thread_local!(static LATEST: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
-    let text = text.into();
-    let start = text.as_ptr();
-    *size = text.len() as i32;
-    LATEST.set(text);
-    start
+fn give(size: &mut i32, write: impl FnOnce(&mut Vec<u8>)) -> *const u8 {
+    thread_local!(static LATEST: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+    LATEST.with_borrow_mut(|text| {
+        text.clear();
+        text.shrink_to(KEPT_BYTES);
+        write(text);
+        *size = text.len() as i32;
+        text.as_ptr()
+    })
+}
+
+unsafe fn bytes<'a>(text: *const u8, size: i32) -> &'a [u8] {
+    unsafe { from_raw_parts(text, size as usize) }
 }
 
 extern "C" fn number_to_string(x: f64, given: &mut i32) -> *const u8 {
-    give(ryu_js::Buffer::new().format(x), given)
+    give(given, |out| out.extend(ryu_js::Buffer::new().format(x).as_bytes()))
 }
 
 extern "C" fn to_fixed(x: f64, places: i32, given: &mut i32) -> *const u8 {
-    give(ryu_js::Buffer::new().format_to_fixed(x, places as u8), given)
+    give(given, |out| number::to_fixed(out, x, places as u8))
 }
 
-unsafe extern "C" fn to_lower_case(text: *const u8, size: i32, given: &mut i32) -> *const u8 {
-    let text = unsafe { from_raw_parts(text, size as usize) };
-    give(unicode::map_text(text, str::to_lowercase), given)
+extern "C" fn to_radix(x: f64, radix: i32, given: &mut i32) -> *const u8 {
+    give(given, |out| number::to_radix(out, x, radix as u32))
 }
 
-unsafe extern "C" fn to_upper_case(text: *const u8, size: i32, given: &mut i32) -> *const u8 {
-    let text = unsafe { from_raw_parts(text, size as usize) };
-    give(unicode::map_text(text, str::to_uppercase), given)
+/// A `count` of 0 asks for the fewest digits that identify `x`.
+extern "C" fn decimal_digits(x: f64, count: i32, exponent: &mut i32, given: &mut i32) -> *const u8 {
+    give(given, |out| *exponent = number::digits(out, x, (count > 0).then_some(count as usize)))
 }
 
 unsafe extern "C" fn string_to_number(text: *const u8, size: i32) -> f64 {
-    let text = unsafe { from_raw_parts(text, size as usize) };
-    number_syntax::to_number(cesu::to_str(text).trim_matches(number_syntax::is_space))
+    number_syntax::to_number(&cesu::to_str(unsafe { bytes(text, size) }))
+}
+
+unsafe extern "C" fn parse_float(text: *const u8, size: i32) -> f64 {
+    number_syntax::parse_float(&cesu::to_str(unsafe { bytes(text, size) }))
+}
+
+unsafe extern "C" fn parse_int(text: *const u8, size: i32, radix: i32) -> f64 {
+    number_syntax::parse_int(&cesu::to_str(unsafe { bytes(text, size) }), radix as u32)
+}
+
+unsafe extern "C" fn to_lower_case(text: *const u8, size: i32, given: &mut i32) -> *const u8 {
+    give(given, |out| unicode::change_case(out, unsafe { bytes(text, size) }, Case::Lower))
+}
+
+unsafe extern "C" fn to_upper_case(text: *const u8, size: i32, given: &mut i32) -> *const u8 {
+    give(given, |out| unicode::change_case(out, unsafe { bytes(text, size) }, Case::Upper))
 }
 
 fn is_space(unit: u16) -> bool {
@@ -65,13 +101,13 @@ fn is_space(unit: u16) -> bool {
 }
 
 unsafe extern "C" fn leading_space(text: *const u8, size: i32) -> i32 {
-    let text = unsafe { from_raw_parts(text, size as usize) };
+    let text = unsafe { bytes(text, size) };
     let first = cesu::unit_starts(text).zip(cesu::units(text)).find(|(_, unit)| !is_space(*unit));
     first.map_or(size, |(start, _)| start as i32)
 }
 
 unsafe extern "C" fn trailing_space(text: *const u8, size: i32) -> i32 {
-    let mut kept = unsafe { from_raw_parts(text, size as usize) };
+    let mut kept = unsafe { bytes(text, size) };
     while let Some(last) = cesu::unit_starts(kept).next_back()
         && cesu::units(&kept[last..]).all(is_space)
     {
@@ -80,14 +116,37 @@ unsafe extern "C" fn trailing_space(text: *const u8, size: i32) -> i32 {
     size - kept.len() as i32
 }
 
-unsafe extern "C" fn find_matches(
-    pattern: &Pattern,
+unsafe extern "C" fn find_last(text: *const u8, size: i32, part: *const u8, part_size: i32) -> i32 {
+    let (text, part) = unsafe { (bytes(text, size), bytes(part, part_size)) };
+    let Some(first) = part.first() else { return size };
+    let found = text.windows(part.len()).rposition(|window| window[0] == *first && window == part);
+    found.map_or(-1, |offset| offset as i32)
+}
+
+unsafe extern "C" fn collate(
+    collator: &CollatorBorrowed,
+    left: *const u8,
+    left_size: i32,
+    right: *const u8,
+    right_size: i32,
+) -> i32 {
+    let (left, right) = unsafe { (bytes(left, left_size), bytes(right, right_size)) };
+    collator.compare(&cesu::to_str(left), &cesu::to_str(right)) as i32
+}
+
+unsafe extern "C" fn scan_json(
     text: *const u8,
     size: i32,
-    start: f64,
-    limit: f64,
+    is_json: &mut i32,
     given: &mut i32,
 ) -> *const u8 {
-    let subject = Subject::new(unsafe { from_raw_parts(text, size as usize) });
-    give(regex::pack(pattern, &subject, start as usize, limit as usize), given)
+    give(given, |out| *is_json = json::scan(out, unsafe { bytes(text, size) }).into())
+}
+
+unsafe extern "C" fn quote_json(text: *const u8, size: i32, given: &mut i32) -> *const u8 {
+    give(given, |out| json::quote(out, unsafe { bytes(text, size) }))
+}
+
+unsafe extern "C" fn find_match(matcher: &Matcher, text: *const u8, size: i32, start: i32) -> i32 {
+    matcher.find(unsafe { bytes(text, size) }, start as usize).into()
 }

@@ -32,18 +32,23 @@ const UNARY: [(&str, Unary); 20] = [
 ];
 
 pub(super) fn install(natives: &Natives) -> Result<()> {
-    for (name, function) in UNARY {
-        natives.add(name, move |_, x: f64| Ok(function(x)))?;
-    }
-    natives.add("atan2", |_, (y, x): (f64, f64)| Ok(libm::atan2(y, x)))?;
-    natives.add("pow", |_, (base, exponent): (f64, f64)| Ok(pow(base, exponent)))
+    natives.table.raw_set("math_names", UNARY.map(|(name, _)| name))
+}
+
+/// `position` is in `math_names`, from 1.
+pub(super) extern "C" fn unary(position: i32, x: f64) -> f64 {
+    UNARY[position as usize - 1].1(x)
+}
+
+pub(super) extern "C" fn atan2(y: f64, x: f64) -> f64 {
+    libm::atan2(y, x)
 }
 
 fn acosh(x: f64) -> f64 {
     if x < 1.0 { f64::NAN } else { libm::acosh(x) }
 }
 
-fn pow(base: f64, exponent: f64) -> f64 {
+pub(super) extern "C" fn pow(base: f64, exponent: f64) -> f64 {
     // C gives 1 for these.
     if base.abs() == 1.0 && !exponent.is_finite() { f64::NAN } else { libm::pow(base, exponent) }
 }

@@ -17,8 +17,10 @@ mod unicode;
 mod uri;
 mod url;
 
+use std::rc::Rc;
+
 use jiff::tz::TimeZone;
-use mlua::{FromLuaMulti, IntoLuaMulti, Lua, LuaString, Result, Table};
+use mlua::{FromLuaMulti, IntoLuaMulti, LightUserData, Lua, LuaString, Result, Table};
 
 /// The table that the Lua library knows as `native`.
 pub fn install(lua: &Lua, local_zone: TimeZone) -> Result<Table> {
@@ -28,10 +30,7 @@ pub fn install(lua: &Lua, local_zone: TimeZone) -> Result<Table> {
     digest::install(&natives)?;
     direct::install(&natives)?;
     encoding::install(&natives)?;
-    json::install(&natives)?;
     math::install(&natives)?;
-    number::install(&natives)?;
-    number_syntax::install(&natives)?;
     regex::install(&natives)?;
     tables::install(&natives)?;
     time_zone::install(&natives, local_zone)?;
@@ -54,6 +53,12 @@ impl Natives<'_> {
     ) -> Result<()> {
         self.table.raw_set(name, self.lua.create_function(function)?)
     }
+}
+
+/// Puts in `table` the `address` by which `direct.rs` is given `object`, and an `owner` that keeps it alive.
+fn hand_over<T: 'static>(lua: &Lua, table: &Table, object: Rc<T>) -> Result<()> {
+    table.raw_set("address", LightUserData(Rc::as_ptr(&object).cast_mut().cast()))?;
+    table.raw_set("owner", lua.create_any_userdata(object)?)
 }
 
 /// A JavaScript string holding `text`.

@@ -1,25 +1,15 @@
 //! Text to numbers.
 
-use mlua::{LuaString, Result};
-
-use super::{Natives, cesu};
-
-pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("parse_float", |_, text: LuaString| {
-        let bytes = text.as_bytes();
-        let text = cesu::to_str(&bytes);
-        Ok(decimal_prefix(text.trim_start_matches(is_space)).parse().unwrap_or(f64::NAN))
-    })?;
-    natives.add("parse_int", |_, (text, radix): (LuaString, u32)| {
-        Ok(parse_int(cesu::to_str(&text.as_bytes()).trim_start_matches(is_space), radix))
-    })
-}
-
 pub(super) fn is_space(c: char) -> bool {
     c == '\u{FEFF}' || (c.is_whitespace() && c != '\u{85}')
 }
 
+pub(super) fn parse_float(text: &str) -> f64 {
+    decimal_prefix(text.trim_start_matches(is_space)).parse().unwrap_or(f64::NAN)
+}
+
 pub(super) fn to_number(text: &str) -> f64 {
+    let text = text.trim_matches(is_space);
     let radix = match text.as_bytes() {
         [] => return 0.0,
         [b'0', b'x' | b'X', ..] => 16,
@@ -33,7 +23,8 @@ pub(super) fn to_number(text: &str) -> f64 {
 }
 
 /// `radix` is 0 when the text decides it.
-fn parse_int(text: &str, radix: u32) -> f64 {
+pub(super) fn parse_int(text: &str, radix: u32) -> f64 {
+    let text = text.trim_start_matches(is_space);
     let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
     let text = unsigned(text);
     let (text, radix) = match (text.as_bytes(), radix) {

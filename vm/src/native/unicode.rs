@@ -1,12 +1,14 @@
 //! Case, normal forms and collation.
 
+use std::rc::Rc;
+
 use icu_collator::options::{AlternateHandling, CaseLevel, CollatorOptions, Strength};
 use icu_collator::preferences::{CollationCaseFirst, CollationNumericOrdering};
 use icu_collator::{CollatorBorrowed, CollatorPreferences};
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
-use mlua::{Function, Lua, LuaString, Result, Table};
+use mlua::{Lua, LuaString, Result, Table};
 
-use super::{Natives, cesu};
+use super::{Natives, cesu, hand_over};
 
 pub(super) fn install(natives: &Natives) -> Result<()> {
     natives.add("normalize", |lua, (text, form): (LuaString, String)| {
@@ -15,8 +17,45 @@ pub(super) fn install(natives: &Natives) -> Result<()> {
     natives.add("collator", |lua, options: Table| collator(lua, &options))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Case {
+    Lower,
+    Upper,
+}
+
+pub(super) fn change_case(out: &mut Vec<u8>, text: &[u8], case: Case) {
+    let mut rest = text;
+    loop {
+        let plain = rest.iter().position(|byte| !byte.is_ascii()).unwrap_or(rest.len());
+        match case {
+            Case::Lower => out.extend(rest[..plain].iter().map(u8::to_ascii_lowercase)),
+            Case::Upper => out.extend(rest[..plain].iter().map(u8::to_ascii_uppercase)),
+        }
+        rest = &rest[plain..];
+        let size = match char::decode_utf16(cesu::units(rest)).next() {
+            None => return,
+            // The only letter whose other case depends on its neighbours.
+            Some(Ok('Σ')) if case == Case::Lower => {
+                return *out = map_text(text, str::to_lowercase);
+            }
+            Some(Ok(letter)) => {
+                match case {
+                    Case::Lower => letter.to_lowercase().for_each(|it| cesu::push_char(out, it)),
+                    Case::Upper => letter.to_uppercase().for_each(|it| cesu::push_char(out, it)),
+                }
+                letter.len_utf16() * cesu::unit_size(rest[0])
+            }
+            Some(Err(lone)) => {
+                cesu::push_unit(out, lone.unpaired_surrogate());
+                cesu::unit_size(rest[0])
+            }
+        };
+        rest = &rest[size..];
+    }
+}
+
 /// Applies `change` to the stretches between lone surrogates, which stay as they are.
-pub(super) fn map_text(bytes: &[u8], change: impl Fn(&str) -> String) -> Vec<u8> {
+fn map_text(bytes: &[u8], change: impl Fn(&str) -> String) -> Vec<u8> {
     if let Ok(text) = str::from_utf8(bytes) {
         return cesu::from_str(&change(text)).into_owned();
     }
@@ -46,8 +85,8 @@ fn normalize(text: &str, form: &str) -> String {
     .into_owned()
 }
 
-/// A function that compares two strings in English, given the options of `Intl.Collator`.
-fn collator(lua: &Lua, given: &Table) -> Result<Function> {
+/// What `direct::collate` needs to compare two strings in English, given the options of `Intl.Collator`.
+fn collator(lua: &Lua, given: &Table) -> Result<Table> {
     let mut options = CollatorOptions::default();
     let sensitivity: Option<String> = given.get("sensitivity")?;
     options.strength = match sensitivity.as_deref() {
@@ -67,7 +106,7 @@ fn collator(lua: &Lua, given: &Table) -> Result<Function> {
         _ => None,
     };
     let collator = CollatorBorrowed::try_new(preferences, options).map_err(mlua::Error::runtime)?;
-    lua.create_function(move |_, (a, b): (LuaString, LuaString)| {
-        Ok(collator.compare(&cesu::to_str(&a.as_bytes()), &cesu::to_str(&b.as_bytes())) as i8)
-    })
+    let table = lua.create_table()?;
+    hand_over(lua, &table, Rc::new(collator))?;
+    Ok(table)
 }

@@ -13,6 +13,10 @@ local SHORT_QUEUE = 32
 local DENSE, prototype = js.DENSE, js.prototypes.Array
 
 local function push_all(this, items, count)
+  if getmetatable(this) == DENSE then
+    for index = 1, count do js.push(this, items[index]) end
+    return this.length
+  end
   if queue.is_queue(this) then
     for index = 1, count do queue.push(this, items[index]) end
     return this.length
@@ -26,7 +30,7 @@ end
 
 method(prototype, "push", 1, js.variadic(function(this, ...)
   local count = select("#", ...)
-  if count > 2 or getmetatable(this) ~= DENSE then return (push_all(this, { ... }, count)) end
+  if count > 2 or getmetatable(this) ~= DENSE then return (push_all(this, js.pack(...))) end
   local length, first, second = this.length, ...
   if count > 0 then rawset(this, length, first) end
   if count > 1 then rawset(this, length + 1, second) end

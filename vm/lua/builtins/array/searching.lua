@@ -77,7 +77,7 @@ end
 
 method(prototype, "join", 1, function(this, separator)
   local object, length = open(this, "join")
-  return join(object, length, separator == nil and "," or to_string(separator), to_string)
+  return join(object, length, separator == nil and "," or to_string(separator), js.to_piece)
 end)
 
 local function to_locale_string(value, locales, options) return to_string((value:toLocaleString(locales, options))) end

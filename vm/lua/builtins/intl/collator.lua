@@ -20,6 +20,6 @@ return function(locales, given)
   local read = options.read(locales, given, READERS)
   local key = (read.sensitivity or "") .. (read.numeric and "1" or "0") .. (read.caseFirst or "")
     .. (read.ignorePunctuation and "1" or "0")
-  collators[key] = collators[key] or native.collator(read)
+  collators[key] = collators[key] or native.comparer(read)
   return collators[key]
 end

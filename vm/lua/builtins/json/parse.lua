@@ -3,10 +3,10 @@
 local js = require("core.js")
 local native = require("native")
 
-local decode = require("string.buffer").decode
 local table_new = require("table.new")
 local create_property, to_key = js.create_property, js.to_key
 
+local USUAL_STACK = 32
 local EMPTY = js.shape_of_keys({})
 
 local function build_array(stack, base, count)
@@ -22,11 +22,10 @@ local function build_object(stack, base, count)
 end
 
 return function(text)
-  local packed_leaves, packed_steps = native.scan_json(text)
-  if not packed_leaves then js.throw_error("SyntaxError", packed_steps) end
-  local leaves, steps = decode(packed_leaves), decode(packed_steps)
+  local leaves, steps = native.scan_json(text)
+  if not leaves then js.throw_error("SyntaxError", steps) end
   if #steps == 0 then return leaves[1] end
-  local stack, top, taken = {}, 0, 0
+  local stack, top, taken = table_new(USUAL_STACK, 0), 0, 0
   for step = 1, #steps, 2 do
     local new_leaves, code = steps[step], steps[step + 1]
     for offset = 1, new_leaves do stack[top + offset] = leaves[taken + offset] end

@@ -1,22 +1,11 @@
 local js = require("core.js")
 local native = require("native")
+local table_new = require("table.new")
 
 local is_object, null, to_string, type = js.is_object, js.null, js.to_string, type
-local byte = string.byte
+local put_quoted = native.put_json_string
 
-local SHORT_TEXT = 48
-
-local function is_plain(text)
-  for index = 1, #text do
-    local code = byte(text, index)
-    if code < 0x20 or code == 0x22 or code == 0x5C or code == 0xED then return false end
-  end
-  return true
-end
-
-local function put_quoted(buffer, text)
-  if #text <= SHORT_TEXT and is_plain(text) then buffer:put('"', text, '"') else buffer:put(native.quote_json(text)) end
-end
+local USUAL_DEPTH = 4
 
 local function quote(text)
   local buffer = js.new_buffer()
@@ -73,7 +62,8 @@ end
 
 local function line_break(writer, depth)
   local breaks = writer.breaks
-  if not breaks[depth] then breaks[depth] = writer.gap == "" and "" or "\n" .. string.rep(writer.gap, depth) end
+  if not breaks then return "" end
+  if not breaks[depth] then breaks[depth] = "\n" .. string.rep(writer.gap, depth) end
   return breaks[depth]
 end
 
@@ -89,20 +79,15 @@ local function put_array(writer, array, depth)
   buffer:put(line_break(writer, depth - 1), "]")
 end
 
-local function label(writer, key)
-  local text = quote(js.key_to_value(key)) .. (writer.gap == "" and ":" or ": ")
-  writer.labels[key] = text
-  return text
-end
-
 local function put_object(writer, object, depth)
-  local buffer, labels, indent, opener = writer.buffer, writer.labels, line_break(writer, depth), "{"
+  local buffer, indent, opener = writer.buffer, line_break(writer, depth), "{"
   local keys = writer.allowed or js.enumerable_keys(object)
   for index = 1, #keys do
     local key = keys[index]
     local value = prepare(writer, object, key)
     if value ~= nil then
-      buffer:put(opener, indent, labels[key] or label(writer, key))
+      put_quoted(buffer:put(opener, indent), js.key_to_value(key))
+      buffer:put(writer.gap == "" and ":" or ": ")
       put_value(writer, value, key, depth)
       opener = ","
     end
@@ -125,7 +110,7 @@ function put_value(writer, value, key, depth)
   if kind == "string" then
     put_quoted(buffer, value)
   elseif kind == "number" then
-    buffer:put(number_text(value))
+    buffer:put(value - value == 0 and js.to_piece(value) or "null")
   elseif value == nil or value == null then
     buffer:put("null")
   elseif kind == "boolean" then
@@ -162,8 +147,9 @@ return function(value, replacer, space)
     replacer = type(replacer) == "function" and replacer,
     allowed = js.is_array(replacer) and allowed_keys(replacer),
     gap = gap_for(space),
-    buffer = js.new_buffer(), path = {}, keys = {}, breaks = {}, labels = {},
+    buffer = js.new_buffer(), path = table_new(USUAL_DEPTH, 0), keys = table_new(USUAL_DEPTH, 0), breaks = false,
   }
+  writer.breaks = writer.gap ~= "" and table_new(USUAL_DEPTH, 0)
   value = prepare(writer, writer.replacer and js.object_of("", value) or { [""] = value }, "")
   if value == nil then return nil end
   put_value(writer, value, "", 0)

@@ -17,40 +17,46 @@ end
 
 local RESULT = result_shape()
 
--- Searches from `lastIndex` and updates it. Gives the packed match, or nil.
-function exec.search(regexp, compiled, subject)
-  local start = js.to_length(regexp.lastIndex)
-  if not (compiled.global or compiled.sticky) then return compiled.search(subject, 0, 1) end
-  local packed = compiled.search(subject, start, 1)
-  regexp.lastIndex = packed and select(2, program.unit_range(packed, 0)) or 0
-  return packed
+-- The first match from a position in code units, as `program.find` gives it.
+function exec.find_from(compiled, subject, index)
+  if index > 0 and index > js.string_length(subject) then return nil end
+  return program.find(compiled, subject, js.byte_offset(subject, index))
 end
 
-local function indices(compiled, subject, packed, at)
+-- Searches from `lastIndex` and updates it.
+function exec.search(regexp, compiled, subject)
+  local index = js.to_length(regexp.lastIndex)
+  if not (compiled.global or compiled.sticky) then return program.find(compiled, subject, 0) end
+  local from, to = exec.find_from(compiled, subject, index)
+  regexp.lastIndex = from and js.unit_index(subject, to) or 0
+  return from, to
+end
+
+local function indices(compiled, subject)
   local ranges = js.new_array()
   for group = 0, compiled.group_count do
-    local from, to = program.byte_range(packed, at, group)
-    js.push(ranges, from >= 0 and support.pair(js.unit_index(subject, from), js.unit_index(subject, to)) or nil)
+    local from, to = program.byte_range(compiled, group)
+    js.push(ranges, to >= 0 and support.pair(js.unit_index(subject, from), js.unit_index(subject, to)) or nil)
   end
   js.create_property(ranges, "groups", program.named(compiled, ranges))
   return ranges
 end
 
--- The array that scripts get for a match.
-function exec.result(compiled, subject, packed, at)
+-- The array that scripts get for the latest match, which starts at the byte `from`.
+function exec.result(compiled, subject, from)
   local result = table_new(compiled.group_count + 1, 4)
-  result.length, result.input, result.index = compiled.group_count + 1, subject, program.unit_range(packed, at)
-  result.groups = program.named(compiled, program.captures(compiled, subject, packed, at, result))
+  result.length, result.input, result.index = compiled.group_count + 1, subject, js.unit_index(subject, from)
+  result.groups = program.named(compiled, program.captures(compiled, subject, result))
   setmetatable(result, RESULT)
-  if compiled.hasIndices then js.create_property(result, "indices", indices(compiled, subject, packed, at)) end
+  if compiled.hasIndices then js.create_property(result, "indices", indices(compiled, subject)) end
   return result
 end
 
 function exec.builtin(this, value)
   local compiled = js.get_slot(this, REGEXP) or support.incompatible("RegExp.prototype.exec", this)
   local subject = js.to_string(value)
-  local packed = exec.search(this, compiled, subject)
-  return packed and exec.result(compiled, subject, packed, 0) or js.null
+  local from = exec.search(this, compiled, subject)
+  return from and exec.result(compiled, subject, from) or js.null
 end
 
 -- The program of `regexp`, unless a script has replaced its `exec`.

@@ -1,10 +1,12 @@
--- Compiled patterns, and the matches that the native half packs into a string.
+-- Compiled patterns, and their matches.
 
 local js = require("core.js")
+local ffi = require("ffi")
 local native = require("native")
+local table_new = require("table.new")
+local text = require("builtins.string.text")
 
-local byte, find, sub = string.byte, string.find, string.sub
-local bor, lshift = bit.bor, bit.lshift
+local find, sub = string.find, string.sub
 
 local MOST_CACHED = 512
 
@@ -35,6 +37,14 @@ local function complain(source, flags, message)
     "Invalid regular expression: /" .. source .. "/" .. flags .. ": " .. (NODE_WORDING[message] or message))
 end
 
+local function shape_of_groups(compiled)
+  local example = js.create(js.null)
+  for group = 1, compiled.group_count do
+    if compiled.names[group] then js.create_property(example, compiled.names[group], true) end
+  end
+  return js.template(example)
+end
+
 local function compile(source, flags)
   local compiled = { source = source, flags = "" }
   for _, flag in ipairs(program.FLAGS) do
@@ -44,11 +54,11 @@ local function compile(source, flags)
   if #compiled.flags ~= #flags or (compiled.unicode and compiled.unicodeSets) then
     js.throw_error("SyntaxError", "Invalid flags supplied to RegExp constructor '" .. flags .. "'")
   end
-  local search, group_count, names, address = native.compile_regex(source, flags)
-  if not search then complain(source, compiled.flags, group_count) end
-  compiled.search = native.searcher(search, address)
-  compiled.group_count, compiled.names = group_count, next(names) and names or false
-  compiled.match_size = 8 * (group_count + 2)
+  local pattern, message = native.new_pattern(source, flags)
+  if not pattern then complain(source, compiled.flags, message) end
+  compiled.pattern, compiled.slots = pattern, ffi.cast("const int32_t *", pattern.slots)
+  compiled.group_count, compiled.names = pattern.group_count, next(pattern.names) and pattern.names or false
+  compiled.groups_shape = compiled.names and shape_of_groups(compiled)
   return compiled
 end
 
@@ -64,44 +74,56 @@ function program.get(source, flags)
   return compiled
 end
 
--- A match is the packed string and the offset `at` of its record there.
-
-local function word(packed, at)
-  local a, b, c, d = byte(packed, at + 1, at + 4)
-  return bor(a, lshift(b, 8), lshift(c, 16), lshift(d, 24))
+-- Searches from the byte offset `start`, and gives where a match starts and ends, in bytes, or nil.
+-- The functions below read the latest match, so no script code may run in between.
+function program.find(compiled, subject, start)
+  if not native.find_match(compiled.pattern, subject, start) then return nil end
+  return compiled.slots[0], compiled.slots[1]
 end
 
--- Where the match starts and ends, in code units.
-function program.unit_range(packed, at)
-  return word(packed, at), word(packed, at + 4)
+-- The match after the one from `from` to `to`. An empty one moves the search on by a character.
+function program.find_next(compiled, subject, from, to)
+  if to > from then return program.find(compiled, subject, to) end
+  if to == #subject then return nil end
+  local is_pair = (compiled.unicode or compiled.unicodeSets) and text.is_pair(subject, to + 1)
+  return program.find(compiled, subject, to + (is_pair and 6 or text.unit_size(subject, to + 1)))
 end
 
--- Where a group starts and ends, in bytes from 0; negative if it took no part.
-function program.byte_range(packed, at, group)
-  return word(packed, at + 8 * group + 8), word(packed, at + 8 * group + 12)
+-- Where a group starts and ends, in bytes. The end is negative if it took no part.
+local function byte_range(compiled, group)
+  return compiled.slots[2 * group], compiled.slots[2 * group + 1]
 end
+program.byte_range = byte_range
 
-function program.capture(subject, packed, at, group)
-  local from, to = program.byte_range(packed, at, group)
-  return from >= 0 and sub(subject, from + 1, to) or nil
+local function capture(compiled, subject, group)
+  local from, to = byte_range(compiled, group)
+  if to < 0 then return nil end
+  return (sub(subject, from + 1, to))
 end
+program.capture = capture
 
 -- Fills `captures` from index 0, the whole match.
-function program.captures(compiled, subject, packed, at, captures)
-  captures[0] = program.capture(subject, packed, at, 0)
-  for group = 1, compiled.group_count do captures[group] = program.capture(subject, packed, at, group) end
+function program.captures(compiled, subject, captures)
+  local count = compiled.group_count
+  captures[0] = capture(compiled, subject, 0)
+  -- Most patterns have few groups, and a loop would end the caller's trace.
+  if count >= 1 then captures[1] = capture(compiled, subject, 1) end
+  if count >= 2 then captures[2] = capture(compiled, subject, 2) end
+  if count >= 3 then captures[3] = capture(compiled, subject, 3) end
+  for group = 4, count do captures[group] = capture(compiled, subject, group) end
   return captures
 end
 
 -- The `groups` object for values that are listed by group number.
 function program.named(compiled, values)
-  if not compiled.names then return nil end
-  local groups = js.create(js.null)
+  local names = compiled.names
+  if not names then return nil end
+  local groups = table_new(0, compiled.group_count)
   for group = 1, compiled.group_count do
-    local name = compiled.names[group]
-    if name and groups[name] == nil then js.create_property(groups, name, rawget(values, group)) end
+    local value = rawget(values, group)
+    if names[group] and value ~= nil then groups[names[group]] = value end
   end
-  return groups
+  return (setmetatable(groups, compiled.groups_shape))
 end
 
 return program

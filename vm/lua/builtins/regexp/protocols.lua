@@ -1,23 +1,22 @@
--- What `match`, `matchAll`, `replace`, `search` and `split` do with a regular expression. Each finds all
--- its matches in one native call, unless a script has replaced `exec`.
+-- What `match`, `matchAll`, `replace`, `search` and `split` do with a regular expression. Each asks the
+-- compiled pattern for its matches, unless a script has replaced `exec`.
 
 local js = require("core.js")
 local exec = require("builtins.regexp.exec")
 local program = require("builtins.regexp.program")
 local support = require("builtins.support")
+local table_new = require("table.new")
 local text = require("builtins.string.text")
 
 local null, push, to_string = js.null, js.push, js.to_string
-local byte_range, find, sub = program.byte_range, string.find, string.sub
-
-local ALL, BATCH = 2 ^ 32, 32
+local capture, find_next, find, sub = program.capture, program.find_next, string.find, string.sub
 
 local protocols = {}
 
-local function has_flag(flags, letters) return find(flags, letters) ~= nil end
+local function has_flag(flags, letter) return find(flags, letter, 1, true) ~= nil end
 
 local function index_after(subject, index, flags)
-  local is_pair = has_flag(flags, "[uv]") and index < js.string_length(subject)
+  local is_pair = (has_flag(flags, "u") or has_flag(flags, "v")) and index < js.string_length(subject)
     and text.is_pair(subject, js.byte_offset(subject, index) + 1)
   return index + (is_pair and 2 or 1)
 end
@@ -36,9 +35,9 @@ local function each_result(regexp, subject, flags)
   return function() return next_result(regexp, subject, flags) end
 end
 
-local function search_all(regexp, compiled, subject)
+local function first_of_all(regexp, compiled, subject)
   regexp.lastIndex = 0
-  return compiled.search(subject, 0, ALL)
+  return program.find(compiled, subject, 0)
 end
 
 local function copy_of(regexp, extra_flag)
@@ -47,18 +46,26 @@ local function copy_of(regexp, extra_flag)
   return js.construct(class, class, regexp, has_flag(flags, extra_flag) and flags or flags .. extra_flag), flags
 end
 
+local function match_results(regexp, subject)
+  local flags = to_string(regexp.flags)
+  if not has_flag(flags, "g") then return exec.run(regexp, subject) end
+  local matches = js.new_array()
+  for _, matched in each_result(regexp, subject, flags) do push(matches, matched) end
+  return matches.length > 0 and matches or null
+end
+
 function protocols.match(regexp, subject)
   local compiled = exec.unchanged(regexp)
-  local flags = compiled and compiled.flags or to_string(regexp.flags)
-  if not find(flags, "g", 1, true) then return exec.run(regexp, subject) end
+  if not compiled then return match_results(regexp, subject) end
+  if not compiled.global then return (exec.builtin(regexp, subject)) end
+  local from, to = first_of_all(regexp, compiled, subject)
+  if not from then return null end
   local matches = js.new_array()
-  if compiled then
-    local packed = search_all(regexp, compiled, subject) or ""
-    for at = 0, #packed - 1, compiled.match_size do push(matches, program.capture(subject, packed, at, 0)) end
-  else
-    for _, matched in each_result(regexp, subject, flags) do push(matches, matched) end
-  end
-  return matches.length > 0 and matches or null
+  repeat
+    push(matches, sub(subject, from + 1, to))
+    from, to = find_next(compiled, subject, from, to)
+  until not from
+  return matches
 end
 
 local _, make_iterator = js.iterator_kind("RegExp String Iterator")
@@ -69,25 +76,24 @@ local function next_match(search)
   return result and true or false, result
 end
 
--- Matches are found a batch at a time, since a loop over them may stop early.
-local function next_packed_match(search)
-  local compiled, subject = search.compiled, search.subject
-  if search.at == #search.packed then
-    search.packed, search.at = compiled.search(subject, search.start, BATCH), 0
-    if not search.packed then return false end
-    local from, to = program.unit_range(search.packed, #search.packed - compiled.match_size)
-    search.start = to > from and to or index_after(subject, to, compiled.flags)
+local function next_compiled_match(search)
+  local compiled, subject, from, to = search.compiled, search.subject, search.from, search.to
+  if from then
+    from, to = find_next(compiled, subject, from, to)
+  else
+    from, to = exec.find_from(compiled, subject, search.start)
   end
-  search.at = search.at + compiled.match_size
-  return true, (exec.result(compiled, subject, search.packed, search.at - compiled.match_size))
+  if not from then return false end
+  search.from, search.to = from, to
+  return true, (exec.result(compiled, subject, from))
 end
 
 function protocols.matchAll(regexp, subject)
   local copy, flags = copy_of(regexp, "")
   local start, compiled = js.to_length(regexp.lastIndex), exec.unchanged(copy)
   if compiled and compiled.global and copy ~= regexp then
-    return make_iterator(next_packed_match, {
-      compiled = compiled, subject = subject, start = start, packed = "", at = 0,
+    return make_iterator(next_compiled_match, {
+      compiled = compiled, subject = subject, start = start, from = false, to = false,
     })
   end
   copy.lastIndex = start
@@ -111,33 +117,59 @@ end
 local function put_replacement(buffer, replacement, match)
   if type(replacement) ~= "function" then return text.substitute(buffer, replacement, match) end
   local captures, count = match.captures, match.count
-  if count == 0 and match.groups == nil then
-    return buffer:put(to_string((replacement(nil, captures[0], match.index, match.subject))))
-  end
   local arguments = {}
   for group = 0, count do arguments[group + 1] = captures[group] end
   arguments[count + 2], arguments[count + 3], arguments[count + 4] = match.index, match.subject, match.groups
   buffer:put(to_string((js.apply(replacement, nil, arguments, count + (match.groups == nil and 3 or 4)))))
 end
 
-local function replace_packed(compiled, subject, packed, replacement)
-  local is_literal = type(replacement) == "string" and not find(replacement, "$", 1, true)
-  local match = { subject = subject, captures = {}, count = compiled.group_count, from = 0, index = 0 }
-  local buffer, copied = js.new_buffer(), 0
-  for at = 0, #packed - 1, compiled.match_size do
-    local from, to = byte_range(packed, at, 0)
-    buffer:put(sub(subject, copied + 1, from))
-    if is_literal then
-      buffer:put(replacement)
-    else
-      match.from, match.index = from, program.unit_range(packed, at)
-      match.groups = program.named(compiled, program.captures(compiled, subject, packed, at, match.captures))
-      put_replacement(buffer, replacement, match)
-    end
-    js.check_string_size(#buffer)
-    copied = to
+-- Each of these writes the replacement for the latest match, which starts at the byte `from`.
+
+local function put_literal(buffer, replacement) buffer:put(replacement) end
+
+local function put_any(buffer, replacement, compiled, subject, from)
+  local captures = program.captures(compiled, subject, table_new(compiled.group_count + 1, 0))
+  put_replacement(buffer, replacement, {
+    subject = subject, captures = captures, count = compiled.group_count, groups = program.named(compiled, captures),
+    from = from, index = js.unit_index(subject, from),
+  })
+end
+
+-- For up to two groups without names, this needs no list.
+local function put_call(buffer, replacer, compiled, subject, from)
+  local matched, index = capture(compiled, subject, 0), js.unit_index(subject, from)
+  local result
+  if compiled.group_count == 0 then
+    result = replacer(nil, matched, index, subject)
+  elseif compiled.group_count == 1 then
+    result = replacer(nil, matched, capture(compiled, subject, 1), index, subject)
+  else
+    result = replacer(nil, matched, capture(compiled, subject, 1), capture(compiled, subject, 2), index, subject)
   end
-  return js.finish_buffer(buffer:put(sub(subject, copied + 1)))
+  buffer:put(to_string(result))
+end
+
+local function writer_for(compiled, replacement)
+  if type(replacement) == "string" then return find(replacement, "$", 1, true) and put_any or put_literal end
+  return compiled.group_count <= 2 and not compiled.names and put_call or put_any
+end
+
+local function replace_compiled(regexp, compiled, subject, replacement)
+  local from, to = (compiled.global and first_of_all or exec.search)(regexp, compiled, subject)
+  if not from then return subject end
+  local buffer, put = js.new_buffer(), writer_for(compiled, replacement)
+  -- The first match is often the only one, and a loop that ends in its first round cannot be compiled.
+  put(buffer:put(sub(subject, 1, from)), replacement, compiled, subject, from)
+  local copied = to
+  if compiled.global then from, to = find_next(compiled, subject, from, to) else from = nil end
+  while from do
+    js.check_string_size(#buffer)
+    put(buffer:put(sub(subject, copied + 1, from)), replacement, compiled, subject, from)
+    copied = to
+    from, to = find_next(compiled, subject, from, to)
+  end
+  js.check_string_size(#buffer)
+  return (js.finish_buffer(buffer:put(sub(subject, copied + 1))))
 end
 
 local function match_from_result(result, subject)
@@ -147,8 +179,8 @@ local function match_from_result(result, subject)
   match.from = js.byte_offset(subject, match.index)
   for group = 1, match.count do
     js.poll()
-    local capture = result[group]
-    if capture ~= nil then match.captures[group] = to_string(capture) end
+    local value = result[group]
+    if value ~= nil then match.captures[group] = to_string(value) end
   end
   match.groups = result.groups
   return match
@@ -178,23 +210,22 @@ function protocols.replace(regexp, subject, replacement)
   if type(replacement) ~= "function" then replacement = to_string(replacement) end
   local compiled = exec.unchanged(regexp)
   if not compiled then return replace_results(regexp, subject, replacement) end
-  local packed = (compiled.global and search_all or exec.search)(regexp, compiled, subject)
-  return packed and replace_packed(compiled, subject, packed, replacement) or subject
+  return (replace_compiled(regexp, compiled, subject, replacement))
 end
 
 -- Splitting
 
-local function split_packed(compiled, subject, limit)
+local function split_compiled(compiled, subject, limit)
   local pieces, copied = js.new_array(), 0
-  local packed = compiled.search(subject, 0, math.min(2 * limit + 2, ALL))
-  if subject == "" and packed then return pieces end
-  for at = 0, #(packed or "") - 1, compiled.match_size do
-    local from, to = byte_range(packed, at, 0)
-    if to > copied and from < #subject then
+  local from, to = program.find(compiled, subject, 0)
+  if subject == "" and from then return pieces end
+  while from and from < #subject and pieces.length < limit do
+    if to > copied then
       push(pieces, sub(subject, copied + 1, from))
-      for group = 1, compiled.group_count do push(pieces, program.capture(subject, packed, at, group)) end
+      for group = 1, compiled.group_count do push(pieces, capture(compiled, subject, group)) end
       copied = to
     end
+    from, to = find_next(compiled, subject, from, to)
   end
   push(pieces, sub(subject, copied + 1))
   return pieces
@@ -224,7 +255,7 @@ function protocols.split(regexp, subject, most)
   local limit, pieces
   if compiled and not compiled.sticky then
     limit = text.split_limit(most)
-    pieces = split_packed(compiled, subject, limit)
+    pieces = split_compiled(compiled, subject, limit)
   else
     local splitter, flags = copy_of(regexp, "y")
     limit = text.split_limit(most)

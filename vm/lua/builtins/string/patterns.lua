@@ -1,10 +1,13 @@
 -- The methods of strings that take a pattern: a regular expression does the work itself.
 
 local js = require("core.js")
+local table_new = require("table.new")
 local text = require("builtins.string.text")
 
 local method, push, symbols, to_string = js.method, js.push, js.symbols, js.to_string
 local find, sub = string.find, string.sub
+
+local USUAL_PIECES = 8
 
 local prototype = js.prototypes.String
 
@@ -58,19 +61,25 @@ local function replace(s, wanted, replacement, limit)
   return js.finish_buffer(buffer:put(sub(s, copied + 1)))
 end
 
+-- A pattern's own way of replacing could keep the callback.
+local function replaces_as_usual(pattern)
+  return type(pattern) == "string" or require("builtins.regexp").replaces_as_usual(pattern)
+end
+
 local function define_replacer(name, limit)
   method(prototype, name, 2, function(this, pattern, replacement)
     local take_over = delegate(this, name, pattern, symbols.replace)
     if take_over then return take_over(pattern, this, replacement) end
     return replace(to_string(this), to_string(pattern), replacement, limit)
   end)
+  js.borrows_second(prototype[name], replaces_as_usual)
 end
 
 define_replacer("replace", 1)
 define_replacer("replaceAll", math.huge)
 
 local function split_units(s, limit)
-  local units, at = js.new_array(), 1
+  local units, at = js.array(table_new(math.min(#s, limit), 1), 0), 1
   while at <= #s and units.length < limit do
     local next_at = at + text.unit_size(s, at)
     push(units, sub(s, at, next_at - 1))
@@ -80,16 +89,15 @@ local function split_units(s, limit)
 end
 
 local function split(s, separator, limit)
-  local pieces, count, from = js.new_array(), 0, 1
+  local pieces, count, from = table_new(USUAL_PIECES, 1), 0, 1
   while count < limit do
     local at = find(s, separator, from, true)
-    rawset(pieces, count, sub(s, from, at and at - 1 or #s))
+    pieces[count] = sub(s, from, at and at - 1 or #s)
     count = count + 1
     if not at then break end
     from = at + #separator
   end
-  pieces.length = count
-  return pieces
+  return (js.array(pieces, count))
 end
 
 method(prototype, "split", 2, function(this, pattern, most)

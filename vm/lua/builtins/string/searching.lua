@@ -2,6 +2,7 @@
 -- they search bytes.
 
 local js = require("core.js")
+local native = require("native")
 local support = require("builtins.support")
 local text = require("builtins.string.text")
 
@@ -32,13 +33,9 @@ end)
 
 method(prototype, "lastIndexOf", 1, function(this, value, position)
   local s, wanted, limit = text_of(this, "lastIndexOf"), to_string(value), js.to_number(position)
-  local first = string.byte(wanted)
-  for offset = math.min(limit ~= limit and #s or offset_of(s, limit), #s - #wanted), 0, -1 do
-    if not first or (string.byte(s, offset + 1) == first and sub(s, offset + 1, offset + #wanted) == wanted) then
-      return js.unit_index(s, offset)
-    end
-  end
-  return -1
+  local count = limit ~= limit and #s or math.min(offset_of(s, limit) + #wanted, #s)
+  local offset = native.find_last(s, count, wanted)
+  return offset < 0 and -1 or js.unit_index(s, offset)
 end)
 
 method(prototype, "includes", 1, function(this, wanted, position)

@@ -41,6 +41,11 @@ function text.is_pair(s, at)
   return lead == 0xED and next_lead == 0xED and high >= 0xA0 and high < 0xB0 and low >= 0xB0
 end
 
+local function digit_at(s, at)
+  local code = byte(s, at)
+  return code and code >= 0x30 and code <= 0x39 and code - 0x30
+end
+
 -- What the `$` at byte `at` of a replacement stands for, and how many bytes follow it.
 local function reference(template, at, match)
   local mark = sub(template, at + 1, at + 1)
@@ -54,11 +59,11 @@ local function reference(template, at, match)
     local value = match.groups[sub(template, at + 2, close - 1)]
     return value == nil and "" or js.to_string(value), close - at
   end
-  local digits = string.match(template, "^%d%d?", at + 1) or "0"
-  if tonumber(digits) > match.count then digits = sub(digits, 1, 1) end
-  local group = tonumber(digits)
-  if group < 1 or group > match.count then return "$", 0 end
-  return match.captures[group] or "", #digits
+  local group, second = digit_at(template, at + 1), digit_at(template, at + 2)
+  local size = 1
+  if group and second and 10 * group + second <= match.count then group, size = 10 * group + second, 2 end
+  if not group or group < 1 or group > match.count then return "$", 0 end
+  return match.captures[group] or "", size
 end
 
 -- Writes `template` with its `$` references filled from `match`: `subject`, `from` (a byte offset),

@@ -1,7 +1,7 @@
 //! JSON text. `serde_json` will not do: it refuses lone surrogates and `1e999`, and scripts print the
 //! messages of `JSON.parse`, which should be Node's.
 //!
-//! `scan_json(text)` gives two packed lists, or `nil, message`. The first holds every key and
+//! [`scan`] gives two packed lists, one after the other. The first holds every key and
 //! primitive in order. The second has two numbers for each array or object, in the order in which they
 //! close: how many more of those leaves it has reached, and how many values it gathers, `n` for an
 //! array and `-n - 1` for an object, whose keys count too.
@@ -9,31 +9,27 @@
 mod packed;
 mod scanner;
 
-use mlua::{LuaString, Result};
-
-use super::Natives;
-
-pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("scan_json", |lua, text: LuaString| match scanner::scan(&text.as_bytes()) {
-        Ok((leaves, steps)) => Ok((Some(lua.create_string(leaves)?), lua.create_string(steps)?)),
-        Err(message) => Ok((None, lua.create_string(message)?)),
-    })?;
-    natives.add("quote_json", |lua, text: LuaString| lua.create_string(quote(&text.as_bytes())))
+/// Whether the text is JSON. If not, `out` gets the message.
+pub(super) fn scan(out: &mut Vec<u8>, text: &[u8]) -> bool {
+    let scanned = scanner::scan(text);
+    let is_json = scanned.is_ok();
+    let (first, second) = scanned.unwrap_or_else(|message| (message, Vec::new()));
+    *out = first;
+    out.extend(second);
+    is_json
 }
 
-fn quote(mut text: &[u8]) -> Vec<u8> {
-    let mut quoted = Vec::with_capacity(text.len() + text.len() / 16 + 2);
+pub(super) fn quote(quoted: &mut Vec<u8>, mut text: &[u8]) {
     quoted.push(b'"');
     while let Some(plain) =
         text.iter().position(|byte| matches!(byte, ..0x20 | b'"' | b'\\' | 0xED))
     {
         quoted.extend(&text[..plain]);
         text = &text[plain..];
-        text = &text[push_special(&mut quoted, text)..];
+        text = &text[push_special(quoted, text)..];
     }
     quoted.extend(text);
     quoted.push(b'"');
-    quoted
 }
 
 /// Writes the character that `text` starts with, and gives its size.

@@ -10,6 +10,7 @@ const STRING: u32 = 0x20;
 /// Sizes below this take one byte.
 const SMALL: u32 = 0xE0;
 const FOUR_BYTES_FOLLOW: u8 = 0xFF;
+const USUAL_BYTES: usize = 512;
 
 pub struct PackedList {
     bytes: Vec<u8>,
@@ -18,7 +19,9 @@ pub struct PackedList {
 
 impl PackedList {
     pub fn new() -> Self {
-        Self { bytes: vec![LIST_FROM_ONE, FOUR_BYTES_FOLLOW, 0, 0, 0, 0], count: 0 }
+        let mut bytes = Vec::with_capacity(USUAL_BYTES);
+        bytes.extend([LIST_FROM_ONE, FOUR_BYTES_FOLLOW, 0, 0, 0, 0]);
+        Self { bytes, count: 0 }
     }
 
     pub fn null(&mut self) {

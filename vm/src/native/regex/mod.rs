@@ -1,59 +1,83 @@
-//! Regular expressions, matched over UTF-16.
+//! Regular expressions. Every place in a text is a byte offset.
 //!
-//! `compile_regex(source, flags)` gives `find, group count, names, address`, or `nil, message`.
-//! `find(text, start, limit)` gives `nil`, or up to `limit` successive matches packed as
-//! little-endian 32-bit words, since one string crosses into Lua far faster than many values. Each
-//! match is its start and end in code units, then the start and end in bytes of each group, the whole
-//! match first. A group that took no part has -1 for both.
+//! `compile_regex(source, flags)` gives a table, or `nil, message`. A search fills the 32-bit `slots` with
+//! the start and the end of each group, the whole match first. A group that took no part ends at -1.
+//! The table has `find(text, start)` for a general pattern, and the `address` of a common one for
+//! `native/direct.rs`.
 
 mod case;
-mod dialect;
-mod pattern;
-mod subject;
+mod common;
+mod general;
+#[cfg(test)]
+mod tests;
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
-use mlua::{IntoLuaMulti, LightUserData, LuaString, Result};
+use mlua::{LightUserData, Lua, LuaString, Result, Table};
 
-pub(super) use self::pattern::Pattern;
-use self::subject::RecentSubjects;
-pub(super) use self::subject::Subject;
-use super::{Natives, cesu, js_string};
+use self::general::RecentSubjects;
+use super::{Natives, cesu, hand_over, js_string};
+
+const NOWHERE: i32 = -1;
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Groups {
+    count: usize,
+    names: Vec<(usize, String)>,
+}
+
+/// A pattern, with the slots of its latest match.
+pub(super) struct Matcher<P = common::Pattern> {
+    pattern: P,
+    slots: RefCell<Box<[i32]>>,
+}
+
+impl<P> Matcher<P> {
+    /// Also gives the table that describes it.
+    fn new(lua: &Lua, (pattern, groups): (P, Groups)) -> Result<(Rc<Self>, Table)> {
+        let slots = RefCell::new(vec![NOWHERE; 2 * (groups.count + 1)].into());
+        let matcher = Rc::new(Self { pattern, slots });
+        let table = lua.create_table_from([("group_count", groups.count)])?;
+        table.raw_set("slots", LightUserData(matcher.slots().as_mut_ptr().cast()))?;
+        let names = lua.create_table()?;
+        for (group, name) in &groups.names {
+            names.raw_set(*group, js_string(lua, name)?)?;
+        }
+        table.raw_set("names", names)?;
+        Ok((matcher, table))
+    }
+
+    fn slots(&self) -> RefMut<'_, Box<[i32]>> {
+        self.slots.borrow_mut()
+    }
+}
+
+impl Matcher {
+    pub fn find(&self, text: &[u8], start: usize) -> bool {
+        self.pattern.find(text, start, &mut self.slots())
+    }
+}
 
 pub(super) fn install(natives: &Natives) -> Result<()> {
     let subjects = Rc::new(RefCell::new(RecentSubjects::default()));
     natives.add("compile_regex", move |lua, (source, flags): (LuaString, String)| {
-        let pattern = match Pattern::new(&cesu::to_units(&source.as_bytes()), &flags) {
-            Ok(pattern) => Rc::new(pattern),
-            Err(message) => return (mlua::Nil, js_string(lua, &message)?).into_lua_multi(lua),
+        let source = cesu::to_units(&source.as_bytes());
+        if let Some(compiled) = common::Pattern::new(&source, &flags) {
+            let (matcher, table) = Matcher::new(lua, compiled)?;
+            hand_over(lua, &table, matcher)?;
+            return Ok((Some(table), None));
+        }
+        let (matcher, table) = match general::Pattern::new(&source, &flags) {
+            Ok(compiled) => Matcher::new(lua, compiled)?,
+            Err(message) => return Ok((None, Some(js_string(lua, &message)?))),
         };
-        let names = lua.create_table()?;
-        for (group, name) in &pattern.names {
-            names.raw_set(*group, js_string(lua, name)?)?;
-        }
-        let group_count = pattern.group_count;
-        let address = LightUserData(Rc::as_ptr(&pattern).cast_mut().cast());
         let subjects = Rc::clone(&subjects);
-        let find =
-            lua.create_function(move |lua, (text, start, limit): (LuaString, f64, f64)| {
-                let subject = subjects.borrow_mut().get(text);
-                let packed = pack(&pattern, &subject, start as usize, limit as usize);
-                (!packed.is_empty()).then(|| lua.create_string(packed)).transpose()
-            })?;
-        (find, group_count, names, address).into_lua_multi(lua)
+        let find = lua.create_function(move |_, (text, start): (LuaString, usize)| {
+            let subject = subjects.borrow_mut().get(text);
+            Ok(matcher.pattern.find(&subject, start, &mut matcher.slots()))
+        })?;
+        table.raw_set("find", find)?;
+        Ok((Some(table), None))
     })
-}
-
-pub(super) fn pack(pattern: &Pattern, subject: &Subject, start: usize, limit: usize) -> Vec<u8> {
-    let mut packed = Vec::new();
-    pattern.search(subject, start, limit, |found| {
-        packed.reserve(8 * (pattern.group_count + 2));
-        let mut push = |words: [u32; 2]| packed.extend(words.map(u32::to_le_bytes).as_flattened());
-        push([found.start() as u32, found.end() as u32]);
-        for group in found.groups().take(pattern.group_count + 1) {
-            push(group.map_or([u32::MAX; 2], |range| subject.byte_range(range)));
-        }
-    });
-    packed
 }

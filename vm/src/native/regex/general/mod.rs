@@ -1,9 +1,13 @@
-//! A compiled pattern, with what `regress` lacks: the `y` flag, and group numbers for names.
+//! Any pattern, matched by `regress` over UTF-16, with what that lacks: the `y` flag, and group
+//! numbers for names.
+
+mod dialect;
+mod subject;
 
 use regress::{Flags, Match, Regex};
 
-use super::dialect;
-use super::subject::Subject;
+pub use self::subject::{RecentSubjects, Subject};
+use super::{Groups, NOWHERE};
 
 pub struct Pattern {
     regex: Regex,
@@ -14,12 +18,10 @@ pub struct Pattern {
     is_anchored: bool,
     /// Every match starts with this. `regress` does not look for such text in UTF-16.
     prefix: Vec<u16>,
-    pub group_count: usize,
-    pub names: Vec<(usize, String)>,
 }
 
 impl Pattern {
-    pub fn new(source: &[u16], flag_letters: &str) -> Result<Self, String> {
+    pub fn new(source: &[u16], flag_letters: &str) -> Result<(Self, Groups), String> {
         let mut flags = Flags::from(flag_letters);
         flags.unicode |= flags.unicode_sets;
         let characters = dialect::translate(source, flags).map_err(|error| error.text)?;
@@ -40,7 +42,7 @@ impl Pattern {
         let is_sticky = flag_letters.contains('y');
         let starts_text = text.starts_with('^') && !flags.multiline && !text.contains('|');
         let is_anchored = (is_sticky || starts_text) && !names_next_group;
-        Ok(Self {
+        let pattern = Self {
             // The last group then matches wherever the pattern does not, which ends the search.
             regex: if is_anchored { compile("(?:", ")|()")? } else { plain },
             is_unicode: flags.unicode,
@@ -51,32 +53,39 @@ impl Pattern {
             } else {
                 plain_prefix(source).to_vec()
             },
-            group_count,
-            names: sample.map(group_names).unwrap_or_default(),
-        })
+        };
+        let names = sample.map(group_names).unwrap_or_default();
+        Ok((pattern, Groups { count: group_count, names }))
     }
 
-    pub fn search(&self, subject: &Subject, start: usize, limit: usize, found: impl FnMut(Match)) {
-        let text = &subject.units;
-        let Some(start) = self.first_chance(text, start) else { return };
-        let mut next = start;
-        let is_real = |found: &Match| {
-            if self.is_anchored {
-                return found.captures.last() == Some(&None);
-            }
-            let expected = std::mem::replace(&mut next, found.end().max(found.start() + 1));
-            !self.is_sticky || found.start() == expected
+    /// Fills `slots` for the first match from the byte `start` on.
+    pub fn find(&self, subject: &Subject, start: usize, slots: &mut [i32]) -> bool {
+        let Some(found) = self.first_match(&subject.units, subject.unit_index(start)) else {
+            return false;
         };
-        if self.is_unicode {
+        for (pair, group) in slots.as_chunks_mut().0.iter_mut().zip(found.groups()) {
+            *pair = group.map_or([NOWHERE; 2], |range| subject.byte_range(range));
+        }
+        true
+    }
+
+    fn first_match(&self, text: &[u16], start: usize) -> Option<Match> {
+        let start = self.first_chance(text, start)?;
+        let found = if self.is_unicode {
             let splits_pair = matches!(
                 text.get(start.saturating_sub(1)..=start),
                 Some([0xD800..0xDC00, 0xDC00..0xE000])
             );
-            let matches = self.regex.find_from_utf16(text, start - usize::from(splits_pair));
-            matches.take(limit).take_while(is_real).for_each(found);
+            self.regex.find_from_utf16(text, start - usize::from(splits_pair)).next()?
         } else {
-            self.regex.find_from_ucs2(text, start).take(limit).take_while(is_real).for_each(found);
-        }
+            self.regex.find_from_ucs2(text, start).next()?
+        };
+        let is_real = if self.is_anchored {
+            found.captures.last() == Some(&None)
+        } else {
+            !self.is_sticky || found.start() == start
+        };
+        is_real.then_some(found)
     }
 
     fn first_chance(&self, text: &[u16], start: usize) -> Option<usize> {

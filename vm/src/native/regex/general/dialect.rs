@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regress::{Error, Flags, Regex};
 
-use super::case;
+use crate::native::regex::case;
 
 /// A group's name, a group with flags, a class, an escape or any other unit.
 static LEGACY_TOKEN: LazyLock<Result<Regex, Error>> = LazyLock::new(|| {

@@ -28,8 +28,16 @@ impl Subject {
         Self { units, offsets }
     }
 
-    pub fn byte_range(&self, units: Range<usize>) -> [u32; 2] {
-        [units.start, units.end].map(|unit| self.offsets.get(unit).copied().unwrap_or(unit as u32))
+    pub fn byte_range(&self, units: Range<usize>) -> [i32; 2] {
+        let offset = |unit| self.offsets.get(unit).copied().unwrap_or(unit as u32) as i32;
+        [offset(units.start), offset(units.end)]
+    }
+
+    pub fn unit_index(&self, byte: usize) -> usize {
+        if self.offsets.is_empty() {
+            return byte;
+        }
+        self.offsets.partition_point(|&offset| (offset as usize) < byte)
     }
 }
 

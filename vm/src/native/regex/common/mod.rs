@@ -1,0 +1,224 @@
+//! A backtracking matcher for the patterns that scripts nearly always use. It works on CESU-8 as it
+//! is and allocates nothing, where `regress` spends more on converting a line than on matching it.
+
+mod program;
+mod set;
+mod syntax;
+
+use std::cell::RefCell;
+
+use self::program::{ByteSet, END, Step};
+use self::set::UnitSet;
+use super::{Groups, NOWHERE};
+use crate::native::cesu;
+
+/// More room for retries than this is given back after a search.
+const KEPT_RETRIES: usize = 256;
+
+pub struct Pattern {
+    steps: Vec<Step>,
+    first_bytes: Vec<ByteSet>,
+    /// It can only match where the search starts.
+    is_anchored: bool,
+    /// It starts with any number of these, so after failing at one it would fail at those that follow.
+    leading: Option<UnitSet>,
+    retries: RefCell<Vec<Retry>>,
+}
+
+impl Pattern {
+    /// `None` if the pattern is not for this matcher.
+    pub fn new(source: &[u16], flags: &str) -> Option<(Self, Groups)> {
+        let (root, groups) = syntax::parse(source, flags)?;
+        let steps = program::compile(&root)?;
+        let has_references = steps.iter().any(|step| matches!(step, Step::Reference(_)));
+        let leading = if has_references { None } else { root.leading_run() };
+        let pattern = Self {
+            first_bytes: program::first_bytes(&steps),
+            steps,
+            is_anchored: flags.contains('y') || root.starts_text(),
+            leading: leading.cloned().map(UnitSet::new),
+            retries: RefCell::default(),
+        };
+        Some((pattern, groups))
+    }
+
+    /// Fills `slots` for the first match from the byte `start` on.
+    pub fn find(&self, text: &[u8], mut start: usize, slots: &mut [i32]) -> bool {
+        let retries = &mut *self.retries.borrow_mut();
+        slots.fill(NOWHERE);
+        let mut search = Search { pattern: self, text, slots, retries };
+        let end = loop {
+            if !self.is_anchored {
+                let first_bytes = &self.first_bytes[0];
+                let rest = &text[start..];
+                start += rest.iter().position(|&byte| first_bytes.has(byte)).unwrap_or(rest.len());
+            }
+            let end = search.run(0, start);
+            if end.is_some() || self.is_anchored {
+                break end;
+            }
+            start = self.leading.as_ref().map_or(start, |units| units.after_all(text, start));
+            let Some(&byte) = text.get(start) else { break None };
+            start += cesu::unit_size(byte);
+        };
+        retries.shrink_to(KEPT_RETRIES);
+        let Some(end) = end else { return false };
+        (slots[0], slots[1]) = (start as i32, end as i32);
+        true
+    }
+}
+
+/// What to do when a way of matching fails.
+enum Retry {
+    From {
+        step: u32,
+        at: u32,
+    },
+    /// Goes on from `step` at a place before `at`, but not before `floor`.
+    Shorter {
+        step: u32,
+        at: u32,
+        floor: u32,
+    },
+    Restore {
+        slot: u32,
+        place: i32,
+    },
+}
+
+struct Search<'a> {
+    pattern: &'a Pattern,
+    text: &'a [u8],
+    slots: &'a mut [i32],
+    retries: &'a mut Vec<Retry>,
+}
+
+impl Search<'_> {
+    /// Gives the place at which the steps from `step` on are done.
+    fn run(&mut self, mut step: usize, mut at: usize) -> Option<usize> {
+        let base = self.retries.len();
+        loop {
+            let next = match self.pattern.steps[step] {
+                Step::Done => {
+                    self.retries.truncate(base);
+                    return Some(at);
+                }
+                Step::Jump(then) => Some((then, at)),
+                Step::Fork(first, second) => Some((self.fork(first, second, at), at)),
+                Step::Ahead { then, is_wanted } => {
+                    (self.run(step + 1, at).is_some() == is_wanted).then_some((then, at))
+                }
+                _ => self.advance(step, at).map(|at| (step + 1, at)),
+            };
+            (step, at) = next.or_else(|| self.retry(base))?;
+        }
+    }
+
+    /// Takes a step that leads to the next one, and gives the place after it.
+    #[inline(always)]
+    fn advance(&mut self, step: usize, at: usize) -> Option<usize> {
+        let text = self.text;
+        match self.pattern.steps[step] {
+            Step::Text(ref bytes) => after_bytes(text, at, bytes),
+            Step::Unit(ref units) => units.after_one(text, at),
+            Step::Longest(ref units, None) => self.longest(step + 1, at, units.after_all(text, at)),
+            Step::Longest(ref units, Some(most)) => {
+                let ends = std::iter::successors(Some(at), |&end| units.after_one(text, end));
+                self.longest(step + 1, at, ends.take(most + 1).last()?)
+            }
+            Step::Shortest(ref units) => self.shortest(step, units, at),
+            Step::Mark(slot) => self.set_slot(slot, at as i32, at),
+            Step::Forget(slot) => self.set_slot(slot, NOWHERE, at),
+            Step::Reference(group) => match self.slots[2 * group..] {
+                [from, to, ..] if to != NOWHERE => {
+                    after_bytes(text, at, text.get(from as usize..to as usize)?)
+                }
+                _ => Some(at),
+            },
+            Step::Boundary { is_wanted } => {
+                let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+                let differ =
+                    text[..at].last().is_some_and(is_word) != text.get(at).is_some_and(is_word);
+                (differ == is_wanted).then_some(at)
+            }
+            Step::Behind { ref units, is_wanted } => {
+                let before = cesu::unit_starts(&text[..at]).next_back();
+                let is_there = before.and_then(|before| units.after_one(text, before)).is_some();
+                (is_there == is_wanted).then_some(at)
+            }
+            Step::Before { ref units, is_wanted } => {
+                (units.after_one(text, at).is_some() == is_wanted).then_some(at)
+            }
+            Step::Done | Step::Jump(_) | Step::Fork(..) | Step::Ahead { .. } => None,
+        }
+    }
+
+    #[inline(always)]
+    fn could_go_on(&self, step: usize, at: usize) -> bool {
+        self.pattern.first_bytes[step].has(self.text.get(at).copied().unwrap_or(END))
+    }
+
+    #[inline(always)]
+    fn fork(&mut self, first: usize, second: usize, at: usize) -> usize {
+        if !self.could_go_on(first, at) {
+            return second;
+        }
+        if self.could_go_on(second, at) {
+            self.retries.push(Retry::From { step: second as u32, at: at as u32 });
+        }
+        first
+    }
+
+    /// The last place from `floor` to `end` at which `step` could go on.
+    #[inline(always)]
+    fn longest(&mut self, step: usize, floor: usize, end: usize) -> Option<usize> {
+        let at = (floor..end + 1).rfind(|&at| self.could_go_on(step, at))?;
+        if at > floor {
+            let (step, at, floor) = (step as u32, at as u32, floor as u32);
+            self.retries.push(Retry::Shorter { step, at, floor });
+        }
+        Some(at)
+    }
+
+    #[inline(always)]
+    fn shortest(&mut self, step: usize, units: &UnitSet, mut at: usize) -> Option<usize> {
+        while !self.could_go_on(step + 1, at) {
+            at = units.after_one(self.text, at)?;
+        }
+        if let Some(later) = units.after_one(self.text, at) {
+            self.retries.push(Retry::From { step: step as u32, at: later as u32 });
+        }
+        Some(at)
+    }
+
+    #[inline(always)]
+    fn set_slot(&mut self, slot: usize, place: i32, at: usize) -> Option<usize> {
+        let place = std::mem::replace(&mut self.slots[slot], place);
+        self.retries.push(Retry::Restore { slot: slot as u32, place });
+        Some(at)
+    }
+
+    /// The step and the place to try next, from among the retries above `base`.
+    #[inline(always)]
+    fn retry(&mut self, base: usize) -> Option<(usize, usize)> {
+        while self.retries.len() > base {
+            match self.retries.pop()? {
+                Retry::From { step, at } => return Some((step as usize, at as usize)),
+                Retry::Shorter { step, at, floor } => {
+                    if let Some(at) = self.longest(step as usize, floor as usize, at as usize - 1) {
+                        return Some((step as usize, at));
+                    }
+                }
+                Retry::Restore { slot, place } => self.slots[slot as usize] = place,
+            }
+        }
+        None
+    }
+}
+
+/// Compares byte by byte, since the texts are too short for `memcmp` to pay.
+#[inline(always)]
+fn after_bytes(text: &[u8], at: usize, bytes: &[u8]) -> Option<usize> {
+    let end = at + bytes.len();
+    text.get(at..end)?.iter().zip(bytes).all(|(a, b)| a == b).then_some(end)
+}
