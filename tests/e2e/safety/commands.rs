@@ -1,6 +1,7 @@
 //! A script's own commands, and the verdict on a possible repeat.
 
 use std::net::TcpListener;
+#[cfg(target_os = "linux")]
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 
