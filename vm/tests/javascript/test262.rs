@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `TEST262` | A checkout, or a `.tar.gz` of one |
 //! | `TEST262_FILTER` | In place of the sample, runs every case whose path contains one of these comma-separated texts |
+//! | `TEST262_EVERY` | Runs only one case in this many, for a slow machine |
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
@@ -25,6 +26,8 @@ fn no_case_fails_unless_it_is_known_to() {
     let files = read_files(Path::new(&env::var("TEST262").expect("TEST262")));
     let filter = env::var("TEST262_FILTER").unwrap_or_default();
     let cases = if filter.is_empty() { sample(&files) } else { matching(&files, &filter) };
+    let every = env::var("TEST262_EVERY").map_or(1, |count| count.parse().unwrap());
+    let cases: Vec<_> = cases.into_iter().step_by(every).collect();
     assert!(!cases.is_empty(), "no case was found");
 
     let endings = driver::in_parallel(&cases, |(_, case)| driver::run(&workflow(case, &files)));
