@@ -1,9 +1,10 @@
-//! An agent that the settings name, played by a script.
+//! An agent that the settings name, played by a script, and what is particular to a known one.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{call, run, script};
+use super::{assert_fails_with, call, calling, run, saying, script};
 use crate::support::Sandbox;
+use crate::support::mock::{Mock, Reply};
 
 /// Asks a question of its own, then to edit the file that `target` names, and answers with the
 /// option that was chosen.
@@ -59,4 +60,35 @@ fn doctor_finds_it_and_a_project_cannot_name_one() {
         .says("acp:mine");
     sandbox.write(".pi/moonflow.toml", "acp.theirs = ['touch', 'ran']");
     sandbox.moonflow(&["doctor"]).exits(2).says("acp");
+}
+
+fn gemini_with(mock: &Mock, settings: Value) -> Sandbox {
+    let sandbox = Sandbox::bare().with_gemini(mock);
+    let path = sandbox.outside("home/.gemini/settings.json");
+    let mut all: Value = std::fs::read_to_string(&path).unwrap().parse().unwrap();
+    for (section, values) in settings.as_object().unwrap() {
+        for (name, value) in values.as_object().unwrap() {
+            all[section][name] = value.clone();
+        }
+    }
+    std::fs::write(path, all.to_string()).unwrap();
+    sandbox
+}
+
+#[test]
+#[ignore = "needs the real gemini"]
+fn a_piece_that_gemini_throws_away_is_not_in_the_answer() {
+    let mock = calling([Reply::Cut]);
+    let sandbox = gemini_with(&mock, json!({ "general": { "maxAttempts": 3 } }));
+    let finished = run(&sandbox, "return await agent('hi');", &[]).exits(0);
+    assert!(!finished.stderr.contains("trying again"), "it was not Gemini CLI that asked again");
+    assert_eq!(finished.json()["output"], "done");
+}
+
+#[test]
+#[ignore = "needs the real gemini"]
+fn an_answer_whose_ending_cannot_be_read_is_no_success() {
+    let mock = saying("fine");
+    let sandbox = gemini_with(&mock, json!({ "hooksConfig": { "enabled": false } }));
+    assert_fails_with(&call(&sandbox, "'hi'", ""), "allow extensions and hooks");
 }
