@@ -165,9 +165,9 @@ impl History {
         versions.into_iter().flatten().map(|version| &self.changes[version.0])
     }
 
-    /// The highest id that a change names. Its record may be another run's.
+    /// The highest id that a fact names. Its record may be another run's.
     pub fn last_call(&self) -> CallId {
-        self.by_call.keys().copied().max().unwrap_or_default()
+        self.by_call.keys().copied().fold(self.last_before_git_changed, CallId::max)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &FilePath> {
