@@ -16,13 +16,15 @@ pub fn is_env_file(path: &Path) -> bool {
     (is_named || name == ".dev.vars") && !name.split('.').any(|part| EXAMPLES.contains(&part))
 }
 
-/// Those nearest to `root` first.
-pub fn find(root: &Path, most_folders: usize) -> Vec<PathBuf> {
+/// Those nearest to `root` first. It opens no more folders once it has met `most_names`.
+pub fn find(root: &Path, most_names: usize) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut folders = VecDeque::from([root.to_owned()]);
-    for _ in 0..most_folders {
+    let mut names_left = most_names;
+    while names_left > 0 {
         let Some(folder) = folders.pop_front() else { break };
         for entry in folder.read_dir().into_iter().flatten().flatten() {
+            names_left = names_left.saturating_sub(1);
             let name = entry.file_name();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 found.extend(is_env_file(name.as_ref()).then(|| entry.path()));

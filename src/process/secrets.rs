@@ -17,7 +17,8 @@ const SHORTEST: usize = 4;
 /// The same, for a value that is only guessed to be secret.
 const SHORTEST_GUESSED: usize = 8;
 /// The search for `.env` files delays a run. A file beyond it is read when a tool names it.
-const MOST_FOLDERS: usize = 1000;
+const MOST_NAMES: usize = 100_000;
+const MOST_NAMES_AT_FIRST: usize = 5000;
 /// Passwords of local services, which are also words in the source.
 const COMMON_WORDS: &str = "password postgres postgresql changeme localhost development \
     production database username rabbitmq keycloak minioadmin disabled required optional undefined";
@@ -60,17 +61,17 @@ impl Secrets {
         secrets
     }
 
-    /// As [`Self::of_project`], without the folders below its root.
-    pub fn of_root(root: &Path) -> Self {
+    /// As [`Self::of_project`], but in a large project only from the folders near its root.
+    pub fn near_root(root: &Path) -> Self {
         let secrets = Self::from_environment();
-        secrets.learn(root, env_files::find(root, 1));
+        secrets.learn(root, env_files::find(root, MOST_NAMES_AT_FIRST));
         secrets
     }
 
     /// Searches only the first time.
     pub fn search_project(&self, root: &Path) {
         if !std::mem::replace(&mut self.known().has_searched, true) {
-            self.learn(root, env_files::find(root, MOST_FOLDERS));
+            self.learn(root, env_files::find(root, MOST_NAMES));
         }
     }
 

@@ -95,7 +95,7 @@ async fn drive(
     answers: Option<Answers>,
     watcher: &mut dyn Watcher,
 ) -> Result<Finished> {
-    let secrets = Secrets::of_root(&prepared.project.cwd);
+    let secrets = Secrets::near_root(&prepared.project.cwd);
     let (cwd, run_dir) = (prepared.project.cwd.clone(), prepared.run_dir.clone());
     let (past, files, executor, journal, lock): (_, _, Box<dyn Executor>, _, _) = match answers {
         Some(answers) => {

@@ -68,3 +68,12 @@ fn a_killed_run_leaves_no_scratch_folder() {
     run.kill().and_then(|()| run.wait()).unwrap();
     wait_until("the guardian has removed it", is_clear);
 }
+
+#[test]
+fn a_subfolders_env_file_counts_before_any_call_reads_a_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("apps/api/.env", "API_TOKEN=4f9a1c7e5b2d8a63\n");
+    sandbox.workflow("w", "log(`given ${args.token}`); return 1");
+    let finished = sandbox.moonflow(&["run", "w", r#"{"token": "4f9a1c7e5b2d8a63"}"#]);
+    finished.exits(0).says("given [secret]");
+}
