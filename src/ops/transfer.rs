@@ -26,10 +26,8 @@ pub fn export(project: &Project, store: &Store, run: &Run, out: &Path) -> Result
         return Err(usage!("run {} is live; pause it first, or wait for its end", run.id));
     }
     let lock = RunLock::reserve(project, &run.dir)?;
-    let (history, known) = past::history(project, store, run)?;
-    if history.snapshot.is_some() {
-        known.make_portable().context("cannot copy what the run needs of the repository")?;
-    }
+    let (_, known) = past::history(project, store, run)?;
+    known.make_portable().context("cannot copy what the run needs of the repository")?;
     archive::write(&lock, out).with_context(|| format!("cannot write {}", out.display()))
 }
 

@@ -135,15 +135,11 @@ impl KnownFiles {
 
     /// Copies from the repository what the snapshot and the log need of it, so that they also
     /// serve in a clone that lacks these commits.
-    pub fn make_portable(&self) -> Result<Snapshot> {
-        self.take_snapshot()?;
-        let snapshot = self.snapshot.get().context("there is no snapshot")?;
+    pub fn make_portable(&self) -> Result<()> {
         let log = locked(&self.state).log.clone();
-        if let Some(commit) = &snapshot.head {
-            self.objects.copy_listing(&commit.0)?;
-        }
-        for content in snapshot.files.values().flatten() {
-            self.objects.copy(id_of(content))?;
+        if let Some(Snapshot { head, files, .. }) = self.snapshot.get() {
+            head.iter().try_for_each(|commit| self.objects.copy_listing(&commit.0))?;
+            files.values().flatten().try_for_each(|file| self.objects.copy(id_of(file)))?;
         }
         for edit in &log {
             for content in edit.before.iter().chain(&edit.after) {
@@ -157,8 +153,7 @@ impl KnownFiles {
                 }
             }
         }
-        self.objects.sync()?;
-        Ok(snapshot.clone())
+        self.objects.sync()
     }
 
     fn note<'a>(&self, edits: impl Iterator<Item = &'a Edit>) {

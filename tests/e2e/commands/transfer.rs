@@ -49,6 +49,17 @@ fn an_imported_run_does_not_pay_again_for_its_worktrees() {
 }
 
 #[test]
+fn an_export_has_the_files_that_a_run_without_a_snapshot_left_to_git() {
+    let (theirs, ours) = (checkout("theirs"), checkout("ours"));
+    theirs.write("a", "only theirs\n");
+    theirs.commit_all();
+    theirs.workflow("audit", "await writeFile('a', 'new\\n'); return 1");
+    theirs.moonflow(&["run", "audit"]).exits(0);
+    ours.moonflow(&["import", &export(&theirs)]).exits(0);
+    assert!(ours.moonflow(&["diff"]).exits(0).stdout.contains("-only theirs\n+new"));
+}
+
+#[test]
 fn an_imported_run_resumes_in_another_checkout_and_home() {
     let (theirs, ours) = (checkout("theirs"), checkout("ours"));
     theirs.steer(&[("report", "[[quota-from 1]]")]);

@@ -308,7 +308,7 @@ fn a_very_large_file_is_copied_only_when_it_is_taken_off() {
 fn a_portable_snapshot_serves_in_a_shallow_clone_of_a_later_commit() {
     let mut project = Project::new(&format!("mkdir d; seq 9 | tee d/a d/b d/c; {COMMIT}"));
     let edit = project.after("sed -i s/1/one/ d/a").remove(0);
-    project.snapshot = project.files.make_portable().unwrap();
+    project.files.make_portable().unwrap();
     copy_contents(&project.sandbox.outside("contents"), &project.sandbox.outside("copy")).unwrap();
     project.shell(
         "git checkout -q d/a; sed -i s/9/nine/ d/a d/b; git commit -qam later
