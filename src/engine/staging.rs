@@ -7,8 +7,9 @@ use crate::model::facts::{Author, Fact};
 use crate::model::files::{Contents, FilePath, Place, Staging};
 
 /// The commands of git whose output depends on more than the files.
-const QUESTIONS: &str = "diff diff-index status log show blame shortlog describe branch ls-files \
-    rev-parse rev-list symbolic-ref merge-base";
+const QUESTIONS: &str = "archive blame branch cat-file cherry describe diff diff-files diff-index \
+    diff-tree for-each-ref format-patch grep log ls-files ls-tree merge-base name-rev range-diff \
+    reflog rev-list rev-parse shortlog show show-branch show-ref status symbolic-ref";
 
 pub fn asks_git(command: &str) -> bool {
     let words = command.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
@@ -44,7 +45,7 @@ fn moves_head(change: &Change, history: &History, contents: &dyn Contents) -> bo
         return false;
     }
     match contents.files_committed(&change.edit) {
-        Some(files) => files.iter().any(|path| !is_the_runs(path, history)),
+        Some(files) => files.is_empty() || files.iter().any(|path| !is_the_runs(path, history)),
         None => !is_the_runs(&change.edit.path, history),
     }
 }

@@ -42,7 +42,8 @@ fn what_git_was_asked_is_asked_again_once_its_answer_may_differ() {
     for (question, persons_command, answer) in [
         ("git diff --cached --name-only", "add src/01", "src/01"),
         ("git -C . branch --show-current", "switch -c other", "other"),
-        ("git log -1 --format=%s", "commit -am mine", "mine"),
+        ("git log -1 --format=%s", "commit --allow-empty -m mine", "mine"),
+        ("git diff-tree -r --no-commit-id --name-only HEAD", "commit -am mine", "src/01"),
     ] {
         for is_incremental in [false, true] {
             let world = world(2, 9);
