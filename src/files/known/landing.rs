@@ -1,7 +1,7 @@
 //! Merging a worktree's edits into the project.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use diffy::{ConflictStyle, IncompleteHunkStyle, MergeOptions};
@@ -54,10 +54,13 @@ impl KnownFiles {
     /// only the worktree, which gets the project's changes, with markers where they conflict.
     pub fn plan_merge(&self, name: &str, keep: bool) -> Result<(Merged, Vec<Edit>)> {
         let patch = self.known_patch(name)?;
-        let clashes = self.clashes(&patch.edits);
-        if !clashes.is_empty() {
+        let removed = self.files_removed_by(&patch.edits)?;
+        let is_blocked = |path: &FilePath| is_blocked(&self.absolute(path), &removed);
+        let blocked = patch.edits.iter().filter(|it| it.after.is_some() && is_blocked(&it.path));
+        let conflicts: Vec<_> = blocked.map(|edit| edit.path.to_string()).collect();
+        if !conflicts.is_empty() {
             // No folder can hold both sides, so the worktree stays as it is too.
-            return Ok((Merged { conflicts: clashes, ..Merged::default() }, Vec::new()));
+            return Ok((Merged { conflicts, ..Merged::default() }, Vec::new()));
         }
         let (mut merged, mut edits, mut rebased) = (Merged::default(), Vec::new(), Vec::new());
         for edit in &patch.edits {
@@ -86,7 +89,7 @@ impl KnownFiles {
         for (path, content) in patch.ignored {
             let own = self.is_in_project(&path).then(|| self.known(&path)).transpose()?;
             let place = match own.map(Option::flatten) {
-                Some(None) => path,
+                Some(None) if !is_blocked(&path) => path,
                 Some(Some(same)) if same == content => continue,
                 // Such as a database that the tests have used.
                 _ => {
@@ -110,22 +113,15 @@ impl KnownFiles {
         Ok((merged, edits))
     }
 
-    /// The new files whose place, or whose folder's place, the project has filled with the other kind.
-    fn clashes(&self, edits: &[Edit]) -> Vec<String> {
-        let removals = edits.iter().filter(|edit| edit.after.is_none());
-        let removed: HashSet<_> = removals.map(|edit| self.absolute(&edit.path)).collect();
-        let is_file_that_stays = |path: &Path| {
-            path.symlink_metadata().is_ok_and(|it| !it.is_dir()) && !removed.contains(path)
-        };
-        let clashes = |edit: &&Edit| {
-            let file = self.absolute(&edit.path);
-            let mut inside = WalkBuilder::new(&file);
-            let mut inside = inside.standard_filters(false).build().flatten().skip(1);
-            file.ancestors().skip(1).any(is_file_that_stays)
-                || (!file.is_symlink() && inside.any(|entry| is_file_that_stays(entry.path())))
-        };
-        let written = edits.iter().filter(|edit| edit.after.is_some());
-        written.filter(clashes).map(|edit| edit.path.to_string()).collect()
+    /// A file that the project has changed is not removed.
+    fn files_removed_by(&self, edits: &[Edit]) -> Result<HashSet<PathBuf>> {
+        let mut removed = HashSet::new();
+        for edit in edits.iter().filter(|edit| edit.after.is_none()) {
+            if self.known(&edit.path)?.flatten() == edit.before {
+                removed.insert(self.absolute(&edit.path));
+            }
+        }
+        Ok(removed)
     }
 
     pub(super) fn has_markers(&self, edit: &Edit) -> bool {
@@ -167,6 +163,18 @@ impl KnownFiles {
     fn is_in_project(&self, path: &FilePath) -> bool {
         self.places.path_of(&self.absolute(path)).as_ref() == Some(path)
     }
+}
+
+/// Whether a file is in the place of one of its folders, or a folder that stays is in its own.
+fn is_blocked(file: &Path, removed: &HashSet<PathBuf>) -> bool {
+    let is_file_that_stays = |path: &Path| {
+        path.symlink_metadata().is_ok_and(|it| !it.is_dir()) && !removed.contains(path)
+    };
+    let is_empty = |path: &Path| path.read_dir().is_ok_and(|mut names| names.next().is_none());
+    let inside = WalkBuilder::new(file).standard_filters(false).build().flatten().skip(1);
+    let mut inside = inside.map(|entry| entry.into_path());
+    file.ancestors().skip(1).any(is_file_that_stays)
+        || (!file.is_symlink() && inside.any(|path| is_file_that_stays(&path) || is_empty(&path)))
 }
 
 fn relabelled(marked: &[u8]) -> Vec<u8> {

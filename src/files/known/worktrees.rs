@@ -217,8 +217,18 @@ impl KnownFiles {
         let _alone = locked(&guard);
         match content.map(|it| self.read_patch(it)).transpose()? {
             Some(patch) if !patch.is_empty() => self.build(name, &patch).map(drop),
-            _ => self.worktrees()?.retire(name, true),
+            _ => self.follow_move(name).and_then(|()| self.worktrees()?.retire(name, true)),
         }
+    }
+
+    /// So that what git has of a worktree can be removed after the project has moved.
+    fn follow_move(&self, name: &str) -> Result<()> {
+        let Some(mut record) = self.record(name)?.filter(|it| !it.root.exists()) else {
+            return Ok(());
+        };
+        let old_top = record.top().to_owned();
+        record.checkout.iter_mut().for_each(|it| it.follow_move(&old_top, self.top()));
+        self.worktrees()?.save(name, &record)
     }
 
     pub(super) fn known_patch(&self, name: &str) -> Result<Patch> {
@@ -275,6 +285,7 @@ impl KnownFiles {
             "this folder is not a git repository, and is too large to copy"
         );
         let (worktrees, repository) = (self.worktrees()?, self.covered_repository());
+        self.follow_move(name)?;
         let folder = worktrees.make_folder(name)?;
         let (head, unlike) =
             repository.map(|it| self.unlike_head(it)).transpose()?.unwrap_or_default();

@@ -120,7 +120,9 @@ impl KnownFiles {
         }
         for (index, edit) in edits.iter().enumerate() {
             if let Err(error) = self.make(edit) {
-                for Edit { path, before, after } in edits[..index].iter().rev().cloned() {
+                // A worktree's folder is gone by the time that making it anew can fail.
+                let touched = index + usize::from(matches!(edit.path.place(), Place::Worktree(_)));
+                for Edit { path, before, after } in edits[..touched].iter().rev().cloned() {
                     self.make(&Edit { path, before: after, after: before }).ok();
                 }
                 return Err(error);

@@ -56,6 +56,15 @@ impl Checkout {
         Ok(checkout)
     }
 
+    /// Git's folders have moved with the repository, if they were in it.
+    pub fn follow_move(&mut self, old_top: &Path, top: &Path) {
+        for dir in [&mut self.git_dir, &mut self.common_dir] {
+            if let Ok(inside) = dir.strip_prefix(old_top) {
+                *dir = top.join(inside);
+            }
+        }
+    }
+
     /// False once the project has moved, or git has been told to forget the worktree.
     pub fn is_known_to_git(&self) -> bool {
         // Git gives the folder of a forgotten worktree to the next one of that name.

@@ -267,6 +267,8 @@ fn a_fork_and_a_moved_project_reuse_the_edits() {
     let mut resume = sandbox.command(&["resume", "latest"]);
     resume.current_dir(sandbox.outside("moved"));
     finishes_with_one_call(&sandbox, resume);
+    fs::rename(sandbox.outside("moved"), sandbox.outside("project")).unwrap();
+    has_no_worktree(&sandbox);
 }
 
 #[test]
@@ -318,6 +320,26 @@ fn a_file_against_a_folder_is_a_conflict_that_can_be_mended() {
             return [ok, conflicts, had.includes("other"), await sh(null, "grep -rh . new renamed other")];"#
         ));
         assert_eq!(output(&sandbox, 0, &source), json!([false, [conflict], false, "p\nw\nw\n"]));
+    }
+}
+
+#[test]
+fn what_is_in_the_way_of_a_merge_stays_and_so_does_the_work() {
+    for (in_worktree, in_project, conflicts, set_aside) in [
+        ("rm gone; mkdir gone; echo w > gone/x", "echo p >> gone", &["gone/x"][..], &[][..]),
+        ("rm -r sub; echo w > sub", "echo p >> sub/file", &["sub"], &[]),
+        ("echo w > new", "mkdir -p new/empty", &["new"], &[]),
+        ("mkdir new; echo w > new/.env", "echo p > new", &[], &["new/.env"]),
+    ] {
+        let sandbox = repository();
+        let source = script(&format!(
+            r#"const tree = await worktree();
+            await sh(tree, "{in_worktree}");
+            await sh(null, "{in_project}");
+            const {{ conflicts, setAside }} = await tree.merge({{ keep: true }});
+            return [conflicts, setAside, await sh(tree, "grep -rhx w .")];"#
+        ));
+        assert_eq!(output(&sandbox, 0, &source), json!([conflicts, set_aside, "w\n"]));
     }
 }
 
