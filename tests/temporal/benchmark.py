@@ -9,7 +9,7 @@ import time
 import cluster
 
 CALLS_A_WORKER = 16
-IN_FLIGHT = 1000
+IN_FLIGHT = int(os.environ.get("IN_FLIGHT", "1000"))
 asked = []
 all_in_flight = threading.Event()
 
@@ -108,7 +108,8 @@ def throughput():
 
 
 def in_flight():
-    with Setting("in-flight", 8, IN_FLIGHT // 8) as setting:
+    # Temporal is slow to find the very last free slots, so there are some to spare.
+    with Setting("in-flight", 8, IN_FLIGHT // 4) as setting:
         # Agents that may write have a guardian each, and here one machine holds all of them.
         seconds, used = setting.run("held ${n}", IN_FLIGHT, IN_FLIGHT, options="{tools: []}")
         result = f"all at the model after {asked[IN_FLIGHT - 1] - setting.began:.1f} s, all back after {seconds:.1f} s"
