@@ -10,8 +10,10 @@ import cluster
 
 CALLS_A_WORKER = 16
 IN_FLIGHT = int(os.environ.get("IN_FLIGHT", "1000"))
+LONGEST_LULL_SECONDS = 20
 asked = []
-all_in_flight = threading.Event()
+most_in_flight = []
+released = threading.Event()
 
 
 class NearbyWorker(cluster.Worker):
@@ -26,9 +28,12 @@ def before_reply(name, _turn):
     if name == "second":
         time.sleep(1)
     elif name == "held":
-        if len(asked) >= IN_FLIGHT:
-            all_in_flight.set()
-        all_in_flight.wait()
+        # A call that is slow to start must not hold up the figures for the rest.
+        while len(asked) < IN_FLIGHT and time.time() - asked[-1] < LONGEST_LULL_SECONDS and not released.wait(1):
+            pass
+        if not released.is_set():
+            most_in_flight.append((len(asked), asked[-1]))
+            released.set()
 
 
 def processor_seconds():
@@ -112,7 +117,8 @@ def in_flight():
     with Setting("in-flight", 8, IN_FLIGHT // 4) as setting:
         # Agents that may write have a guardian each, and here one machine holds all of them.
         seconds, used = setting.run("held ${n}", IN_FLIGHT, IN_FLIGHT, options="{tools: []}")
-        result = f"all at the model after {asked[IN_FLIGHT - 1] - setting.began:.1f} s, all back after {seconds:.1f} s"
+        most, reached = most_in_flight[0]
+        result = f"{most:,} at the model at once after {reached - setting.began:.1f} s, all back after {seconds:.1f} s"
         paid_twice = len(asked) - IN_FLIGHT
         row(f"{IN_FLIGHT:,} agents without tools in flight, on 8 workers", f"{result}, {used:.0f} s CPU; {paid_twice} made twice")
 
