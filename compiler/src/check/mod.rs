@@ -27,6 +27,7 @@ use serde_json::Value;
 use crate::diagnostic::{Code, Diagnostic, Finding, locate};
 use crate::lower::Lowered;
 use facts::Facts;
+use refusals::Walk;
 pub use schema::validator as schema_validator;
 
 /// What the check needs to know of the world around a workflow.
@@ -118,9 +119,9 @@ pub fn check(name: &str, text: &str, launch: Launch, surroundings: &dyn Surround
     let summary = compiles.then(|| {
         let outline = Outline::of(&plan, launch.input, &mut children);
         let mut calls = refusals::Calls::default();
-        calls.gather(&plan, &outline.items);
+        calls.gather(&plan, Walk::Outline(&children), &outline.items);
         if refusals::has_computed_arguments(&facts) {
-            calls.gather(&plan, &row_by_row(&plan, launch.input, &mut children));
+            calls.gather(&plan, Walk::RowByRow, &row_by_row(&plan, launch.input, &mut children));
         }
         calls.report(&plan, &mut findings);
         backends = calls.backends;

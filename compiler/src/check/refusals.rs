@@ -8,6 +8,7 @@ use moonflow_graphs::primitives::restrictions::Refusal;
 use moonflow_graphs::primitives::{Primitive, locales};
 
 use super::facts::{Facts, role_defaults};
+use super::workflows::Children;
 use crate::diagnostic::{Code, Finding, MOST_REPORTED};
 
 /// Whether it is worth a walk to work an option out. An unknown name may be another spelling.
@@ -54,7 +55,18 @@ pub fn has_computed_arguments<'p>(facts: &Facts<'p>) -> bool {
 #[derive(Default)]
 pub struct Calls {
     refused: Vec<(Span, Refusal)>,
+    /// Those that would be refused, but that the script may never make.
+    avoidable: Vec<(Span, Refusal)>,
     pub backends: BTreeSet<String>,
+}
+
+/// Where the items come from.
+#[derive(Clone, Copy)]
+pub enum Walk<'a> {
+    /// A loop has one body for all its rounds. Holds the sub-workflows that were expanded.
+    Outline(&'a Children<'a>),
+    /// A lane may stand for a single row, which a filter may have dropped.
+    RowByRow,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -63,48 +75,55 @@ struct Around {
     span: Span,
     /// The script may catch an error.
     may_catch: bool,
-    /// A test comes first, which may be for whether a program is installed.
+    /// An error ends only this task of `parallel` or `pipeline`.
+    is_in_task: bool,
+    /// A test comes first, which may be for whether a program or a persona is installed.
     is_conditional: bool,
 }
 
 impl Calls {
-    pub fn gather(&mut self, plan: &Plan, items: &[Item]) {
-        self.sequence(plan, items, Around::default());
+    pub fn gather(&mut self, plan: &Plan, walk: Walk, items: &[Item]) {
+        self.sequence(plan, walk, items, Around::default());
     }
 
-    fn sequence(&mut self, plan: &Plan, items: &[Item], mut outer: Around) {
+    fn sequence(&mut self, plan: &Plan, walk: Walk, items: &[Item], mut outer: Around) {
         for (index, item) in items.iter().enumerate() {
             // The handler of `.catch` is the item after its promise.
             let rest = &items[index..];
             let has_remedy = rest.iter().take(2).any(has_fallback) || tries_next(rest);
-            if self.refused.len() > MOST_REPORTED || has_remedy {
-                continue;
+            if self.refused.len() <= MOST_REPORTED && !has_remedy {
+                with_stack(|| self.item(plan, walk, item, outer));
             }
-            let catches = item.lanes.iter().any(Lane::is_handler)
-                || matches!(item.wait, Wait::UnlessCaught | Wait::Unsure);
-            let around = Around {
-                span: if item.workflow.is_none() { plan.node(item.node).span } else { outer.span },
-                may_catch: outer.may_catch || catches,
-                is_conditional: outer.is_conditional || item.kind == Kind::Branch,
-            };
-            if let Some(effect) = item.effect() {
-                self.effect(effect, around);
-            }
-            for lane in item.lanes.iter().filter(|lane| !lane.times.is(0)) {
-                let is_conditional =
-                    around.is_conditional || lane.times == Amount::between(0, Some(1));
-                with_stack(|| {
-                    self.sequence(plan, &lane.items, Around { is_conditional, ..around })
-                });
-            }
-            outer.is_conditional |= may_skip_the_rest(item);
+            outer.is_conditional = outer.is_conditional
+                || may_leave(item, outer.may_catch || outer.is_in_task)
+                || may_skip_later_rows(rest);
         }
     }
 
-    fn effect(&mut self, effect: &Effect, around: Around) {
+    fn item(&mut self, plan: &Plan, walk: Walk, item: &Item, outer: Around) {
+        let catches = item.lanes.iter().any(Lane::is_handler)
+            || matches!(item.wait, Wait::UnlessCaught | Wait::Unsure);
+        let around = Around {
+            span: if item.workflow.is_none() { plan.node(item.node).span } else { outer.span },
+            may_catch: outer.may_catch || catches,
+            is_in_task: outer.is_in_task
+                || matches!(item.kind, Kind::Parallel | Kind::Pipeline { .. }),
+            is_conditional: outer.is_conditional || matches!(item.kind, Kind::Branch | Kind::Race),
+        };
+        for (index, lane) in item.lanes.iter().enumerate().filter(|(_, it)| !it.times.is(0)) {
+            let is_conditional = around.is_conditional || may_be_skipped(walk, item, index);
+            self.sequence(plan, walk, &lane.items, Around { is_conditional, ..around });
+        }
+        let Some(effect) = item.effect() else { return };
         // To catch an agent's error is no remedy: its work is still not done.
-        if effect.agent.is_some() || !around.may_catch {
-            self.refused.extend(effect.refusal.clone().map(|refusal| (around.span, refusal)));
+        if let Some(refusal) = &effect.refusal
+            && (effect.agent.is_some() || !around.may_catch)
+        {
+            if !around.is_conditional || spells_out_persona(plan, walk, item) {
+                self.refused.push((around.span, refusal.clone()));
+            } else if self.avoidable.len() <= MOST_REPORTED {
+                self.avoidable.push((around.span, refusal.clone()));
+            }
         }
         if let Some(agent) = &effect.agent
             && agent.is_backend_sure
@@ -120,21 +139,78 @@ impl Calls {
         if writes && (text.contains(".pi/personas") || text.contains(".claude/agents")) {
             return;
         }
+        // The error of a sub-workflow is reported with its name in front.
+        let tells = |found: &Finding, refusal: &Refusal| found.message.ends_with(&refusal.message);
         for (span, refusal) in &self.refused {
-            // The error of a sub-workflow is reported with its name in front.
-            match findings.iter_mut().find(|found| found.message.ends_with(&refusal.message)) {
+            match findings.iter_mut().find(|found| tells(found, refusal)) {
                 Some(found) if found.code == Code::UnknownPersona => found.code = Code::RefusedCall,
                 Some(_) => {}
                 None => findings.push(Code::RefusedCall.refusing(*span, refusal.clone())),
             }
         }
+        for (span, refusal) in &self.avoidable {
+            if !findings.iter().any(|found| tells(found, refusal)) {
+                findings.push(Code::MaybeRefused.refusing(*span, refusal.clone()));
+            }
+        }
     }
 }
 
-fn may_skip_the_rest(item: &Item) -> bool {
-    let mut inside = item.lanes.iter().flat_map(|lane| &lane.items);
-    item.kind == Kind::Branch
-        && inside.any(|it| matches!(it.kind, Kind::Exit { how, .. } if how != Exit::Throw))
+/// Whether the persona is written in the call itself, which then fails whenever it is made.
+fn spells_out_persona(plan: &Plan, walk: Walk, item: &Item) -> bool {
+    let Walk::Outline(children) = walk else { return false };
+    let plan = item.workflow.as_ref().map_or(Some(plan), |name| children.loaded_plan(name));
+    let persona = item.effect().and_then(|it| it.agent.as_ref()?.persona.as_ref());
+    plan.zip(persona).is_some_and(|(plan, persona)| {
+        let call = plan.source.slice(plan.node(item.node).span);
+        call.split(['"', '\'', '`']).any(|quoted| quoted == persona)
+    })
+}
+
+/// Whether an item may run without its lane at this index.
+fn may_be_skipped(walk: Walk, item: &Item, index: usize) -> bool {
+    // A stage can drop a row by giving null, but one that only asks agents is no filter.
+    let only_asks = |stage: &Lane| !stage.items.is_empty() && stage.items.iter().all(can_start);
+    let lane = match item.kind {
+        Kind::Pipeline { .. } if item.lanes[..index].iter().all(only_asks) => &item.lanes[0],
+        _ => &item.lanes[index],
+    };
+    lane.is_handler()
+        || match walk {
+            Walk::Outline(_) => lane.times == Amount::between(0, Some(1)),
+            Walk::RowByRow => lane.times.least == 0,
+        }
+}
+
+/// Whether it may jump past the items after it, in a run that goes on.
+fn may_leave(item: &Item, survives_throw: bool) -> bool {
+    let mut waiting = vec![(item, false, Vec::new())];
+    while let Some((item, is_in_call, mut loops)) = waiting.pop() {
+        let leaves = match item.kind {
+            Kind::Exit { how: Exit::Throw, .. } => survives_throw,
+            Kind::Exit { target: Some(target), .. } => !is_in_call && !loops.contains(&target),
+            Kind::Exit { .. } => !is_in_call,
+            _ => false,
+        };
+        if leaves {
+            return true;
+        }
+        loops.extend((item.kind == Kind::Loop).then_some(item.node));
+        let is_in_call =
+            is_in_call || !matches!(item.kind, Kind::Loop | Kind::Branch | Kind::Try | Kind::Block);
+        if survives_throw || !is_in_call {
+            let inside = item.lanes.iter().filter(|it| !it.times.is(0)).flat_map(|it| &it.items);
+            waiting.extend(inside.map(|it| (it, is_in_call, loops.clone())));
+        }
+    }
+    false
+}
+
+/// Whether the first item is a row of a loop, and may break out before the next row.
+fn may_skip_later_rows(items: &[Item]) -> bool {
+    let [row @ Item { kind: Kind::Loop, .. }, next, ..] = items else { return false };
+    let breaks = |item: &Item| matches!(item.kind, Kind::Exit { how: Exit::Break, .. });
+    next.node == row.node && descend(&row.lanes[0].items).any(breaks)
 }
 
 fn can_start(item: &Item) -> bool {

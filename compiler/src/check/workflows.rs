@@ -44,6 +44,16 @@ impl<'a> Children<'a> {
         self.loaded.entry(key).or_insert_with(|| self.surroundings.workflow(reference))
     }
 
+    /// The plan that an outline expanded under this name or path.
+    pub fn loaded_plan(&self, name: &str) -> Option<&Plan> {
+        [false, true].into_iter().find_map(|is_path| {
+            match self.loaded.get(&(name.to_owned(), is_path))? {
+                SubWorkflow::Found(plan) => Some(&**plan),
+                _ => None,
+            }
+        })
+    }
+
     pub fn check(&mut self, facts: &Facts, findings: &mut Vec<Finding>) {
         let writes = (facts.effects())
             .any(|(_, primitive, _)| matches!(primitive, Primitive::WriteFile | Primitive::Bash));

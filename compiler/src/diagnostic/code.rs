@@ -49,6 +49,7 @@ pub enum Code {
     PromiseForFunction,
 
     MaybeUndeclared,
+    MaybeRefused,
     UnreadText,
     UnknownOption,
     UnknownInput,
@@ -78,9 +79,11 @@ impl Code {
             | InvalidInput | InvalidOption | RefusedCall | UsedTooEarly | PromiseForFunction => {
                 Severity::Error
             }
-            MaybeUndeclared | UnreadText | UnknownOption | UnknownInput | UnknownValue
-            | UnknownTool | UnknownPersona | NotAwaited | UnknownField | ResultAsText
-            | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => Severity::Warning,
+            MaybeUndeclared | MaybeRefused | UnreadText | UnknownOption | UnknownInput
+            | UnknownValue | UnknownTool | UnknownPersona | NotAwaited | UnknownField
+            | ResultAsText | UnlistedPhase | PhaseModel | UnwrittenWorkflow | TooManyAgents => {
+                Severity::Warning
+            }
             MayNestWorkflow | Shadowed => Severity::Note,
         }
     }

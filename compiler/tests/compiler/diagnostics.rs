@@ -128,6 +128,9 @@ fn examples(code: Code) -> &'static [&'static str] {
             "const ask = (type) => agent('a', { agentType: `kit:${type}` });\ntry { return await ask('analyst'); } catch { return null; }",
             "const ask = (options) => agent('a', options);\nreturn await ask({ tool: ['read'] });",
         ],
+        Code::MaybeRefused => &[
+            "for (const agentType of ['plan', 'auditer']) if (await agent('a', { agentType })) break;\nreturn 1;",
+        ],
         Code::UnknownTool => &["return await agent('a', { tools: ['raed', 'browser'] });"],
         Code::UnknownPersona => &[
             "try { return await agent('a', { agentType: 'auditer' }); } catch { return await agent('a'); }",

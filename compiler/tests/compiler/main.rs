@@ -4,6 +4,7 @@ mod accepted;
 mod diagnostics;
 mod limits;
 mod lowering;
+mod refusals;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ impl Surroundings for Project {
             "leaf" | "lib/leaf.js" => "return await agent('a');",
             "broken" => "\nreturn (;",
             "mistaken" => "log(1);\nreturn await agnet('a');",
+            "guarded" => "if (await ask('a')) return await agent('a', { agentType: 'nope' });",
             "always" => "log('a');\nreturn await workflow('leaf');",
             "always-in-helper" => "const go = () => workflow('leaf');\nexport default () => go();",
             "sometimes" => "if (!args.deep) return 1;\nreturn await workflow('leaf');",

@@ -76,6 +76,15 @@ fn is_decided(lanes: &[Lane]) -> bool {
     lanes.iter().filter(|lane| !lane.times.is(0)).count() == 1
 }
 
+/// Leaves only the side that is taken. After folding, that would look like one which may be.
+pub fn drop_decided_test(item: &mut Item) {
+    let is_taken = |lane: &Lane| lane.times.is(1) && !lane.is_handler();
+    if item.kind == Kind::Branch && is_decided(&item.lanes) && item.lanes.iter().any(is_taken) {
+        item.lanes.retain(is_taken);
+        item.kind = Kind::Block;
+    }
+}
+
 fn tidy_loop(body: &mut Lane, node: NodeId) {
     drop_last(&mut body.items, Exit::Continue, Some(node));
     let leaves = |item: &Item| match item.kind {

@@ -237,7 +237,9 @@ pub fn row_by_row(plan: &Plan, input: Option<&Value>, lookup: &mut dyn Lookup) -
     let mut facts = Facts::of(plan);
     // Most long scripts set some `object[key]`, and hardly any does that to its own tables.
     facts.any_field_changes = false;
-    fold::fold(walk::walk(plan, &facts, input, Goal::Refusals, lookup).items)
+    let mut items = walk::walk(plan, &facts, input, Goal::Refusals, lookup).items;
+    for_each_mut(&mut items, fold::drop_decided_test);
+    fold::fold(items)
 }
 
 impl Effect {

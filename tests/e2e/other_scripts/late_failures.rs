@@ -35,7 +35,6 @@ const FAILING: &[(&str, &str)] = &[
     ("await R.toReversed().slice(0, 5).reduce((before, r) => before.then(() => ask(r.t)), sleep(1))", "no persona `nope`"),
     ("for (const it of JSON.parse('[]')) it[it.key] = 1; for (const r of R) await ask(r.t)", "no persona `nope`"),
     ("for (let i = 0; i < R.length; i++) await ask(R[i].t)", "no persona `nope`"),
-    ("const all = []; for (const t of ['nope', 'plan']) all.push(() => ask(t)); await parallel(all)", "no persona `nope`"),
     ("for (let i = 0; i < 3; i++) try { return await ask('nope') } catch {} throw 1", "no persona `nope`"),
     ("await workflow('child')", "child.js:1: `agnet` is not declared"),
     ("for (const name of ['hello', 'child']) await workflow(name)", "child.js:1: `agnet` is not declared"),

@@ -140,8 +140,11 @@ impl<'a> Walker<'a, '_> {
     fn filter(&mut self, list: &Value, span: Span, tests: &[Part]) -> Value {
         let kept = if self.goes_row_by_row() {
             let rows = self.rows(list, span).into_iter().zip(tests);
-            let rows = rows.filter(|(_, test)| test.value.is_truthy() != Some(false));
-            self.list(rows.map(|(row, _)| Part::many(row.times.or_fewer(), row.value)).collect())
+            let kept = rows.filter_map(|(row, test)| match test.value.is_truthy() {
+                Some(passes) => passes.then_some(row),
+                None => Some(Part::many(row.times.or_fewer(), row.value)),
+            });
+            self.list(kept.collect())
         } else {
             self.some_of(list, span, Amount::or_fewer)
         };
@@ -186,11 +189,15 @@ impl<'a> Walker<'a, '_> {
         if parts.len() > 1 && list.carries.is_none() && !keeps_rows {
             parts = vec![Part::many(length, list.element())];
         }
-        let is_alone = parts.len() == 1;
+        let is_exact = parts.len() == 1 || keeps_rows;
         for part in &mut parts {
             let times = how_many(&part.times);
             (part.times, part.value) =
-                (if is_alone { times } else { times.or_fewer() }, part.value.without_tickets());
+                (if is_exact { times } else { times.or_fewer() }, part.value.without_tickets());
+        }
+        if keeps_rows && let [first, _, ..] = &mut parts[..] {
+            // Every row is still there, but none at a known position.
+            first.times = first.times.plus(&Amount::between(0, Some(1)));
         }
         Value { sources: list.sources, home: list.home, ..self.list(parts) }
     }
@@ -237,12 +244,13 @@ impl<'a> Walker<'a, '_> {
 
     fn reduce(&mut self, list: &Value, span: Span, arguments: &Arguments) -> Value {
         let ((callback, _), (start, _)) = (arguments.get(0), arguments.get(1));
+        let has_start = arguments.values.len() > 1;
         self.escape(&start);
         let (mut so_far, title) = (self.blend([&start, list]), self.each_title(None, span));
         for Part { times, value, .. } in self.rows(list, span) {
             let given = [so_far.clone(), value, Value::default(), list.content()];
-            let (lane, result) =
-                self.call_in_lane(&title, times.or_fewer(), &callback, &given, span);
+            let times = if self.goes_row_by_row() && has_start { times } else { times.or_fewer() };
+            let (lane, result) = self.call_in_lane(&title, times, &callback, &given, span);
             self.group(Kind::Loop, span, vec![lane]);
             self.escape(&result);
             so_far = self.blend([&so_far, &result]);

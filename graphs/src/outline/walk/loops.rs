@@ -139,9 +139,10 @@ impl<'a> Walker<'a, '_> {
         {
             for round in 0..rounds.min(MOST_PARTS as u64) {
                 self.recall(*binding, Number::exactly(first + round as f64));
-                self.rounds(node, String::new(), Amount::exactly(1), |this| {
+                let once = Amount::between((round < times.least).into(), Some(1));
+                self.rounds(node, String::new(), once.clone(), |this| {
                     this.block(node, Edge::Body);
-                    Amount::exactly(1)
+                    once
                 });
             }
             self.forget_assigned(node);
