@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
+use moonflow_graphs::primitives::restrictions::is_variable_name;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -96,9 +97,4 @@ impl Settings {
 /// A string as it is, and anything else as JSON.
 pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -28,10 +28,11 @@ pub fn check(
         for position in 0..2 {
             let Some(argument) = call.argument(position) else { break };
             let value = facts.literals.resolve(argument);
-            let is_place =
+            let is_uncaught_first =
                 position == 0 && awaited.contains(&node) && !guards.shelters(argument.span);
-            let place = value.as_str().filter(|_| is_place);
+            let place = value.as_str().filter(|_| is_uncaught_first);
             let mistake = mistake(primitive, position, value)
+                .or_else(|| empty_prompt(primitive, argument).filter(|_| is_uncaught_first))
                 .or_else(|| misplaced(primitive, place?, surroundings));
             findings.extend(mistake.map(|(what, help)| {
                 Code::InvalidArgument.at(argument.span, format!("`{primitive}` {what}"), help)
@@ -73,6 +74,12 @@ fn mistake(primitive: Primitive, position: usize, value: &Expr) -> Option<(&str,
         }
         _ => return None,
     })
+}
+
+/// Only one that is written in the call: an empty constant may be tested first.
+fn empty_prompt(primitive: Primitive, prompt: &Expr) -> Option<(&'static str, &'static str)> {
+    (primitive == Primitive::Agent && prompt.as_str()?.trim().is_empty())
+        .then_some(("cannot take an empty prompt", "say what the agent is to do"))
 }
 
 pub fn misplaced(

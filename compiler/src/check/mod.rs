@@ -1,6 +1,7 @@
 //! Finds the mistakes that would cost a run. A false error is worse than a missed one.
 
 mod arguments;
+mod builtins;
 mod facts;
 mod fields;
 mod flow;
@@ -137,6 +138,7 @@ pub fn check(name: &str, text: &str, launch: Launch, surroundings: &dyn Surround
 fn sure_failures(facts: &Facts, surroundings: &dyn Surroundings, findings: &mut Vec<Finding>) {
     let guards = guards::Guards::of(facts);
     names::check(facts, &guards, findings);
+    builtins::check(facts, &guards, findings);
     arguments::check(facts, &guards, surroundings, findings);
     options::check(facts, surroundings, findings);
     fields::check(facts, findings);

@@ -156,6 +156,10 @@ impl<'p> Options<'_, 'p> {
                     let code = code_of_choice(name, choices);
                     self.findings.extend(refusal.map(|it| code.refusing(value.span, it)));
                 }
+                (_, "env") if matches!(primitive, Primitive::Agent | Primitive::Agents) => {
+                    let fields = literals.fields(value).unwrap_or_default().all;
+                    self.findings.extend(fields.iter().filter_map(bad_variable));
+                }
                 (_, "agentType") => {
                     self.table_entries(value).into_iter().for_each(|it| self.persona(it))
                 }
@@ -261,6 +265,16 @@ fn wrong_choice(option: &str, choices: &[&str], written: &str) -> Option<Refusal
     }
     let choices = choices.iter().copied().chain(is_backend.then_some("acp:<name>"));
     Some(Refusal::new(format!("`{written}` is not a valid `{option}`"), suggest(written, choices)))
+}
+
+fn bad_variable(field: &Field) -> Option<Finding> {
+    // A value that turns out to be undefined is left out, and its name with it.
+    if outer_shape(field.value).is_none() || restrictions::is_variable_name(field.name) {
+        return None;
+    }
+    let message = format!("`{}` cannot name an environment variable", field.name);
+    let help = "use letters, digits and `_`, with no digit first";
+    Some(Code::InvalidOption.at(field.name_span, message, help))
 }
 
 fn tool(value: &Expr) -> Option<Finding> {

@@ -22,7 +22,8 @@ pub fn has_computed_arguments<'p>(facts: &Facts<'p>) -> bool {
     let literals = &facts.literals;
     let is_computed = |expr: &'p Expr| {
         let kind = &literals.resolve(expr).kind;
-        !matches!(kind, ExprKind::String(_) | ExprKind::Array(_) | ExprKind::Object(_))
+        use ExprKind::*;
+        !matches!(kind, String(_) | Number(_) | Boolean(_) | Array(_) | Object(_))
     };
     let has_computed_option = |options: &'p Expr| {
         let fields = literals.fields(role_defaults(options).unwrap_or(options));

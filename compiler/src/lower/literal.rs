@@ -33,7 +33,7 @@ fn number(value: f64, span: Span) -> ExprKind {
     ExprKind::Binary { first: Box::new(one), rest: vec![(BinaryOp::Divide, zero)] }
 }
 
-fn regex_problem(pattern: &str, flags: &str) -> Option<String> {
+pub fn regex_problem(pattern: &str, flags: &str) -> Option<String> {
     if flags.contains('u') && flags.contains('v') {
         return Some("the flags `u` and `v` exclude each other".to_owned());
     }

@@ -10,7 +10,7 @@ mod effect;
 mod expr;
 pub mod file;
 mod function;
-mod literal;
+pub mod literal;
 mod operator;
 mod pattern;
 mod repetition;

@@ -1,4 +1,4 @@
-//! A bad value from a table or a parameter is an error only if its call is sure to be made.
+//! What is sure to fail is an error, and what the script may avoid is not.
 
 use super::{check, rendered};
 
@@ -69,4 +69,36 @@ fn a_call_that_is_sure_to_fail_is_an_error() {
 #[test]
 fn a_call_that_the_script_may_avoid_is_no_error() {
     assert_eq!(judged(AVOIDABLE, false), "");
+}
+
+#[test]
+fn a_literal_mistake_is_found_before_the_run() {
+    for (script, cause) in [
+        ("Math.flor(1) + Math.flor(2)", "did you mean `floor`?"),
+        ("JSON.load('1')", "`JSON` has no function `load`"),
+        ("new RegExp('(')", "invalid regular expression"),
+        ("RegExp('\\\\-', 'u')", "invalid regular expression"),
+        ("await agent(' ')", "empty prompt"),
+        ("await agent('a', { env: { 'A-B': 'c' } })", "`A-B` cannot name"),
+    ] {
+        assert!(judged(&[script], false).contains(cause), "{script}");
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_literal_mistake_is_no_error() {
+    let scripts = [
+        "Math.clamp = (it) => it; Math.clamp(1)",
+        "Object.assign(Math, { clamp: (it) => it }); Math.clamp(1)",
+        "if (Math.sumPrecise) Math.sumPrecise([1])",
+        "Math.sumPrecise?.([1])",
+        "try { Math.sumPrecise([1]); new RegExp('(') } catch {}",
+        "const Math = JSON.parse(have); Math.flor(1)",
+        "Object.hasOwnProperty('a'); String.call(null, 1)",
+        "new RegExp('(' + have + ')'); new RegExp('\\\\-', have)",
+        "const EXTRA = ''; if (EXTRA) await agent(EXTRA)",
+        "await agent('').catch(() => null)",
+        "await bash('a', { env: { 'A-B': 'c' } }); await agent('a', { env: { _a1: 'c' } })",
+    ];
+    assert_eq!(judged(&scripts, false), "");
 }

@@ -99,6 +99,30 @@ pub const WEB: &[&str] = &[
     "AbortSignal", "crypto", "atob", "btoa", "DOMException", "Headers", "Response",
 ];
 
+/// The functions that the most used built-in namespaces have of their own.
+#[rustfmt::skip]
+pub const STATIC_FUNCTIONS: &[(&str, &[&str])] = &[
+    ("Math", &[
+        "abs", "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "ceil", "clz32",
+        "cos", "cosh", "exp", "expm1", "floor", "fround", "hypot", "imul", "log", "log10", "log1p",
+        "log2", "max", "min", "pow", "random", "round", "sign", "sin", "sinh", "sqrt", "tan",
+        "tanh", "trunc",
+    ]),
+    ("JSON", &["parse", "stringify"]),
+    ("Object", &[
+        "keys", "values", "entries", "getOwnPropertyNames", "getOwnPropertySymbols", "hasOwn",
+        "is", "assign", "fromEntries", "groupBy", "defineProperty", "defineProperties",
+        "getOwnPropertyDescriptor", "getOwnPropertyDescriptors", "create", "getPrototypeOf",
+        "setPrototypeOf", "freeze", "seal", "isFrozen", "isSealed", "isExtensible",
+        "preventExtensions",
+    ]),
+    ("Array", &["isArray", "of", "from", "fromAsync"]),
+    ("Number", &["isFinite", "isInteger", "isNaN", "isSafeInteger", "parseFloat", "parseInt"]),
+    ("String", &["fromCharCode", "fromCodePoint", "raw"]),
+    ("Date", &["now", "parse", "UTC"]),
+    ("Promise", &["all", "allSettled", "any", "race", "resolve", "reject", "withResolvers", "try"]),
+];
+
 /// Globals of other JavaScript hosts, with what to do in their place.
 #[rustfmt::skip]
 pub const UNSUPPORTED: &[(&[&str], &str)] = &[

@@ -123,6 +123,12 @@ pub fn can_be_switched_off(primitive: Primitive, name: &str) -> bool {
     name != "sandbox" && primitive.option(name).is_some_and(|option| is_named(option.kind))
 }
 
+/// Whether an agent can be given an environment variable by this name.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 fn stricter(option: &str, given: Value, other: Value) -> Value {
     match (option, given, other) {
         (_, Value::Null, other) => other,
@@ -195,11 +201,11 @@ fn slip(primitive: Primitive, name: &str, value: Option<&Value>) -> Option<Refus
         slips(name, meant).is_some_and(|edits| edits <= most)
     };
     let meant = own.chain(others).find(is_near)?;
-    let is_variable_name = |text: &str| !text.contains(|c: char| c.is_lowercase() || c == '-');
+    let is_in_capitals = |text: &str| !text.contains(|c: char| c.is_lowercase() || c == '-');
     // Other runtimes' `key` names a call, and is no slip for `keys`.
     let fits = match (meant, value) {
         ("keys", Some(Value::Array(_))) | ("env", Some(Value::Object(_))) => true,
-        ("keys", Some(Value::String(text))) => is_variable_name(text),
+        ("keys", Some(Value::String(text))) => is_in_capitals(text),
         ("keys" | "env", _) | (_, Some(Value::Number(_))) => false,
         _ => true,
     };

@@ -20,6 +20,18 @@ fn every_listed_global_has_a_value() {
 }
 
 #[test]
+fn the_listed_functions_of_a_namespace_are_all_that_it_has() {
+    for (owner, listed) in primitives::STATIC_FUNCTIONS {
+        let mut listed = listed.to_vec();
+        listed.sort_unstable();
+        let own = format!("Object.getOwnPropertyNames({owner})");
+        let found =
+            run(&format!("return {own}.filter((it) => typeof {owner}[it] === 'function').sort()"));
+        assert_eq!(found, Ending::Returned(json!(listed)));
+    }
+}
+
+#[test]
 fn every_global_is_listed() {
     let mut names = names_in_the_vm();
     names.retain(|name| primitives::global(name).is_none());
