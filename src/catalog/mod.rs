@@ -83,7 +83,7 @@ impl Workflow {
     /// The script in any file. The path is taken from the project's directory.
     pub fn at(project: &Project, path: &Path) -> Result<Self> {
         let full: PathBuf = project.cwd.join(path).components().collect();
-        let Some(file) = full.file_name().filter(|_| full.is_file()) else {
+        let (Some(file), true) = (full.file_name(), full.is_file()) else {
             return Err(usage!("there is no file {}", path.display()));
         };
         // A file in a workflow folder is the same workflow by either spelling.
@@ -226,7 +226,9 @@ pub fn find(project: &Project, name: &str, scope: Scope) -> Result<Workflow> {
     if !name.contains(':') {
         Name::parse(name)?;
     }
-    if let Some(built_in) = scaffolds::find(name).filter(|_| scope != Scope::Project) {
+    if scope != Scope::Project
+        && let Some(built_in) = scaffolds::find(name)
+    {
         return Ok(built_in);
     }
     let known = list(project, scope)?;

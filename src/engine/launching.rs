@@ -48,7 +48,7 @@ impl Engine<'_> {
         let open = self.calls.get(&request)?;
         let own = open.line.map(|claim| claim.line);
         let earlier = self.records.repeated_by(&open.call, own);
-        let resumed = own.filter(|_| open.intent.once != Some(true));
+        let resumed = if open.intent.once == Some(true) { None } else { own };
         let continued = resumed.and_then(|line| self.continuable(open, line));
         let permission =
             if continued.is_some() { Permission::Free } else { self.permission(open, earlier) };
@@ -160,7 +160,9 @@ impl Engine<'_> {
         let Some(open) = self.calls.get_mut(&request) else { return };
         let (call, fields) = (open.call.clone(), open.intent.fields.clone());
         self.note_agent_asked(&call);
-        if let Some(reason) = call.rerun_reason.as_ref().filter(|_| call.kind.is_notable()) {
+        if call.kind.is_notable()
+            && let Some(reason) = &call.rerun_reason
+        {
             self.log(LogKind::Note, format!("{} {:?} runs again: {reason}", call.kind, call.label));
         }
         self.commands.push(Command::Asked(call.clone().into(), fields));

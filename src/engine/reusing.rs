@@ -237,7 +237,7 @@ impl Engine<'_> {
             usable.stale = comparison.change(record);
         }
         let may_be_stale = is_once || (self.setup.keep_stale && !record.kind.writes());
-        if let Some(reason) = usable.stale.clone().filter(|_| !may_be_stale) {
+        if !may_be_stale && let Some(reason) = usable.stale {
             return Err(reason);
         }
         usable.patched = self.tree.patch(record).map_err(Reason::Conflict)?;

@@ -244,9 +244,9 @@ impl Engine<'_> {
             (ended.state, ended.error.clone(), Some(self.now_ms));
         call.agent = ended.agent.take().or(call.agent.take());
         call.journal.unattended = ended.unattended;
-        call.journal.timed_out_after = open.intent.timeout_ms.filter(|_| ended.timed_out);
+        call.journal.timed_out_after = if ended.timed_out { open.intent.timeout_ms } else { None };
 
-        let order = running.order.filter(|_| ended.state == CallState::Cancelled);
+        let order = if ended.state == CallState::Cancelled { running.order } else { None };
         if let Some(what) = ended.blocked {
             (call.state, call.journal.standing) = (CallState::Cancelled, Standing::AwaitsConsent);
             let call = call.clone();

@@ -172,7 +172,8 @@ impl<'a> Tree<'a> {
     pub fn found(&mut self, edit: Edit, by: Author) -> Result<(), Conflict> {
         let path = edit.path.clone();
         let was_pinned = self.pinned.as_mut().and_then(|pinned| pinned.remove(&path)).is_some();
-        let unwritten = self.unwritten.remove(&path).filter(|_| !was_pinned);
+        let unwritten = self.unwritten.remove(&path);
+        let unwritten = if was_pinned { None } else { unwritten };
         let merged = unwritten.map(|content| {
             let onto = content.as_ref();
             self.merge(&edit, onto).or_else(|_| self.contents.append(&edit, onto).map(Some))

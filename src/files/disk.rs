@@ -12,7 +12,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let is_new = !path.exists();
     let mut file = open(path)?;
     let metadata = file.metadata()?;
-    let Some(parent) = path.parent().filter(|_| !is_new) else {
+    let (Some(parent), false) = (path.parent(), is_new) else {
         return write_durably(&mut file, bytes);
     };
     if metadata.len() == bytes.len() as u64 && fs::read(path)? == bytes {

@@ -117,9 +117,10 @@ impl Git {
         let mut has_attributes = false;
         for record in records(&run(&mut self.command(&["ls-files", "-z", "-v"]), &[])?) {
             has_attributes |= record.ends_with(b".gitattributes");
-            let name = record.get(2..).filter(|_| !record.starts_with(b"H"));
-            let name = name.map(names::from_bytes);
-            unlike.extend(name.filter(|name| self.length_on_disk(name).is_some()));
+            if !record.starts_with(b"H") {
+                let name = record.get(2..).map(names::from_bytes);
+                unlike.extend(name.filter(|name| self.length_on_disk(name).is_some()));
+            }
         }
         let may_convert = has_attributes
             || self.has_setting(r"^core\.(autocrlf|attributesfile)$")?
@@ -250,7 +251,7 @@ fn query(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
 
 fn finish(command: &mut Command, input: &[u8], good_codes: &[i32]) -> Result<Vec<u8>> {
     let mut child = command.spawn().context("cannot start git")?;
-    let stdin = child.stdin.take().filter(|_| !input.is_empty());
+    let stdin = if input.is_empty() { None } else { child.stdin.take() };
     let Output { status, stdout, stderr } = std::thread::scope(|threads| {
         if let Some(mut stdin) = stdin {
             threads.spawn(move || stdin.write_all(input));

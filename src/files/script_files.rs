@@ -152,7 +152,11 @@ impl Files {
     /// The project files that a dry run wrote, by relative path.
     pub fn dry_files(&self) -> BTreeMap<String, String> {
         self.dry_writes(|path| {
-            path.strip_prefix(&self.cwd.real).ok().filter(|_| !path.starts_with(&self.run_dir.real))
+            if path.starts_with(&self.run_dir.real) {
+                None
+            } else {
+                path.strip_prefix(&self.cwd.real).ok()
+            }
         })
     }
 

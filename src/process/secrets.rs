@@ -77,7 +77,9 @@ impl Secrets {
 
     /// For a file that a tool is about to use, which may be new or far from the project's root.
     pub fn learn_from_file(&self, path: &Path) {
-        if let Some(dir) = path.parent().filter(|_| env_files::is_env_file(path)) {
+        if env_files::is_env_file(path)
+            && let Some(dir) = path.parent()
+        {
             self.learn(dir, vec![path.into()]);
         }
     }

@@ -42,7 +42,10 @@ fn folder(private_dir: &Path, process: Pid) -> PathBuf {
 /// Returns once the run has carried the directive out.
 pub fn send(run: &Run, directive: &Directive) -> Result<()> {
     let not_live = || usage!("run {} is not running", run.id);
-    let process = lock::holder(&run.private_dir).filter(|_| run.is_live()).ok_or_else(not_live)?;
+    if !run.is_live() {
+        return Err(not_live());
+    }
+    let process = lock::holder(&run.private_dir).ok_or_else(not_live)?;
     let name = format!("{:016x}.{REQUEST}", fastrand::u64(..));
     let request = folder(&run.private_dir, process).join(name);
     private::write(&request, serde_json::to_vec(directive)?)?;

@@ -139,8 +139,11 @@ impl Disk {
     pub fn write(&self, edits: &[Edit]) -> Result<Event> {
         let Written { made, found } =
             self.known.write(edits).context("cannot bring the files to where the run is")?;
-        for Edit { path, after, .. } in made.iter().filter(|_| self.is_dry) {
-            if let (Place::Project(_) | Place::Artifact(_), Some(content)) = (path.place(), after) {
+        for Edit { path, after, .. } in &made {
+            if self.is_dry
+                && let (Place::Project(_) | Place::Artifact(_), Some(content)) =
+                    (path.place(), after)
+            {
                 self.files.pretend(self.known.absolute(path), self.known.bytes(path, content)?);
             }
         }

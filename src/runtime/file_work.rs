@@ -37,12 +37,14 @@ impl FileWork {
         {
             return Ok(Ended::of(Err(refusal)));
         }
-        if let Some((name, _)) = self.worktree.as_ref().filter(|_| !disk.is_dry) {
+        let act = || Ended::of(self.act(&disk.files));
+        if disk.is_dry {
+            return Ok(act());
+        }
+        if let Some((name, _)) = &self.worktree {
             return self.in_worktree(disk, call, FilePath::worktree(name));
         }
-        let act = || Ended::of(self.act(&disk.files));
-        let path = disk.known.path_of(&self.target.real).filter(|_| !disk.is_dry);
-        let Some(path) = path else { return Ok(act()) };
+        let Some(path) = disk.known.path_of(&self.target.real) else { return Ok(act()) };
         match self.action {
             FileAction::List { .. } => Ok(Ended { looks: vec![Look::AllNames(path)], ..act() }),
             FileAction::Read { .. } => {

@@ -212,11 +212,15 @@ impl<'a> Resolver<'a> {
         let Disk { files, known, is_dry, .. } = &*self.disk;
         let (root, run_dir) =
             (&self.project.cwd, &known.absolute(&model::files::FilePath::artifact("")));
-        let copy = known.worktree_of(&absolute(root, place)).filter(|_| !kind.writes_artifact());
-        let Some((name, original)) = copy else {
-            let target =
-                if kind.writes_artifact() { files.artifact(place) } else { files.file(place) };
-            return Ok(Work::File(FileWork { target: target?, action, worktree: None }));
+        if kind.writes_artifact() {
+            return Ok(Work::File(FileWork {
+                target: files.artifact(place)?,
+                action,
+                worktree: None,
+            }));
+        }
+        let Some((name, original)) = known.worktree_of(&absolute(root, place)) else {
+            return Ok(Work::File(FileWork { target: files.file(place)?, action, worktree: None }));
         };
         // A dry run makes no worktree, and reads the project in its place.
         let (files, place) = match is_dry {

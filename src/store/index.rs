@@ -158,7 +158,10 @@ impl Store {
 
     /// The run with exactly this id, as its journal has it.
     pub fn get(&self, id: &str) -> Result<Option<Run>> {
-        for index in self.indexes()?.iter().filter(|_| is_run_id(id)) {
+        if !is_run_id(id) {
+            return Ok(None);
+        }
+        for index in self.indexes()? {
             if let Some(run) = self.load(&index.location, id)? {
                 return Ok(Some(run));
             }

@@ -136,7 +136,7 @@ impl KnownFiles {
             _ => self.build(name, &patch)?,
         };
         let dir = self.in_worktree(name, &self.places.root)?;
-        let setup = record.options.setup.filter(|_| !record.is_set_up);
+        let setup = if record.is_set_up { None } else { record.options.setup };
         Ok(Prepared { setup: setup.map(|command| (command, dir)), too_large })
     }
 
@@ -397,7 +397,7 @@ impl KnownFiles {
     /// `None` also if the folder has gone.
     fn record(&self, name: &str) -> Result<Option<Record>> {
         let worktrees = self.worktrees()?;
-        Ok(worktrees.record(name).filter(|_| worktrees.folder(name).exists()))
+        Ok(if worktrees.folder(name).exists() { worktrees.record(name) } else { None })
     }
 
     fn top(&self) -> &Path {

@@ -89,7 +89,9 @@ impl KnownFiles {
                 self.make(&Edit { path, before: None, after: Some(content) })?;
             }
         }
-        if let Some(identity) = identity(folder).filter(|_| !self.is_dry) {
+        if !self.is_dry
+            && let Some(identity) = identity(folder)
+        {
             private::write(&note, &identity)?;
             locked(&self.state).run_folder = Some(identity);
         }

@@ -21,7 +21,7 @@ impl Prompt {
     pub fn open(call: CallId, question: Question) -> Self {
         // What was typed before the question was shown is no answer to it.
         tcflush(stdin(), FlushArg::TCIFLUSH).ok();
-        let echoing = tcgetattr(stdin()).ok().filter(|_| question.secret);
+        let echoing = if question.secret { tcgetattr(stdin()).ok() } else { None };
         if let Some(mut silent) = echoing.clone() {
             silent.local_flags.remove(LocalFlags::ECHO);
             tcsetattr(stdin(), SetArg::TCSANOW, &silent).ok();
@@ -59,7 +59,7 @@ impl Prompt {
             return Some((self.call, Value::Null));
         }
         let typed = line.trim_end_matches(['\r', '\n']);
-        let default = self.question.default.clone().filter(|_| typed.is_empty());
+        let default = if typed.is_empty() { self.question.default.clone() } else { None };
         match default.map_or_else(|| self.question.parse_answer(typed), Ok) {
             Ok(answer) => Some((self.call, answer)),
             Err(problem) => {

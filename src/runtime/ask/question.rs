@@ -38,8 +38,9 @@ pub fn read(text: &str, options: &Options) -> Result<Question> {
         kind != QuestionKind::Confirm || given.default.is_none() || is_yes_or_no,
         "ask()'s default must be true or false for a confirm"
     );
-    let choices = given.choices.filter(|_| kind == QuestionKind::Select).unwrap_or_default();
+    let mut choices = Vec::new();
     if kind == QuestionKind::Select {
+        choices = given.choices.unwrap_or_default();
         ensure!(!choices.is_empty(), "ask() needs a non-empty list of choices for a select");
         ensure!(
             given.default.as_ref().is_none_or(|default| choices.iter().any(|c| default == c)),
@@ -60,7 +61,7 @@ pub fn read(text: &str, options: &Options) -> Result<Question> {
 
 pub fn key_fields(question: &Question) -> Value {
     let Question { text, kind, choices, placeholder, default, secret, .. } = question;
-    let default = default.as_ref().filter(|_| !secret);
+    let default = if *secret { None } else { default.as_ref() };
     json!({"question": text, "kind": kind, "choices": choices, "placeholder": placeholder, "default": default})
 }
 

@@ -50,7 +50,10 @@ impl Driver<'_> {
                 Ok(Event::Ended(request, file.perform(disk, call, &secrets)?.into()))
             });
         };
-        let Some(name) = worktree.filter(|_| !self.disk.is_dry) else { return perform() };
+        if self.disk.is_dry {
+            return perform();
+        }
+        let Some(name) = worktree else { return perform() };
         reporter.worktrees = Workplaces::only(&name);
         let preparing = self.executor.prepare_worktrees(reporter.clone(), CancellationToken::new());
         tokio::spawn(async move {

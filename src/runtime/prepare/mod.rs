@@ -197,11 +197,11 @@ fn compile(
     }
     let launch = preflight::Launch { input: Some(input), max_agents: Some(limits.max_agents) };
     let checked = preflight::check_text(project, Some(workflow), &source, launch);
-    match checked.plan.clone().filter(|_| checked.is_ok()) {
-        Some(plan) => {
+    match checked.plan.clone() {
+        Some(plan) if checked.is_ok() => {
             Ok(Compiled { source, plan, warnings: checked.diagnostics, backends: checked.backends })
         }
-        None => Err(Rejected(checked.diagnostics).into()),
+        _ => Err(Rejected(checked.diagnostics).into()),
     }
 }
 

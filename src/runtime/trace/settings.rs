@@ -30,7 +30,10 @@ impl Settings {
     pub fn from_environment() -> Result<Option<Self>> {
         let is_off = is_one_of("OTEL_SDK_DISABLED", &["true"])
             || is_one_of("OTEL_TRACES_EXPORTER", &["none"]);
-        let Some(url) = url().filter(|_| !is_off) else { return Ok(None) };
+        if is_off {
+            return Ok(None);
+        }
+        let Some(url) = url() else { return Ok(None) };
         ensure!(
             exporter_variable("PROTOCOL").is_none_or(|protocol| protocol != "grpc"),
             "OTEL_EXPORTER_OTLP_PROTOCOL is grpc, and moonflow sends over HTTP. Set \

@@ -114,7 +114,8 @@ impl Maker<'_> {
     fn object(&mut self, keywords: &Keywords, place: Place) -> Value {
         let declared = keywords.get("properties").and_then(Value::as_object);
         let others = keywords.get("additionalProperties").unwrap_or(&Value::Null);
-        let optional = declared.into_iter().flat_map(Map::keys).filter(|_| self.is_generous(place));
+        let offered = if self.is_generous(place) { declared } else { None };
+        let optional = offered.into_iter().flat_map(Map::keys);
         let required = list(keywords, "required").iter().filter_map(Value::as_str);
         let mut names: Vec<String> = optional.cloned().chain(required.map(Into::into)).collect();
         let is_dictionary = declared.is_none() && others.is_object() && self.is_generous(place);
