@@ -16,7 +16,7 @@ pub fn without_reasoning(message: &str) -> String {
     let mut rest = after_unopened_block(message.trim()).trim_start();
     let mut in_code = false;
     while let Some(line) = rest.split_inclusive('\n').next() {
-        let tags = TAGS.iter().find(|(open, _)| !in_code && line.starts_with(open));
+        let tags = TAGS.iter().find(|tags| !in_code && opens_block(rest, tags));
         match tags.map(|(_, close)| rest.split_once(close)) {
             Some(Some((_, after))) => rest = after.trim_start(),
             // It never finished thinking.
@@ -36,12 +36,22 @@ pub fn without_reasoning(message: &str) -> String {
     answer
 }
 
+/// In a sentence about the tags they are words, as in "<think> tags and </think> are kept".
+fn opens_block(text: &str, (open, close): &(&str, &str)) -> bool {
+    let Some(inside) = text.strip_prefix(open) else { return false };
+    let goes_on = inside.strip_prefix(' ').is_some_and(|it| it.starts_with(char::is_lowercase));
+    !goes_on || inside.split_once(close).is_some_and(|(thought, _)| !thought.ends_with(' '))
+}
+
 /// Some chat templates open the block themselves, so that the message holds only its end.
 fn after_unopened_block(message: &str) -> &str {
     let Some((before, after)) = message.split_once("</think>") else { return message };
-    let is_quoted =
-        before.matches('`').count() % 2 == 1 || serde_json::from_str::<IgnoredAny>(message).is_ok();
-    let stands_apart = before.ends_with('\n') || after.starts_with(['\n', '\r', '{', '[']);
+    let line = before.rsplit('\n').next().unwrap_or(before);
+    let is_quoted = before.matches("```").count() % 2 == 1
+        || line.matches('`').count() % 2 == 1
+        || serde_json::from_str::<IgnoredAny>(message).is_ok();
+    let is_a_word = line.ends_with(' ') && !line.trim_end().ends_with(['.', '?', '!']);
+    let stands_apart = line.is_empty() || (!is_a_word && after.starts_with(['\n', '\r', '{', '[']));
     if stands_apart && !is_quoted && !before.contains("<think>") { after } else { message }
 }
 
@@ -55,6 +65,9 @@ mod tests {
             ("<think>Maybe {\"a\": 1}? No.</think>{\"a\": 2}", "{\"a\": 2}"),
             ("\n<thinking>a\n```\n</thinking>\n<think>b</think>\n\nyes", "yes"),
             ("One.\n<think>hm</think>\nTwo.", "One.\nTwo."),
+            ("Is `a safe?\nNo.\n</think>\nno", "no"),
+            ("<think> Maybe. </think> yes", "yes"),
+            ("<think> maybe not</think> yes", "yes"),
             ("Maybe no.\n</think>\n\nyes", "yes"),
             ("<think>Maybe {\"a\": 1}", ""),
         ] {
@@ -66,6 +79,8 @@ mod tests {
     fn an_answer_about_the_tags_is_whole() {
         for message in [
             "It strips <think>x</think> blocks, and a lone </think> too.",
+            "Bug 1: a typo.\nBug 2: it fails when the reply lacks </think>\nBug 3: another.",
+            "<think> tags are not stripped,\nand the closing </think> is left in too.",
             "Like this:\n```\n<think>x</think>\n```",
             "```\nx\n</think>\n```",
             r#"{"bug": "it splits at </think>[0]"}"#,

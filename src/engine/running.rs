@@ -276,7 +276,7 @@ impl Engine<'_> {
 
     /// An agent with no answer has succeeded only if it has edited files, which its shell may have.
     fn fail_if_nothing_was_done(&self, request: RequestId, ended: &mut Ended) {
-        let Some(call) = self.call(request).filter(|call| call.journal.ran_shell) else { return };
+        let Some(call) = self.call(request) else { return };
         if let Some(agent) = ended.agent.as_mut().filter(|agent| agent.empty_output)
             && let Some(result) = &mut ended.result
             && self.tree.history.of_call(call.id).next().is_none()

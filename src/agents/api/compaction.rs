@@ -23,7 +23,7 @@ pub struct Compaction {
 impl Compaction {
     /// `None` if there is nothing but the task, which cannot be made shorter.
     pub fn of(messages: &[Message]) -> Option<Self> {
-        let is_answer = |it: &Message| matches!(it, Message::Model(turn) if turn.calls.is_empty());
+        let is_answer = |it: &Message| matches!(it, Message::Model(turn) if turn.calls.is_empty() && !turn.text.is_empty());
         let unanswered = messages.iter().rposition(is_answer).map_or(0, |last| last + 1);
         let asked = messages[unanswered..].iter().filter_map(|message| match message {
             Message::User(task) | Message::Summary { task, .. } => Some(task.as_str()),

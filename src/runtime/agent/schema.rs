@@ -146,6 +146,19 @@ mod tests {
     }
 
     #[test]
+    fn a_value_that_is_only_mentioned_is_not_the_answer() {
+        let anything = Schema::compile(json!({})).unwrap();
+        for answer in [
+            r#"I doubt that {"safe": true} is right."#,
+            r#"Without the code I cannot say {"safe": true}."#,
+            "The folder is missing.\n- [ ] restore src/",
+            "Let me see. <think>\n{\"safe\": true}\n</think> It is not safe.",
+        ] {
+            assert!(anything.extract(answer).is_err(), "{answer}");
+        }
+    }
+
+    #[test]
     fn a_piece_of_a_wrong_or_broken_answer_is_not_the_answer() {
         let lists = Schema::compile(json!({"type": "array"})).unwrap();
         for answer in [r#"{"bugs": 3, "notes": []}"#, r#"[{"a": []}, {"a": ["#, r#"[{"a": []},]"#] {

@@ -72,3 +72,27 @@ fn ollama_is_caught_cutting_a_prompt() {
     assert_eq!(call(&sandbox, "'word '.repeat(3000)", "")["output"], "fine");
     assert_fails_with(&call(&sandbox, "'word '.repeat(5000)", ""), "OLLAMA_CONTEXT_LENGTH");
 }
+
+#[test]
+fn the_task_stays_when_the_context_fills_after_an_empty_turn() {
+    let turns = [Reply::text(""), Reply::error(400, "prompt is too long")];
+    let mock = Mock::in_turn(turns.into_iter().chain(["summary", "done"].map(Reply::text)));
+    let result = call(&speaking("openai", "lab/m", &mock), "'the task'", "");
+    assert_eq!(result["output"], "done");
+    assert!(mock.requests().pop().unwrap().prompt().starts_with("the task"));
+}
+
+#[test]
+fn an_agent_that_only_looked_around_and_says_nothing_has_failed() {
+    let look = Reply::tool("bash", json!({ "command": "ls" }));
+    let mock = Mock::in_turn([look, Reply::text(""), Reply::text("")]);
+    assert_fails_with(&call(&speaking("openai", "lab/m", &mock), "'the task'", ""), "no answer");
+}
+
+#[test]
+fn a_turn_that_ends_for_a_missing_tool_call_is_asked_for_again() {
+    let choice = json!({ "delta": { "content": "Let me look." }, "finish_reason": "tool_calls" });
+    let mock =
+        Mock::in_turn([Reply::Events(vec![json!({ "choices": [choice] })]), Reply::text("done")]);
+    assert_eq!(call(&speaking("openai", "lab/m", &mock), "'the task'", "")["output"], "done");
+}

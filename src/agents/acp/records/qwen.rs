@@ -38,7 +38,9 @@ pub fn ending(records: &Records) -> Result<Ending> {
     // Each holds the whole conversation.
     files.iter().for_each(|file| drop(fs::remove_file(file)));
     let choice = &last["response"]["choices"][0];
-    let Some(reason) = choice["finish_reason"].as_str() else { return Ok(Ending::cut()) };
+    // A turn that calls a tool is not the last, so the last one's record is missing.
+    let reason = choice["finish_reason"].as_str().filter(|reason| *reason != "tool_calls");
+    let Some(reason) = reason else { return Ok(Ending::cut()) };
     let answer =
         earlier_pieces(list(&last["request"]["messages"])) + text(&choice["message"]["content"]);
     Ok(Ending::Answer(answer).if_whole(reason))

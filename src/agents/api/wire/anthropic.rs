@@ -127,7 +127,8 @@ impl Exchange for Anthropic {
         if turn.calls.is_empty() && is_blank(&turn.text) {
             turn.native.clear();
         }
-        (turn, refusal(&self.explanation).or_else(|| judge(&self.stop)))
+        let failure = refusal(&self.explanation).or_else(|| judge(&self.stop, &turn));
+        (turn, failure)
     }
 }
 

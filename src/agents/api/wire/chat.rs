@@ -129,7 +129,8 @@ impl Exchange for Chat {
             }
             turn.native.push(message);
         }
-        (turn, refusal(&self.refusal).or_else(|| judge(&self.stop)))
+        let failure = refusal(&self.refusal).or_else(|| judge(&self.stop, &turn));
+        (turn, failure)
     }
 }
 

@@ -83,7 +83,8 @@ impl Exchange for Gemini {
         if turn.calls.is_empty() && is_blank(&turn.text) {
             turn.native.clear();
         }
-        (turn, judge(&self.stop))
+        let failure = judge(&self.stop, &turn);
+        (turn, failure)
     }
 }
 

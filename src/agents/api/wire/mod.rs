@@ -118,7 +118,13 @@ impl ToolCall {
 }
 
 /// Why a reply that stopped for this reason is no use. One with no reason was cut.
-fn judge(reason: &str) -> Option<AgentError> {
+fn judge(reason: &str, turn: &Turn) -> Option<AgentError> {
+    if matches!(reason, "tool_calls" | "tool_use") && turn.calls.is_empty() {
+        return Some(AgentError::new(
+            Cause::CutStream,
+            "the reply lacks the tool call that it ends for",
+        ));
+    }
     match reason {
         "" => Some(AgentError::new(
             Cause::CutStream,

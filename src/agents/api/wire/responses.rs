@@ -73,8 +73,10 @@ impl Exchange for Responses {
                     self.items = list(&response["output"]).into();
                 }
                 let reason = response["incomplete_details"]["reason"].as_str();
+                let kind = text(&event["type"]).trim_start_matches("response.");
+                let is_incomplete = response["status"] == "incomplete";
                 self.stop =
-                    reason.unwrap_or(text(&event["type"]).trim_start_matches("response.")).into();
+                    reason.unwrap_or(if is_incomplete { "incomplete" } else { kind }).into();
             }
             "response.failed" if response["error"].is_null() => self.stop = "error".into(),
             "response.failed" => return Err(failure_in(&response["error"])),
@@ -123,7 +125,8 @@ impl Exchange for Responses {
         let native =
             if calls.is_empty() && is_blank(&text) { Vec::new() } else { to_replay(items) };
         let turn = Turn { text, calls, native, ..Turn::default() };
-        (turn, refusal(&refused).or_else(|| judge(&self.stop)))
+        let failure = refusal(&refused).or_else(|| judge(&self.stop, &turn));
+        (turn, failure)
     }
 }
 

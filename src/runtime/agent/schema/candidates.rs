@@ -8,7 +8,7 @@ use serde_json::Value;
 const MOST_PASSES: usize = 32;
 /// Words that bring in a value as something other than the answer.
 const HEDGES: &str = "for example|for instance|example:|such as|would |looks like|look like|\
-    otherwise|alternatively|instead of|rather than";
+    otherwise|alternatively|instead of|rather than|maybe|cannot|can't|could not|couldn't|unable";
 const CONCLUSIONS: &str = "answer|final|result|verdict|correct|conclusion|actually";
 const FENCE: &str = "```";
 
@@ -32,18 +32,26 @@ impl Candidate<'_> {
 
     /// `earlier` are the values before this one that fit the schema too.
     pub fn is_the_answer(&self, earlier: &[&Self]) -> bool {
-        if self.is_introduced_by(HEDGES) {
+        if self.is_introduced_by(HEDGES) || self.after().contains("</think>") {
             return false;
         }
         let mut rivals = earlier.iter().filter(|it| it.value != self.value).peekable();
         if rivals.peek().is_none() {
-            return true;
+            return !self.is_inside_a_sentence();
         }
         let is_last =
             self.after().trim_matches(|c: char| c.is_whitespace() || "`.*".contains(c)).is_empty();
         let is_put_forward = |it: &Self| it.stands_alone() || it.is_introduced_by(CONCLUSIONS);
         let is_called_final = self.is_introduced_by("final|corrected|correction");
         is_last && (is_called_final || is_put_forward(self) && !rivals.any(|it| is_put_forward(it)))
+    }
+
+    /// As in `I doubt {"safe": true} is right`, or the box of `- [ ] a task`.
+    fn is_inside_a_sentence(&self) -> bool {
+        let before = self.before().trim_end_matches([' ', '`']);
+        let after = self.after().trim_start_matches([' ', '`']);
+        !(before.is_empty() || before.ends_with(['\n', ':']))
+            && after.starts_with(char::is_alphanumeric)
     }
 
     fn stands_alone(&self) -> bool {
