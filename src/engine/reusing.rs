@@ -11,7 +11,8 @@ use super::records::{LineId, Records, turn_in};
 use super::sharing::Sharing;
 use super::tree::Patched;
 use super::{Claim, Engine, Open, Setup, Stage};
-use crate::model::files::FilePath;
+use crate::model::facts::Seen;
+use crate::model::files::{FilePath, Look, Place};
 use crate::model::{
     Call, CallId, CallKind, CallState, JournalMarks, LogKind, QuestionKind, Standing,
 };
@@ -337,7 +338,11 @@ impl Engine<'_> {
     /// The cut-off try of a line, if its agent can go on from where it was.
     pub(super) fn continuable(&self, open: &Open, line: LineId) -> Option<Usable> {
         let record = self.records.latest(line);
+        // A fork has worktrees of its own, and the agent remembers the folders of the original's.
+        let is_in_worktree = |Seen(look, _): &Seen| matches!(look, Look::File(path) if matches!(path.place(), Place::Worktree(_)));
+        let has_moved = record.inherited && record.journal.saw.iter().any(is_in_worktree);
         let can_go_on = record.kind == CallKind::Agent
+            && !has_moved
             && record.is_cut_off()
             && record.journal.standing == Standing::Usual
             && !open.intent.always_runs

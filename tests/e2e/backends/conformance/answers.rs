@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::On;
 use crate::backends::{assert_fails_with, call, calling, saying};
-use crate::support::mock::{Mock, Reply, UNFINISHED};
+use crate::support::mock::wire::UNFINISHED;
+use crate::support::mock::{Mock, Reply};
 
 pub fn a_cut_stream_is_not_an_answer(on: On) {
     for replies in [vec![Reply::Cut], vec![on.shell("echo hi"), Reply::Cut]] {

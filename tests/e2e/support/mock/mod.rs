@@ -8,7 +8,7 @@
 mod request;
 mod rules;
 mod types;
-mod wire;
+pub mod wire;
 
 use std::io::{BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -20,7 +20,6 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::Value;
 
 pub use self::request::{Protocol, Request};
-pub use self::wire::UNFINISHED;
 
 #[derive(Debug, Clone)]
 pub enum Reply {
