@@ -18,6 +18,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      # The trials of workers and traces install servers, and run them in namespaces.
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/fetch-test262
       - run: bash .ci/run
 

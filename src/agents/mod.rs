@@ -35,7 +35,7 @@ use std::sync::Mutex;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-pub use self::api::{Clients, shown_address};
+pub use self::api::{Clients, keys as api_keys, shown_address};
 pub use self::choice::{Choice, backend_name, choose};
 pub use self::error::{AgentError, Cause, Class};
 pub use self::inbox::Inbox;

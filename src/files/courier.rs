@@ -2,10 +2,11 @@
 //!
 //! A parcel is a commit with a message of ours. Parcels are named `folder/name`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -13,11 +14,16 @@ use tempfile::TempDir;
 
 use super::git::{git, line, run};
 use super::names;
-use crate::process::is_env_file;
+use super::walk::OWN_FOLDERS;
+use crate::process::{Secrets, is_env_file};
 
 const REFS: &str = "refs/moonflow/remote";
 const NO_FILE: &str = "000000";
 const SUBMODULE: &str = "160000";
+/// How many files one git command is asked about.
+const FILES_AT_ONCE: usize = 200;
+/// The ignore rules of a worker's user say nothing about another person's project.
+const NO_PERSONAL_IGNORES: [&str; 3] = ["config", "core.excludesFile", "/dev/null"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tree(String);
@@ -28,9 +34,9 @@ pub struct Commit(String);
 /// What git says of a repository, beside its working files.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct GitState {
-    head: Commit,
+    pub head: Commit,
     pub branch: Option<String>,
-    staged: Tree,
+    pub staged: Tree,
 }
 
 pub struct Parcel {
@@ -51,6 +57,10 @@ pub struct Blob {
     pub mode: String,
     pub id: String,
 }
+
+/// The name of a file that holds a secret.
+#[derive(Clone)]
+pub struct SecretFile(pub String);
 
 /// A parcel that takes the place of another, unless that has gone or been replaced.
 #[derive(Clone)]
@@ -82,6 +92,7 @@ impl Courier {
     /// Makes `dir` a repository with no working files.
     pub fn with_new_cache(dir: &Path, remote: String) -> Result<Self> {
         run(git(dir).args(["init", "--quiet", "--bare", "--template="]), &[])?;
+        run(git(dir).env("GIT_DIR", dir).args(NO_PERSONAL_IGNORES), &[])?;
         Ok(Self { dir: dir.into(), git_dir: dir.into(), index: dir.join("index"), remote })
     }
 
@@ -138,6 +149,72 @@ impl Courier {
             in_scratch(&["update-index", "--add", "--remove", "-z", "--stdin"], &untracked)?;
         }
         Ok(Tree(String::from_utf8(in_scratch(&["write-tree"], &[])?)?.trim().into()))
+    }
+
+    /// The files that were written after a time, and that a snapshot has left out.
+    pub fn left_out(&self, snapshot: &Tree, since: SystemTime) -> Result<Vec<String>> {
+        let (_scratch, index) = self.scratch_index()?;
+        run(self.command(&["read-tree", &snapshot.0]).env("GIT_INDEX_FILE", &index), &[])?;
+        let mut list = self.command(&["ls-files", "-z", "--others"]);
+        let listed = names::from_bytes(&run(list.env("GIT_INDEX_FILE", &index), &[])?);
+        let is_written = |name: &&str| {
+            let is_own = OWN_FOLDERS.iter().any(|own| Path::new(name).starts_with(own));
+            let file = self.dir.join(names::to_path(name)).symlink_metadata();
+            !is_own && file.and_then(|it| it.modified()).is_ok_and(|time| time > since)
+        };
+        Ok(listed.split_terminator('\0').filter(is_written).map(str::to_owned).collect())
+    }
+
+    pub fn files_of(&self, commit: &Commit) -> Result<Tree> {
+        self.ask(&["rev-parse", &format!("{}^{{tree}}", commit.0)]).map(Tree)
+    }
+
+    /// Those of the names that are neither a file nor a folder in the tree.
+    pub fn lacking<'a>(&self, files: &Tree, wanted: &[&'a str]) -> Result<Vec<&'a str>> {
+        let mut lacking = Vec::new();
+        for wanted in wanted.chunks(FILES_AT_ONCE) {
+            let list = ["ls-tree", "-z", "-t", "--name-only", &files.0, "--"];
+            let mut list = self.command(&[&list[..], wanted].concat());
+            let listed = names::from_bytes(&run(list.env("GIT_LITERAL_PATHSPECS", "1"), &[])?);
+            let present: HashSet<_> = listed.split('\0').collect();
+            lacking.extend(wanted.iter().copied().filter(|name| !present.contains(name)));
+        }
+        Ok(lacking)
+    }
+
+    /// It reads only the files that differ from each of the `cleared` trees.
+    pub fn secret_file(
+        &self,
+        files: &Tree,
+        cleared: &[&Tree],
+        secrets: &Secrets,
+    ) -> Result<Option<SecretFile>> {
+        let mut changed = Vec::new();
+        for (place, tree) in cleared.iter().enumerate() {
+            let differences = self.differences(tree, files)?.into_iter();
+            let blobs = differences.filter_map(|it| Some((it.name, it.after?.id)));
+            if place == 0 {
+                changed.extend(blobs);
+            } else {
+                let also: HashSet<_> = blobs.collect();
+                changed.retain(|file| also.contains(file));
+            }
+        }
+        let hold_a_secret = |files: &[(String, String)]| {
+            let ids: String = files.iter().map(|(_, id)| format!("{id}\n")).collect();
+            let bytes = run(&mut self.command(&["cat-file", "--batch="]), ids.as_bytes())?;
+            anyhow::Ok(secrets.is_any_in(&bytes))
+        };
+        for some in changed.chunks(FILES_AT_ONCE) {
+            if hold_a_secret(some)? {
+                for one in some.chunks(1) {
+                    if hold_a_secret(one)? {
+                        return Ok(Some(SecretFile(one[0].0.clone())));
+                    }
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// For [`Self::check_out`]. Its parents are the current commit, one of the index, and the
@@ -230,6 +307,7 @@ impl Courier {
         let mut init = git(&self.dir);
         init.args(["init", "--quiet", "--template="]);
         run(init.args(branch.map(|name| format!("--initial-branch={name}"))).arg(dir), &[])?;
+        run(git(dir).args(NO_PERSONAL_IGNORES), &[])?;
         let copy = Self { dir: dir.into(), index: dir.with_extension("index"), ..self.clone() };
         let mut fill = copy.command(&["read-tree", "--reset", "-u", &snapshot.0]);
         run(fill.env("GIT_INDEX_FILE", &copy.index), &[])?;

@@ -102,7 +102,7 @@ impl Secrets {
         self.known().files_read.extend(read);
     }
 
-    fn add_variable(&self, name: &str, separator: &str, value: &str) {
+    pub fn add_variable(&self, name: &str, separator: &str, value: &str) {
         if !is_credential(name, value) {
             return;
         }
@@ -171,6 +171,10 @@ impl Secrets {
             }
             _ => bytes.into(),
         }
+    }
+
+    pub fn is_any_in(&self, bytes: &[u8]) -> bool {
+        self.finder().is_some_and(|finder| finder.0.is_match(bytes))
     }
 
     /// Masks every string in a value.

@@ -92,7 +92,7 @@ class Files(Trial):
                             () => agent('b bash sed -i s/9/nine/ notes.txt; rm new.txt; echo ok')]);
             const there = await bash('ls -A; echo $OPENAI_API_KEY; head -1 notes.txt', {remote: true});
             const large = await agent('large \\uffff' + 'x'.repeat(5e6));
-            const refused = await agent('secret hunter2hunter2').catch(error => error.message);
+            const refused = await agent('secret ' + 'hunter2'.repeat(2)).catch(error => error.message);
             return [there.stdout.split('\\n'), large.length, refused];""", "--max-cost", "none")
         there, length, refused = self.output(run, 3)
         self.assertEqual(there, [".git", ".pi", "made-by-setup", "notes.txt", "[secret]", "one", ""])
@@ -129,6 +129,95 @@ class Files(Trial):
         self.assertIn("conflict with changes made meanwhile to notes.txt", self.said)
         self.assertTrue(self.read("notes.txt").startswith("mine"))
         self.assertFalse((self.project / "other").exists())
+
+    def test_shells_never_replace_each_others_edits_to_an_untracked_file(self):
+        self.worker("one")
+        self.write("draft.js", "one\ntwo\nthree\n")
+        held = [self.hold("one"), self.hold("two")]
+        run = self.run_remote("""
+            await agent('first bash sed -i s/three/THREE/ draft.js; echo ok');
+            const edit = word => agent(`${word} bash sed -i s/${word}/new/ draft.js; echo ${word} | tee -a draft.js`);
+            return parallel(['one', 'two'].map(word => () => edit(word)));""", "--max-cost", "none")
+        wait_until("both calls", lambda: len(asked) == 3)
+        held[0].set()
+        wait_until("the first's edit", lambda: "new" in self.read("draft.js"))
+        held[1].set()
+        self.output(run, 3)
+        self.assertIn("made meanwhile to draft.js. They are kept in", self.said)
+        self.assertEqual(self.read("draft.js"), "new\ntwo\nTHREE\none\n")
+
+    def test_only_whole_paths_lead_to_the_workers_folder(self):
+        self.worker("one")
+        others = [f"{lead}{self.project}/x" for lead in ["src", ".", "~", "**", "${A}", '"$A"', "<a>", "http:/"]]
+        self.write("expected", "\n".join(others) + "\n")
+        notes = f"{self.project}/notes.txt"
+        command = f"cat >{self.project}/got <<'END'\n" + "\n".join(others) + f"\nEND\nA={notes}; cat $A {notes} '{notes}' \"{notes}\" | wc -l"
+        self.assertEqual(self.output(self.run_remote(f"return (await bash({json.dumps(command)}, {{remote: true}})).stdout")), "36\n")
+        self.assertEqual(self.read("got"), self.read("expected"))
+
+    def test_an_ignored_file_is_recorded_as_absent(self):
+        self.worker("one", slots=3)
+        self.write(".gitignore", "data\n")
+        (self.project / "data").mkdir()
+        self.write("data/in.txt", "rows")
+        script = "return parallel(['file read data/in.txt', 'folder bash ls data', 'same read notes.txt'].map(it => () => agent(it)))"
+        self.assertNotIn("rows", self.output(self.run_remote(script))[0])
+        asked.clear()
+        model = {"OPENAI_BASE_URL": f"http://127.0.0.1:{cluster.MODEL_PORT}/v1", "OPENAI_API_KEY": "sk-key-of-the-run"}
+        self.assertIn("rows", self.output(cluster.launch(self.project, "run", "w", "--incremental", **model))[0])
+        self.assertEqual(sorted(asked), ["file", "folder"])
+
+    def test_a_file_with_a_secret_travels_in_neither_direction(self):
+        self.worker("one", variables={"DEPLOY_TOKEN": "token-of-the-worker", "DOOR": "word-of-the-worker"})
+        self.write(".env", "DB_PASSWORD=hunter2hunter2")
+        run = self.run_remote("""
+            const errors = [], note = error => errors.push(error.message);
+            await bash('echo $DEPLOY_TOKEN > npmrc.txt', {remote: true}).catch(note);
+            await agent('door bash echo $DOOR | tee door.txt', {keys: ['DOOR']}).catch(note);
+            await bash('cat .env > env.bak');
+            await bash('true', {remote: true}).catch(note);
+            await bash('git add env.bak; rm env.bak');
+            await bash('echo staged', {remote: true}).catch(note);
+            return errors;""")
+        errors = self.output(run, 3)
+        self.assertEqual([it.split(" holds a secret")[0].split()[-1] for it in errors], ["npmrc.txt", "door.txt", "env.bak", "env.bak"])
+        everything = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=self.team.remote)
+        self.assertNotRegex(everything, b"hunter2|token-of-the|word-of-the")
+
+    def test_a_resume_sends_a_call_once_the_secret_is_ignored(self):
+        self.worker("one")
+        for name in [".env", "env.bak"]:
+            self.write(name, "DB_PASSWORD=hunter2hunter2")
+        self.output(self.run_remote("return (await bash('echo sent', {remote: true})).stdout"), 1)
+        self.write(".gitignore", "env.bak\n")
+        self.assertEqual(self.output(self.resume()), "sent\n")
+
+    def test_a_secret_that_the_setup_writes_stops_a_call_before_it_is_paid_for(self):
+        self.worker("one", settings="setup = 'echo $OPENAI_API_KEY > key.txt'")
+        self.output(self.run_remote("return agent('unpaid')"), 4)
+        self.assertIn("puts a secret in key.txt", self.said)
+        self.assertEqual(asked, [])
+
+    def test_a_persona_is_the_one_on_the_runs_machine(self):
+        self.worker("one")
+        self.write(".gitignore", ".pi\n")
+        for folder in [".pi/personas", "../.claude/agents"]:
+            (self.project / folder).mkdir(parents=True)
+        self.write(".pi/personas/implementer.json", '{"tools": ["read"]}')
+        self.write("../.claude/agents/mine.md", "---\nname: mine\ndescription: d\ntools: Grep\n---\nBe mine.\n")
+        run = self.run_remote("""
+            const results = await agents(['implementer', 'mine'].map(agentType => ({prompt: agentType, agentType})));
+            return results.map(it => [it.agentType, it.tools]);""")
+        self.assertEqual(self.output(run), [["implementer", ["read"]], ["mine", ["grep"]]])
+
+    def test_only_the_projects_ignore_rules_hold_a_file_back_and_it_is_named(self):
+        worker = self.worker("one", settings="setup = 'touch setup.log'")
+        (worker.home / ".config/git").mkdir()
+        (worker.home / ".config/git/ignore").write_text("*.sql\n")
+        self.write(".gitignore", "*.log\n")
+        self.output(self.run_remote("return agent('writer bash echo x | tee new.sql report.log')"))
+        self.assertEqual(self.read("new.sql"), "x\n")
+        self.assertIn("do not come back: report.log\n", self.said)
 
     def test_test_reports_neither_conflict_nor_count_as_edits(self):
         self.worker("one")

@@ -20,6 +20,14 @@ impl KnownFiles {
         Ok(path)
     }
 
+    /// The file itself, or one in the folder, whether or not it is ignored.
+    pub fn first_file_at(&self, path: &FilePath) -> Option<FilePath> {
+        let entries = ignore::WalkBuilder::new(self.absolute(path)).standard_filters(false).build();
+        let mut files =
+            entries.flatten().filter(|it| it.file_type().is_some_and(|it| it.is_file()));
+        files.find_map(|file| self.places.path_of(file.path()))
+    }
+
     /// Keeps a copy of a file that the courier has.
     pub fn import(&self, courier: &Courier, name: &str, blob: &Blob) -> Result<Content> {
         let kept = self.keep_made(&blob.mode, &courier.bytes(name, blob)?, None);
@@ -38,14 +46,14 @@ impl KnownFiles {
     pub fn plan_arrival(
         &self,
         edits: &[Edit],
-        may_replace: impl Fn(&FilePath, Option<&Content>) -> bool,
+        may_replace: impl Fn(&Edit, Option<&Content>) -> bool,
     ) -> Result<Vec<Edit>> {
         let (mut planned, mut conflicts) = (Vec::new(), Vec::new());
         for edit in edits {
             let (path, before) = (edit.path.clone(), self.known(&edit.path)?.flatten());
             match self.merge(edit, before.as_ref()) {
                 Ok(after) => planned.push(Edit { path, before, after }),
-                Err(_) if may_replace(&path, before.as_ref()) => {
+                Err(_) if may_replace(edit, before.as_ref()) => {
                     planned.push(Edit { path, before, after: edit.after.clone() });
                 }
                 Err(_) => conflicts.push(path.to_string()),

@@ -51,8 +51,8 @@ pub struct AgentCall {
     pub(super) secrets: Vec<String>,
     label: Option<String>,
     keyed_options: Options,
-    /// Its options but for the schema, which calls share.
-    given: Options,
+    /// Its options over its persona's, but for the schema, which calls share.
+    merged: Options,
 }
 
 /// The demand for an answer in JSON.
@@ -162,12 +162,8 @@ impl AgentCall {
                 throws: call.schema_on_invalid.as_deref() != Some("null"),
             }),
             label: words(call.name).or_else(|| words(call.label)),
-            given: given
-                .iter()
-                .filter(|(name, _)| *name != "schema")
-                .map(|(name, value)| (name.clone(), value.clone()))
-                .collect(),
             keyed_options: keyed(&merged, &settings),
+            merged,
         })
     }
 
@@ -189,9 +185,9 @@ impl AgentCall {
         self.has_named_session || self.lineage.continues.is_some()
     }
 
-    /// As the script gave them, for a worker to work the call out afresh.
+    /// With its persona's, for a worker to work the call out afresh.
     pub fn options(&self) -> Options {
-        let mut options = self.given.clone();
+        let mut options = self.merged.clone();
         options.extend(self.request.schema.as_deref().map(|json| ("schema".into(), json.clone())));
         options
     }

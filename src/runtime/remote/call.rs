@@ -13,8 +13,10 @@ use super::landing::Arrival;
 use super::messages::{self, Halt, Progress, Reply, Request, STREAMS, Task, TaskEnd};
 use super::parcels::{self, Outgoing, Sent};
 use super::tickets::Ticket;
+use crate::catalog::agent_options::as_text;
 use crate::engine::protocol::{Activity, Ended, Event, Use};
-use crate::files::courier::Parcel;
+use crate::files::courier::{Parcel, SecretFile};
+use crate::model::files::{FilePath, Look};
 use crate::model::{Agent, Usage};
 use crate::project::private;
 use crate::runtime::agent::stream_path;
@@ -36,6 +38,8 @@ pub struct RemoteCall {
 pub struct LaunchedAgent {
     pub record: Box<Agent>,
     pub page: PathBuf,
+    /// The worker is given its options, and not its name.
+    pub persona: Option<String>,
 }
 
 /// How a call ends without a reply.
@@ -109,7 +113,11 @@ impl RemoteCall {
             admitted.ok_or(Ended::cancelled())?.map_err(Ended::paused)?;
         }
         request.flags = dispatcher.flags();
-        let message = messages::encode(&request, &dispatcher.link.courier.dir)?;
+        let message = request.encode(&dispatcher.link.courier.dir)?;
+        let variables = request.options.get("env").and_then(Value::as_object);
+        for (name, value) in variables.into_iter().flatten() {
+            dispatcher.secrets.add_variable(name, "=", &as_text(value));
+        }
         if dispatcher.secrets.mask(&message) != message {
             let refusal = "it holds a secret, and none is sent to a worker: name the variable in \
                 `keys`, and set it on the workers";
@@ -119,12 +127,26 @@ impl RemoteCall {
         let disk = Arc::clone(&self.reporter.disk);
         let sending = dispatcher.sender.send(Outgoing { name: name.clone(), message, disk });
         let sent = self.cancel.run_until_cancelled(sending).await.ok_or(Ended::cancelled())?;
-        let Sent { request: parcel, snapshot } = sent?;
+        let Sent { request: parcel, snapshot } = match sent? {
+            Ok(sent) => sent,
+            Err(file) => return Err(self.refuse(file).await),
+        };
         let (branch, is_once) = (snapshot.git.branch.clone(), request.once() == Some(true));
         let task = Task { name, request: parcel, branch, is_once };
         let ticket = Ticket { task, sent: snapshot.clone(), wanted: snapshot, reply: None };
         dispatcher.tickets.keep(call, &ticket)?;
         Ok(ticket)
+    }
+
+    async fn refuse(&self, SecretFile(name): SecretFile) -> Stopped {
+        // A command that failed is reused, so it has to have read what stood in its way.
+        let paths = [name.as_str(), ".gitignore"].map(FilePath::project);
+        let looks = paths.iter().cloned().map(Look::File).collect();
+        self.reporter.disk.ask(move |disk| disk.notice(&paths, false)).await;
+        let refusal = format!(
+            "{name} holds a secret, and none is sent to a worker: remove it, or have git ignore it"
+        );
+        Ended { looks, ..Ended::thrown(refusal) }.into()
     }
 
     /// Takes up the task of a call that was cut off, and gives its reply if that will do.
@@ -273,13 +295,18 @@ impl RemoteCall {
 
     /// Gives an agent's reply the number and the page that it has in this run.
     fn adopt(&self, reply: &mut Reply) -> Result<()> {
-        let Some(LaunchedAgent { record, page }) = &self.agent else { return Ok(()) };
+        let Some(LaunchedAgent { record, page, persona }) = &self.agent else { return Ok(()) };
+        let agent_type = || persona.as_deref().map(|name| ("agentType".to_owned(), json!(name)));
         if let Some(agent) = &mut reply.call.agent {
             (agent.id, agent.batch) = (record.id, record.batch);
+            if let Value::Object(configuration) = &mut agent.configuration {
+                configuration.extend(agent_type());
+            }
         }
         if let Some(Value::Object(result)) = &mut reply.result {
             result.insert("id".into(), record.id.into());
             result.insert("artifactPath".into(), json!(page));
+            result.extend(agent_type());
         }
         if let Some(text) = &reply.page {
             private::write(page, text)?;

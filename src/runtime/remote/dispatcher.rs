@@ -81,7 +81,7 @@ impl Dispatcher {
         let Prepared { project, run_id, run_dir, launch, totals, .. } = prepared;
         let own_dir = private_dir(project, run_dir);
         Self {
-            sender: Sender::new(link.courier.clone()),
+            sender: Sender::new(link.courier.clone(), secrets.clone()),
             receiver: Receiver::new(link.courier.clone()),
             landing: Landing::new(link.courier.clone(), own_dir.clone()),
             tickets: Tickets(own_dir.join("tickets")),

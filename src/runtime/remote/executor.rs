@@ -67,7 +67,7 @@ impl Executor for Remote {
             Job::Agent(AgentJob { call, record }) => {
                 call.inbox().close("it runs on another machine");
                 let page = page_path(&self.run_dir, record.id, &call.name(record.id));
-                Some(LaunchedAgent { record, page })
+                Some(LaunchedAgent { record, page, persona: call.configuration.agent_type.clone() })
             }
             _ => None,
         };

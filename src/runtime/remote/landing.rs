@@ -1,6 +1,7 @@
 //! Brings a worker's edits, and what it read, into the run. It blocks.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -17,11 +18,11 @@ use crate::files::KnownFiles;
 use crate::files::courier::{Blob, Courier, Difference, Tree};
 use crate::model::CallKind;
 use crate::model::facts::Seen;
-use crate::model::files::{Content, Edit, FilePath, Look};
+use crate::model::files::{Content, Edit, FilePath, Look, Place};
 use crate::project::{locked, private};
 use crate::runtime::attempt::OWN_FILES;
 use crate::runtime::disk::{Disk, sightings};
-use crate::runtime::executor::Reporter;
+use crate::runtime::executor::{News, Reporter};
 use crate::runtime::past::save_patch;
 
 /// In the run's private folder: each file and content that a worker's shell has left as output.
@@ -78,9 +79,15 @@ impl Landing {
         let edits: Vec<Edit> = changes.iter().map(edit).collect::<Result<_>>()?;
         let edited: Vec<_> = edits.iter().map(|edit| edit.path.clone()).collect();
         disk.notice(&edited, true)?;
-        let looks = looks_of(&reply);
-        let saw_instead = self.missed_changes(&sent.files, &looks, edited, to)?;
-        let Reply { call, result, outputs, progress, .. } = reply;
+        let mut looks = looks_of(&reply);
+        let unsent = self.unsent_reads(&sent.files, &looks, known)?;
+        for look in unsent.iter().cloned().map(Look::File) {
+            if !looks.contains(&look) {
+                looks.push(look);
+            }
+        }
+        let saw_instead = self.missed_changes(&sent.files, &looks, edited, unsent, to)?;
+        let Reply { call, result, outputs, progress, warning, .. } = reply;
         let work = RemoteWork {
             saw_instead,
             outputs: Vec::new(),
@@ -89,8 +96,15 @@ impl Landing {
             elapsed_ms: call.ended_at.zip(call.started_at).map_or(0, |(end, start)| end - start),
         };
 
-        let may_replace = |path: &FilePath, content: Option<&Content>| {
-            outputs.contains(path) && self.is_output(path, content)
+        let replaced = RefCell::new(BTreeSet::new());
+        let may_replace = |edit: &Edit, here: Option<&Content>| {
+            let may = outputs.contains(&edit.path)
+                && self.starts_from_output(edit)
+                && self.is_output(&edit.path, here);
+            if may {
+                replaced.borrow_mut().insert(edit.path.clone());
+            }
+            may
         };
         let plan = || Ok((Value::Null, known.plan_arrival(&edits, may_replace)?));
         let made = match disk.change(to.call, plan) {
@@ -109,10 +123,14 @@ impl Landing {
             made.into_iter().partition(|edit| outputs.contains(&edit.path));
         // Without the note, a later call at worst meets a conflict.
         self.note_outputs(&outputs).ok();
+        for path in replaced.into_inner() {
+            to.show(News::Note(format!("{:?} has replaced another call's {path}", call.label)));
+        }
         Ok(Ended {
             state: call.state,
             error: call.error,
             timed_out: call.journal.timed_out_after.is_some(),
+            warning,
             result,
             looks,
             edits,
@@ -121,12 +139,37 @@ impl Landing {
         })
     }
 
-    /// The files that the call read and that have changed here since it was sent, as it saw them.
+    /// The files here that the call looked for and was not sent, such as ignored ones. One file
+    /// stands for a whole folder.
+    fn unsent_reads(
+        &self,
+        sent: &Tree,
+        looks: &[Look],
+        known: &KnownFiles,
+    ) -> Result<Vec<FilePath>> {
+        let mut names = Vec::new();
+        for look in looks {
+            if let Scope::Within(path) = Scope::of(look)
+                && let Place::Project(name) = path.place()
+                && !name.is_empty()
+            {
+                names.push(name);
+            }
+        }
+        let lacking = self.courier.lacking(sent, &names)?;
+        Ok(lacking
+            .iter()
+            .filter_map(|name| known.first_file_at(&FilePath::project(name)))
+            .collect())
+    }
+
+    /// The files that the call read and that are otherwise here, as it saw them.
     fn missed_changes(
         &self,
         sent: &Tree,
         looks: &[Look],
         edited: Vec<FilePath>,
+        unsent: Vec<FilePath>,
         to: &Reporter,
     ) -> Result<BTreeMap<FilePath, Option<Content>>> {
         let (disk, known) = (&to.disk, &*to.disk.known);
@@ -138,7 +181,7 @@ impl Landing {
         // In this order, a change is in the snapshot or after the record in the journal, or both.
         catch_up(disk, &looks, to)?;
         let now = self.courier.snapshot()?;
-        let mut missed = BTreeMap::new();
+        let mut missed: BTreeMap<_, _> = unsent.into_iter().map(|path| (path, None)).collect();
         for Difference { name, before, .. } in
             seen_by(&looks, self.courier.differences(sent, &now)?)
         {
@@ -170,8 +213,14 @@ impl Landing {
         if outputs.is_empty() {
             return Ok(());
         }
-        let lines: String = outputs.iter().map(|it| line(&it.path, it.after.as_ref())).collect();
+        let outputs = outputs.iter().filter(|edit| self.starts_from_output(edit));
+        let lines: String = outputs.map(|it| line(&it.path, it.after.as_ref())).collect();
         Ok(private::append(&self.private_dir.join(OUTPUTS))?.write_all(lines.as_bytes())?)
+    }
+
+    /// A file of the person's never becomes an output, however many shells edit it.
+    fn starts_from_output(&self, edit: &Edit) -> bool {
+        edit.before.is_none() || self.is_output(&edit.path, edit.before.as_ref())
     }
 
     /// A test report may take the place of another worker's, but of nothing that the person wrote.

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::files::courier::{Commit, Tree};
 use crate::model::files::FilePath;
-use crate::model::{Call, CallKind, Usage};
+use crate::model::{Call, CallKind, CallState, Usage};
 use crate::runtime::trace::Step;
 
 /// Stands for the project's folder, which is elsewhere on each machine.
@@ -63,6 +63,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// The project may be at a path as short as `/app`, which is also the end of other paths.
+    pub fn encode(&self, root: &Path) -> Result<String> {
+        encode(self, root, may_precede_a_path)
+    }
+
     pub fn once(&self) -> Option<bool> {
         self.options.get("once").and_then(Value::as_bool)
     }
@@ -79,9 +84,22 @@ pub struct Reply {
     pub files_before: Tree,
     /// The untracked files that only its shell wrote.
     pub outputs: BTreeSet<FilePath>,
+    pub warning: Option<String>,
     pub page: Option<String>,
     pub streams: BTreeMap<String, String>,
     pub steps: Vec<Step>,
+}
+
+impl Reply {
+    /// A worker's folder has a random name, so it is meant wherever it stands.
+    pub fn encode(&self, root: &Path) -> Result<String> {
+        encode(self, root, |_| true)
+    }
+
+    /// Makes it the reply of a call that has thrown.
+    pub fn fail(&mut self, error: String) {
+        (self.call.state, self.call.error, self.result) = (CallState::Failed, Some(error), None);
+    }
 }
 
 /// Of one worker's try at a task.
@@ -97,10 +115,26 @@ pub struct Progress {
 
 pub const STREAMS: [&str; 3] = ["stdout", "stderr", "transcript"];
 
-pub fn encode(message: &impl Serialize, root: &Path) -> Result<String> {
+fn encode(message: &impl Serialize, root: &Path, may_precede: fn(&str) -> bool) -> Result<String> {
     // A longer name that merely starts like the root is another folder's.
     let root = regex::Regex::new(&format!(r"{}([^\w.-]|\.\W)", regex::escape(&in_json(root)?)))?;
-    Ok(root.replace_all(&serde_json::to_string(message)?, format!("{ROOT}${{1}}")).into_owned())
+    let json = serde_json::to_string(message)?;
+    let rewrite = |found: &regex::Captures| {
+        let start = found.get(0).map_or(0, |whole| whole.start());
+        if may_precede(&json[..start]) { format!("{ROOT}{}", &found[1]) } else { found[0].into() }
+    };
+    Ok(root.replace_all(&json, rewrite).into_owned())
+}
+
+/// Whether a `/` after this JSON starts a path, and does not go on with one.
+fn may_precede_a_path(json: &str) -> bool {
+    // These may also close a part of a path, as in `"$DIR"/app` and `<root>/app`.
+    let before = json.trim_end_matches(['"', '\'', '`', '\\', '>']);
+    let is_separator =
+        |it: char| " ([{<=:,;|&".contains(it) || !(it.is_ascii() || it.is_alphanumeric());
+    before.ends_with(is_separator)
+        || [r"\n", r"\r", r"\t", "file://"].iter().any(|lead| before.ends_with(lead))
+        || json.ends_with(" 2>")
 }
 
 pub fn decode<T: DeserializeOwned>(message: &str, root: &Path) -> Result<T> {

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 
 use super::batches::Batches;
-use crate::files::courier::{Commit, Courier, GitState, Parcel, Tree};
+use crate::files::courier::{Commit, Courier, GitState, Parcel, SecretFile, Tree};
+use crate::process::Secrets;
 use crate::project::locked;
 use crate::runtime::disk::Disk;
 
@@ -40,7 +41,7 @@ impl Receiver {
 /// Puts a run's requests on the remote, and takes its parcels off again.
 pub struct Sender {
     shared: Arc<Shared>,
-    batches: Batches<Outgoing, Sent>,
+    batches: Batches<Outgoing, Result<Sent, SecretFile>>,
 }
 
 pub struct Outgoing {
@@ -56,6 +57,7 @@ pub struct Sent {
 
 struct Shared {
     courier: Courier,
+    secrets: Secrets,
     /// It is locked for the whole of a push.
     latest: Mutex<Option<(Snapshot, Commit)>>,
     /// These go with the next push. Each push lists all parcels, so they must not pile up.
@@ -69,14 +71,15 @@ pub struct Snapshot {
 }
 
 impl Sender {
-    pub fn new(courier: Courier) -> Self {
-        let shared = Arc::new(Shared { courier, latest: Mutex::default(), used: Mutex::default() });
+    pub fn new(courier: Courier, secrets: Secrets) -> Self {
+        let shared =
+            Arc::new(Shared { courier, secrets, latest: Mutex::default(), used: Mutex::default() });
         let for_batches = Arc::clone(&shared);
         Self { shared, batches: Batches::start(move |batch| for_batches.send(batch)) }
     }
 
     /// It goes with the files as they are at some moment after this is called.
-    pub async fn send(&self, outgoing: Outgoing) -> Result<Sent> {
+    pub async fn send(&self, outgoing: Outgoing) -> Result<Result<Sent, SecretFile>> {
         self.batches.add(outgoing).await
     }
 
@@ -98,13 +101,17 @@ impl Sender {
 }
 
 impl Shared {
-    fn send(&self, batch: Vec<Outgoing>) -> Result<Vec<Sent>> {
+    fn send(&self, batch: Vec<Outgoing>) -> Result<Vec<Result<Sent, SecretFile>>> {
         let Some(first) = batch.first() else { return Ok(Vec::new()) };
         let snapshot = futures::executor::block_on(take_snapshot(&self.courier, &first.disk))?;
         let mut latest = locked(&self.latest);
-        let commit = match latest.take() {
+        let commit = match latest.clone() {
             Some((before, commit)) if before == snapshot => commit,
             before => {
+                let sent = before.as_ref().map(|(sent, _)| &sent.files);
+                if let Some(file) = self.uncommitted_secret(&snapshot, sent)? {
+                    return Ok(batch.iter().map(|_| Err(file.clone())).collect());
+                }
                 let before = before.as_ref().map(|(_, commit)| commit);
                 self.courier.commit_snapshot(&snapshot.files, &snapshot.git, before)?
             }
@@ -114,10 +121,28 @@ impl Shared {
         };
         let parcels: Vec<_> = batch.into_iter().map(pack).collect::<Result<_>>()?;
         let used = std::mem::take(&mut *locked(&self.used));
+        // After a push that fails, the remote may lack the snapshot before.
+        *latest = None;
         self.courier.push(&parcels, &used).context("cannot push to the git remote")?;
         *latest = Some((snapshot.clone(), commit));
-        let sent = |(_, request)| Sent { request, snapshot: snapshot.clone() };
+        let sent = |(_, request)| Ok(Sent { request, snapshot: snapshot.clone() });
         Ok(parcels.into_iter().map(sent).collect())
+    }
+
+    /// What was `sent` before is not read again.
+    fn uncommitted_secret(
+        &self,
+        snapshot: &Snapshot,
+        sent: Option<&Tree>,
+    ) -> Result<Option<SecretFile>> {
+        let committed = self.courier.files_of(&snapshot.git.head)?;
+        let cleared: Vec<_> = sent.into_iter().chain([&committed]).collect();
+        for files in [&snapshot.files, &snapshot.git.staged] {
+            if let Some(file) = self.courier.secret_file(files, &cleared, &self.secrets)? {
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
     }
 }
 

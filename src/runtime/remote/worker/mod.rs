@@ -6,9 +6,10 @@ mod workspace;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, bail};
+use serde_json::Value;
 use tempfile::TempDir;
 use tokio::sync::watch;
 use tokio::task::block_in_place;
@@ -19,7 +20,8 @@ use self::workspace::{Supervision, Workspace};
 use super::batches::Batches;
 use super::messages::{self, Halt, Progress, Request, Task, TaskEnd};
 use super::parcels::{self, Receiver};
-use crate::files::courier::{Commit, Courier, Replacement};
+use crate::files::courier::{Commit, Courier, Replacement, SecretFile, Tree};
+use crate::process::Secrets;
 use crate::process::sandbox::can_confine_repeats;
 use crate::project::remote_settings::RemoteSettings;
 use crate::project::terminal::note;
@@ -34,6 +36,7 @@ const REPLY_PATIENCE: Duration = Duration::from_secs(30 * 60);
 const PUSH_AGAIN_AFTER: Duration = Duration::from_secs(2);
 /// These are failed pushes to a remote that can be read.
 const MOST_REFUSALS: u32 = 4;
+const MOST_FILES_NAMED: usize = 5;
 const UNWANTED: &str = "the call is not on the git remote";
 
 pub struct Worker {
@@ -42,6 +45,8 @@ pub struct Worker {
     receiver: Receiver,
     replies: Batches<Replacement, ()>,
     setup: Option<String>,
+    /// Those in this machine's settings.
+    api_keys: Vec<String>,
     agent_dir: PathBuf,
     /// Each task in hand holds a clone.
     in_hand: Arc<()>,
@@ -63,6 +68,7 @@ impl Worker {
             receiver: Receiver::new(cache.clone()),
             replies: Batches::start(move |all| pusher.replace(&all).map(|()| vec![(); all.len()])),
             setup: settings.setup.clone(),
+            api_keys: crate::agents::api_keys(&project.settings()?.agents).collect(),
             agent_dir: project.agent_dir.clone(),
             in_hand: Arc::default(),
             cache,
@@ -116,21 +122,44 @@ impl Worker {
             block_in_place(|| self.cache.check_out(&parcel.parent, branch, workspace.root()))?;
 
         let supervision = Supervision { worker: self, progress, cancel };
-        let (mut files_before, mut parent) = (parcel.files, task.request.clone());
+        let secret_file = |files: &Tree, cleared: &Tree| {
+            if files == cleared {
+                return Ok(None);
+            }
+            block_in_place(|| copy.secret_file(files, &[cleared], &self.secrets(&request, &copy)))
+        };
+        let (mut files_before, mut parent) = (parcel.files.clone(), task.request.clone());
         if let Some(setup) = &self.setup {
             workspace.set_up(setup, &supervision).await?;
             // What the set-up has made is no edit of the call's.
             files_before = block_in_place(|| copy.snapshot())?;
+            if let Some(SecretFile(name)) = secret_file(&files_before, &parcel.files)? {
+                let why = format!(
+                    "its set-up command puts a secret in {name}, which git does not ignore"
+                );
+                return halted(Halt::Stopped(why));
+            }
             parent = block_in_place(|| copy.commit(&files_before, &[&parent], "set-up"))?;
         }
+        let began = SystemTime::now();
         workspace.make_call(&request, &supervision).await?;
-        let reply = match block_in_place(|| workspace.reply(files_before, progress))? {
+        let mut reply = match block_in_place(|| workspace.reply(files_before, progress))? {
             Ok(reply) => reply,
             Err(halt) => return halted(halt),
         };
         let delivered = async {
-            let message = messages::encode(&reply, workspace.root())?;
-            let parcel = block_in_place(|| copy.commit(&copy.snapshot()?, &[&parent], &message))?;
+            let mut files = block_in_place(|| copy.snapshot())?;
+            reply.warning =
+                self.warning(&reply.call.label, &block_in_place(|| copy.left_out(&files, began))?);
+            if let Some(SecretFile(name)) = secret_file(&files, &reply.files_before)? {
+                let worker = &self.name;
+                reply.fail(format!(
+                    "none of its edits on {worker} were sent: {name} holds a secret"
+                ));
+                files = reply.files_before.clone();
+            }
+            let message = reply.encode(workspace.root())?;
+            let parcel = block_in_place(|| copy.commit(&files, &[&parent], &message))?;
             self.deliver(task, parcel).await
         };
         let delivered = delivered.await;
@@ -141,6 +170,30 @@ impl Worker {
             // Another try would be paid for, and most likely end in the same way.
             Err(error) => halted(Halt::Stopped(format!("cannot send its reply: {error:#}"))),
         }
+    }
+
+    /// Those that the call's own run has known.
+    fn secrets(&self, request: &Request, copy: &Courier) -> Secrets {
+        let secrets = Secrets::of_project(&copy.dir);
+        let named = request.options.get("keys").and_then(Value::as_array).into_iter().flatten();
+        let named = named.filter_map(|name| std::env::var(name.as_str()?).ok());
+        named.chain(self.api_keys.iter().cloned()).for_each(|key| secrets.add(&key));
+        secrets
+    }
+
+    fn warning(&self, label: &str, left_out: &[String]) -> Option<String> {
+        if left_out.is_empty() {
+            return None;
+        }
+        let (named, others) = left_out.split_at(left_out.len().min(MOST_FILES_NAMED));
+        let mut files = named.join(", ");
+        if !others.is_empty() {
+            files += &format!(" and {} more", others.len());
+        }
+        Some(format!(
+            "{label:?} wrote ignored files on {}, which do not come back: {files}",
+            self.name
+        ))
     }
 
     /// Gives the reply that stands, which is the first that reached the remote.

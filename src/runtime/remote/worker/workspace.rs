@@ -166,6 +166,7 @@ impl Workspace {
             streams: streams.filter(|(_, text)| !text.is_empty()).collect(),
             page: page.and_then(|page| fs::read_to_string(page).ok()),
             steps: kept_steps(&self.file("steps")),
+            warning: None,
             files_before,
             call,
             result,
