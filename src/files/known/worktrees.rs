@@ -196,6 +196,10 @@ impl KnownFiles {
         let guard = self.guard(name);
         let _alone = locked(&guard);
         let Some(record) = self.record(name)? else {
+            // A crash left it half made, and it is made again when it is needed.
+            if self.worktrees()?.folder(name).exists() {
+                return Ok(known);
+            }
             let is_empty = |it: &Content| self.read_patch(it).is_ok_and(|patch| patch.is_empty());
             return Ok(known.filter(is_empty));
         };

@@ -354,6 +354,15 @@ fn a_worktree_can_turn_a_folder_into_a_file_and_a_file_into_a_folder() {
 }
 
 #[test]
+fn a_worktree_that_a_crash_left_half_made_is_made_again() {
+    let sandbox = half_done();
+    let launch = sandbox.launches().into_iter().find(|it| it.prompt.contains("from a")).unwrap();
+    fs::remove_file(Path::new(&launch.cwd).with_extension("json")).unwrap();
+    fs::remove_file(Path::new(&launch.cwd).join("lines")).unwrap();
+    finishes_with_one_call(&sandbox, sandbox.command(&["resume", "latest"]));
+}
+
+#[test]
 fn a_deleted_worktree_is_asked_about() {
     let sandbox = half_done();
     let launch = sandbox.launches().into_iter().find(|it| it.prompt.contains("from a")).unwrap();

@@ -53,7 +53,7 @@ const STAGES: [&str; 30] = [
     "await bash('git add src && git commit -q --allow-empty -m TAG');",
     "for (const f of [ONE, TWO]) {
        out.push(await review(f, 'TAG'));
-       await bash(`bash open-issue.sh TAG-${f}`, { remote: true });
+       await bash(`bash open-issue.sh TAG-${f}`, { remote: true }).catch(() => log('cut off'));
      }",
     "out.push(await pipeline([ONE, TWO], async (f) => {
        const tree = await worktree({ name: `TAG ${f}` });
