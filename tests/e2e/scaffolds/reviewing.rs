@@ -13,7 +13,7 @@ fn file_reviews_obey_gitignore_and_account_for_every_file() {
         let run = rehearse(name, json!({"lens": "security"}), answers);
         assert_eq!((run.text(), run.labels().len()), ("report", 4));
         run.tells(&label("a.js"), "path traversal");
-        run.tells("synthesis", "1 of 3 completed; 1 failed (b.py); 1 empty (src/c.rs)");
+        run.tells("synthesis", "1 of 3 completed; 2 failed (b.py, src/c.rs)");
         assert_eq!(run.artifact(artifact)["reviews"], json!([{"name": "a.js", "text": "a leak"}]));
 
         let capped = rehearse(name, json!({cap: 1}), json!({}));
