@@ -10,12 +10,7 @@ use crate::support::{Finished, MOONFLOW, Sandbox};
 
 const FILES: usize = 200;
 
-pub fn worktrees() {
-    dependencies();
-    migration();
-}
-
-fn dependencies() {
+pub fn dependencies() {
     let sandbox = Sandbox::new();
     sandbox.write(".gitignore", "node_modules\n");
     sandbox.commit_all();
@@ -49,7 +44,7 @@ fn dependencies() {
 }
 
 /// Set `MOONFLOW_BASELINE` to a program of version 0.1.0 to time that too.
-fn migration() {
+pub fn migration() {
     let now = migrate(MOONFLOW) / 1000.0;
     let (baseline, name) = match std::env::var("MOONFLOW_BASELINE") {
         Ok(program) => (migrate(&program) / 1000.0, "0.1.0"),
