@@ -52,6 +52,7 @@ pub fn files() {
             times <= most,
         );
     }
+    large.commit_all();
     let before = stored_bytes(&large);
     large.moonflow(&["run", "read"]).exits(0);
     let kept = stored_bytes(&large) - before;
