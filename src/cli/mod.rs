@@ -117,8 +117,6 @@ pub enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    #[allow(deprecated)]
-    rustls::crypto::ring::default_provider().install_default().ok();
     let exit = match Cli::try_parse() {
         Ok(Cli { global, command }) => {
             let ran = global.enter_directory().and_then(|()| command.run(&global, &mut Terminal));
