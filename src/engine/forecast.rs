@@ -33,7 +33,7 @@ pub fn forecast(
     let mut calls: Vec<&Call> = records.unasked().filter(|it| it.asked_in >= since).collect();
     calls.sort_by_key(|call| rank(call));
 
-    let mut reusable = 0_u32;
+    let (mut reusable, mut on_workers) = (0_u32, 0_u32);
     let mut reruns = BTreeMap::<(Reason, &str), (u32, Spend)>::new();
     for call in calls {
         let changed = || {
@@ -55,6 +55,7 @@ pub fn forecast(
         };
         match reason {
             None => reusable += u32::from(call.kind == CallKind::Agent),
+            Some(Reason::Unfinished) if setup.is_remote => on_workers += 1,
             Some(reason) => {
                 let (number, spend) = reruns.entry((reason, noun)).or_default();
                 *number += 1;
@@ -66,6 +67,10 @@ pub fn forecast(
     let mut lines = Vec::new();
     if reusable > 0 {
         lines.push(format!("{} can be reused.", count(reusable, "agent result")));
+    }
+    if on_workers > 0 {
+        let calls = count(on_workers, "call");
+        lines.push(format!("{calls} had not finished. What workers have done since is collected."));
     }
     let words = |what: &str, number: u32, spend: Spend, noun: &str| {
         let cost = if spend.tokens > 0 { format!(", last time {spend}") } else { String::new() };

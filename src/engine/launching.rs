@@ -139,6 +139,8 @@ impl Engine<'_> {
         // The script's own write, made again, gives what it gave before.
         call.journal.is_no_news = earlier.is_some_and(|it| it.kind.writes() && it.is_done());
         call.rerun_reason = match &open.stage {
+            // A worker may have finished it since.
+            Stage::Waiting(Some(Reason::Unfinished)) if self.setup.is_remote => None,
             Stage::Waiting(Some(reason)) => Some(reason.to_string()),
             _ => (self.records.take_lookalike(call))
                 .and_then(|id| self.lookups.request(id))

@@ -4,6 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -12,18 +13,16 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::git::{git, line, run};
+use super::git::{as_moonflow, git, line, run};
 use super::names;
+use super::objects::{LINK, SUBMODULE};
 use super::walk::OWN_FOLDERS;
 use crate::process::{Secrets, is_env_file};
 
 const REFS: &str = "refs/moonflow/remote";
 const NO_FILE: &str = "000000";
-const SUBMODULE: &str = "160000";
 /// How many files one git command is asked about.
 const FILES_AT_ONCE: usize = 200;
-/// The ignore rules of a worker's user say nothing about another person's project.
-const NO_PERSONAL_IGNORES: [&str; 3] = ["config", "core.excludesFile", "/dev/null"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tree(String);
@@ -58,10 +57,6 @@ pub struct Blob {
     pub id: String,
 }
 
-/// The name of a file that holds a secret.
-#[derive(Clone)]
-pub struct SecretFile(pub String);
-
 /// A parcel that takes the place of another, unless that has gone or been replaced.
 #[derive(Clone)]
 pub struct Replacement {
@@ -92,7 +87,7 @@ impl Courier {
     /// Makes `dir` a repository with no working files.
     pub fn with_new_cache(dir: &Path, remote: String) -> Result<Self> {
         run(git(dir).args(["init", "--quiet", "--bare", "--template="]), &[])?;
-        run(git(dir).env("GIT_DIR", dir).args(NO_PERSONAL_IGNORES), &[])?;
+        drop_personal_ignores(dir)?;
         Ok(Self { dir: dir.into(), git_dir: dir.into(), index: dir.join("index"), remote })
     }
 
@@ -129,8 +124,26 @@ impl Courier {
     /// The working files, but for those that are ignored and the untracked ones that hold keys.
     pub fn snapshot(&self) -> Result<Tree> {
         let (_scratch, index) = self.scratch_index()?;
+        self.snapshot_in(&index)
+    }
+
+    /// A snapshot, and the files that it leaves out although they were written after a time.
+    pub fn snapshot_and_left_out(&self, since: SystemTime) -> Result<(Tree, Vec<String>)> {
+        let (_scratch, index) = self.scratch_index()?;
+        let files = self.snapshot_in(&index)?;
+        let mut list = self.command(&["ls-files", "-z", "--others"]);
+        let listed = names::from_bytes(&run(list.env("GIT_INDEX_FILE", &index), &[])?);
+        let is_written = |name: &&str| {
+            let is_own = OWN_FOLDERS.iter().any(|own| Path::new(name).starts_with(own));
+            let file = self.dir.join(names::to_path(name)).symlink_metadata();
+            !is_own && file.and_then(|it| it.modified()).is_ok_and(|time| time > since)
+        };
+        Ok((files, listed.split_terminator('\0').filter(is_written).map(str::to_owned).collect()))
+    }
+
+    fn snapshot_in(&self, index: &Path) -> Result<Tree> {
         let in_scratch = |arguments: &[&str], input: &[u8]| {
-            run(self.command(arguments).env("GIT_INDEX_FILE", &index), input)
+            run(self.command(arguments).env("GIT_INDEX_FILE", index), input)
         };
         let unlike_index = ["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"];
         let listed = in_scratch(&unlike_index, &[])?;
@@ -151,44 +164,48 @@ impl Courier {
         Ok(Tree(String::from_utf8(in_scratch(&["write-tree"], &[])?)?.trim().into()))
     }
 
-    /// The files that were written after a time, and that a snapshot has left out.
-    pub fn left_out(&self, snapshot: &Tree, since: SystemTime) -> Result<Vec<String>> {
+    /// `files`, with some of them as they are in `before`.
+    pub fn put_back(&self, files: &Tree, before: &Tree, some: &[String]) -> Result<Tree> {
         let (_scratch, index) = self.scratch_index()?;
-        run(self.command(&["read-tree", &snapshot.0]).env("GIT_INDEX_FILE", &index), &[])?;
-        let mut list = self.command(&["ls-files", "-z", "--others"]);
-        let listed = names::from_bytes(&run(list.env("GIT_INDEX_FILE", &index), &[])?);
-        let is_written = |name: &&str| {
-            let is_own = OWN_FOLDERS.iter().any(|own| Path::new(name).starts_with(own));
-            let file = self.dir.join(names::to_path(name)).symlink_metadata();
-            !is_own && file.and_then(|it| it.modified()).is_ok_and(|time| time > since)
+        let in_scratch = |arguments: &[&str], input: &[u8]| {
+            let mut command = self.command(arguments);
+            line(command.env("GIT_INDEX_FILE", &index).env("GIT_LITERAL_PATHSPECS", "1"), input)
         };
-        Ok(listed.split_terminator('\0').filter(is_written).map(str::to_owned).collect())
+        in_scratch(&["read-tree", &files.0], &[])?;
+        let reset =
+            ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", &before.0];
+        in_scratch(&reset, &names::to_bytes(&some.join("\0")))?;
+        in_scratch(&["write-tree"], &[]).map(Tree)
     }
 
     pub fn files_of(&self, commit: &Commit) -> Result<Tree> {
         self.ask(&["rev-parse", &format!("{}^{{tree}}", commit.0)]).map(Tree)
     }
 
-    /// Those of the names that are neither a file nor a folder in the tree.
-    pub fn lacking<'a>(&self, files: &Tree, wanted: &[&'a str]) -> Result<Vec<&'a str>> {
-        let mut lacking = Vec::new();
+    /// What the tree has of these files and folders.
+    pub fn entries(&self, files: &Tree, wanted: &[&str]) -> Result<HashMap<String, Blob>> {
+        let mut entries = HashMap::new();
         for wanted in wanted.chunks(FILES_AT_ONCE) {
-            let list = ["ls-tree", "-z", "-t", "--name-only", &files.0, "--"];
-            let mut list = self.command(&[&list[..], wanted].concat());
+            let mut list =
+                self.command(&[&["ls-tree", "-z", "-t", &files.0, "--"], wanted].concat());
             let listed = names::from_bytes(&run(list.env("GIT_LITERAL_PATHSPECS", "1"), &[])?);
-            let present: HashSet<_> = listed.split('\0').collect();
-            lacking.extend(wanted.iter().copied().filter(|name| !present.contains(name)));
+            entries.extend(listed.split('\0').filter_map(|record| {
+                let (facts, name) = record.split_once('\t')?;
+                let (mode, id) =
+                    (facts.split(' ').next()?.into(), facts.rsplit(' ').next()?.into());
+                Some((name.to_owned(), Blob { mode, id }))
+            }));
         }
-        Ok(lacking)
+        Ok(entries)
     }
 
     /// It reads only the files that differ from each of the `cleared` trees.
-    pub fn secret_file(
+    pub fn secret_files(
         &self,
         files: &Tree,
         cleared: &[&Tree],
         secrets: &Secrets,
-    ) -> Result<Option<SecretFile>> {
+    ) -> Result<Vec<String>> {
         let mut changed = Vec::new();
         for (place, tree) in cleared.iter().enumerate() {
             let differences = self.differences(tree, files)?.into_iter();
@@ -205,16 +222,17 @@ impl Courier {
             let bytes = run(&mut self.command(&["cat-file", "--batch="]), ids.as_bytes())?;
             anyhow::Ok(secrets.is_any_in(&bytes))
         };
+        let mut found = Vec::new();
         for some in changed.chunks(FILES_AT_ONCE) {
             if hold_a_secret(some)? {
                 for one in some.chunks(1) {
                     if hold_a_secret(one)? {
-                        return Ok(Some(SecretFile(one[0].0.clone())));
+                        found.push(one[0].0.clone());
                     }
                 }
             }
         }
-        Ok(None)
+        Ok(found)
     }
 
     /// For [`Self::check_out`]. Its parents are the current commit, one of the index, and the
@@ -234,11 +252,8 @@ impl Courier {
         // Git would take a message with certain rare characters for Latin-1, and convert it.
         let mut commit = self.command(&["-c", "i18n.commitEncoding=binary", "commit-tree"]);
         commit.args(parents.iter().flat_map(|parent| ["-p", &parent.0]));
-        for role in ["AUTHOR", "COMMITTER"] {
-            commit.env(format!("GIT_{role}_NAME"), "moonflow");
-            commit.env(format!("GIT_{role}_EMAIL"), "moonflow@localhost");
-        }
-        line(commit.args(["--no-gpg-sign", &files.0]), message.as_bytes()).map(Commit)
+        line(as_moonflow(&mut commit).args(["--no-gpg-sign", &files.0]), message.as_bytes())
+            .map(Commit)
     }
 
     pub fn read(&self, parcel: &Commit) -> Result<Parcel> {
@@ -307,7 +322,7 @@ impl Courier {
         let mut init = git(&self.dir);
         init.args(["init", "--quiet", "--template="]);
         run(init.args(branch.map(|name| format!("--initial-branch={name}"))).arg(dir), &[])?;
-        run(git(dir).args(NO_PERSONAL_IGNORES), &[])?;
+        drop_personal_ignores(&dir.join(".git"))?;
         let copy = Self { dir: dir.into(), index: dir.with_extension("index"), ..self.clone() };
         let mut fill = copy.command(&["read-tree", "--reset", "-u", &snapshot.0]);
         run(fill.env("GIT_INDEX_FILE", &copy.index), &[])?;
@@ -351,10 +366,15 @@ impl Courier {
     /// As a checkout here would write it.
     pub(super) fn bytes(&self, name: &str, blob: &Blob) -> Result<Vec<u8>> {
         let path = format!("--path={name}");
-        let how: &[&str] =
-            if blob.mode == super::objects::LINK { &["blob"] } else { &["--filters", &path] };
+        let how: &[&str] = if blob.mode == LINK { &["blob"] } else { &["--filters", &path] };
         run(self.command(&["cat-file"]).args(how).arg(&blob.id), &[])
     }
+}
+
+/// The ignore rules of a worker's user say nothing about another person's project.
+fn drop_personal_ignores(git_dir: &Path) -> Result<()> {
+    let mut settings = File::options().append(true).open(git_dir.join("config"))?;
+    Ok(settings.write_all(b"[core]\n\texcludesFile = /dev/null\n")?)
 }
 
 fn folder_of(parcel: &str) -> &str {

@@ -16,6 +16,7 @@ use crate::project::repository::Repository;
 
 pub struct Git {
     top: PathBuf,
+    common_dir: PathBuf,
     /// The project's folder with a `/` after it, or nothing if that is the top.
     pub prefix: String,
     pub is_sha256: bool,
@@ -42,7 +43,7 @@ struct Reader {
 impl Git {
     /// `None` also if git is not installed, or ignores the whole of `root`.
     pub fn find(root: &Path) -> Option<Self> {
-        Repository::around(root)?;
+        let Repository { common_dir, .. } = Repository::around(root)?;
         let facts = ["rev-parse", "--show-object-format", "--show-toplevel"];
         let facts = names::from_bytes(&run(git(root).args(facts), &[]).ok()?);
         let (format, top) = facts.strip_suffix('\n')?.split_once('\n')?;
@@ -54,7 +55,8 @@ impl Git {
             }
             prefix.push('/');
         }
-        Some(Self { top, prefix, is_sha256: format == "sha256", reader: Mutex::default() })
+        let is_sha256 = format == "sha256";
+        Some(Self { top, common_dir, prefix, is_sha256, reader: Mutex::default() })
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -124,7 +126,7 @@ impl Git {
         }
         let may_convert = has_attributes
             || self.has_setting(r"^core\.(autocrlf|attributesfile)$")?
-            || self.has_untracked_attributes()?;
+            || self.has_untracked_attributes();
         if !may_convert {
             return Ok(unlike);
         }
@@ -189,13 +191,12 @@ impl Git {
         Ok(!query(&mut self.command(&["config", "--get-regexp", pattern]), &[])?.is_empty())
     }
 
-    fn has_untracked_attributes(&self) -> Result<bool> {
-        let local = self.ask(&["rev-parse", "--git-path", "info/attributes"], &[])?;
+    fn has_untracked_attributes(&self) -> bool {
         let settings = crate::project::env_path("XDG_CONFIG_HOME")
             .or_else(|| Some(std::env::home_dir()?.join(".config")));
         let personal = settings.map(|dir| dir.join("git/attributes"));
-        let files = [local.into(), ".gitattributes".into()].into_iter().chain(personal);
-        Ok(files.into_iter().any(|file: PathBuf| self.top.join(file).exists()))
+        let local = [self.common_dir.join("info/attributes"), self.top.join(".gitattributes")];
+        local.into_iter().chain(personal).any(|file| file.exists())
     }
 }
 
@@ -233,6 +234,15 @@ pub fn git(dir: &Path) -> Command {
     command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command.current_dir(dir).process_group(0);
+    command
+}
+
+/// The person may have told git no name, and these commits are not theirs.
+pub fn as_moonflow(command: &mut Command) -> &mut Command {
+    for role in ["AUTHOR", "COMMITTER"] {
+        command.env(format!("GIT_{role}_NAME"), "moonflow");
+        command.env(format!("GIT_{role}_EMAIL"), "moonflow@localhost");
+    }
     command
 }
 

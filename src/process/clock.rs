@@ -8,9 +8,9 @@ use tokio_util::sync::CancellationToken;
 use super::Stop;
 
 /// How often a thread shows that this process is running.
-const PULSE: Duration = Duration::from_millis(200);
+const PULSE: Duration = Duration::from_millis(400);
 /// A longer gap between two readings means that it was not.
-const LONGEST_GAP: Duration = Duration::from_millis(500);
+const LONGEST_GAP: Duration = Duration::from_secs(1);
 
 /// The time since the first reading, less any in which the process was suspended or the machine
 /// asleep. Answers that arrived meanwhile are waiting in their pipes, and are not late.

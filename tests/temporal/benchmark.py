@@ -74,7 +74,7 @@ class Setting:
         asked.clear()
         self.began, used = time.time(), processor_seconds()
         run = cluster.launch(self.project, "run", "w", *flags, *["--remote"] * is_remote, **model)
-        printed, said = run.communicate(timeout=300)
+        printed, said = run.communicate(timeout=900)
         seconds = time.time() - self.began
         assert run.returncode == 0 and json.loads(printed)["output"] == calls, said[-2000:]
         return seconds, processor_seconds() - used

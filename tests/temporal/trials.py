@@ -143,7 +143,7 @@ class Files(Trial):
         wait_until("the first's edit", lambda: "new" in self.read("draft.js"))
         held[1].set()
         self.output(run, 3)
-        self.assertIn("made meanwhile to draft.js. They are kept in", self.said)
+        self.assertIn("made meanwhile to draft.js. What came back is kept in", self.said)
         self.assertEqual(self.read("draft.js"), "new\ntwo\nTHREE\none\n")
 
     def test_only_whole_paths_lead_to_the_workers_folder(self):
@@ -172,7 +172,7 @@ class Files(Trial):
         self.write(".env", "DB_PASSWORD=hunter2hunter2")
         run = self.run_remote("""
             const errors = [], note = error => errors.push(error.message);
-            await bash('echo $DEPLOY_TOKEN > npmrc.txt', {remote: true}).catch(note);
+            await bash('echo $DEPLOY_TOKEN | tee npmrc.txt >> notes.txt; echo paid for > work.txt', {remote: true}).catch(note);
             await agent('door bash echo $DOOR | tee door.txt', {keys: ['DOOR']}).catch(note);
             await bash('cat .env > env.bak');
             await bash('true', {remote: true}).catch(note);
@@ -180,7 +180,10 @@ class Files(Trial):
             await bash('echo staged', {remote: true}).catch(note);
             return errors;""")
         errors = self.output(run, 3)
-        self.assertEqual([it.split(" holds a secret")[0].split()[-1] for it in errors], ["npmrc.txt", "door.txt", "env.bak", "env.bak"])
+        self.assertEqual([it.split(" holds a secret")[0].split()[-1] for it in errors], ["notes.txt", "door.txt", "env.bak", "env.bak"])
+        self.assertFalse((self.project / "work.txt").exists())
+        git(self.project, "apply", errors[0].split()[-1])
+        self.assertEqual(git(self.project, "status", "--short", "*.txt"), "?? work.txt\n")
         everything = subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"], cwd=self.team.remote)
         self.assertNotRegex(everything, b"hunter2|token-of-the|word-of-the")
 
@@ -290,6 +293,8 @@ class Deaths(Trial):
         self.write("other.txt", "new")
         self.assertIn("new", self.output(self.resume())[1])
         self.assertEqual(sorted(asked), ["kept", "outdated", "outdated"])
+        self.assertEqual(self.said.count("runs again"), 1, self.said)
+        self.assertNotIn("Not reused", self.said)
 
     def test_a_reply_is_not_collected_after_the_script_has_changed_what_it_read(self):
         self.worker("one")

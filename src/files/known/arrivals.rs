@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail};
 use super::KnownFiles;
 use crate::files::courier::{Blob, Courier};
 use crate::files::names;
+use crate::files::objects::content;
 use crate::model::files::{Content, Contents, Edit, FilePath, Found};
 
 impl KnownFiles {
@@ -32,6 +33,11 @@ impl KnownFiles {
     pub fn import(&self, courier: &Courier, name: &str, blob: &Blob) -> Result<Content> {
         let kept = self.keep_made(&blob.mode, &courier.bytes(name, blob)?, None);
         kept.ok().with_context(|| format!("cannot keep {name}"))
+    }
+
+    /// Whether the file is known to hold these very bytes, or to be absent.
+    pub fn holds(&self, path: &FilePath, blob: Option<&Blob>) -> Result<bool> {
+        Ok(self.known(path)?.flatten() == blob.map(|blob| content(&blob.mode, &blob.id)))
     }
 
     /// An edit that changes nothing, and so says what the file is known to hold.

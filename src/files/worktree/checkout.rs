@@ -88,12 +88,10 @@ impl Checkout {
         // A crash may have left it, and nothing else uses it.
         remove(&index.with_extension("lock"))?;
         let ask = |arguments: &[&str], input: &[u8]| {
-            let mut command = self.git(arguments);
-            for role in ["AUTHOR", "COMMITTER"] {
-                command.env(format!("GIT_{role}_NAME"), "moonflow");
-                command.env(format!("GIT_{role}_EMAIL"), "moonflow@localhost");
-            }
-            git::line(command.env("GIT_INDEX_FILE", &index), input)
+            git::line(
+                git::as_moonflow(&mut self.git(arguments)).env("GIT_INDEX_FILE", &index),
+                input,
+            )
         };
         ask(&["read-tree", "HEAD"], &[])?;
         let listed: String = files.iter().flat_map(|name| [name, "\0"]).collect();

@@ -36,6 +36,8 @@ use crate::engine::protocol::{Conclusion, Ended, Entry, Event};
 use crate::model::{CallId, Launch, LogKind, PauseCause, Totals, format};
 
 const TICK: Duration = Duration::from_millis(100);
+/// Nobody watches such a run, and one machine may have hundreds.
+const TICK_ON_A_WORKER: Duration = Duration::from_millis(500);
 
 pub enum Message {
     Engine(Event),
@@ -137,7 +139,9 @@ impl<'a> Driver<'a> {
         mut self,
         inbox: &mut UnboundedReceiver<Message>,
     ) -> (Conclusion, Totals, Ledger<'a>) {
-        let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + TICK, TICK);
+        let is_on_a_worker = self.prepared.order.assignment.is_for_a_worker();
+        let tick = if is_on_a_worker { TICK_ON_A_WORKER } else { TICK };
+        let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + tick, tick);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut conclusion = loop {
             if let Some(conclusion) = self.conclusion.take_if(|_| !self.ledger.is_busy()) {

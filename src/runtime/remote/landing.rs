@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::messages::Reply;
@@ -80,14 +80,8 @@ impl Landing {
         let edited: Vec<_> = edits.iter().map(|edit| edit.path.clone()).collect();
         disk.notice(&edited, true)?;
         let mut looks = looks_of(&reply);
-        let unsent = self.unsent_reads(&sent.files, &looks, known)?;
-        for look in unsent.iter().cloned().map(Look::File) {
-            if !looks.contains(&look) {
-                looks.push(look);
-            }
-        }
-        let saw_instead = self.missed_changes(&sent.files, &looks, edited, unsent, to)?;
-        let Reply { call, result, outputs, progress, warning, .. } = reply;
+        let saw_instead = self.missed_changes(&sent.files, &mut looks, edited, to)?;
+        let Reply { call, result, outputs, progress, warning, withheld, .. } = reply;
         let work = RemoteWork {
             saw_instead,
             outputs: Vec::new(),
@@ -106,13 +100,16 @@ impl Landing {
             }
             may
         };
-        let plan = || Ok((Value::Null, known.plan_arrival(&edits, may_replace)?));
+        let plan = || match withheld.first() {
+            Some(name) => bail!("{name} holds a secret, and cannot come back"),
+            None => Ok((Value::Null, known.plan_arrival(&edits, may_replace)?)),
+        };
         let made = match disk.change(to.call, plan) {
             Ok(changed) => changed.edits,
             Err(error) => {
                 let name = format!("call-{}", to.call);
                 let patch = save_patch(known, &self.private_dir, &name, &edits)?;
-                let kept = patch.map(|path| format!(". They are kept in {path}"));
+                let kept = patch.map(|path| format!(". What came back is kept in {path}"));
                 let (worker, kept) = (progress.worker, kept.unwrap_or_default());
                 let error = format!("none of its edits on {worker} were made: {error:#}{kept}");
                 // A command that failed is reused, so it has to have read what stood in its way.
@@ -139,47 +136,41 @@ impl Landing {
         })
     }
 
-    /// The files here that the call looked for and was not sent, such as ignored ones. One file
-    /// stands for a whole folder.
-    fn unsent_reads(
-        &self,
-        sent: &Tree,
-        looks: &[Look],
-        known: &KnownFiles,
-    ) -> Result<Vec<FilePath>> {
-        let mut names = Vec::new();
-        for look in looks {
-            if let Scope::Within(path) = Scope::of(look)
-                && let Place::Project(name) = path.place()
-                && !name.is_empty()
-            {
-                names.push(name);
-            }
-        }
-        let lacking = self.courier.lacking(sent, &names)?;
-        Ok(lacking
-            .iter()
-            .filter_map(|name| known.first_file_at(&FilePath::project(name)))
-            .collect())
-    }
-
-    /// The files that the call read and that are otherwise here, as it saw them.
+    /// The files that the call read and that are otherwise here, as it saw them. Those that it
+    /// looked for and was not sent, such as ignored ones, are added to `its_looks`.
     fn missed_changes(
         &self,
         sent: &Tree,
-        looks: &[Look],
+        its_looks: &mut Vec<Look>,
         edited: Vec<FilePath>,
-        unsent: Vec<FilePath>,
         to: &Reporter,
     ) -> Result<BTreeMap<FilePath, Option<Content>>> {
         let (disk, known) = (&to.disk, &*to.disk.known);
-        let looks: Vec<_> =
-            looks.iter().cloned().chain(edited.into_iter().map(Look::File)).collect();
-        if looks.is_empty() {
+        let mut looks: Vec<_> =
+            its_looks.iter().cloned().chain(edited.into_iter().map(Look::File)).collect();
+        let names: Vec<_> = looks.iter().filter_map(name_in_project).collect();
+        let entries = self.courier.entries(sent, &names)?;
+        // One file stands for a whole folder.
+        let unsent: Vec<_> = (its_looks.iter().filter_map(name_in_project))
+            .filter(|name| !entries.contains_key(*name))
+            .filter_map(|name| known.first_file_at(&FilePath::project(name)))
+            .collect();
+        for look in unsent.iter().cloned().map(Look::File) {
+            if !its_looks.contains(&look) {
+                its_looks.push(look.clone());
+                looks.push(look);
+            }
+        }
+        // In this order, a change is seen below or is after the record in the journal, or both.
+        catch_up(disk, &looks, to)?;
+        let is_as_sent = |look: &Look| match (look, name_in_project(look)) {
+            (Look::File(path), Some(name)) => known.holds(path, entries.get(name)).unwrap_or(false),
+            _ => false,
+        };
+        // A snapshot looks at every file of the project.
+        if unsent.is_empty() && looks.iter().all(is_as_sent) {
             return Ok(BTreeMap::new());
         }
-        // In this order, a change is in the snapshot or after the record in the journal, or both.
-        catch_up(disk, &looks, to)?;
         let now = self.courier.snapshot()?;
         let mut missed: BTreeMap<_, _> = unsent.into_iter().map(|path| (path, None)).collect();
         for Difference { name, before, .. } in
@@ -232,6 +223,15 @@ impl Landing {
 
 fn line(path: &FilePath, content: Option<&Content>) -> String {
     format!("{}\n", json!([path, content]))
+}
+
+/// The one file or folder that a look is at, unless that is the whole project.
+fn name_in_project(look: &Look) -> Option<&str> {
+    let Scope::Within(path) = Scope::of(look) else { return None };
+    match path.place() {
+        Place::Project(name) if !name.is_empty() => Some(name),
+        _ => None,
+    }
 }
 
 fn looks_of(reply: &Reply) -> Vec<Look> {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::files::courier::{Commit, Tree};
 use crate::model::files::FilePath;
-use crate::model::{Call, CallKind, CallState, Usage};
+use crate::model::{Call, CallKind, Usage};
 use crate::runtime::trace::Step;
 
 /// Stands for the project's folder, which is elsewhere on each machine.
@@ -84,6 +84,8 @@ pub struct Reply {
     pub files_before: Tree,
     /// The untracked files that only its shell wrote.
     pub outputs: BTreeSet<FilePath>,
+    /// The files that it put a secret in. Its edits to them are not in the parcel.
+    pub withheld: Vec<String>,
     pub warning: Option<String>,
     pub page: Option<String>,
     pub streams: BTreeMap<String, String>,
@@ -94,11 +96,6 @@ impl Reply {
     /// A worker's folder has a random name, so it is meant wherever it stands.
     pub fn encode(&self, root: &Path) -> Result<String> {
         encode(self, root, |_| true)
-    }
-
-    /// Makes it the reply of a call that has thrown.
-    pub fn fail(&mut self, error: String) {
-        (self.call.state, self.call.error, self.result) = (CallState::Failed, Some(error), None);
     }
 }
 

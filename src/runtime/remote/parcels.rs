@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 
 use super::batches::Batches;
-use crate::files::courier::{Commit, Courier, GitState, Parcel, SecretFile, Tree};
+use crate::files::courier::{Commit, Courier, GitState, Parcel, Tree};
 use crate::process::Secrets;
 use crate::project::locked;
 use crate::runtime::disk::Disk;
@@ -49,6 +49,10 @@ pub struct Outgoing {
     pub message: String,
     pub disk: Arc<Disk>,
 }
+
+/// The name of a file that holds a secret.
+#[derive(Clone)]
+pub struct SecretFile(pub String);
 
 pub struct Sent {
     pub request: Commit,
@@ -138,8 +142,8 @@ impl Shared {
         let committed = self.courier.files_of(&snapshot.git.head)?;
         let cleared: Vec<_> = sent.into_iter().chain([&committed]).collect();
         for files in [&snapshot.files, &snapshot.git.staged] {
-            if let Some(file) = self.courier.secret_file(files, &cleared, &self.secrets)? {
-                return Ok(Some(file));
+            if let [name, ..] = &self.courier.secret_files(files, &cleared, &self.secrets)?[..] {
+                return Ok(Some(SecretFile(name.clone())));
             }
         }
         Ok(None)

@@ -26,6 +26,10 @@ impl Assignment {
         self.as_repeat.then_some(Repeat { may_commit: true })
     }
 
+    pub fn is_for_a_worker(&self) -> bool {
+        self.steps_file.is_some()
+    }
+
     /// Keeps a step for the trace of the run that sent the call.
     pub fn keep(&self, step: &Step) -> Result<()> {
         let Some(file) = &self.steps_file else { return Ok(()) };
@@ -35,7 +39,7 @@ impl Assignment {
 
     /// Nobody would collect what the run spent after its worker's death, which closes its stdin.
     pub(in crate::runtime) fn end_with_worker(&self, outbox: &Outbox) {
-        if self.steps_file.is_some() {
+        if self.is_for_a_worker() {
             let outbox = outbox.clone();
             std::thread::spawn(move || {
                 std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).ok();

@@ -20,7 +20,7 @@ use self::workspace::{Supervision, Workspace};
 use super::batches::Batches;
 use super::messages::{self, Halt, Progress, Request, Task, TaskEnd};
 use super::parcels::{self, Receiver};
-use crate::files::courier::{Commit, Courier, Replacement, SecretFile, Tree};
+use crate::files::courier::{Commit, Courier, Replacement, Tree};
 use crate::process::Secrets;
 use crate::process::sandbox::can_confine_repeats;
 use crate::project::remote_settings::RemoteSettings;
@@ -122,18 +122,18 @@ impl Worker {
             block_in_place(|| self.cache.check_out(&parcel.parent, branch, workspace.root()))?;
 
         let supervision = Supervision { worker: self, progress, cancel };
-        let secret_file = |files: &Tree, cleared: &Tree| {
+        let secret_files = |files: &Tree, cleared: &Tree| {
             if files == cleared {
-                return Ok(None);
+                return Ok(Vec::new());
             }
-            block_in_place(|| copy.secret_file(files, &[cleared], &self.secrets(&request, &copy)))
+            block_in_place(|| copy.secret_files(files, &[cleared], &self.secrets(&request, &copy)))
         };
         let (mut files_before, mut parent) = (parcel.files.clone(), task.request.clone());
         if let Some(setup) = &self.setup {
             workspace.set_up(setup, &supervision).await?;
             // What the set-up has made is no edit of the call's.
             files_before = block_in_place(|| copy.snapshot())?;
-            if let Some(SecretFile(name)) = secret_file(&files_before, &parcel.files)? {
+            if let [name, ..] = &secret_files(&files_before, &parcel.files)?[..] {
                 let why = format!(
                     "its set-up command puts a secret in {name}, which git does not ignore"
                 );
@@ -148,15 +148,12 @@ impl Worker {
             Err(halt) => return halted(halt),
         };
         let delivered = async {
-            let mut files = block_in_place(|| copy.snapshot())?;
-            reply.warning =
-                self.warning(&reply.call.label, &block_in_place(|| copy.left_out(&files, began))?);
-            if let Some(SecretFile(name)) = secret_file(&files, &reply.files_before)? {
-                let worker = &self.name;
-                reply.fail(format!(
-                    "none of its edits on {worker} were sent: {name} holds a secret"
-                ));
-                files = reply.files_before.clone();
+            let (mut files, left_out) = block_in_place(|| copy.snapshot_and_left_out(began))?;
+            reply.warning = self.warning(&reply.call.label, &left_out);
+            reply.withheld = secret_files(&files, &reply.files_before)?;
+            if !reply.withheld.is_empty() {
+                files =
+                    block_in_place(|| copy.put_back(&files, &reply.files_before, &reply.withheld))?;
             }
             let message = reply.encode(workspace.root())?;
             let parcel = block_in_place(|| copy.commit(&files, &[&parent], &message))?;
