@@ -1,7 +1,7 @@
 //! Turns what an agent does into live progress, logs, a transcript and a reply.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -121,13 +121,12 @@ impl<'a> Recorder<'a> {
     /// The agent loads files of these names from its directory, and from those above it in the
     /// project. One that does not exist counts too, since adding it changes the instructions.
     pub fn loads_context(&self, names: &[&str]) {
-        for folder in super::context::folders(self.request) {
-            names.iter().for_each(|name| self.loads_file(&folder.join(name)));
-        }
+        let folders = super::context::folders(self.request);
+        self.loads_files(folders.flat_map(|folder| names.iter().map(|name| folder.join(name))));
     }
 
-    pub fn loads_file(&self, path: &Path) {
-        (self.observer)(Progress::ContextFile(path));
+    pub fn loads_files(&self, paths: impl Iterator<Item = PathBuf>) {
+        (self.observer)(Progress::ContextFiles(&Vec::from_iter(paths)));
     }
 
     /// The program does not say what it does, so only the files can tell.

@@ -1,6 +1,6 @@
 //! What one try at an agent call asks for, and what it reports while it runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -61,8 +61,8 @@ pub struct LogPaths {
 pub enum Progress<'a> {
     /// More of the answer.
     Text(&'a str),
-    /// A file of instructions that the agent loads, or would if it existed. The path is absolute.
-    ContextFile(&'a Path),
+    /// Files of instructions that the agent loads, or would if they existed. The paths are absolute.
+    ContextFiles(&'a [PathBuf]),
     /// The program does not report its tools, so it may have read or changed anything.
     ToolsUnknown,
     /// `name` is the common one of `model::tools`, and `arguments` are as the model gave them.

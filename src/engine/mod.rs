@@ -273,7 +273,7 @@ impl<'a> Engine<'a> {
             Event::Activity { request, activity, at_ms } => {
                 self.on_activity(request, activity, at_ms)
             }
-            Event::Used(request, used) => self.on_use(request, used),
+            Event::Used(request, uses) => self.on_uses(request, uses),
             Event::Spent(request, usage) => self.on_spent(request, usage),
             Event::Ended(request, ended) => self.on_ended(request, ended),
             Event::Noticed { paths, sightings } => {

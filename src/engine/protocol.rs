@@ -19,8 +19,8 @@ pub enum Event {
         activity: Activity,
         at_ms: i64,
     },
-    /// Something that a call does without a tool.
-    Used(RequestId, Use),
+    /// What a call does without a tool.
+    Used(RequestId, Vec<Use>),
     /// What an agent has used so far.
     Spent(RequestId, Usage),
     Ended(RequestId, Box<Ended>),

@@ -49,8 +49,8 @@ impl Engine<'_> {
             Activity::Stopped if is_agent => {
                 self.totals.parallel_agents = self.totals.parallel_agents.saturating_sub(1);
             }
-            Activity::ToolStarted(uses) => uses.into_iter().for_each(|it| self.on_use(request, it)),
-            Activity::ToolsUnknown => self.on_use(request, Use::Shell(String::new())),
+            Activity::ToolStarted(uses) => self.on_uses(request, uses),
+            Activity::ToolsUnknown => self.on_uses(request, vec![Use::Shell(String::new())]),
             _ => {}
         }
     }
@@ -89,7 +89,15 @@ impl Engine<'_> {
         }
     }
 
-    pub(super) fn on_use(&mut self, request: RequestId, used: Use) {
+    pub(super) fn on_uses(&mut self, request: RequestId, uses: Vec<Use>) {
+        uses.into_iter().for_each(|used| self.on_use(request, used));
+        // A session that goes on after a crash must be known to have read this.
+        if let Some(call) = self.call(request).filter(|it| it.kind == CallKind::Agent).cloned() {
+            self.keep(call);
+        }
+    }
+
+    fn on_use(&mut self, request: RequestId, used: Use) {
         let Some(open) = self.calls.get_mut(&request) else { return };
         let (id, marks) = (open.call.id, &mut open.call.journal);
         marks.asked_git |= used.asks_git();
@@ -114,10 +122,6 @@ impl Engine<'_> {
                 self.await_round(request, round);
             }
             self.note_look(request, look);
-        }
-        // A session that goes on after a crash must be known to have read this.
-        if let Some(call) = self.call(request).filter(|it| it.kind == CallKind::Agent).cloned() {
-            self.keep(call);
         }
     }
 

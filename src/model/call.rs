@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Not;
+use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 use strum::{Display, EnumString, IntoStaticStr};
 
 use super::facts::Seen;
@@ -155,9 +158,10 @@ pub struct Agent {
     pub model: Option<String>,
     pub effort: Option<String>,
     /// Tools, skills, extensions, key names and the like, for display.
-    pub configuration: Value,
+    pub configuration: Unparsed,
     /// Its position in an `agents()` call, from 1, and that call's size.
     pub batch: Option<(u32, u32)>,
+    #[serde(skip_serializing_if = "Usage::is_nothing")]
     pub usage: Usage,
     pub exit_code: Option<i32>,
     pub empty_output: bool,
@@ -172,6 +176,20 @@ pub struct Agent {
     pub worktree: Option<String>,
     /// The worker that made the call, if it was made on another machine.
     pub worker: Option<String>,
+}
+
+/// JSON that stays text, since a run copies it with each of its calls and seldom looks inside.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Unparsed(Option<Arc<RawValue>>);
+
+impl Unparsed {
+    pub fn of(value: &impl Serialize) -> Self {
+        Self(to_raw_value(value).ok().map(Arc::from))
+    }
+
+    pub fn parse<T: DeserializeOwned + Default>(&self) -> T {
+        self.0.as_ref().and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+    }
 }
 
 /// The kinds of an agent's failure that [`Integrity`] counts apart.

@@ -28,6 +28,10 @@ impl Usage {
         self.whole_input().saturating_add(self.output)
     }
 
+    pub fn is_nothing(&self) -> bool {
+        *self == Self::default()
+    }
+
     fn whole_input(&self) -> u64 {
         self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use moonflow_graphs::outline::{Item, Kind, Outline};
-use serde::Deserialize;
 
 use crate::agents::{AgentRequest, Backends, prices};
 use crate::catalog::Workflow;
@@ -65,7 +64,7 @@ impl Planned {
     /// Adds a call that a dry run has made.
     pub fn add_call(&mut self, call: &Call, fields: &serde_json::Value, count: Count) {
         let Some(agent) = &call.agent else { return };
-        let tools = match Configuration::deserialize(&agent.configuration).unwrap_or_default() {
+        let tools = match agent.configuration.parse::<Configuration>() {
             asked if asked.tools.as_ref().is_some_and(Vec::is_empty) => Tools::None,
             asked if asked.is_read_only() => Tools::Reading,
             _ => Tools::Editing,

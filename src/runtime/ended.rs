@@ -5,7 +5,7 @@ use serde_json::json;
 use super::agent::{AgentResult, Ending, Finished};
 use super::bash::BashResult;
 use crate::engine::protocol::Ended;
-use crate::model::{Agent, Blocked, Fault};
+use crate::model::{Agent, Blocked, Fault, Unparsed};
 
 pub fn of_command(result: BashResult) -> Ended {
     let error = match (result.ok, result.killed) {
@@ -50,7 +50,7 @@ fn note_result(agent: &mut Agent, result: AgentResult) {
     .into_iter()
     .find_map(|(holds, fault)| holds.then_some(fault));
     agent.denials = result.denials;
-    agent.configuration = json!(result.configuration);
+    agent.configuration = Unparsed::of(&result.configuration);
     agent.model = result.configuration.model.or(agent.model.take());
     agent.effort = result.configuration.thinking.or(agent.effort.take());
 }

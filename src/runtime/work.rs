@@ -26,7 +26,7 @@ use crate::files::Files;
 use crate::files::worktree::Worktrees;
 use crate::model::files::Look;
 use crate::model::touch::Touch;
-use crate::model::{self, Agent, CallKind, Launch, Limits, Question, options};
+use crate::model::{self, Agent, CallKind, Launch, Limits, Question, Unparsed, options};
 use crate::project::Project;
 use crate::project::paths::{absolute, real_path};
 
@@ -172,7 +172,7 @@ impl<'a> Resolver<'a> {
             backend: asked.backend.clone().or_else(|| run.backend.clone()),
             model: asked.model.clone().or_else(|| run.model.clone()),
             effort: asked.thinking.clone().or_else(|| run.effort.clone()),
-            configuration: json!(asked),
+            configuration: Unparsed::of(asked),
             batch: batch.map(|batch| (batch.index, batch.total)),
             ..Agent::default()
         }));

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::metrics::Figures;
 use super::reading::Reading;
@@ -148,11 +148,11 @@ pub fn is_markdown(path: &Path) -> bool {
 /// The effort, and how many tools, skills, extensions and keys it was given.
 pub fn setup_chips(call: &Call) -> Vec<String> {
     let Some(agent) = &call.agent else { return Vec::new() };
-    let counted = |noun: &str| {
-        Some(format::count(agent.configuration[format!("{noun}s")].as_array()?.len(), noun))
-    };
+    let configuration: Value = agent.configuration.parse();
+    let counted =
+        |noun: &str| Some(format::count(configuration[format!("{noun}s")].as_array()?.len(), noun));
     let counts = ["tool", "skill", "extension", "key"].into_iter().filter_map(counted);
-    let schema = (agent.configuration["schema"] == true).then(|| "schema".to_owned());
+    let schema = (configuration["schema"] == true).then(|| "schema".to_owned());
     agent
         .effort
         .iter()
@@ -201,7 +201,7 @@ pub fn configuration(call: &Call) -> Fields {
         ("model", agent.model.clone()),
         ("effort", agent.effort.clone()),
     ]);
-    for (name, value) in agent.configuration.as_object().into_iter().flatten() {
+    for (name, value) in &agent.configuration.parse::<Map<_, _>>() {
         let text = match value {
             Value::Array(items) if items.is_empty() => "none".to_owned(),
             Value::Array(items) => items.iter().map(text_of).collect::<Vec<_>>().join(", "),

@@ -60,9 +60,8 @@ impl Conversation for Thread {
         let started = worker.call(job, "thread/start", self.parameters.clone()).await?;
         self.events.thread = text(&started["thread"]["id"]).into();
         job.recorder.reply.model = Some(model_name(&started));
-        for path in list(&started["instructionSources"]) {
-            job.recorder.loads_file(text(path).as_ref());
-        }
+        let sources = list(&started["instructionSources"]).iter();
+        job.recorder.loads_files(sources.map(|path| text(path).into()));
         if !self.earlier.is_empty() {
             let history = json!({ "threadId": self.events.thread, "items": self.earlier });
             worker.call(job, "thread/inject_items", history).await?;

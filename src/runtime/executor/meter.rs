@@ -57,7 +57,7 @@ impl Observer for Meter<'_> {
         // An agent that tells of anything at all also tells of its tools.
         let is_report = !matches!(
             progress,
-            Progress::GoesOn | Progress::ContextFile(_) | Progress::ToolsUnknown
+            Progress::GoesOn | Progress::ContextFiles(_) | Progress::ToolsUnknown
         );
         if is_report && self.is_silent.swap(false, Ordering::Relaxed) {
             reporter.tell(Activity::Reported);
@@ -68,7 +68,7 @@ impl Observer for Meter<'_> {
         match progress {
             Progress::Text(text) => reporter.show(News::Text(text.into())),
             Progress::GoesOn => {}
-            Progress::ContextFile(path) => reporter.read(path),
+            Progress::ContextFiles(paths) => reporter.read(paths),
             Progress::ToolsUnknown => {
                 self.is_silent.store(false, Ordering::Relaxed);
                 reporter.tell(Activity::ToolsUnknown);

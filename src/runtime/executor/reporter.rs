@@ -1,6 +1,6 @@
 //! How a job tells its run what it does.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use moonflow_vm::RequestId;
@@ -48,9 +48,9 @@ impl Reporter {
             match may_write {
                 // As if by one tool that lasts the whole try, whatever it reports of its tools.
                 Some(_) => self.tell(Activity::ToolStarted(vec![Use::Edit(worktree)])),
-                None => {
-                    self.outbox.tell(Event::Used(self.request, Use::Look(Look::File(worktree))))
-                }
+                None => self
+                    .outbox
+                    .tell(Event::Used(self.request, vec![Use::Look(Look::File(worktree))])),
             }
         }
     }
@@ -75,11 +75,10 @@ impl Reporter {
         self.disk.around_edit(edited);
     }
 
-    /// A file that the agent loads without a tool.
-    pub fn read(&self, path: &Path) {
-        for used in self.worktrees.uses(&self.disk, &Touch::Read(path.into()), "") {
-            self.outbox.tell(Event::Used(self.request, used));
-        }
+    /// Files that the agent loads without a tool.
+    pub fn read(&self, paths: &[PathBuf]) {
+        let uses = |path: &PathBuf| self.worktrees.uses(&self.disk, &Touch::Read(path.clone()), "");
+        self.outbox.tell(Event::Used(self.request, paths.iter().flat_map(uses).collect()));
     }
 
     pub fn spent(&self, usage: Usage) {

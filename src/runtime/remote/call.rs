@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
@@ -17,7 +17,7 @@ use crate::catalog::agent_options::as_text;
 use crate::engine::protocol::{Activity, Ended, Event, Use};
 use crate::files::courier::Parcel;
 use crate::model::files::{FilePath, Look};
-use crate::model::{Agent, Usage};
+use crate::model::{Agent, Unparsed, Usage};
 use crate::project::private;
 use crate::runtime::agent::stream_path;
 use crate::runtime::executor::{News, Reporter};
@@ -261,7 +261,7 @@ impl RemoteCall {
         }
         // Should this try come to nothing, the next may repeat what it did.
         if progress.has_run_shell && !std::mem::replace(&mut self.has_run_shell, true) {
-            outbox.tell(Event::Used(*request, Use::ShellInWorktree));
+            outbox.tell(Event::Used(*request, vec![Use::ShellInWorktree]));
         }
         if self.agent.is_some() {
             self.dispatcher.change_allowance(|allowance| allowance.count(*call, &progress.usage));
@@ -299,9 +299,9 @@ impl RemoteCall {
         let agent_type = || persona.as_deref().map(|name| ("agentType".to_owned(), json!(name)));
         if let Some(agent) = &mut reply.call.agent {
             (agent.id, agent.batch) = (record.id, record.batch);
-            if let Value::Object(configuration) = &mut agent.configuration {
-                configuration.extend(agent_type());
-            }
+            let mut configuration: Map<_, _> = agent.configuration.parse();
+            configuration.extend(agent_type());
+            agent.configuration = Unparsed::of(&configuration);
         }
         if let Some(Value::Object(result)) = &mut reply.result {
             result.insert("id".into(), record.id.into());

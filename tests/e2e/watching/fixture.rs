@@ -78,7 +78,7 @@ impl Seed {
             backend: Some("pi".into()),
             model: Some(if is_scout { "anthropic/haiku" } else { "anthropic/sonnet" }.into()),
             effort: Some("medium".into()),
-            configuration: json!({ "tools": ["read", "grep"] }),
+            configuration: Unparsed::of(&json!({ "tools": ["read", "grep"] })),
             usage: usage.as_one_turn(),
             exit_code: has_ended.then_some(i32::from(state == CallState::Failed)),
             ..Agent::default()
@@ -189,7 +189,7 @@ pub fn run_full_of(text: &str, state: RunState) -> Seed {
         let agent = call.agent.as_mut().unwrap();
         (agent.model, agent.tool, agent.streamed) =
             (Some(text.into()), Some(text.into()), Some(text.into()));
-        agent.configuration = json!({ "tools": [text], text: text });
+        agent.configuration = Unparsed::of(&json!({ "tools": [text], text: text }));
     }
     let choices = vec![text.into()];
     run.question(Question {
