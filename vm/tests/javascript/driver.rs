@@ -14,7 +14,8 @@ use serde_json::Value;
 /// New York's present rules, which need no time zone database.
 const TIME_ZONE: &str = "EST5EDT,M3.2.0,M11.1.0";
 const STARTED_AT_MS: i64 = 1_700_000_000_000;
-const PATIENCE: Duration = Duration::from_secs(60);
+/// Enough for an emulator, which is forty times slower.
+const PATIENCE: Duration = Duration::from_secs(600);
 const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Debug, PartialEq)]
