@@ -17,6 +17,7 @@ use crate::views::{Reading, record};
 const POLL: Duration = Duration::from_millis(50);
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Pause a run once its agents have finished their turns. It can be resumed
     Pause(LiveRun),

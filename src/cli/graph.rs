@@ -20,6 +20,7 @@ use crate::views::picture;
 const PIPED_COLUMNS: u16 = 120;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Draw what a workflow will do, or what a run did
     #[command(visible_alias = "viz")]

@@ -14,6 +14,7 @@ use crate::project::console::{Console, Terminal};
 use crate::project::{Project, terminal};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add moonflow to Pi, Claude Code or Codex
     Setup(Setup),

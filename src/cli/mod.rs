@@ -26,7 +26,7 @@ const AFTER_HELP: &str = "\
 Try it without an agent or a key:  moonflow run hello --dry-run
 
 Exit codes: 0 completed, 1 failed, 2 bad usage or a failed check,
-3 completed with failed calls or branches, 4 paused, 130 cancelled";
+3 completed with failed calls or branches, 4 paused, 5 completed with the verdict no, 130 cancelled";
 
 /// Runs multi-agent workflows written in plain JavaScript.
 #[derive(Parser)]

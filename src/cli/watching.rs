@@ -14,6 +14,7 @@ use crate::views::Report;
 use crate::{usage, views};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Watch and steer every run, full screen
     #[command(visible_alias = "tui")]

@@ -15,6 +15,7 @@ use crate::store::Store;
 use crate::views::index;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List workflows, in the order in which a name is looked up
     #[command(visible_alias = "ls")]

@@ -23,6 +23,7 @@ use crate::views::record::{self, brief};
 use crate::views::{Reading, text};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run a workflow, and print its result
     Run(New),

@@ -21,6 +21,7 @@ use crate::views::calls::{self, Numbered};
 use crate::views::{Reading, page, record, text};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List runs, newest first
     Runs {
