@@ -23,20 +23,21 @@ pub fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
 /// Where a write to the absolute `path` would land. Unlike `canonicalize`, it takes paths that do
 /// not exist yet, and follows links to such paths.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    let mut links_left = MOST_LINKS;
-    path.canonicalize().or_else(|_| follow(PathBuf::new(), path, &mut links_left))
+    path.canonicalize().or_else(|_| follow(PathBuf::new(), path, &mut Vec::new()))
 }
 
-/// As [`real_path`], and quicker for what lies in a folder whose path is known to be real.
-pub fn real_path_near(real_dir: &Path, path: &Path) -> io::Result<PathBuf> {
-    let mut links_left = MOST_LINKS;
-    match path.strip_prefix(real_dir) {
-        Ok(inside) => follow(real_dir.into(), inside, &mut links_left),
-        Err(_) => real_path(path),
-    }
+/// As [`real_path`], with the links on the way. It is quicker for what lies in `real_dir`, whose
+/// path is known to be real.
+pub fn real_path_near(real_dir: &Path, path: &Path) -> (io::Result<PathBuf>, Vec<PathBuf>) {
+    let mut links = Vec::new();
+    let real = match path.strip_prefix(real_dir) {
+        Ok(inside) => follow(real_dir.into(), inside, &mut links),
+        Err(_) => follow(PathBuf::new(), path, &mut links),
+    };
+    (real, links)
 }
 
-fn follow(mut real: PathBuf, path: &Path, links_left: &mut usize) -> io::Result<PathBuf> {
+fn follow(mut real: PathBuf, path: &Path, links: &mut Vec<PathBuf>) -> io::Result<PathBuf> {
     for component in path.components() {
         if component == Component::ParentDir {
             real.pop();
@@ -44,9 +45,12 @@ fn follow(mut real: PathBuf, path: &Path, links_left: &mut usize) -> io::Result<
         }
         real.push(component);
         if let Ok(destination) = real.read_link() {
-            *links_left = links_left.checked_sub(1).ok_or(nix::errno::Errno::ELOOP)?;
+            if links.len() == MOST_LINKS {
+                return Err(nix::errno::Errno::ELOOP.into());
+            }
+            links.push(real.clone());
             real.pop();
-            real = follow(real, &destination, links_left)?;
+            real = follow(real, &destination, links)?;
         } else if cfg!(target_os = "macos") {
             // Names ignore case there, so `.GIT/hooks/new` has to become `.git/hooks/new`.
             real = real.canonicalize().unwrap_or(real);

@@ -168,24 +168,25 @@ impl Disk {
         }
     }
 
-    /// `None` for what lies outside the known files.
-    pub fn use_of(&self, touch: &Touch, words: &str) -> Option<Use> {
-        let file = |path: &Path| self.known.path_of(path);
+    /// Leaves out what lies outside the known files.
+    pub fn uses_of(&self, touch: &Touch, words: &str) -> Vec<Use> {
+        let (file, links) =
+            touch.path().map(|it| self.known.path_and_links(it)).unwrap_or_default();
         let folder = |path: &Path| {
-            file(path).or_else(|| self.root.starts_with(path).then(|| FilePath::project("")))
+            file.clone().or_else(|| self.root.starts_with(path).then(|| FilePath::project("")))
         };
-        Some(match touch {
-            Touch::Read(path) => Use::Look(Look::File(file(path)?)),
-            Touch::Edit(path) => Use::Edit(file(path)?),
-            Touch::Names(path) => Use::Look(Look::Names(file(path)?)),
-            Touch::AllNames(path) => Use::Look(Look::AllNames(folder(path)?)),
-            Touch::Folder(path) => Use::Look(Look::Folder(folder(path)?)),
-            Touch::Search { scope, pattern } => {
-                Use::Look(Look::Search(Search { scope: folder(scope)?, pattern: pattern.clone() }))
-            }
-            Touch::Web => Use::Web,
-            Touch::Anything => Use::Shell(words.into()),
-        })
+        let used = match touch {
+            Touch::Read(_) => file.map(Look::File).map(Use::Look),
+            Touch::Edit(_) => file.map(Use::Edit),
+            Touch::Names(_) => file.map(Look::Names).map(Use::Look),
+            Touch::AllNames(path) => folder(path).map(Look::AllNames).map(Use::Look),
+            Touch::Folder(path) => folder(path).map(Look::Folder).map(Use::Look),
+            Touch::Search { scope, pattern } => folder(scope)
+                .map(|scope| Use::Look(Look::Search(Search { scope, pattern: pattern.clone() }))),
+            Touch::Web => Some(Use::Web),
+            Touch::Anything => Some(Use::Shell(words.into())),
+        };
+        links.into_iter().map(Look::File).map(Use::Look).chain(used).collect()
     }
 }
 

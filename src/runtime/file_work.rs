@@ -37,10 +37,21 @@ impl FileWork {
         {
             return Ok(Ended::of(Err(refusal)));
         }
-        let act = || Ended::of(self.act(&disk.files));
         if disk.is_dry {
-            return Ok(act());
+            return Ok(Ended::of(self.act(&disk.files)));
         }
+        let original = disk.known.worktree_of(&self.target.path).map(|(_, path)| path);
+        let (_, links) = disk.known.path_and_links(original.as_ref().unwrap_or(&self.target.path));
+        if !links.is_empty() {
+            disk.notice(&links, false)?;
+        }
+        let mut ended = self.on_target(disk, call)?;
+        ended.looks.extend(links.into_iter().map(Look::File));
+        Ok(ended)
+    }
+
+    fn on_target(&self, disk: &Disk, call: CallId) -> Result<Ended> {
+        let act = || Ended::of(self.act(&disk.files));
         if let Some((name, _)) = &self.worktree {
             return self.in_worktree(disk, call, FilePath::worktree(name));
         }

@@ -143,7 +143,7 @@ impl Workplaces {
         let copy =
             in_project.path_mut().and_then(|path| Some((disk.known.worktree_of(path)?, path)));
         let Some(((name, original), path)) = copy else {
-            return Vec::from_iter(disk.use_of(touch, words));
+            return disk.uses_of(touch, words);
         };
         path.clone_from(&original);
         let worktree = FilePath::worktree(&name);
@@ -151,7 +151,7 @@ impl Workplaces {
             Touch::Edit(_) => (Use::Edit(worktree), Touch::Read(original)),
             _ => (Use::Look(Look::File(worktree)), in_project),
         };
-        disk.use_of(&in_project, words).into_iter().chain([own]).collect()
+        disk.uses_of(&in_project, words).into_iter().chain([own]).collect()
     }
 }
 

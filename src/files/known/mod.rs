@@ -113,7 +113,14 @@ impl KnownFiles {
 
     /// `None` for what is neither the project's nor an artifact.
     pub fn path_of(&self, path: &Path) -> Option<FilePath> {
-        self.places.path_of(&real_path_near(&self.places.root, path).ok()?)
+        self.path_and_links(path).0
+    }
+
+    /// Whoever uses a path has also read the links on its way, which may come to lead elsewhere.
+    pub fn path_and_links(&self, path: &Path) -> (Option<FilePath>, Vec<FilePath>) {
+        let (real, links) = real_path_near(&self.places.root, path);
+        let known = |path: PathBuf| self.places.path_of(&path);
+        (real.ok().and_then(known), links.into_iter().filter_map(known).collect())
     }
 
     pub fn absolute(&self, path: &FilePath) -> PathBuf {

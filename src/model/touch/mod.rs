@@ -36,6 +36,14 @@ impl Touch {
         of_known_tool(common_name(name), arguments, cwd).unwrap_or_else(|| vec![Self::Anything])
     }
 
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Read(path) | Self::Edit(path) | Self::Search { scope: path, .. } => Some(path),
+            Self::Names(path) | Self::AllNames(path) | Self::Folder(path) => Some(path),
+            Self::Web | Self::Anything => None,
+        }
+    }
+
     pub fn path_mut(&mut self) -> Option<&mut PathBuf> {
         match self {
             Self::Read(path) | Self::Edit(path) | Self::Search { scope: path, .. } => Some(path),
