@@ -11,16 +11,12 @@ use std::fs::File;
 use std::io::{self, BufRead, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
-use std::time::Duration;
 
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
 use super::terminator::Terminator;
 use crate::project::{now_ms, program};
-
-/// Time for a child caught in the middle of `exec` to show its environment.
-const SETTLING: Duration = Duration::from_millis(20);
 
 /// What the command that follows a crash needs in order to find the store and to run git.
 const PASSED_ON: [&str; 6] =
@@ -88,15 +84,9 @@ pub fn run_guardian(run_mark: &str, after_crash: &[OsString]) -> anyhow::Result<
             id => groups.remove(&Pid::from_raw(-id)),
         };
     }
-    let ended_ms =
-        tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-            let terminator = Terminator::default();
-            terminator.end(run_mark, groups).await;
-            let ended_ms = now_ms();
-            tokio::time::sleep(SETTLING).await;
-            terminator.end(run_mark, HashSet::new()).await;
-            ended_ms
-        });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    runtime.block_on(Terminator::default().end(run_mark, groups));
+    let ended_ms = now_ms();
     super::temporary::remove_all(run_mark);
     if !after_crash.is_empty() {
         program::command()?.args(after_crash).arg(ended_ms.to_string()).status()?;
