@@ -6,6 +6,7 @@
 mod backends;
 mod commands;
 mod dashboard;
+mod earlier;
 mod files;
 mod hosts;
 mod javascript;
@@ -17,6 +18,7 @@ mod worktrees;
 const SECTIONS: &[(&str, fn())] = &[
     ("check", commands::check),
     ("run", commands::run),
+    ("earlier", earlier::side_by_side),
     ("texts", commands::long_texts),
     ("store", commands::store),
     ("files", files::files),

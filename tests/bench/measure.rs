@@ -49,9 +49,12 @@ pub fn median(sandbox: &Sandbox, runs: usize, program: &str, arguments: &[&str])
         let output = command.arg(WRAPPER).arg(&program).args(arguments).stderr(Stdio::inherit());
         serde_json::from_slice::<Sample>(&output.output().unwrap().stdout).unwrap()
     };
-    let mut samples: Vec<Sample> = std::iter::repeat_with(once).take(runs).collect();
+    median_of(std::iter::repeat_with(once).take(runs).collect())
+}
+
+pub fn median_of(mut samples: Vec<Sample>) -> Sample {
     samples.sort_by(|a, b| a.wall_ms.total_cmp(&b.wall_ms));
-    samples[runs / 2]
+    samples[samples.len() / 2]
 }
 
 pub fn time_ms(work: impl FnOnce()) -> f64 {

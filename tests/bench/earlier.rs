@@ -1,0 +1,33 @@
+//! This program beside the earlier build that `$EARLIER_MOONFLOW` names.
+
+use crate::commands::{FAN_OUT, script};
+use crate::measure::{median, median_of, row};
+use crate::support::{MOONFLOW, Sandbox};
+
+pub fn side_by_side() {
+    let Ok(earlier) = std::env::var("EARLIER_MOONFLOW") else {
+        return row("Not run: EARLIER_MOONFLOW is not set", "", "", "", true);
+    };
+    let sides = [MOONFLOW, &earlier].map(|program| {
+        let sandbox = Sandbox::new();
+        sandbox.workflow("small", &script(34_000));
+        sandbox.workflow("fan", FAN_OUT);
+        (program, sandbox)
+    });
+    let many = ["run", "fan", r#"{"n": 1000}"#, "--concurrency", "16", "--max-agents", "1000"];
+    let chores: [(&str, usize, &[&str]); 4] = [
+        ("`check`, 34 KB", 41, &["check", "small"]),
+        ("`run`, one agent", 41, &["run", "fan", r#"{"n": 1}"#]),
+        ("`run`, 1000 agents", 5, &many),
+        ("`resume`, 1000 finished calls", 5, &["resume", "--force"]),
+    ];
+    for (work, runs, arguments) in chores {
+        // They take turns, so that a change in the machine's speed meets both.
+        let turn =
+            |_| sides.each_ref().map(|(program, sandbox)| median(sandbox, 1, program, arguments));
+        let turns: Vec<_> = (0..runs).map(turn).collect();
+        let [now, before] = [0, 1].map(|side| median_of(turns.iter().map(|it| it[side]).collect()));
+        let times = now.wall_ms / before.wall_ms;
+        row(work, format!("{now}: {times:.2} times as long"), before, "1.2 times", times <= 1.2);
+    }
+}
