@@ -199,7 +199,8 @@ impl Courier {
         Ok(entries)
     }
 
-    /// It reads only the files that differ from each of the `cleared` trees.
+    /// The files with a secret in their names or contents, of those that differ from each of the
+    /// `cleared` trees.
     pub fn secret_files(
         &self,
         files: &Tree,
@@ -220,7 +221,8 @@ impl Courier {
         let hold_a_secret = |files: &[(String, String)]| {
             let ids: String = files.iter().map(|(_, id)| format!("{id}\n")).collect();
             let bytes = run(&mut self.command(&["cat-file", "--batch="]), ids.as_bytes())?;
-            anyhow::Ok(secrets.is_any_in(&bytes))
+            let is_in_a_name = files.iter().any(|(name, _)| secrets.is_any_in(name.as_bytes()));
+            anyhow::Ok(is_in_a_name || secrets.is_any_in(&bytes))
         };
         let mut found = Vec::new();
         for some in changed.chunks(FILES_AT_ONCE) {

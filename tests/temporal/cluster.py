@@ -23,6 +23,8 @@ HIDDEN = ROOT / "hidden"
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 processes = []
 server = None
+# The names and turns that the model refuses to answer.
+refused = set()
 
 
 def wait_until(what, holds):
@@ -238,6 +240,8 @@ def serve_model(before_reply):
         name, tool, argument = (prompt.split(" ", 2) + ["", ""])[:3]
         results = [it["content"] for it in messages if it["role"] == "tool"]
         before_reply(name, len(results))
+        if (name, len(results)) in refused:
+            return 'data: {"choices": [{"delta": {}, "finish_reason": "content_filter"}]}\n\ndata: [DONE]\n\n'
         parameter = {"read": "path", "grep": "pattern", "bash": "command"}.get(tool)
         if parameter and not results:
             call = {"index": 0, "id": "call_1", "function": {"name": tool, "arguments": json.dumps({parameter: argument})}}

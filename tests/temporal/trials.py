@@ -174,13 +174,20 @@ class Files(Trial):
             const errors = [], note = error => errors.push(error.message);
             await bash('echo $DEPLOY_TOKEN | tee npmrc.txt >> notes.txt; echo paid for > work.txt', {remote: true}).catch(note);
             await agent('door bash echo $DOOR | tee door.txt', {keys: ['DOOR']}).catch(note);
-            await bash('cat .env > env.bak');
+            await bash('touch cache-$DEPLOY_TOKEN', {remote: true}).catch(note);
+            await bash('touch .env.$DEPLOY_TOKEN', {remote: true});
+            await bash('. ./.env; touch named-$DB_PASSWORD');
+            await bash('echo named', {remote: true}).catch(note);
+            await bash('rm named-*; cat .env > env.bak');
             await bash('true', {remote: true}).catch(note);
             await bash('git add env.bak; rm env.bak');
             await bash('echo staged', {remote: true}).catch(note);
             return errors;""")
         errors = self.output(run, 3)
-        self.assertEqual([it.split(" holds a secret")[0].split()[-1] for it in errors], ["notes.txt", "door.txt", "env.bak", "env.bak"])
+        causes = ["secret in notes.txt, npmrc.txt,", "secret in door.txt,", "secret in cache-[secret],"]
+        causes += ["named-[secret] holds a secret", "env.bak holds a secret", "env.bak holds a secret"]
+        for cause, error in zip(causes, errors, strict=True):
+            self.assertIn(cause, error)
         self.assertFalse((self.project / "work.txt").exists())
         git(self.project, "apply", errors[0].split()[-1])
         self.assertEqual(git(self.project, "status", "--short", "*.txt"), "?? work.txt\n")
@@ -295,6 +302,15 @@ class Deaths(Trial):
         self.assertEqual(sorted(asked), ["kept", "outdated", "outdated"])
         self.assertEqual(self.said.count("runs again"), 1, self.said)
         self.assertNotIn("Not reused", self.said)
+
+    def test_a_resume_makes_again_what_failed_on_a_worker_meanwhile(self):
+        self.worker("one")
+        cluster.refused.add(("flaky", 1))
+        self.kill_run_and_let_workers_finish("return agent('flaky bash echo x | tee -a notes.txt')", ["flaky"])
+        cluster.refused.clear()
+        self.assertEqual(self.output(self.resume()).strip(), "x")
+        self.assertIn("it failed; its earlier edits are saved in", self.said)
+        self.assertEqual((self.project / "notes.txt").read_text().count("x\n"), 1)
 
     def test_a_reply_is_not_collected_after_the_script_has_changed_what_it_read(self):
         self.worker("one")

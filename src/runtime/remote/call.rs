@@ -11,13 +11,14 @@ use tokio_util::sync::CancellationToken;
 use super::dispatcher::Dispatcher;
 use super::landing::Arrival;
 use super::messages::{self, Halt, Progress, Reply, Request, STREAMS, Task, TaskEnd};
-use super::parcels::{self, Outgoing, SecretFile, Sent};
+use super::parcels::{self, Outgoing, SecretFile, Sent, Snapshot};
 use super::tickets::Ticket;
 use crate::catalog::agent_options::as_text;
 use crate::engine::protocol::{Activity, Ended, Event, Use};
+use crate::files::KnownFiles;
 use crate::files::courier::Parcel;
 use crate::model::files::{FilePath, Look};
-use crate::model::{Agent, Unparsed, Usage};
+use crate::model::{Agent, CallId, Unparsed, Usage};
 use crate::project::private;
 use crate::runtime::agent::stream_path;
 use crate::runtime::executor::{News, Reporter};
@@ -143,6 +144,7 @@ impl RemoteCall {
         let paths = [name.as_str(), ".gitignore"].map(FilePath::project);
         let looks = paths.iter().cloned().map(Look::File).collect();
         self.reporter.disk.ask(move |disk| disk.notice(&paths, false)).await;
+        let name = self.dispatcher.secrets.mask(&name);
         let refusal = format!(
             "{name} holds a secret, and none is sent to a worker: remove it, or have git ignore it"
         );
@@ -152,7 +154,7 @@ impl RemoteCall {
     /// Takes up the task of a call that was cut off, and gives its reply if that will do.
     async fn collect(&mut self) -> Result<Option<Box<Arrival>>, Stopped> {
         let dispatcher = Arc::clone(&self.dispatcher);
-        let Some(ticket) = self.take_over_ticket().await? else { return Ok(None) };
+        let Some((earlier, ticket)) = self.take_over_ticket().await? else { return Ok(None) };
         let (task, wanted) = (&ticket.task, ticket.wanted.clone());
         // Temporal forgets a task after a time, and the git remote does not.
         let end = match ticket.reply.as_ref().or(dispatcher.link.earlier_parcels.get(&task.name)) {
@@ -161,19 +163,20 @@ impl RemoteCall {
             None => TaskEnd::Withdrawn,
         };
         let Taken::Arrived(arrival) = self.take(ticket, end).await? else { return Ok(None) };
-        let checker = Arc::clone(&dispatcher);
+        let (checker, known) = (Arc::clone(&dispatcher), Arc::clone(&self.reporter.disk.known));
         let checked = spawn_blocking(move || {
-            anyhow::Ok((checker.landing.outdated_read(&arrival, &wanted)?, arrival))
+            anyhow::Ok((objection(&checker, &arrival, &wanted, earlier, &known)?, arrival))
         });
-        let (outdated, arrival) = checked.await.map_err(anyhow::Error::from)??;
-        let Some(what) = outdated else { return Ok(Some(arrival)) };
+        let (objection, arrival) = checked.await.map_err(anyhow::Error::from)??;
+        let Some(why) = objection else { return Ok(Some(arrival)) };
         let label = &arrival.reply.call.label;
-        self.reporter.show(News::Note(format!("{label:?} runs again: {what} has changed")));
+        self.reporter.show(News::Note(format!("{label:?} runs again: {why}")));
         dispatcher.tickets.remove(self.reporter.call)?;
         Ok(None)
     }
 
-    async fn take_over_ticket(&self) -> Result<Option<Ticket>> {
+    /// With the call that had it.
+    async fn take_over_ticket(&self) -> Result<Option<(CallId, Ticket)>> {
         let Dispatcher { tickets, link, .. } = &*self.dispatcher;
         let replaced = &self.reporter.replaced;
         let mut held = replaced.calls.iter().filter_map(|call| Some((*call, tickets.of(*call)?)));
@@ -183,7 +186,7 @@ impl RemoteCall {
         }
         tickets.keep(self.reporter.call, &ticket)?;
         tickets.remove(holder)?;
-        Ok(Some(ticket))
+        Ok(Some((holder, ticket)))
     }
 
     async fn take(&mut self, ticket: Ticket, end: TaskEnd) -> Result<Taken> {
@@ -325,6 +328,23 @@ impl RemoteCall {
         (record.usage, record.worker) = (self.usage, self.worker.clone());
         Some(record)
     }
+}
+
+/// Why a resume makes a call again that a worker has made for an earlier attempt. It blocks.
+fn objection(
+    Dispatcher { landing, keeps_failures, .. }: &Dispatcher,
+    arrival: &Arrival,
+    wanted: &Snapshot,
+    call: CallId,
+    known: &KnownFiles,
+) -> Result<Option<String>> {
+    if arrival.reply.call.is_done() || *keeps_failures {
+        let outdated = landing.outdated_read(arrival, wanted)?;
+        return Ok(outdated.map(|what| format!("{what} has changed")));
+    }
+    let patch = landing.save_patch(&landing.edits_of(arrival, known)?, call, known)?;
+    let saved = patch.map(|path| format!("; its earlier edits are saved in {path}"));
+    Ok(Some(format!("it failed{}", saved.unwrap_or_default())))
 }
 
 impl From<Ended> for Stopped {

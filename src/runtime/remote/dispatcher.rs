@@ -67,6 +67,7 @@ pub struct Dispatcher {
     pub lookout: Lookout,
     pub slots: Arc<Semaphore>,
     pub is_killed: CancellationToken,
+    pub keeps_failures: bool,
     allowance: Mutex<Allowance>,
     allowance_changed: Notify,
     /// The agent that is next to start holds this while it waits for room in the budget.
@@ -88,6 +89,7 @@ impl Dispatcher {
             lookout: Lookout::new(),
             slots: Semaphore::new(launch.limits.concurrency as usize).into(),
             is_killed: CancellationToken::new(),
+            keeps_failures: prepared.order.resume.keep_failures,
             allowance: Allowance::new(launch.limits, resume_command(run_id)).into(),
             allowance_changed: Notify::new(),
             front_of_queue: Default::default(),

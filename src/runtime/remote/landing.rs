@@ -16,9 +16,9 @@ use crate::engine::looks::Scope;
 use crate::engine::protocol::{Ended, Event, RemoteWork};
 use crate::files::KnownFiles;
 use crate::files::courier::{Blob, Courier, Difference, Tree};
-use crate::model::CallKind;
 use crate::model::facts::Seen;
 use crate::model::files::{Content, Edit, FilePath, Look, Place};
+use crate::model::{CallId, CallKind};
 use crate::project::{locked, private};
 use crate::runtime::attempt::OWN_FILES;
 use crate::runtime::disk::{Disk, sightings};
@@ -67,16 +67,10 @@ impl Landing {
     }
 
     /// Makes all of the reply's edits or none. It runs on the thread for files.
-    pub fn land(&self, Arrival { sent, files, reply }: Arrival, to: &Reporter) -> Result<Ended> {
+    pub fn land(&self, arrival: Arrival, to: &Reporter) -> Result<Ended> {
         let (disk, known) = (&to.disk, &*to.disk.known);
-        let changes = self.courier.differences(&reply.files_before, &files)?;
-        let edit = |Difference { name, before, after }: &Difference| {
-            let path = known.path_of_arrival(name)?;
-            let (before, after) =
-                (self.import(known, name, before), self.import(known, name, after));
-            anyhow::Ok(Edit { path, before: before?, after: after? })
-        };
-        let edits: Vec<Edit> = changes.iter().map(edit).collect::<Result<_>>()?;
+        let edits = self.edits_of(&arrival, known)?;
+        let Arrival { sent, reply, .. } = arrival;
         let edited: Vec<_> = edits.iter().map(|edit| edit.path.clone()).collect();
         disk.notice(&edited, true)?;
         let mut looks = looks_of(&reply);
@@ -100,15 +94,14 @@ impl Landing {
             }
             may
         };
-        let plan = || match withheld.first() {
-            Some(name) => bail!("{name} holds a secret, and cannot come back"),
+        let plan = || match &withheld {
+            Some(names) => bail!("it put a secret in {names}, so those edits are lost"),
             None => Ok((Value::Null, known.plan_arrival(&edits, may_replace)?)),
         };
         let made = match disk.change(to.call, plan) {
             Ok(changed) => changed.edits,
             Err(error) => {
-                let name = format!("call-{}", to.call);
-                let patch = save_patch(known, &self.private_dir, &name, &edits)?;
+                let patch = self.save_patch(&edits, to.call, known)?;
                 let kept = patch.map(|path| format!(". What came back is kept in {path}"));
                 let (worker, kept) = (progress.worker, kept.unwrap_or_default());
                 let error = format!("none of its edits on {worker} were made: {error:#}{kept}");
@@ -134,6 +127,27 @@ impl Landing {
             remote: Some(RemoteWork { outputs, ..work }.into()),
             ..Ended::default()
         })
+    }
+
+    pub fn edits_of(&self, arrival: &Arrival, known: &KnownFiles) -> Result<Vec<Edit>> {
+        let changes = self.courier.differences(&arrival.reply.files_before, &arrival.files)?;
+        let edit = |Difference { name, before, after }: &Difference| {
+            let path = known.path_of_arrival(name)?;
+            let (before, after) =
+                (self.import(known, name, before), self.import(known, name, after));
+            anyhow::Ok(Edit { path, before: before?, after: after? })
+        };
+        changes.iter().map(edit).collect()
+    }
+
+    /// Gives the patch's path, unless the edits come to nothing.
+    pub fn save_patch(
+        &self,
+        edits: &[Edit],
+        call: CallId,
+        known: &KnownFiles,
+    ) -> Result<Option<String>> {
+        save_patch(known, &self.private_dir, &format!("call-{call}"), edits)
     }
 
     /// The files that the call read and that are otherwise here, as it saw them. Those that it

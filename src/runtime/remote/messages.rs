@@ -84,8 +84,8 @@ pub struct Reply {
     pub files_before: Tree,
     /// The untracked files that only its shell wrote.
     pub outputs: BTreeSet<FilePath>,
-    /// The files that it put a secret in. Its edits to them are not in the parcel.
-    pub withheld: Vec<String>,
+    /// The files that it put a secret in, in words. Its edits to them are not in the parcel.
+    pub withheld: Option<String>,
     pub warning: Option<String>,
     pub page: Option<String>,
     pub streams: BTreeMap<String, String>,

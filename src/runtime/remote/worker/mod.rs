@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::assignment::Assignment;
 use self::workspace::{Supervision, Workspace};
 use super::batches::Batches;
-use super::messages::{self, Halt, Progress, Request, Task, TaskEnd};
+use super::messages::{self, Halt, Progress, Reply, Request, Task, TaskEnd};
 use super::parcels::{self, Receiver};
 use crate::files::courier::{Commit, Courier, Replacement, Tree};
 use crate::process::Secrets;
@@ -122,18 +122,15 @@ impl Worker {
             block_in_place(|| self.cache.check_out(&parcel.parent, branch, workspace.root()))?;
 
         let supervision = Supervision { worker: self, progress, cancel };
-        let secret_files = |files: &Tree, cleared: &Tree| {
-            if files == cleared {
-                return Ok(Vec::new());
-            }
-            block_in_place(|| copy.secret_files(files, &[cleared], &self.secrets(&request, &copy)))
-        };
         let (mut files_before, mut parent) = (parcel.files.clone(), task.request.clone());
         if let Some(setup) = &self.setup {
             workspace.set_up(setup, &supervision).await?;
             // What the set-up has made is no edit of the call's.
             files_before = block_in_place(|| copy.snapshot())?;
-            if let [name, ..] = &secret_files(&files_before, &parcel.files)?[..] {
+            let secrets = block_in_place(|| self.secrets(&request, &copy));
+            let found =
+                block_in_place(|| copy.secret_files(&files_before, &[&parcel.files], &secrets));
+            if let Some(name) = found?.first().map(|name| secrets.mask(name)) {
                 let why = format!(
                     "its set-up command puts a secret in {name}, which git does not ignore"
                 );
@@ -148,13 +145,7 @@ impl Worker {
             Err(halt) => return halted(halt),
         };
         let delivered = async {
-            let (mut files, left_out) = block_in_place(|| copy.snapshot_and_left_out(began))?;
-            reply.warning = self.warning(&reply.call.label, &left_out);
-            reply.withheld = secret_files(&files, &reply.files_before)?;
-            if !reply.withheld.is_empty() {
-                files =
-                    block_in_place(|| copy.put_back(&files, &reply.files_before, &reply.withheld))?;
-            }
+            let files = block_in_place(|| self.files_to_send(&mut reply, &request, &copy, began))?;
             let message = reply.encode(workspace.root())?;
             let parcel = block_in_place(|| copy.commit(&files, &[&parent], &message))?;
             self.deliver(task, parcel).await
@@ -169,6 +160,35 @@ impl Worker {
         }
     }
 
+    /// The files as the call has left them, but for secrets. The reply is told what stays behind.
+    fn files_to_send(
+        &self,
+        reply: &mut Reply,
+        request: &Request,
+        copy: &Courier,
+        began: SystemTime,
+    ) -> Result<Tree> {
+        let (files, left_out) = copy.snapshot_and_left_out(began)?;
+        if files == reply.files_before && left_out.is_empty() {
+            return Ok(files);
+        }
+        let secrets = self.secrets(request, copy);
+        if !left_out.is_empty() {
+            let (label, worker) = (&reply.call.label, &self.name);
+            let names = in_words(&left_out, &secrets);
+            reply.warning = Some(format!(
+                "{label:?} wrote ignored files on {worker}, which do not come back: {names}"
+            ));
+        }
+        reply.outputs.retain(|path| !secrets.is_any_in(path.to_string().as_bytes()));
+        let withheld = copy.secret_files(&files, &[&reply.files_before], &secrets)?;
+        if withheld.is_empty() {
+            return Ok(files);
+        }
+        reply.withheld = Some(in_words(&withheld, &secrets));
+        copy.put_back(&files, &reply.files_before, &withheld)
+    }
+
     /// Those that the call's own run has known.
     fn secrets(&self, request: &Request, copy: &Courier) -> Secrets {
         let secrets = Secrets::of_project(&copy.dir);
@@ -176,21 +196,6 @@ impl Worker {
         let named = named.filter_map(|name| std::env::var(name.as_str()?).ok());
         named.chain(self.api_keys.iter().cloned()).for_each(|key| secrets.add(&key));
         secrets
-    }
-
-    fn warning(&self, label: &str, left_out: &[String]) -> Option<String> {
-        if left_out.is_empty() {
-            return None;
-        }
-        let (named, others) = left_out.split_at(left_out.len().min(MOST_FILES_NAMED));
-        let mut files = named.join(", ");
-        if !others.is_empty() {
-            files += &format!(" and {} more", others.len());
-        }
-        Some(format!(
-            "{label:?} wrote ignored files on {}, which do not come back: {files}",
-            self.name
-        ))
     }
 
     /// Gives the reply that stands, which is the first that reached the remote.
@@ -220,6 +225,12 @@ impl Worker {
             Some(reply) => Ok(Some(reply)),
         }
     }
+}
+
+fn in_words(files: &[String], secrets: &Secrets) -> String {
+    let (named, others) = files.split_at(files.len().min(MOST_FILES_NAMED));
+    let named = secrets.mask(&named.join(", ")).into_owned();
+    if others.is_empty() { named } else { format!("{named} and {} more", others.len()) }
 }
 
 fn machine_name() -> String {

@@ -167,7 +167,7 @@ impl Workspace {
             page: page.and_then(|page| fs::read_to_string(page).ok()),
             steps: kept_steps(&self.file("steps")),
             warning: None,
-            withheld: Vec::new(),
+            withheld: None,
             files_before,
             call,
             result,
