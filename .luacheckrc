@@ -2,4 +2,4 @@ std = "luajit"
 max_line_length = 120
 
 -- The host gives the first file LuaJIT's FFI as a global, and that file replaces `require`.
-files["vm/lua/boot.lua"] = { read_globals = { "ffi" }, globals = { "require" } }
+files["vm/lua/boot.lua"] = { globals = { "require" } }

@@ -4,13 +4,13 @@ local host = ...
 -- The defaults suit small programs. Scripts are large, and each operator is a call to inline.
 jit.opt.start("maxtrace=16000", "maxirconst=1000", "maxside=300", "maxmcode=65536", "sizemcode=256", "loopunroll=40")
 
+local preload = package.preload
 local loading = {}
 local loaded = {
   host = host,
-  ffi = ffi,
+  ffi = require("ffi"),
   modules = { is_loading = function(name) return loading[name] end },
 }
-local preload = package.preload
 
 local function load_module(name)
   if preload[name] then return preload[name](name) end

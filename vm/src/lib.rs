@@ -6,6 +6,7 @@
 mod codegen;
 mod direct;
 mod export;
+mod heap;
 mod host;
 mod interrupter;
 mod native;

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use mlua::{Error, Function, IntoLuaMulti, Lua, Table, Value};
+use mlua::{Error, Function, IntoLuaMulti, Table, Value};
 use moonflow_graphs::plan::Plan;
 
+use crate::heap::State;
 use crate::host::{self, Shared, js_string};
 use crate::script::Script;
 use crate::{Delivery, Failure, Interrupter, Outcome, RequestId, Setup, Turn};
@@ -15,12 +16,13 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 /// One run of a script, and of the workflows that it calls. It stays on the thread that made it,
 /// which needs [`STACK_BYTES`] of stack.
 pub struct Vm {
-    lua: Lua,
     shared: Rc<Shared>,
     /// The module `core.turns`.
     turns: Table,
     /// The argument for `turns.start`.
     launch: Table,
+    /// Last, so that it is dropped last.
+    state: State,
 }
 
 /// The stack that the deepest recursion which a script is allowed fits in.
@@ -35,20 +37,17 @@ impl Vm {
     }
 
     fn boot(setup: Setup) -> Result<Self> {
-        #[allow(
-            unsafe_code,
-            reason = "the core needs `debug` and `ffi`; no script can name either"
-        )]
-        let lua = unsafe { Lua::unsafe_new() };
+        let state = State::new()?;
+        let lua = state.lua();
         // The core turns the collector on again, once it has set the pace.
         lua.gc_stop();
         let shared = Rc::new(Shared::default());
         let context = serde_json::to_string(&setup.context).map_err(Error::external)?;
-        let launch = lua.create_table_from([("context", js_string(&lua, &context)?)])?;
+        let launch = lua.create_table_from([("context", js_string(lua, &context)?)])?;
         let memory_limit = setup.memory_limit;
-        let turns = host::load_module(&lua, "boot")?.call(host::install(&lua, &shared, setup)?)?;
-        lua.set_memory_limit(memory_limit)?;
-        Ok(Self { lua, shared, turns, launch })
+        let turns = host::load_module(lua, "boot")?.call(host::install(lua, &shared, setup)?)?;
+        state.set_memory_limit(memory_limit);
+        Ok(Self { shared, turns, launch, state })
     }
 
     pub fn interrupter(&self) -> Interrupter {
@@ -69,9 +68,9 @@ impl Vm {
     fn load(&self, plan: Arc<Plan>, workflow: Option<RequestId>) -> Result<Table, Failure> {
         let id = self.shared.scripts.borrow().len();
         let is_claude = plan.dialect == moonflow_graphs::plan::Dialect::ClaudeCode;
-        let (script, chunk) = Script::load(&self.lua, id, plan, workflow)?;
+        let (script, chunk) = Script::load(self.state.lua(), id, plan, workflow)?;
         self.shared.scripts.borrow_mut().push(script);
-        let loaded = self.lua.create_table_from([("chunk", chunk)])?;
+        let loaded = self.state.lua().create_table_from([("chunk", chunk)])?;
         loaded.raw_set("id", id)?;
         loaded.raw_set("is_for_claude_code", is_claude)?;
         Ok(loaded)
@@ -79,7 +78,7 @@ impl Vm {
 
     /// The arguments of `turns.deliver`.
     fn import(&self, delivery: Delivery) -> Result<impl IntoLuaMulti> {
-        let text = |text: &str| js_string(&self.lua, text).map(Value::String);
+        let text = |text: &str| js_string(self.state.lua(), text).map(Value::String);
         let wanted = self.shared.wanted.borrow_mut().remove(&delivery.id);
         let (kind, value) = match delivery.outcome {
             Outcome::Value(mut value) => {
@@ -103,7 +102,7 @@ impl Vm {
             return self.shared.turn.take();
         };
         // The script is over, and wording its failure takes memory.
-        _ = self.lua.set_memory_limit(0);
+        self.state.set_memory_limit(usize::MAX);
         _ = self.call("explain", matches!(error, Error::MemoryError(_)));
         let Turn { events, end } = self.shared.turn.take();
         Turn { events, end: end.or_else(|| Some(Err(error.into()))) }

@@ -1,0 +1,132 @@
+//! A Lua state with an allocator of its own, which also enforces the memory limit.
+#![allow(unsafe_code, reason = "LuaJIT takes its memory as raw pointers")]
+
+mod chunks;
+mod small;
+
+use std::alloc::{self, Layout};
+use std::ffi::c_void;
+use std::ptr::{copy_nonoverlapping, null_mut};
+
+use mlua::{Error, Lua, Result, ffi};
+
+use self::small::{GRAIN, MAX_SMALL, SmallBlocks};
+
+/// Drop it after every value that came from its [`Lua`].
+pub(crate) struct State {
+    raw: *mut ffi::lua_State,
+    heap: *mut Heap,
+}
+
+impl State {
+    /// It has all of Lua's libraries: the core needs `debug` and `ffi`, and no script can name either.
+    pub fn new() -> Result<Self> {
+        let heap = Heap { small: SmallBlocks::new(), used: 0, limit: usize::MAX };
+        let heap = Box::into_raw(Box::new(heap));
+        unsafe {
+            let raw = ffi::lua_newstate(reallocate, heap.cast());
+            if raw.is_null() {
+                drop(Box::from_raw(heap));
+                return Err(Error::runtime("LuaJIT could not start"));
+            }
+            ffi::luaL_openlibs(raw);
+            Ok(Self { raw, heap })
+        }
+    }
+
+    pub fn lua(&self) -> &Lua {
+        unsafe { Lua::get_or_init_from_ptr(self.raw) }
+    }
+
+    pub fn set_memory_limit(&self, bytes: usize) {
+        unsafe { (*self.heap).limit = bytes }
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        unsafe {
+            ffi::lua_close(self.raw);
+            drop(Box::from_raw(self.heap));
+        }
+    }
+}
+
+struct Heap {
+    small: SmallBlocks,
+    used: usize,
+    limit: usize,
+}
+
+fn large_layout(size: usize) -> Layout {
+    // LuaJIT asks for less than 2 GiB at a time.
+    unsafe { Layout::from_size_align_unchecked(size, GRAIN) }
+}
+
+impl Heap {
+    #[inline(always)]
+    fn allocate(&mut self, size: usize) -> *mut u8 {
+        if self.used + size > self.limit {
+            return null_mut();
+        }
+        self.used += size;
+        if size <= MAX_SMALL { self.small.take(size) } else { allocate_large(size) }
+    }
+
+    #[inline(always)]
+    unsafe fn free(&mut self, block: *mut u8, size: usize) {
+        self.used -= size;
+        match size {
+            0 => {}
+            1..=MAX_SMALL => unsafe { self.small.give_back(block, size) },
+            _ => unsafe { alloc::dealloc(block, large_layout(size)) },
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn resize(&mut self, block: *mut u8, size: usize, new_size: usize) -> *mut u8 {
+        if new_size > size && self.used + (new_size - size) > self.limit {
+            return null_mut();
+        }
+        if size > MAX_SMALL && new_size > MAX_SMALL {
+            self.used = self.used - size + new_size;
+            return expect_memory(unsafe { alloc::realloc(block, large_layout(size), new_size) });
+        }
+        self.used += new_size;
+        let is_small = new_size <= MAX_SMALL;
+        let moved = if is_small { self.small.take(new_size) } else { allocate_large(new_size) };
+        unsafe {
+            copy_nonoverlapping(block, moved, size.min(new_size));
+            self.free(block, size);
+        }
+        moved
+    }
+}
+
+#[inline(never)]
+fn allocate_large(size: usize) -> *mut u8 {
+    expect_memory(unsafe { alloc::alloc(large_layout(size)) })
+}
+
+fn expect_memory(block: *mut u8) -> *mut u8 {
+    assert!(!block.is_null(), "the system has no more memory");
+    block
+}
+
+/// Lua's `lua_Alloc`. It gives null if the limit would be passed.
+unsafe extern "C" fn reallocate(
+    heap: *mut c_void,
+    block: *mut c_void,
+    size: usize,
+    new_size: usize,
+) -> *mut c_void {
+    let heap = unsafe { &mut *heap.cast::<Heap>() };
+    if new_size == 0 {
+        unsafe { heap.free(block.cast(), size) };
+        null_mut()
+    } else if block.is_null() {
+        heap.allocate(new_size).cast()
+    } else {
+        unsafe { heap.resize(block.cast(), size, new_size).cast() }
+    }
+}
