@@ -49,14 +49,15 @@ function js.poll_after_collections(script, hasten)
   hasteners[script] = hasten
 end
 
--- A small heap is not worth collecting often.
-local MIN_GROWTH = 8 * 2 ^ 20
+-- The heap doubles between collections. A small one triples, and the smallest stays in the processor's cache.
+local MIN_GROWTH, MOST_EXTRA_GROWTH = 2 * 2 ^ 20, 8 * 2 ^ 20
 
 -- LuaJIT does not collect when an allocation fails, so collections must come closer together as the
 -- limit nears, or garbage would count against it.
 local function pace_collector()
   local used = collectgarbage("count") * 1024
-  local growth = math.min(math.max(used, MIN_GROWTH), (memory_limit - used) / 3)
+  local wanted = math.max(used + math.min(used, MOST_EXTRA_GROWTH), MIN_GROWTH)
+  local growth = math.min(wanted, (memory_limit - used) / 3)
   collectgarbage("setpause", 100 + math.max(5, 100 * growth / used))
 end
 
