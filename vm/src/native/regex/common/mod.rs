@@ -61,6 +61,7 @@ impl Pattern {
             let Some(&byte) = text.get(start) else { break None };
             start += cesu::unit_size(byte);
         };
+        retries.clear();
         retries.shrink_to(KEPT_RETRIES);
         let Some(end) = end else { return false };
         (slots[0], slots[1]) = (start as i32, end as i32);
@@ -99,19 +100,24 @@ impl Search<'_> {
         let base = self.retries.len();
         loop {
             let next = match self.pattern.steps[step] {
-                Step::Done => {
-                    self.retries.truncate(base);
-                    return Some(at);
-                }
+                Step::Done => return Some(at),
                 Step::Jump(then) => Some((then, at)),
                 Step::Fork(first, second) => Some((self.fork(first, second, at), at)),
                 Step::Ahead { then, is_wanted } => {
-                    (self.run(step + 1, at).is_some() == is_wanted).then_some((then, at))
+                    (self.looks_ahead(step + 1, at) == is_wanted).then_some((then, at))
                 }
                 _ => self.advance(step, at).map(|at| (step + 1, at)),
             };
             (step, at) = next.or_else(|| self.retry(base))?;
         }
+    }
+
+    /// A lookahead is never tried in another way, but a later failure still undoes its captures.
+    fn looks_ahead(&mut self, step: usize, at: usize) -> bool {
+        let base = self.retries.len();
+        let is_found = self.run(step, at).is_some();
+        self.retries.extract_if(base.., |it| !matches!(it, Retry::Restore { .. })).for_each(drop);
+        is_found
     }
 
     /// Takes a step that leads to the next one, and gives the place after it.

@@ -220,9 +220,7 @@ impl Parser<'_> {
             return self.group_body();
         }
         if self.eat("?=") || self.eat("?!") {
-            let groups_before = self.groups.count;
-            let body = Box::new(self.group_body()?);
-            return (self.groups.count == groups_before).then_some(Node::Ahead { body, is_wanted });
+            return Some(Node::Ahead { body: Box::new(self.group_body()?), is_wanted });
         }
         if self.eat("?<=") || self.eat("?<!") {
             let Node::Unit(units) = self.group_body()? else { return None };
@@ -287,6 +285,7 @@ impl Parser<'_> {
             'D' => negated(DIGITS),
             'S' => negated(SPACES),
             'W' => negated(WORD),
+            '0' if !matches!(self.peek(), Some('0'..='9')) => only(0),
             't' => only(0x9),
             'n' => only(0xA),
             'v' => only(0xB),
