@@ -54,9 +54,31 @@ function native.leading_space(s) return (leading_space(s, #s)) end
 local trailing_space = declare("trailing_space", "int32_t", TEXT)
 function native.trailing_space(s) return (trailing_space(s, #s)) end
 
+-- Whether `part` is at a byte offset, which may be out of range.
+local holds_at = declare("holds_at", "int32_t", TEXT .. ", int32_t, " .. TEXT)
+function native.holds_at(s, offset, part) return holds_at(s, #s, offset, part, #part) ~= 0 end
+
 -- The offset of the last `part` within the first `count` bytes, or -1.
 local find_last = declare("find_last", "int32_t", TEXT .. ", " .. TEXT)
 function native.find_last(s, count, part) return (find_last(s, count, part, #part)) end
+
+local parse_date, date_parts = declare("parse_date", "int32_t", TEXT .. ", int32_t *"), ffi.new("int32_t[8]")
+
+-- The parts of `src/native/date_syntax.rs`, from 0 and until the next call, and whether it has an offset. Or nil.
+function native.parse_date(s)
+  local status = parse_date(s, #s, date_parts)
+  if status < 0 then return nil end
+  return date_parts, status > 0
+end
+
+-- They give nil for malformed text.
+for _, name in ipairs({ "encode_uri", "decode_uri" }) do
+  local convert = declare(name, "const char *", TEXT .. ", int32_t, int32_t *" .. SIZE)
+  native[name] = function(s, keep_reserved)
+    local result = convert(s, #s, keep_reserved and 1 or 0, second, size)
+    return second[0] ~= 0 and to_text(result, size[0]) or nil
+  end
+end
 
 local scan_json = declare("scan_json", "const char *", TEXT .. ", int32_t *" .. SIZE)
 local packed_lists = require("string.buffer").new()

@@ -10,10 +10,10 @@ local LOCAL, UTC, method, to_number = calendar.LOCAL, calendar.UTC, js.method, j
 local prototype = js.new_object()
 
 local function parse(text)
-  local date, clock, minutes_ahead = native.parse_date(text)
-  if not date then return 0 / 0 end
-  local parts = { date[1], date[2] - 1, date[3], clock[1], clock[2] - (minutes_ahead or 0), clock[3], clock[4] }
-  return calendar.time_in(minutes_ahead and UTC or LOCAL, parts)
+  local read, has_offset = native.parse_date(text)
+  if not read then return 0 / 0 end
+  local parts = { read[0], read[1] - 1, read[2], read[3], read[4] - read[7], read[5], read[6] }
+  return (calendar.time_in(has_offset and UTC or LOCAL, parts))
 end
 
 -- Replaces up to `most` parts, from `first` on, with the arguments. The first is always replaced.

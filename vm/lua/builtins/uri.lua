@@ -1,7 +1,7 @@
 local js = require("core.js")
 local native = require("native")
 
-local find, format, gsub = string.find, string.format, string.gsub
+local format, gsub = string.format, string.gsub
 
 local functions = {}
 
@@ -11,15 +11,10 @@ end
 
 local function malformed() js.throw_error("URIError", "URI malformed") end
 
-local function decode(text, keep_reserved)
-  if find(gsub(text, "%%%x%x", "."), "%", 1, true) then malformed() end
-  return gsub(text, "%%[%%%x]+", function(run) return native.decode_escapes(run, keep_reserved) or malformed() end)
-end
-
 define("encodeURI", function(text) return native.encode_uri(text, true) or malformed() end)
 define("encodeURIComponent", function(text) return native.encode_uri(text, false) or malformed() end)
-define("decodeURI", function(text) return decode(text, true) end)
-define("decodeURIComponent", function(text) return decode(text, false) end)
+define("decodeURI", function(text) return native.decode_uri(text, true) or malformed() end)
+define("decodeURIComponent", function(text) return native.decode_uri(text, false) or malformed() end)
 
 define("escape", function(text)
   return gsub(text, "[^%w@*_+%-./][\128-\191]*", function(character)

@@ -1,18 +1,14 @@
 //! What `Date.parse` reads: the standard's ISO form, and the free forms that Node also takes.
 
-use mlua::{LuaString, Result};
-
-use super::{Natives, rust_string};
-
-pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("parse_date", |_, text: LuaString| {
-        let text = rust_string(&text).to_ascii_lowercase();
-        let parsed = iso(&mut Cursor(&text)).or_else(|| free_form(&mut Cursor(&text)));
-        Ok(match parsed.filter(Parsed::is_in_range) {
-            Some(Parsed { date, time, offset }) => (Some(date), Some(time), offset),
-            None => (None, None, None),
-        })
-    })
+/// Fills `parts` with those of [`Parsed`], in order. Gives whether it has an offset, if it is a date.
+pub(super) fn parse(text: &str, parts: &mut [i32; 8]) -> Option<bool> {
+    let text = text.to_ascii_lowercase();
+    let parsed = iso(&mut Cursor(&text)).or_else(|| free_form(&mut Cursor(&text)));
+    let Parsed { date, time, offset } = parsed.filter(Parsed::is_in_range)?;
+    parts[..3].copy_from_slice(&date);
+    parts[3..7].copy_from_slice(&time);
+    parts[7] = offset.unwrap_or(0);
+    Some(offset.is_some())
 }
 
 struct Parsed {

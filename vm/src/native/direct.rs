@@ -13,7 +13,7 @@ use mlua::{LightUserData, Result};
 
 use super::regex::Matcher;
 use super::unicode::Case;
-use super::{Natives, cesu, json, math, number, number_syntax, unicode};
+use super::{Natives, cesu, date_syntax, json, math, number, number_syntax, unicode, uri};
 
 /// The room for results that is kept from one call to the next.
 const KEPT_BYTES: usize = 1 << 16;
@@ -34,8 +34,12 @@ pub(super) fn install(natives: &Natives) -> Result<()> {
         ("to_upper_case", to_upper_case as *mut c_void),
         ("leading_space", leading_space as *mut c_void),
         ("trailing_space", trailing_space as *mut c_void),
+        ("holds_at", holds_at as *mut c_void),
         ("find_last", find_last as *mut c_void),
         ("collate", collate as *mut c_void),
+        ("parse_date", parse_date as *mut c_void),
+        ("encode_uri", encode_uri as *mut c_void),
+        ("decode_uri", decode_uri as *mut c_void),
         ("scan_json", scan_json as *mut c_void),
         ("quote_json", quote_json as *mut c_void),
         ("find_match", find_match as *mut c_void),
@@ -116,6 +120,17 @@ unsafe extern "C" fn trailing_space(text: *const u8, size: i32) -> i32 {
     size - kept.len() as i32
 }
 
+unsafe extern "C" fn holds_at(
+    text: *const u8,
+    size: i32,
+    at: i32,
+    part: *const u8,
+    part_size: i32,
+) -> i32 {
+    let (text, part) = unsafe { (bytes(text, size), bytes(part, part_size)) };
+    text.get(at as usize..).is_some_and(|rest| rest.starts_with(part)).into()
+}
+
 unsafe extern "C" fn find_last(text: *const u8, size: i32, part: *const u8, part_size: i32) -> i32 {
     let (text, part) = unsafe { (bytes(text, size), bytes(part, part_size)) };
     let Some(first) = part.first() else { return size };
@@ -132,6 +147,33 @@ unsafe extern "C" fn collate(
 ) -> i32 {
     let (left, right) = unsafe { (bytes(left, left_size), bytes(right, right_size)) };
     collator.compare(&cesu::to_str(left), &cesu::to_str(right)) as i32
+}
+
+/// Gives -1 for what is not a date, and else whether it has an offset.
+unsafe extern "C" fn parse_date(text: *const u8, size: i32, parts: &mut [i32; 8]) -> i32 {
+    date_syntax::parse(&cesu::to_str(unsafe { bytes(text, size) }), parts).map_or(-1, i32::from)
+}
+
+unsafe extern "C" fn encode_uri(
+    text: *const u8,
+    size: i32,
+    keep_reserved: i32,
+    is_valid: &mut i32,
+    given: &mut i32,
+) -> *const u8 {
+    let text = unsafe { bytes(text, size) };
+    give(given, |out| *is_valid = uri::encode(out, text, keep_reserved != 0).is_some().into())
+}
+
+unsafe extern "C" fn decode_uri(
+    text: *const u8,
+    size: i32,
+    keep_reserved: i32,
+    is_valid: &mut i32,
+    given: &mut i32,
+) -> *const u8 {
+    let text = unsafe { bytes(text, size) };
+    give(given, |out| *is_valid = uri::decode(out, text, keep_reserved != 0).is_some().into())
 }
 
 unsafe extern "C" fn scan_json(

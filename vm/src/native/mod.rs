@@ -26,7 +26,6 @@ use mlua::{FromLuaMulti, IntoLuaMulti, LightUserData, Lua, LuaString, Result, Ta
 pub fn install(lua: &Lua, local_zone: TimeZone) -> Result<Table> {
     let natives = Natives { lua, table: lua.create_table_with_capacity(0, 64)? };
     cesu::install(&natives)?;
-    date_syntax::install(&natives)?;
     digest::install(&natives)?;
     direct::install(&natives)?;
     encoding::install(&natives)?;
@@ -35,7 +34,6 @@ pub fn install(lua: &Lua, local_zone: TimeZone) -> Result<Table> {
     tables::install(&natives)?;
     time_zone::install(&natives, local_zone)?;
     unicode::install(&natives)?;
-    uri::install(&natives)?;
     url::install(&natives)?;
     Ok(natives.table)
 }

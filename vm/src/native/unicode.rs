@@ -25,15 +25,18 @@ pub(super) enum Case {
 
 pub(super) fn change_case(out: &mut Vec<u8>, text: &[u8], case: Case) {
     let mut rest = text;
-    loop {
-        let plain = rest.iter().position(|byte| !byte.is_ascii()).unwrap_or(rest.len());
-        match case {
-            Case::Lower => out.extend(rest[..plain].iter().map(u8::to_ascii_lowercase)),
-            Case::Upper => out.extend(rest[..plain].iter().map(u8::to_ascii_uppercase)),
+    // The bytes at the start of `rest` in which only ASCII letters change.
+    let mut plain = 0;
+    while let Some(skipped) = rest[plain..].iter().position(|byte| !byte.is_ascii()) {
+        plain += skipped;
+        let size = cesu::unit_size(rest[plain]);
+        if cesu::units(&rest[plain..]).next().is_some_and(|unit| surely_stays(unit, case)) {
+            plain += size;
+            continue;
         }
-        rest = &rest[plain..];
-        let size = match char::decode_utf16(cesu::units(rest)).next() {
-            None => return,
+        out.extend(&rest[..plain]);
+        (rest, plain) = (&rest[plain..], 0);
+        match char::decode_utf16(cesu::units(rest)).next() {
             // The only letter whose other case depends on its neighbours.
             Some(Ok('Σ')) if case == Case::Lower => {
                 return *out = map_text(text, str::to_lowercase);
@@ -43,14 +46,25 @@ pub(super) fn change_case(out: &mut Vec<u8>, text: &[u8], case: Case) {
                     Case::Lower => letter.to_lowercase().for_each(|it| cesu::push_char(out, it)),
                     Case::Upper => letter.to_uppercase().for_each(|it| cesu::push_char(out, it)),
                 }
-                letter.len_utf16() * cesu::unit_size(rest[0])
+                rest = &rest[letter.len_utf16() * size..];
             }
-            Some(Err(lone)) => {
-                cesu::push_unit(out, lone.unpaired_surrogate());
-                cesu::unit_size(rest[0])
-            }
-        };
-        rest = &rest[size..];
+            _ => plain = size,
+        }
+    }
+    out.extend(rest);
+    match case {
+        Case::Lower => out.make_ascii_lowercase(),
+        Case::Upper => out.make_ascii_uppercase(),
+    }
+}
+
+/// Spares the search of Unicode's tables for punctuation, symbols, the scripts of East Asia and emoji.
+fn surely_stays(unit: u16, case: Case) -> bool {
+    match unit {
+        0x2000..0x2100 | 0x2500..0x2C00 | 0x2E00..0xA640 | 0xAC00..0xD800 => true,
+        0xD83C..=0xD83E | 0xDC00..0xE000 => true,
+        0xDF..0x100 => case == Case::Lower,
+        _ => false,
     }
 }
 
@@ -109,4 +123,21 @@ fn collator(lua: &Lua, given: &Table) -> Result<Table> {
     let table = lua.create_table()?;
     hand_over(lua, &table, Rc::new(collator))?;
     Ok(table)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_character_changes_case_as_unicode_says() {
+        let text: String = ('\0'..'\u{20000}').filter(|&letter| letter != 'Σ').collect();
+        for (case, expected) in
+            [(Case::Lower, text.to_lowercase()), (Case::Upper, text.to_uppercase())]
+        {
+            let mut changed = Vec::new();
+            change_case(&mut changed, &cesu::from_str(&text), case);
+            assert!(changed == *cesu::from_str(&expected));
+        }
+    }
 }

@@ -1,9 +1,8 @@
-//! `encodeURI` and its kin. Both functions give `nil` for malformed text.
+//! `encodeURI` and its kin. Both functions give `None` for malformed text.
 
-use mlua::{LuaString, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Natives, cesu, js_string};
+use super::cesu;
 
 const RESERVED: &[u8] = b";/?:@&=+$,#";
 static ESCAPED_IN_COMPONENT: AsciiSet = except(NON_ALPHANUMERIC, b"-_.!~*'()");
@@ -16,29 +15,42 @@ const fn except(set: &AsciiSet, bytes: &[u8]) -> AsciiSet {
     }
 }
 
-pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("encode_uri", |_, (text, keep_reserved): (LuaString, bool)| {
-        let escaped = if keep_reserved { &ESCAPED_IN_URI } else { &ESCAPED_IN_COMPONENT };
-        let text = String::from_utf16(&cesu::to_units(&text.as_bytes())).ok();
-        Ok(text.map(|text| utf8_percent_encode(&text, escaped).to_string()))
-    })?;
-    natives.add("decode_escapes", |lua, (escapes, keep_reserved): (String, bool)| {
-        decode(&escapes, keep_reserved).map(|text| js_string(lua, &text)).transpose()
-    })
+pub(super) fn encode(out: &mut Vec<u8>, text: &[u8], keep_reserved: bool) -> Option<()> {
+    let escaped = if keep_reserved { &ESCAPED_IN_URI } else { &ESCAPED_IN_COMPONENT };
+    for character in char::decode_utf16(cesu::units(text)) {
+        let bytes = &mut [0; 4];
+        let pieces = utf8_percent_encode(character.ok()?.encode_utf8(bytes), escaped);
+        pieces.for_each(|piece| out.extend(piece.as_bytes()));
+    }
+    Some(())
 }
 
-/// `escapes` is a run of `%` and hexadecimal digits, from the first `%` on.
-fn decode(escapes: &str, keep_reserved: bool) -> Option<String> {
-    let mut bytes = Vec::with_capacity(escapes.len() / 3);
-    for piece in escapes.split('%').skip(1) {
-        let (digits, rest) = piece.split_at_checked(2)?;
-        let byte = u8::from_str_radix(digits, 16).ok()?;
-        if keep_reserved && RESERVED.contains(&byte) {
-            bytes.extend("%".bytes().chain(digits.bytes()));
+pub(super) fn decode(out: &mut Vec<u8>, mut text: &[u8], keep_reserved: bool) -> Option<()> {
+    while let Some(plain) = text.iter().position(|&byte| byte == b'%') {
+        out.extend(&text[..plain]);
+        text = &text[plain..];
+        let (character, size) = escaped_character(text)?;
+        if keep_reserved && u8::try_from(character).is_ok_and(|byte| RESERVED.contains(&byte)) {
+            out.extend(&text[..size]);
         } else {
-            bytes.push(byte);
+            cesu::push_char(out, character);
         }
-        bytes.extend(rest.bytes());
+        text = &text[size..];
     }
-    String::from_utf8(bytes).ok()
+    out.extend(text);
+    Some(())
+}
+
+/// The character whose escapes start `text`, and their size.
+fn escaped_character(text: &[u8]) -> Option<(char, usize)> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let mut bytes = [0; 4];
+    for (index, escape) in text.chunks(3).take(4).enumerate() {
+        let [b'%', high, low] = *escape else { break };
+        bytes[index] = (digit(high)? * 16 + digit(low)?) as u8;
+        if let Ok(decoded) = str::from_utf8(&bytes[..=index]) {
+            return Some((decoded.chars().next()?, 3 * (index + 1)));
+        }
+    }
+    None
 }

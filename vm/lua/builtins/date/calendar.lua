@@ -36,17 +36,16 @@ function calendar.parts(time)
   }
 end
 
--- Parts may overflow into the next larger one.
+-- It leaves what is not finite as it is, and that spoils the sum.
+local function whole(part) return is_finite(part) and to_integer(part) or part end
+
+-- Parts may overflow into the next larger one. The result may not be finite.
 function calendar.time(parts)
-  local whole = {}
-  for index = 1, 7 do
-    if not is_finite(parts[index]) then return 0 / 0 end
-    whole[index] = to_integer(parts[index])
-  end
-  local months = whole[1] * 12 + whole[2] - 2
-  if math.abs(months) > 1e8 then return 0 / 0 end
-  local days = days_before_year(floor(months / 12)) + days_before_month(months % 12) - DAYS_TO_1970 + whole[3] - 1
-  return days * DAY + (whole[4] * 3600000 + whole[5] * 60000 + whole[6] * 1000 + whole[7])
+  local months = whole(parts[1]) * 12 + whole(parts[2]) - 2
+  if not is_finite(months) or math.abs(months) > 1e8 then return 0 / 0 end
+  local days = days_before_year(floor(months / 12)) + days_before_month(months % 12) - DAYS_TO_1970
+  local clock = whole(parts[4]) * 3600000 + whole(parts[5]) * 60000 + whole(parts[6]) * 1000 + whole(parts[7])
+  return (days + whole(parts[3]) - 1) * DAY + clock
 end
 
 function calendar.clip(time)

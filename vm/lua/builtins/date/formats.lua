@@ -5,6 +5,8 @@ local zone_names = require("builtins.date.zone_names")
 
 local LOCAL, MONTHS, WEEKDAYS, format = calendar.LOCAL, calendar.MONTHS, calendar.WEEKDAYS, string.format
 
+local AFTER_YEAR = "-%02d-%02dT%02d:%02d:%02d.%03dZ"
+
 local formats = {}
 
 local function year_text(year) return format(year < 0 and "%05d" or "%04d", year) end
@@ -12,8 +14,8 @@ local function clock_text(parts) return format("%02d:%02d:%02d", parts[4], parts
 
 function formats.toISOString(time)
   local parts = calendar.parts(time)
-  local year = format((parts[1] < 0 or parts[1] > 9999) and "%+07d" or "%04d", parts[1])
-  return format("%s-%02d-%02dT%s.%03dZ", year, parts[2] + 1, parts[3], clock_text(parts), parts[7])
+  local form = (parts[1] < 0 or parts[1] > 9999) and "%+07d" .. AFTER_YEAR or "%04d" .. AFTER_YEAR
+  return (format(form, parts[1], parts[2] + 1, parts[3], parts[4], parts[5], parts[6], parts[7]))
 end
 
 function formats.toUTCString(time)

@@ -7,7 +7,7 @@ local support = require("builtins.support")
 local text = require("builtins.string.text")
 
 local method, text_of, to_string = js.method, text.of, js.to_string
-local find, sub = string.find, string.sub
+local find = string.find
 
 local prototype = js.prototypes.String
 
@@ -45,14 +45,12 @@ end)
 
 method(prototype, "startsWith", 1, function(this, value, position)
   local s, wanted = text_of(this, "startsWith"), plain_text(value, "startsWith")
-  local offset = offset_of(s, position, 0)
-  return sub(s, offset + 1, offset + #wanted) == wanted
+  return (native.holds_at(s, offset_of(s, position, 0), wanted))
 end)
 
 method(prototype, "endsWith", 1, function(this, value, position)
   local s, wanted = text_of(this, "endsWith"), plain_text(value, "endsWith")
-  local offset = offset_of(s, position, #s)
-  return offset >= #wanted and sub(s, offset - #wanted + 1, offset) == wanted
+  return (native.holds_at(s, offset_of(s, position, #s) - #wanted, wanted))
 end)
 
 local compare_plainly

@@ -66,10 +66,9 @@ js.hidden(prototype, "trimRight", prototype.trimEnd)
 
 -- Unicode
 
-local function define_case(case, of_ascii, of_unicode)
+local function define_case(case, convert)
   local name, locale_name = "to" .. case, "toLocale" .. case
-  local function convert(s) return js.string_length(s) == #s and of_ascii(s) or of_unicode(s) end
-  method(prototype, name, 0, function(this) return convert(text_of(this, name)) end)
+  method(prototype, name, 0, function(this) return (convert(text_of(this, name))) end)
   method(prototype, locale_name, 0, function(this, locales)
     local s = text_of(this, locale_name)
     require("builtins.intl.options").check_locale(locales)
@@ -77,8 +76,8 @@ local function define_case(case, of_ascii, of_unicode)
   end)
 end
 
-define_case("LowerCase", string.lower, native.to_lower_case)
-define_case("UpperCase", string.upper, native.to_upper_case)
+define_case("LowerCase", native.to_lower_case)
+define_case("UpperCase", native.to_upper_case)
 
 local FORMS = { NFC = true, NFD = true, NFKC = true, NFKD = true }
 
