@@ -47,6 +47,9 @@ function native.to_lower_case(s) return (to_text(to_lower_case(s, #s, size), siz
 local to_upper_case = declare("to_upper_case", "const char *", TEXT .. SIZE)
 function native.to_upper_case(s) return (to_text(to_upper_case(s, #s, size), size[0])) end
 
+local normalize = declare("normalize", "const char *", TEXT .. ", " .. TEXT .. SIZE)
+function native.normalize(s, form) return (to_text(normalize(s, #s, form, #form, size), size[0])) end
+
 -- The bytes of white space at either end.
 local leading_space = declare("leading_space", "int32_t", TEXT)
 function native.leading_space(s) return (leading_space(s, #s)) end

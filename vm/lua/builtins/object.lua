@@ -1,6 +1,7 @@
 local js = require("core.js")
 local descriptors = require("builtins.descriptors")
 local slots = require("builtins.slots")
+local table_new = require("table.new")
 local support = require("builtins.support")
 
 local is_object, to_key, to_object, method, null = js.is_object, js.to_key, js.to_object, js.method, js.null
@@ -26,8 +27,9 @@ method(Object, "keys", 1, function(_, value)
 end)
 
 local function collect(value, pick)
-  local object, picked = to_object(value), js.new_array()
+  local object = to_object(value)
   local keys = js.own_keys(object)
+  local picked = js.array(table_new(#keys, 1), 0)
   for index = 1, #keys do
     local key = keys[index]
     if not js.is_symbol(key) and js.is_enumerable(object, key) then js.push(picked, pick(key, object[key])) end

@@ -197,8 +197,7 @@ function js.inherit_strings(prototype)
     end
     key = to_key(key)
     if key == "length" then return (string_length(text)) end
-    if type(key) == "number" and key < string_length(text) then return (js.substring(text, key, key + 1)) end
-    return (get(prototype, key, text))
+    return type(key) == "number" and js.character_at(text, key) or get(prototype, key, text)
   end
   return metatable
 end

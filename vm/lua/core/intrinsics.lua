@@ -64,7 +64,7 @@ local WRAPPERS = { string = "String", number = "Number", boolean = "Boolean", us
 
 local STRING_ELEMENTS = {
   count = function(wrapper) return js.string_length(rawget(wrapper, js.PRIMITIVE)) end,
-  get = function(wrapper, at) return js.substring(rawget(wrapper, js.PRIMITIVE), at, at + 1) end,
+  get = function(wrapper, at) return js.character_at(rawget(wrapper, js.PRIMITIVE), at) end,
 }
 
 function js.wrap_primitive(value, prototype)

@@ -47,23 +47,34 @@ function js.fold_result(this, value)
   return (flat(value))
 end
 
-local function extend(buffer, units, addend)
-  local size = #buffer + #addend
-  js.check_string_size(size)
-  buffer:put(addend)
-  units = units + js.count_units(addend, #addend)
-  return (setmetatable({ buffer = buffer, size = size, units = units, text = false }, Rope))
+local function new_rope(buffer, units)
+  return (setmetatable({ buffer = buffer, size = #buffer, units = units, text = false }, Rope))
 end
 
+-- Whether `value` is a rope that ends where its buffer does.
+local function may_grow(value)
+  return getmetatable(value) == Rope and #value.buffer == value.size
+end
+js.may_grow = may_grow
+
+-- Such a rope, with what has since been put in its buffer.
+local function grown(rope, buffer)
+  js.check_string_size(#buffer)
+  return (new_rope(buffer, rope.units + js.count_units(buffer:ref() + rope.size, #buffer - rope.size)))
+end
+js.grown = grown
+
 local function append(left, right)
-  if getmetatable(left) == Rope then
-    right = to_addend(right)
-    if #left.buffer == left.size then return (extend(left.buffer, left.units, right)) end
-    left = flatten(left)
-  elseif type(left) ~= "string" or #left < MIN_ROPE_BYTES then
+  if getmetatable(left) ~= Rope and (type(left) ~= "string" or #left < MIN_ROPE_BYTES) then
     return (add(left, right))
   end
-  return (extend(js.new_buffer():put(left), js.string_length(left), to_addend(right)))
+  right = to_addend(right)
+  if not may_grow(left) then
+    local text = flat(left)
+    left = new_rope(js.new_buffer():put(text), js.string_length(text))
+  end
+  js.check_string_size(left.size + #right)
+  return (grown(left, left.buffer:put(right)))
 end
 js.append = append
 

@@ -138,8 +138,27 @@ function shapes.retain_keys(shape, keep)
   end
 end
 
+-- The shared shape that has the other keys of a plain one, which is remembered for the next such object.
+local function reduced(shape, key)
+  shape.reductions = shape.reductions or setmetatable({}, WEAK_VALUES)
+  local result = shape.reductions[key]
+  if not result then
+    result = shapes.root(shape.prototype)
+    for _, kept in ipairs(shape.keys) do
+      if kept ~= key then result = extended(result, kept) end
+    end
+    shape.reductions[key] = result
+  end
+  return result
+end
+
 function shapes.remove_key(holder, key)
-  local shape = own(holder)
+  local shape = getmetatable(holder)
+  if shape.count <= MAX_SHARED_KEYS and not (shape.is_owned or shape.descriptors or shape.indexed) then
+    setmetatable(holder, reduced(shape, key))
+    return
+  end
+  shape = own(holder)
   shape.keys[shape.positions[key]] = false
   shape.positions[key] = nil
   if shape.descriptors then shape.descriptors[key] = nil end

@@ -59,14 +59,23 @@ end
 
 local lengths = cache_of(function(text) return count_units(text, #text) end)
 
--- Most lines are used briefly, and would only fill the cache.
-local last_line, last_length = "", 0
+-- Most lines are used briefly, and would only fill the cache. A loop over a line goes on from the place that it
+-- last asked for. Two lines are remembered, since loops often compare a pair.
+local function new_cursor() return { line = "", length = 0, index = 0, offset = 0 } end
+local cursors = { latest = new_cursor(), other = new_cursor() }
+
+local function cursor_on(line)
+  local latest, other = cursors.latest, cursors.other
+  if line == latest.line then return latest end
+  if line == other.line then return other end
+  other.line, other.length, other.index, other.offset = line, count_units(line, #line), 0, 0
+  cursors.latest, cursors.other = other, latest
+  return other
+end
 
 local function string_length(text)
-  if #text <= SHORT then return (count_units(text, #text)) end
   if #text > LINE then return lengths[text] end
-  if text ~= last_line then last_line, last_length = text, count_units(text, #text) end
-  return last_length
+  return cursor_on(text).length
 end
 js.string_length = string_length
 
@@ -89,18 +98,18 @@ local offsets_of = cache_of(function(text)
   return offsets
 end)
 
--- A loop over a line goes on from the place that it last asked for.
-local cursor_line, cursor_index, cursor_offset = "", 0, 0
-
 local function offset_in_line(line, index)
-  if line ~= cursor_line or index < cursor_index then cursor_line, cursor_index, cursor_offset = line, 0, 0 end
-  if index == cursor_index + 1 then
-    cursor_offset = cursor_offset + width_at(line, cursor_offset)
-  elseif index > cursor_index then
-    cursor_offset = skip_units(line, #line, cursor_offset, index - cursor_index)
+  local cursor = cursor_on(line)
+  local passed, offset = cursor.index, cursor.offset
+  if index == passed + 1 then
+    offset = offset + width_at(line, offset)
+  elseif index > passed then
+    offset = skip_units(line, #line, offset, index - passed)
+  elseif index < passed then
+    offset = skip_units(line, #line, 0, index)
   end
-  cursor_index = index
-  return cursor_offset
+  cursor.index, cursor.offset = index, offset
+  return offset
 end
 
 function js.unit_at(text, index)
@@ -121,11 +130,28 @@ local function offset_in(text, length, index)
   return (skip_units(text, #text, 0, index))
 end
 
+-- Looking these up is quicker than having LuaJIT find them among all strings.
+local ASCII = {}
+for code = 0, 0x7F do ASCII[code] = char(code) end
+
+-- The unit that starts at a byte offset, as a string.
+local function character_from(text, offset)
+  local first = byte(text, offset + 1)
+  if first < 0x80 then return ASCII[first] end
+  return (sub(text, offset + 1, offset + width_at(text, offset)))
+end
+js.character_from = character_from
+
+function js.character_at(text, index)
+  local length = string_length(text)
+  if index < 0 or index >= length then return nil end
+  return (character_from(text, length == #text and index or offset_in(text, length, index)))
+end
+
 function js.substring(text, from, to)
   local length = string_length(text)
   if length == #text then return (sub(text, from + 1, to)) end
   local start = offset_in(text, length, from)
-  if to == from + 1 then return (sub(text, start + 1, start + width_at(text, start))) end
   if to == length then return (sub(text, start + 1)) end
   if to - from <= SHORT then return (sub(text, start + 1, skip_units(text, #text, start, to - from))) end
   return (sub(text, start + 1, offset_in(text, length, to)))

@@ -28,12 +28,18 @@ pub(super) fn joined(parts: &[Value]) -> String {
 impl Generator<'_> {
     pub(super) fn template(&mut self, strings: &[Text], values: &[Expr]) -> Value {
         let height = self.height();
+        let parts = self.template_parts(strings, values);
+        self.replace(height, joined(&parts), Type::String)
+    }
+
+    pub(super) fn template_parts(&mut self, strings: &[Text], values: &[Expr]) -> Vec<Value> {
+        let height = self.height();
         let mut parts: Vec<_> = strings.first().map(syntax::string).into_iter().collect();
         for (value, after) in values.iter().zip(strings.iter().skip(1)) {
             self.add_part(&mut parts, height, value, "to_piece");
             parts.push(syntax::string(after));
         }
-        self.replace(height, joined(&parts), Type::String)
+        parts
     }
 
     /// Adds to the parts of a string, which are joined in one step. Theirs are the temporaries above

@@ -1,10 +1,12 @@
 //! Code that builds a string without copying it at each step. See `core/ropes.lua`.
 
-use moonflow_graphs::plan::{CompoundOp, Expr, ExprKind, LogicalOp};
+use moonflow_graphs::plan::{CompoundOp, Expr, ExprKind, LogicalOp, Text};
 
 use super::assignments::Place;
 use super::facts::{is_sum, starts_with_value};
 use super::functions::receiver;
+use super::literals::joined;
+use super::syntax::list;
 use super::{Generator, Type, Value};
 
 impl Generator<'_> {
@@ -73,8 +75,9 @@ impl Generator<'_> {
             ExprKind::Template { strings, values } if starts_with_value(strings) => {
                 let start = this.rope(&values[0]);
                 let start = this.replace(height, format!("to_text({start})"), Type::Unknown);
-                let more = this.template(&strings[1..], &values[1..]);
-                this.replace(height, format!("append({start}, {more})"), Type::Unknown)
+                let parts = this.template_parts(&strings[1..], &values[1..]);
+this.append_parts(&start, &parts);
+                start
             }
             ExprKind::Conditional { .. } => this.conditional(expr, Self::rope),
             ExprKind::Logical(op @ (LogicalOp::Or | LogicalOp::Coalesce), operands) => {
@@ -90,11 +93,36 @@ impl Generator<'_> {
         let result = self.compute(start, Type::Unknown);
         let height = self.height();
         for addend in addends {
-            let addend = self.expr(addend);
-            self.line(format!("{result} = append({result}, {addend})"));
+if let Some(parts) = self.parts_of(addend) { self.append_parts(&result, &parts);
+            } else {
+                let addend = self.expr(addend);
+                self.line(format!("{result} = append({result}, {addend})"));
+            }
             self.release(height);
         }
         result
+    }
+
+    /// Evaluates the parts of a template, or of a sum that starts with a string.
+    fn parts_of(&mut self, expr: &Expr) -> Option<Vec<Value>> {
+        match &expr.kind {
+            ExprKind::Template { strings, values } => Some(self.template_parts(strings, values)),
+            ExprKind::Binary { first, rest } if is_sum(rest) && matches!(first.kind, ExprKind::String(_)) => {
+                let (height, mut parts) = (self.height(), vec![self.expr(first)]);
+                rest.iter().for_each(|(_, part)| self.add_part(&mut parts, height, part, "to_added_piece"));
+                Some(parts)
+            }
+            _ => None,
+        }
+    }
+
+    /// A rope takes the parts as they are, which saves making a string of them.
+    fn append_parts(&mut self, total: &Value, parts: &[Value]) {
+        let (pieces, text) = (list(parts), joined(parts));
+        self.line(format!(
+            "if may_grow({total}) then {total} = grown({total}, {total}.buffer:put({pieces})) \
+             else {total} = append({total}, {text}) end"
+        ));
     }
 
     /// What a callback of `reduce` returns.

@@ -32,6 +32,7 @@ pub(super) fn install(natives: &Natives) -> Result<()> {
         ("pow", math::pow as *mut c_void),
         ("to_lower_case", to_lower_case as *mut c_void),
         ("to_upper_case", to_upper_case as *mut c_void),
+        ("normalize", normalize as *mut c_void),
         ("leading_space", leading_space as *mut c_void),
         ("trailing_space", trailing_space as *mut c_void),
         ("holds_at", holds_at as *mut c_void),
@@ -98,6 +99,18 @@ unsafe extern "C" fn to_lower_case(text: *const u8, size: i32, given: &mut i32) 
 
 unsafe extern "C" fn to_upper_case(text: *const u8, size: i32, given: &mut i32) -> *const u8 {
     give(given, |out| unicode::change_case(out, unsafe { bytes(text, size) }, Case::Upper))
+}
+
+unsafe extern "C" fn normalize(
+    text: *const u8,
+    size: i32,
+    form: *const u8,
+    form_size: i32,
+    given: &mut i32,
+) -> *const u8 {
+    give(given, |out| {
+        out.extend(unsafe { unicode::normalize(bytes(text, size), bytes(form, form_size)) })
+    })
 }
 
 fn is_space(unit: u16) -> bool {

@@ -6,14 +6,11 @@ use icu_collator::options::{AlternateHandling, CaseLevel, CollatorOptions, Stren
 use icu_collator::preferences::{CollationCaseFirst, CollationNumericOrdering};
 use icu_collator::{CollatorBorrowed, CollatorPreferences};
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
-use mlua::{Lua, LuaString, Result, Table};
+use mlua::{Lua, Result, Table};
 
 use super::{Natives, cesu, hand_over};
 
 pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("normalize", |lua, (text, form): (LuaString, String)| {
-        lua.create_string(map_text(&text.as_bytes(), |text| normalize(text, &form)))
-    })?;
     natives.add("collator", |lua, options: Table| collator(lua, &options))
 }
 
@@ -89,14 +86,16 @@ fn map_text(bytes: &[u8], change: impl Fn(&str) -> String) -> Vec<u8> {
     changed
 }
 
-fn normalize(text: &str, form: &str) -> String {
-    match form {
-        "NFD" => DecomposingNormalizerBorrowed::new_nfd().normalize(text),
-        "NFKD" => DecomposingNormalizerBorrowed::new_nfkd().normalize(text),
-        "NFKC" => ComposingNormalizerBorrowed::new_nfkc().normalize(text),
-        _ => ComposingNormalizerBorrowed::new_nfc().normalize(text),
-    }
-    .into_owned()
+pub(super) fn normalize(text: &[u8], form: &[u8]) -> Vec<u8> {
+    map_text(text, |text| {
+        match form {
+            b"NFD" => DecomposingNormalizerBorrowed::new_nfd().normalize(text),
+            b"NFKD" => DecomposingNormalizerBorrowed::new_nfkd().normalize(text),
+            b"NFKC" => ComposingNormalizerBorrowed::new_nfkc().normalize(text),
+            _ => ComposingNormalizerBorrowed::new_nfc().normalize(text),
+        }
+        .into_owned()
+    })
 }
 
 /// What `direct::collate` needs to compare two strings in English, given the options of `Intl.Collator`.

@@ -81,9 +81,9 @@ define_replacer("replaceAll", math.huge)
 local function split_units(s, limit)
   local units, at = js.array(table_new(math.min(#s, limit), 1), 0), 1
   while at <= #s and units.length < limit do
-    local next_at = at + text.unit_size(s, at)
-    push(units, sub(s, at, next_at - 1))
-    at = next_at
+    local unit = js.character_from(s, at - 1)
+    push(units, unit)
+    at = at + #unit
   end
   return units
 end

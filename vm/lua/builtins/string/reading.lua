@@ -13,12 +13,11 @@ local prototype = js.prototypes.String
 method(prototype, "at", 1, function(this, position)
   local s = text_of(this, "at")
   local index = support.index_at(position, length_of(s))
-  return index and substring(s, index, index + 1)
+  return index and js.character_at(s, index)
 end)
 
 method(prototype, "charAt", 1, function(this, position)
-  local s, index = text_of(this, "charAt"), to_integer(position)
-  return index >= 0 and index < length_of(s) and substring(s, index, index + 1) or ""
+  return js.character_at(text_of(this, "charAt"), to_integer(position)) or ""
 end)
 
 method(prototype, "charCodeAt", 1, function(this, position)
@@ -58,10 +57,10 @@ end)
 local function next_character(cursor)
   local s, at = cursor.text, cursor.at
   if at > #s then return false end
-  local size = text.unit_size(s, at)
-  if size == 3 and text.is_pair(s, at) then size = 6 end
-  cursor.at = at + size
-  return true, string.sub(s, at, at + size - 1)
+  local character = js.character_from(s, at - 1)
+  if #character == 3 and text.is_pair(s, at) then character = string.sub(s, at, at + 5) end
+  cursor.at = at + #character
+  return true, character
 end
 
 local make_iterator
