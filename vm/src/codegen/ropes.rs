@@ -1,6 +1,6 @@
 //! Code that builds a string without copying it at each step. See `core/ropes.lua`.
 
-use moonflow_graphs::plan::{CompoundOp, Expr, ExprKind, LogicalOp, Text};
+use moonflow_graphs::plan::{CompoundOp, Expr, ExprKind, LogicalOp};
 
 use super::assignments::Place;
 use super::facts::{is_sum, starts_with_value};
@@ -76,7 +76,7 @@ impl Generator<'_> {
                 let start = this.rope(&values[0]);
                 let start = this.replace(height, format!("to_text({start})"), Type::Unknown);
                 let parts = this.template_parts(&strings[1..], &values[1..]);
-this.append_parts(&start, &parts);
+                this.append_parts(&start, &parts);
                 start
             }
             ExprKind::Conditional { .. } => this.conditional(expr, Self::rope),
@@ -93,7 +93,8 @@ this.append_parts(&start, &parts);
         let result = self.compute(start, Type::Unknown);
         let height = self.height();
         for addend in addends {
-if let Some(parts) = self.parts_of(addend) { self.append_parts(&result, &parts);
+            if let Some(parts) = self.parts_of(addend) {
+                self.append_parts(&result, &parts);
             } else {
                 let addend = self.expr(addend);
                 self.line(format!("{result} = append({result}, {addend})"));
@@ -107,9 +108,13 @@ if let Some(parts) = self.parts_of(addend) { self.append_parts(&result, &parts);
     fn parts_of(&mut self, expr: &Expr) -> Option<Vec<Value>> {
         match &expr.kind {
             ExprKind::Template { strings, values } => Some(self.template_parts(strings, values)),
-            ExprKind::Binary { first, rest } if is_sum(rest) && matches!(first.kind, ExprKind::String(_)) => {
+            ExprKind::Binary { first, rest }
+                if is_sum(rest) && matches!(first.kind, ExprKind::String(_)) =>
+            {
                 let (height, mut parts) = (self.height(), vec![self.expr(first)]);
-                rest.iter().for_each(|(_, part)| self.add_part(&mut parts, height, part, "to_added_piece"));
+                rest.iter().for_each(|(_, part)| {
+                    self.add_part(&mut parts, height, part, "to_added_piece")
+                });
                 Some(parts)
             }
             _ => None,

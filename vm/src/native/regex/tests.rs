@@ -5,10 +5,11 @@ use fastrand::Rng;
 use super::{NOWHERE, cesu, common, general};
 
 const ATOMS: &str = r"a a b b A k é É 漢 😀 _ 1 - \n . . ^ $ \b \B \d \w \W \s \S \1 \2 \x61 \u00e9 \. [ab] [^a]
-    [a-é] [^\W1] [\w-.] [\s\S] [] [^] [\ud83d] [é-漢] [a-] [b-a] ] } { ) \k \0";
+    [a-é] [^\W1] [\w-.] [\s\S] [] [^] [\ud83d] [é-漢] [a-] [b-a] ] } { ) \k \0
+    \p{L} \P{Ll} [^\p{L}\]] [😀a] \u{1F600} \u{DE00} \ud83d\ude00 \D";
 const OPENINGS: &str = "( ( ( (?: (?: (?= (?! (?<= (?<! (?<x> (?<y>";
 const QUANTIFIERS: &str = "* + ? *? +? ?? {2} {0} {1,} {0,2} {1,3}? {2,1} {,2}";
-const LETTERS: &str = "aaabbABkK\u{212A}éÉ漢😀_1-. \n\u{2028}";
+const LETTERS: &str = "aaabbABkK\u{212A}éÉ漢😀😀𐐀ſ_1-. \n\u{2028}";
 
 fn one_of<'a>(random: &mut Rng, words: &'a str) -> &'a str {
     random.choice(words.split_whitespace().collect::<Vec<_>>()).unwrap()
@@ -39,8 +40,9 @@ fn groups(is_found: bool, slots: &[i32]) -> Option<Vec<Option<&[i32]>>> {
 fn both_matchers_find_the_same() {
     let (mut random, letters) = (Rng::with_seed(1), LETTERS.chars().collect::<Vec<_>>());
     let mut compared = 0;
-    for _ in 0..4000 {
-        let (source, flags) = (pattern(&mut random, 2), one_of(&mut random, "g g g i m s y ms"));
+    for _ in 0..7000 {
+        let (source, flags) =
+            (pattern(&mut random, 2), one_of(&mut random, "g g g i m s y ms u u u iu su my uy"));
         let units: Vec<_> = source.encode_utf16().collect();
         let Some((quick, quick_groups)) = common::Pattern::new(&units, flags) else { continue };
         let (slow, slow_groups) = general::Pattern::new(&units, flags).expect(&source);
@@ -61,5 +63,5 @@ fn both_matchers_find_the_same() {
             }
         }
     }
-    assert!(compared > 1500, "only {compared} patterns were common");
+    assert!(compared > 2500, "only {compared} patterns were common");
 }

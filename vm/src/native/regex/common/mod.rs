@@ -1,12 +1,14 @@
 //! A backtracking matcher for the patterns that scripts nearly always use. It works on CESU-8 as it
 //! is and allocates nothing, where `regress` spends more on converting a line than on matching it.
 
+mod asked;
 mod program;
 mod set;
 mod syntax;
 
 use std::cell::RefCell;
 
+use self::asked::splits_pair;
 use self::program::{ByteSet, END, Step};
 use self::set::UnitSet;
 use super::{Groups, NOWHERE};
@@ -20,6 +22,7 @@ pub struct Pattern {
     first_bytes: Vec<ByteSet>,
     /// It can only match where the search starts.
     is_anchored: bool,
+    is_unicode: bool,
     /// It starts with any number of these, so after failing at one it would fail at those that follow.
     leading: Option<UnitSet>,
     retries: RefCell<Vec<Retry>>,
@@ -36,16 +39,30 @@ impl Pattern {
             first_bytes: program::first_bytes(&steps),
             steps,
             is_anchored: flags.contains('y') || root.starts_text(),
-            leading: leading.cloned().map(UnitSet::new),
+            is_unicode: flags.contains('u'),
+            leading: leading.map(UnitSet::new),
             retries: RefCell::default(),
         };
         Some((pattern, groups))
+    }
+
+    /// Under the `u` flag, there is no place inside a surrogate pair.
+    #[inline(always)]
+    fn splits_character(&self, text: &[u8], at: usize) -> bool {
+        self.is_unicode && splits_pair(text, at)
+    }
+
+    /// `at`, or the start of the character that it splits.
+    #[inline(always)]
+    fn character_start(&self, text: &[u8], at: usize) -> usize {
+        if self.splits_character(text, at) { at - 3 } else { at }
     }
 
     /// Fills `slots` for the first match from the byte `start` on.
     pub fn find(&self, text: &[u8], mut start: usize, slots: &mut [i32]) -> bool {
         let retries = &mut *self.retries.borrow_mut();
         slots.fill(NOWHERE);
+        start = self.character_start(text, start);
         let mut search = Search { pattern: self, text, slots, retries };
         let end = loop {
             if !self.is_anchored {
@@ -53,7 +70,7 @@ impl Pattern {
                 let rest = &text[start..];
                 start += rest.iter().position(|&byte| first_bytes.has(byte)).unwrap_or(rest.len());
             }
-            let end = search.run(0, start);
+            let end = if self.splits_character(text, start) { None } else { search.run(0, start) };
             if end.is_some() || self.is_anchored {
                 break end;
             }
@@ -149,6 +166,7 @@ impl Search<'_> {
             }
             Step::Behind { ref units, is_wanted } => {
                 let before = cesu::unit_starts(&text[..at]).next_back();
+                let before = before.map(|before| self.pattern.character_start(text, before));
                 let is_there = before.and_then(|before| units.after_one(text, before)).is_some();
                 (is_there == is_wanted).then_some(at)
             }
@@ -178,7 +196,8 @@ impl Search<'_> {
     /// The last place from `floor` to `end` at which `step` could go on.
     #[inline(always)]
     fn longest(&mut self, step: usize, floor: usize, end: usize) -> Option<usize> {
-        let at = (floor..end + 1).rfind(|&at| self.could_go_on(step, at))?;
+        let is_place = |at| !self.pattern.splits_character(self.text, at);
+        let at = (floor..end + 1).rfind(|&at| self.could_go_on(step, at) && is_place(at))?;
         if at > floor {
             let (step, at, floor) = (step as u32, at as u32, floor as u32);
             self.retries.push(Retry::Shorter { step, at, floor });

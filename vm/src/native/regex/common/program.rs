@@ -1,6 +1,6 @@
 //! Turns a pattern's tree into steps for the matcher.
 
-use super::set::{UnitSet, single};
+use super::set::{Class, UnitSet, single};
 use super::syntax::{Node, Repeat};
 use crate::native::cesu;
 
@@ -103,7 +103,7 @@ pub fn first_bytes(steps: &[Step]) -> Vec<ByteSet> {
 
 fn literal(node: &Node) -> Option<u16> {
     match node {
-        Node::Unit(ranges) => single(ranges),
+        Node::Unit(Class::Listed(ranges)) => single(ranges),
         _ => None,
     }
 }
@@ -123,9 +123,9 @@ impl Writer {
     }
 
     fn node(&mut self, node: &Node) -> Option<()> {
-        let set = |ranges: &Vec<_>| Box::new(UnitSet::new(ranges.clone()));
+        let set = |class| Box::new(UnitSet::new(class));
         let step = match *node {
-            Node::Unit(ref ranges) => Step::Unit(set(ranges)),
+            Node::Unit(ref class) => Step::Unit(set(class)),
             Node::Sequence(ref parts) => return self.sequence(parts),
             Node::Choice(ref options) => return self.choice(options),
             Node::Repeat(ref repeat) => return self.repeat(repeat),
@@ -138,7 +138,7 @@ impl Writer {
             Node::Boundary { is_wanted } => Step::Boundary { is_wanted },
             Node::Behind { ref units, is_wanted } => Step::Behind { units: set(units), is_wanted },
             Node::Ahead { ref body, is_wanted } => match &**body {
-                Node::Unit(ranges) => Step::Before { units: set(ranges), is_wanted },
+                Node::Unit(class) => Step::Before { units: set(class), is_wanted },
                 body => return self.ahead(body, is_wanted),
             },
         };
@@ -182,11 +182,11 @@ impl Writer {
             self.round(repeat)?;
         }
         let more = repeat.most.map(|most| most - repeat.least);
-        if let Node::Unit(ranges) = &repeat.body
+        if let Node::Unit(class) = &repeat.body
             && more != Some(0)
             && (repeat.is_greedy || more.is_none())
         {
-            let units = Box::new(UnitSet::new(ranges.clone()));
+            let units = Box::new(UnitSet::new(class));
             let step =
                 if repeat.is_greedy { Step::Longest(units, more) } else { Step::Shortest(units) };
             return self.push(step).map(drop);

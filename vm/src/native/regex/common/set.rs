@@ -1,10 +1,21 @@
 //! Sets of code units, laid out so that one byte of CESU-8 nearly always decides.
 
+use std::rc::Rc;
+
+use super::asked::AskedSet;
 use crate::native::cesu;
 use crate::native::regex::case;
 
 /// The first and last unit of each stretch, in any order.
 pub type Ranges = Vec<(u16, u16)>;
+
+/// What one step of a pattern may take.
+#[derive(Clone)]
+pub enum Class {
+    Listed(Ranges),
+    /// It takes a surrogate pair whole.
+    Asked(Rc<AskedSet>),
+}
 
 pub fn single(ranges: &Ranges) -> Option<u16> {
     match **ranges {
@@ -60,13 +71,26 @@ enum Share {
 }
 
 pub struct UnitSet {
-    ranges: Ranges,
+    class: Class,
     /// The later bytes of a unit count as `All`, so that a scan can take one byte at a time.
     shares: [Share; 256],
 }
 
 impl UnitSet {
-    pub fn new(ranges: Ranges) -> Self {
+    pub fn new(class: &Class) -> Self {
+        let asked = match class {
+            Class::Listed(ranges) => return Self::listed(ranges.clone()),
+            Class::Asked(asked) => asked,
+        };
+        let shares = std::array::from_fn(|byte| match byte {
+            ..0x80 if !asked.ascii[byte] => Share::None,
+            ..0xC2 => Share::All,
+            _ => Share::Some,
+        });
+        Self { class: class.clone(), shares }
+    }
+
+    fn listed(ranges: Ranges) -> Self {
         let ranges = merged(ranges);
         let shares = std::array::from_fn(|byte| {
             let byte = byte as u16;
@@ -83,7 +107,7 @@ impl UnitSet {
                 None => Share::None,
             }
         });
-        Self { ranges, shares }
+        Self { class: Class::Listed(ranges), shares }
     }
 
     /// The bytes that its units start with.
@@ -104,26 +128,32 @@ impl UnitSet {
     #[inline]
     pub fn after_one(&self, text: &[u8], at: usize) -> Option<usize> {
         let byte = *text.get(at)?;
-        self.accepts(byte, &text[at..]).then(|| at + cesu::unit_size(byte))
+        match self.shares[usize::from(byte)] {
+            Share::All => Some(at + cesu::unit_size(byte)),
+            Share::Some => Some(at + self.size_of_first(&text[at..])?),
+            Share::None => None,
+        }
     }
 
     /// Where the first unit from `at` on that is not in the set starts.
     #[inline]
     pub fn after_all(&self, text: &[u8], mut at: usize) -> usize {
-        while at < text.len() && self.accepts(text[at], &text[at..]) {
-            at += 1;
+        loop {
+            while at < text.len() && self.shares[usize::from(text[at])] == Share::All {
+                at += 1;
+            }
+            let Some(after) = self.after_one(text, at) else { return at };
+            at = after;
         }
-        at
-    }
-
-    #[inline]
-    fn accepts(&self, byte: u8, from_there: &[u8]) -> bool {
-        let share = self.shares[usize::from(byte)];
-        share == Share::All || (share == Share::Some && self.holds_first(from_there))
     }
 
     #[cold]
-    fn holds_first(&self, text: &[u8]) -> bool {
-        cesu::units(text).next().is_some_and(|unit| holds(&self.ranges, unit))
+    fn size_of_first(&self, text: &[u8]) -> Option<usize> {
+        match &self.class {
+            Class::Listed(ranges) => {
+                holds(ranges, cesu::units(text).next()?).then(|| cesu::unit_size(text[0]))
+            }
+            Class::Asked(asked) => asked.size_of_first(text),
+        }
     }
 }

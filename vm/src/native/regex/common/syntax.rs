@@ -1,9 +1,12 @@
 //! Reads a pattern. It gives `None` for all that is unusual or wrong, and leaves the error to `regress`.
 
 use std::ops::Range;
+use std::rc::Rc;
 
+use super::asked::AskedSet;
+use super::set::Class::{self, Asked, Listed};
 use super::set::{Ranges, in_every_case, negated, single};
-use crate::native::regex::Groups;
+use crate::native::regex::{Groups, general};
 
 const MAX_DEPTH: usize = 32;
 const MAX_UNITS: usize = 10_000;
@@ -19,7 +22,7 @@ const SPACES: &[(u16, u16)] = &[
 ];
 
 pub enum Node {
-    Unit(Ranges),
+    Unit(Class),
     Sequence(Vec<Node>),
     Choice(Vec<Node>),
     Capture(usize, Box<Node>),
@@ -31,7 +34,7 @@ pub enum Node {
     },
     /// Whether the unit before this place is one of these. `^` is a case of it.
     Behind {
-        units: Ranges,
+        units: Class,
         is_wanted: bool,
     },
     Ahead {
@@ -60,11 +63,11 @@ impl Node {
     }
 
     pub fn starts_text(&self) -> bool {
-        matches!(self.first(), Self::Behind { units, is_wanted: false } if units == ANY)
+        matches!(self.first(), Self::Behind { units: Listed(units), is_wanted: false } if units == ANY)
     }
 
     /// The units that it starts by repeating without a limit.
-    pub fn leading_run(&self) -> Option<&Ranges> {
+    pub fn leading_run(&self) -> Option<&Class> {
         let Self::Repeat(repeat) = self.first() else { return None };
         match &**repeat {
             Repeat { body: Self::Unit(units), most: None, .. } => Some(units),
@@ -85,8 +88,12 @@ impl Node {
 }
 
 pub fn parse(source: &[u16], flags: &str) -> Option<(Node, Groups)> {
-    if flags.contains(['u', 'v']) || source.len() > MAX_UNITS {
+    if flags.contains('v') || source.len() > MAX_UNITS {
         return None;
+    }
+    if flags.contains('u') {
+        // Its syntax is stricter than what is checked here.
+        general::Pattern::new(source, flags).ok()?;
     }
     let mut parser = Parser { rest: source, flags, ..Parser::default() };
     let root = parser.choice()?;
@@ -188,8 +195,13 @@ impl Parser<'_> {
     }
 
     fn atom(&mut self) -> Option<Node> {
+        if self.flags.contains('u') && !self.sees_same_without_unicode() {
+            let source = self.rest.split_off(..self.character_size()?)?;
+            return Some(Node::Unit(Asked(Rc::new(AskedSet::new(source, self.flags)?))));
+        }
         let unit = self.take()?;
-        let within_line = |is_wanted| if is_wanted { negated(LINE_ENDS) } else { ANY.to_vec() };
+        let within_line =
+            |is_wanted| Listed(if is_wanted { negated(LINE_ENDS) } else { ANY.to_vec() });
         Some(match sign(unit) {
             '*' | '+' | '?' | '{' => return None,
             '^' => Node::Behind { units: within_line(self.flags.contains('m')), is_wanted: false },
@@ -199,15 +211,49 @@ impl Parser<'_> {
             }
             '.' => Node::Unit(within_line(!self.flags.contains('s'))),
             '(' => self.group()?,
-            '[' => Node::Unit(self.class()?),
+            '[' => Node::Unit(Listed(self.class()?)),
             '\\' if self.eat("b") => Node::Boundary { is_wanted: true },
             '\\' if self.eat("B") => Node::Boundary { is_wanted: false },
             '\\' if matches!(self.peek(), Some('1'..='9')) && !self.flags.contains('i') => {
                 Node::Reference(self.number().filter(|group| self.closed_groups.contains(group))?)
             }
-            '\\' => Node::Unit(self.escape().map(|units| self.cased(units))?),
-            _ => Node::Unit(self.cased(only(unit))),
+            '\\' => Node::Unit(self.escape().map(|units| Listed(self.cased(units)))?),
+            _ => Node::Unit(Listed(self.cased(only(unit)))),
         })
+    }
+
+    /// Whether the `u` flag makes no difference to the next atom, leaving aside what a group holds.
+    fn sees_same_without_unicode(&self) -> bool {
+        let minds_case = !self.flags.contains('i');
+        match self.rest.iter().copied().map(sign).take(2).collect::<Vec<_>>()[..] {
+            ['.' | '[', ..] => false,
+            ['\\', 'b' | 'B' | 'w'] => minds_case,
+            ['\\', next] => next.is_ascii_punctuation() || "dsnrt".contains(next),
+            ['\u{80}', ..] => minds_case && self.rest[0] < 0xD800,
+            // They are then also the kelvin sign and the long s.
+            ['k' | 'K' | 's' | 'S', ..] => minds_case,
+            _ => true,
+        }
+    }
+
+    /// The units of source for the next character or class. `None` for any other escape.
+    fn character_size(&self) -> Option<usize> {
+        let signs = || self.rest.iter().copied().map(sign);
+        let mut is_escaped = false;
+        let closes_class = |sign| {
+            let was_escaped = is_escaped;
+            is_escaped = sign == '\\' && !was_escaped;
+            sign == ']' && !was_escaped
+        };
+        match self.rest {
+            _ if self.sees("[") => Some(signs().position(closes_class)? + 1),
+            _ if ["\\p{", "\\P{", "\\u{"].iter().any(|it| self.sees(it)) => {
+                Some(signs().position(|sign| sign == '}')? + 1)
+            }
+            _ if self.sees("\\") => signs().nth(1).filter(|next| "DSWw".contains(*next)).map(|_| 2),
+            [0xD800..0xDC00, 0xDC00..0xE000, ..] => Some(2),
+            _ => Some(1),
+        }
     }
 
     fn cased(&self, units: Ranges) -> Ranges {
