@@ -15,7 +15,7 @@ js.permanent(example, "lastIndex", 0)
 local INSTANCE = js.template(example)
 
 local function literal(source, flags)
-  return setmetatable({ lastIndex = 0, [REGEXP] = program.get(source, flags) }, INSTANCE)
+  return (setmetatable({ lastIndex = 0, [REGEXP] = program.get(source, flags) }, INSTANCE))
 end
 
 local RegExp
@@ -57,7 +57,7 @@ end
 local function define_getter(name, read, on_prototype)
   js.getter(prototype, name, function(this)
     local compiled = js.get_slot(this, REGEXP)
-    if compiled then return read(compiled) end
+    if compiled then return (read(compiled)) end
     if this ~= prototype then support.incompatible("RegExp.prototype." .. name, this) end
     return on_prototype
   end)
@@ -111,7 +111,7 @@ for _, name in ipairs({ "match", "matchAll", "replace", "search", "split" }) do
   local perform, length = protocols[name], (name == "replace" or name == "split") and 2 or 1
   local shown = "@@" .. name
   js.method(prototype, js.symbols[name], length, function(this, subject, argument)
-    return perform(require_object(this, shown), to_string(subject), argument)
+    return (perform(require_object(this, shown), to_string(subject), argument))
   end)
 end
 

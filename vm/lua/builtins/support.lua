@@ -38,7 +38,7 @@ end
 
 -- A new object for `new_target` that keeps `state` in `slot`.
 function support.instance(new_target, prototype, slot, state)
-  return rawset(new_target and js.create_for(new_target, prototype) or js.create(prototype), slot, state)
+  return (rawset(new_target and js.create_for(new_target, prototype) or js.create(prototype), slot, state))
 end
 
 -- A prototype whose instances print as `[object name]`.
@@ -99,7 +99,7 @@ end
 function support.relative_index(value, length, default)
   if value == nil then return default end
   local index = to_integer(value)
-  return support.clamp(index < 0 and length + index or index, length)
+  return (support.clamp(index < 0 and length + index or index, length))
 end
 
 function support.relative_range(from, to, length)

@@ -153,8 +153,8 @@ function js.create_property(object, key, value, is_computed)
     local shape = getmetatable(object)
     if shape.is_dense and key == object.length then return js.push(object, value) end
     if shape.is_extensible and not (shape.is_array or shape.indexed) then
-      if not shape.positions[key] then return properties.add(object, shape, key, value, is_computed) end
-      if not shape.descriptors then return properties.store(object, key, value) end
+      if not shape.positions[key] then return (properties.add(object, shape, key, value, is_computed)) end
+      if not shape.descriptors then return (properties.store(object, key, value)) end
     end
   end
   local wanted = { has_value = true, value = value, writable = true, enumerable = true, configurable = true }

@@ -55,7 +55,7 @@ function js.slot(name)
 end
 
 function js.get_slot(value, slot)
-  if type(value) == "table" then return rawget(value, slot) end
+  if type(value) == "table" then return (rawget(value, slot)) end
   return nil
 end
 

@@ -50,7 +50,7 @@ end
 -- An empty array that is about to get `length` elements.
 function elements.new_array(length)
   if length > MAX_LENGTH then js.throw_range("Invalid array length") end
-  return js.array(table_new(length < 4 and 4 or length < MOST_RESERVED and length or MOST_RESERVED, 1), 0)
+  return (js.array(table_new(length < 4 and 4 or length < MOST_RESERVED and length or MOST_RESERVED, 1), 0))
 end
 
 -- Like `new_array`, in the class that `original` asks for. The second result is true for a plain array.

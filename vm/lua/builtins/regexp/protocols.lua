@@ -6,6 +6,7 @@ local exec = require("builtins.regexp.exec")
 local program = require("builtins.regexp.program")
 local support = require("builtins.support")
 local table_new = require("table.new")
+local templates = require("builtins.string.templates")
 local text = require("builtins.string.text")
 
 local null, push, to_string = js.null, js.push, js.to_string
@@ -113,9 +114,11 @@ end
 
 -- Replacing
 
--- `match` is as `text.substitute` takes it, with `index` in code units.
+-- `match` is as `templates.fill` takes it, with `index` in code units.
 local function put_replacement(buffer, replacement, match)
-  if type(replacement) ~= "function" then return text.substitute(buffer, replacement, match) end
+  if type(replacement) ~= "function" then
+    return templates.fill(buffer, templates.parse(replacement, match.count, match.groups ~= nil), match)
+  end
   local captures, count = match.captures, match.count
   local arguments = {}
   for group = 0, count do arguments[group + 1] = captures[group] end
@@ -126,6 +129,19 @@ end
 -- Each of these writes the replacement for the latest match, which starts at the byte `from`.
 
 local function put_literal(buffer, replacement) buffer:put(replacement) end
+
+-- It makes no string of a group.
+local function put_pieces(buffer, pieces, compiled, subject)
+  for index = 1, #pieces do
+    local piece = pieces[index]
+    if type(piece) == "string" then
+      buffer:put(piece)
+    else
+      local from, to = program.byte_range(compiled, piece)
+      if to >= 0 then js.check_string_size(#buffer:put(sub(subject, from + 1, to))) end
+    end
+  end
+end
 
 local function put_any(buffer, replacement, compiled, subject, from)
   local captures = program.captures(compiled, subject, table_new(compiled.group_count + 1, 0))
@@ -149,15 +165,23 @@ local function put_call(buffer, replacer, compiled, subject, from)
   buffer:put(to_string(result))
 end
 
+-- Gives a writer, and the replacement as it takes it.
 local function writer_for(compiled, replacement)
-  if type(replacement) == "string" then return find(replacement, "$", 1, true) and put_any or put_literal end
-  return compiled.group_count <= 2 and not compiled.names and put_call or put_any
+  if type(replacement) == "function" then
+    return compiled.group_count <= 2 and not compiled.names and put_call or put_any, replacement
+  end
+  if not find(replacement, "$", 1, true) then return put_literal, replacement end
+  if not (compiled.pieces and compiled.pieces.template == replacement) then
+    compiled.pieces = templates.parse(replacement, compiled.group_count, compiled.names)
+  end
+  if compiled.pieces.needs_match then return put_any, replacement end
+  return put_pieces, compiled.pieces
 end
 
-local function replace_compiled(regexp, compiled, subject, replacement)
+local function replace_compiled(regexp, compiled, subject, given)
   local from, to = (compiled.global and first_of_all or exec.search)(regexp, compiled, subject)
   if not from then return subject end
-  local buffer, put = js.new_buffer(), writer_for(compiled, replacement)
+  local buffer, put, replacement = js.new_buffer(), writer_for(compiled, given)
   -- The first match is often the only one, and a loop that ends in its first round cannot be compiled.
   put(buffer:put(sub(subject, 1, from)), replacement, compiled, subject, from)
   local copied = to

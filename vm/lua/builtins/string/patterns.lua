@@ -2,6 +2,7 @@
 
 local js = require("core.js")
 local table_new = require("table.new")
+local templates = require("builtins.string.templates")
 local text = require("builtins.string.text")
 
 local method, push, symbols, to_string = js.method, js.push, js.symbols, js.to_string
@@ -21,14 +22,14 @@ local function delegate(this, name, pattern, symbol)
         or "String.prototype.matchAll called with a non-global RegExp argument")
     end
   end
-  return js.get_method(pattern, symbol)
+  return (js.get_method(pattern, symbol))
 end
 
 local function define_matcher(name, flags)
   local symbol = symbols[name]
   method(prototype, name, 1, function(this, pattern)
     local take_over = delegate(this, name, pattern, symbol)
-    if take_over then return take_over(pattern, this) end
+    if take_over then return (take_over(pattern, this)) end
     local s = to_string(this)
     local regexp = require("builtins.regexp").literal(pattern == nil and "" or to_string(pattern), flags)
     return regexp[symbol](regexp, s)
@@ -45,14 +46,15 @@ local function replace(s, wanted, replacement, limit)
   local at = find(s, wanted, 1, true)
   if not at then return s end
   local buffer, copied = js.new_buffer(), 0
-  local match = { subject = s, captures = { [0] = wanted }, count = 0 }
+  local pieces = not is_function and find(replacement, "$", 1, true) and templates.parse(replacement, 0, false)
   while at and limit > 0 do
     buffer:put(sub(s, copied + 1, at - 1))
     if is_function then
       buffer:put(to_string((replacement(nil, wanted, js.unit_index(s, at - 1), s))))
+    elseif pieces then
+      templates.fill(buffer, pieces, { subject = s, captures = { [0] = wanted }, from = at - 1 })
     else
-      match.from = at - 1
-      text.substitute(buffer, replacement, match)
+      buffer:put(replacement)
     end
     js.check_string_size(#buffer)
     copied, limit = at - 1 + #wanted, limit - 1
@@ -69,7 +71,7 @@ end
 local function define_replacer(name, limit)
   method(prototype, name, 2, function(this, pattern, replacement)
     local take_over = delegate(this, name, pattern, symbols.replace)
-    if take_over then return take_over(pattern, this, replacement) end
+    if take_over then return (take_over(pattern, this, replacement)) end
     return replace(to_string(this), to_string(pattern), replacement, limit)
   end)
   js.borrows_second(prototype[name], replaces_as_usual)
@@ -102,7 +104,7 @@ end
 
 method(prototype, "split", 2, function(this, pattern, most)
   local take_over = delegate(this, "split", pattern, symbols.split)
-  if take_over then return take_over(pattern, this, most) end
+  if take_over then return (take_over(pattern, this, most)) end
   local s, limit, separator = to_string(this), text.split_limit(most), to_string(pattern)
   if pattern == nil and limit > 0 then return js.array_of(s) end
   return separator == "" and split_units(s, limit) or split(s, separator, limit)

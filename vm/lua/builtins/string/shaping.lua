@@ -53,12 +53,12 @@ end)
 
 method(prototype, "trimStart", 0, function(this)
   local s = text_of(this, "trimStart")
-  return sub(s, native.leading_space(s) + 1)
+  return (sub(s, native.leading_space(s) + 1))
 end)
 
 method(prototype, "trimEnd", 0, function(this)
   local s = text_of(this, "trimEnd")
-  return sub(s, 1, #s - native.trailing_space(s))
+  return (sub(s, 1, #s - native.trailing_space(s)))
 end)
 
 js.hidden(prototype, "trimLeft", prototype.trimStart)

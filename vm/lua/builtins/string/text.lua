@@ -3,7 +3,7 @@
 local js = require("core.js")
 local slots = require("builtins.slots")
 
-local byte, find, sub, type = string.byte, string.find, string.sub, type
+local byte, type = string.byte, type
 
 local text = {}
 
@@ -39,45 +39,6 @@ end
 function text.is_pair(s, at)
   local lead, high, _, next_lead, low = byte(s, at, at + 4)
   return lead == 0xED and next_lead == 0xED and high >= 0xA0 and high < 0xB0 and low >= 0xB0
-end
-
-local function digit_at(s, at)
-  local code = byte(s, at)
-  return code and code >= 0x30 and code <= 0x39 and code - 0x30
-end
-
--- What the `$` at byte `at` of a replacement stands for, and how many bytes follow it.
-local function reference(template, at, match)
-  local mark = sub(template, at + 1, at + 1)
-  if mark == "$" then return "$", 1 end
-  if mark == "&" then return match.captures[0], 1 end
-  if mark == "`" then return sub(match.subject, 1, match.from), 1 end
-  if mark == "'" then return sub(match.subject, match.from + #match.captures[0] + 1), 1 end
-  if mark == "<" and match.groups ~= nil then
-    local close = find(template, ">", at, true)
-    if not close then return "$", 0 end
-    local value = match.groups[sub(template, at + 2, close - 1)]
-    return value == nil and "" or js.to_string(value), close - at
-  end
-  local group, second = digit_at(template, at + 1), digit_at(template, at + 2)
-  local size = 1
-  if group and second and 10 * group + second <= match.count then group, size = 10 * group + second, 2 end
-  if not group or group < 1 or group > match.count then return "$", 0 end
-  return match.captures[group] or "", size
-end
-
--- Writes `template` with its `$` references filled from `match`: `subject`, `from` (a byte offset),
--- `captures` (from 0, the whole match), their `count`, and `groups`.
-function text.substitute(buffer, template, match)
-  local position = 1
-  local at = find(template, "$", 1, true)
-  while at do
-    local value, size = reference(template, at, match)
-    js.check_string_size(#buffer:put(sub(template, position, at - 1), value))
-    position = at + size + 1
-    at = find(template, "$", position, true)
-  end
-  buffer:put(sub(template, position))
 end
 
 return text

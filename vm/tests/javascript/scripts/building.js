@@ -26,3 +26,8 @@ check(() => {
   return uses.map((use) => digest(JSON.stringify(use(grown()))));
 });
 check(() => { const queue = Array.from({ length: 100 }, () => long); queue.shift(); queue[0] += "a"; queue[0] += "b"; return [queue.shift().slice(-2), queue.length]; });
+check(() => { let text = long; const kept = []; for (let i = -5; i < 400; i++) { text += `${i}é${i / 4}${[i, null]}`; text += "n" + i + -0 + parts[i]; if (i % 99 === 0) kept.push(text.length); } return [digest(text), kept]; });
+check(() => { const odd = { toString: () => "s", valueOf: () => "v" }; let text = long; text += "a"; text += `${odd}`; text += "" + odd + 1; text += ``; return text.slice(-6); });
+check(() => { let text = long; text += "a"; text += `b${(text += "c").length}`; text += "d" + (text = "e"); return text.slice(-12); });
+check(() => { let text = long; text += "a"; const error = kindOf(() => (text += `b${Symbol()}`)); text += `c${1}`; return [error, text.slice(-4)]; });
+check(() => [1, null, undefined, [2], { valueOf: () => 3 }].map((total) => { total += `${4}`; total += "x" + 5; return total; }));

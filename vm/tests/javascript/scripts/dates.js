@@ -19,3 +19,4 @@ for (const options of [
   { minute: "2-digit", second: "2-digit", fractionalSecondDigits: 2 }, { month: "long", hour: "numeric" }, { minute: "2-digit" }, { timeZone: "Nowhere" },
 ]) check(() => ["", "Date", "Time"].map((kind) => kindOf(() => moment[`toLocale${kind}String`]("en-US", options))));
 check(() => new Intl.DateTimeFormat("en-US").format(moment));
+check(() => [[Infinity, 0], [2020, -Infinity], [2020, 0, Infinity], [2020, 0, Infinity, -Infinity], [2020, 0, 1, NaN], [2020.9, -0.5, 1.5, 0, 0, 0, 1.9]].map((parts) => [Date.UTC(...parts), new Date(...parts).getTime()]));

@@ -22,3 +22,6 @@ check(() => {
   }
   return digest(JSON.stringify([seen, [...map]]));
 });
+check(() => { const mark = Symbol(); return ["a", "b", "c", mark, "d", "a"].map((key) => { const o = { a: 1, b: undefined, c: 3, [mark]: 4 }; delete o[key]; const rest = { ...o }; o.a = 5; return [o, rest, key in rest, Reflect.ownKeys(o).length]; }); });
+check(() => { class Point { x = 1; y = 2; z = 3; } const [p, q, seen] = [new Point(), new Point(), []]; for (const key in p) { seen.push(key); delete p.y; } return [p, q, seen, p instanceof Point]; });
+check(() => { const { groups } = /(?<a>.)(?<b>.)/.exec("xy"); delete groups.a; return [groups, Object.getPrototypeOf(groups), /(?<a>.)(?<b>.)/.exec("xy").groups]; });

@@ -27,3 +27,5 @@ check(() => {
 });
 check(() => ["$1", "$&", "lastMatch", "input", "leftContext"].every((name) => (/(b)/.test("abc"), attempt(() => RegExp[name]) !== undefined)));
 check(() => [/\1a/y.test("\x01a"), /\1a/y.test("a"), /\1a/y.test("b\x01a"), "\x01\x01b\x01".replace(/\1/gy, "-"), /\\1/y.test("a\\1")]);
+check(() => [/(?=(a+))a*b\1/, /(?=(a))b|a/, /(?!(a)b)(a)/, /(?:(?=(a))a|b)+/, /(?=(a)|(b))\w\2/].map((pattern) => ["baaabac", "ab", "ac", "bb"].map((text) => pattern.exec(text))));
+check(() => { const pattern = /./gu; pattern.lastIndex = 1; return [pattern.exec("😀a"), "K\u212Aſ".match(/[k]|s/giu), "ſa".split(/\b/iu)]; });

@@ -14,3 +14,4 @@ check(() => ["base", "accent", "case", "variant"].map((sensitivity) => ["É", "�
 check(() => [encodeURIComponent("a b/é😀~'"), encodeURI("http://x/a b?c=é#[]"), decodeURI("%2f%C3%A9%20a"), decodeURIComponent("%2Fé%25"), unescape(escape("é東 +"))]);
 check(() => ["%", "%C3", "%C3x%A9", "%ED%A0%80", "%zz"].map((s) => attempt(() => decodeURIComponent(s))));
 check(() => encodeURIComponent("\ud800"));
+check(() => ["%F0%9F%9A%80é%41", "%2f%23%25", "%C0%80", "%F4%90%80%80", "%80", "%E6%BC", "%E6%BC%A2%", "%+1", "%4", "%é1"].map((s) => [decodeURI, decodeURIComponent].map((decode) => kindOf(() => decode(s)))));
