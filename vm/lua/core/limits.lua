@@ -50,13 +50,13 @@ function js.poll_after_collections(script, hasten)
 end
 
 -- The heap doubles between collections. A small one triples, and the smallest stays in the processor's cache.
-local MIN_GROWTH, MOST_EXTRA_GROWTH = 2 * 2 ^ 20, 8 * 2 ^ 20
+local MIN_GROWTH, MODEST_GROWTH = 2 * 2 ^ 20, 16 * 2 ^ 20
 
 -- LuaJIT does not collect when an allocation fails, so collections must come closer together as the
 -- limit nears, or garbage would count against it.
 local function pace_collector()
   local used = collectgarbage("count") * 1024
-  local wanted = math.max(used + math.min(used, MOST_EXTRA_GROWTH), MIN_GROWTH)
+  local wanted = math.max(used, math.min(2 * used, MODEST_GROWTH), MIN_GROWTH)
   local growth = math.min(wanted, (memory_limit - used) / 3)
   collectgarbage("setpause", 100 + math.max(5, 100 * growth / used))
 end

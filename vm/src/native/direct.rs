@@ -39,8 +39,8 @@ pub(super) fn install(natives: &Natives) -> Result<()> {
         ("find_last", find_last as *mut c_void),
         ("collate", collate as *mut c_void),
         ("parse_date", parse_date as *mut c_void),
-        ("encode_uri", encode_uri as *mut c_void),
-        ("decode_uri", decode_uri as *mut c_void),
+        ("encode_uri", convert_uri::<true> as *mut c_void),
+        ("decode_uri", convert_uri::<false> as *mut c_void),
         ("scan_json", scan_json as *mut c_void),
         ("quote_json", quote_json as *mut c_void),
         ("find_match", find_match as *mut c_void),
@@ -167,7 +167,7 @@ unsafe extern "C" fn parse_date(text: *const u8, size: i32, parts: &mut [i32; 8]
     date_syntax::parse(&cesu::to_str(unsafe { bytes(text, size) }), parts).map_or(-1, i32::from)
 }
 
-unsafe extern "C" fn encode_uri(
+unsafe extern "C" fn convert_uri<const ENCODES: bool>(
     text: *const u8,
     size: i32,
     keep_reserved: i32,
@@ -175,18 +175,8 @@ unsafe extern "C" fn encode_uri(
     given: &mut i32,
 ) -> *const u8 {
     let text = unsafe { bytes(text, size) };
-    give(given, |out| *is_valid = uri::encode(out, text, keep_reserved != 0).is_some().into())
-}
-
-unsafe extern "C" fn decode_uri(
-    text: *const u8,
-    size: i32,
-    keep_reserved: i32,
-    is_valid: &mut i32,
-    given: &mut i32,
-) -> *const u8 {
-    let text = unsafe { bytes(text, size) };
-    give(given, |out| *is_valid = uri::decode(out, text, keep_reserved != 0).is_some().into())
+    let convert = if ENCODES { uri::encode } else { uri::decode };
+    give(given, |out| *is_valid = convert(out, text, keep_reserved != 0).is_some().into())
 }
 
 unsafe extern "C" fn scan_json(
