@@ -90,12 +90,12 @@ impl SmallBlocks {
         if self.freed_since_survey > self.pages.len() * PAGE / 16 {
             self.survey();
         }
-        if self.supplies[grains].spans.is_empty() {
-            self.add_page(grains);
-        }
         let supply = &mut self.supplies[grains];
-        supply.span = supply.spans.pop().expect("a new page has room");
-        supply.bits = unsafe { word_of(supply.span).replace(0) };
+        let Some(span) = supply.spans.pop() else {
+            self.add_page(grains);
+            return self.refill(grains);
+        };
+        (supply.span, supply.bits) = (span, unsafe { word_of(span).replace(0) });
     }
 
     /// Finds the blocks that have been given back.
