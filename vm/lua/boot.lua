@@ -3,14 +3,16 @@ local host = ...
 
 -- The defaults suit small programs. Scripts are large, and each operator is a call to inline.
 jit.opt.start("maxtrace=16000", "maxirconst=1000", "maxside=300", "maxmcode=65536", "sizemcode=256", "loopunroll=40")
+-- That makes a trace slow to compile, and a long one very slow. So traces are kept for hotter and shorter paths.
+jit.opt.start("hotloop=150", "hotexit=100", "maxrecord=1200")
 
+local preload = package.preload
 local loading = {}
 local loaded = {
   host = host,
-  ffi = ffi,
+  ffi = require("ffi"),
   modules = { is_loading = function(name) return loading[name] end },
 }
-local preload = package.preload
 
 local function load_module(name)
   if preload[name] then return preload[name](name) end
