@@ -1,6 +1,8 @@
 //! The large pieces of memory that small blocks are cut from.
 
-use std::alloc::{self, Layout};
+use std::alloc::{GlobalAlloc, Layout};
+
+use mimalloc::MiMalloc;
 
 use super::expect_memory;
 
@@ -24,7 +26,7 @@ impl Chunks {
     pub fn add(&mut self) -> *mut u8 {
         let (region, place) = (self.count / PER_REGION, self.count % PER_REGION);
         if place == 0 {
-            self.regions.push(expect_memory(unsafe { alloc::alloc(REGION) }));
+            self.regions.push(expect_memory(unsafe { MiMalloc.alloc(REGION) }));
         }
         let chunk = self.regions[region].map_addr(|start| (start / CHUNK + 1 + place) * CHUNK);
         self.count += 1;
@@ -37,7 +39,7 @@ impl Chunks {
 
 impl Drop for Chunks {
     fn drop(&mut self) {
-        self.regions.iter().for_each(|&region| unsafe { alloc::dealloc(region, REGION) });
+        self.regions.iter().for_each(|&region| unsafe { MiMalloc.dealloc(region, REGION) });
     }
 }
 

@@ -1,16 +1,22 @@
 //! A Lua state with an allocator of its own, which also enforces the memory limit.
+//!
+//! LuaJIT can hold addresses of 47 bits, and on arm64 Linux the system's allocator gives 48. So the
+//! memory comes from mimalloc, which asks for low ones.
 #![allow(unsafe_code, reason = "LuaJIT takes its memory as raw pointers")]
 
 mod chunks;
 mod small;
 
-use std::alloc::{self, Layout};
+use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::c_void;
 use std::ptr::{copy_nonoverlapping, null_mut};
 
+use mimalloc::MiMalloc;
 use mlua::{Error, Lua, Result, ffi};
 
 use self::small::{GRAIN, MAX_SMALL, SmallBlocks};
+
+const ADDRESS_BITS: u32 = 47;
 
 /// Drop it after every value that came from its [`Lua`].
 pub(crate) struct State {
@@ -79,7 +85,7 @@ impl Heap {
         match size {
             0 => {}
             1..=MAX_SMALL => unsafe { self.small.give_back(block, size) },
-            _ => unsafe { alloc::dealloc(block, large_layout(size)) },
+            _ => unsafe { MiMalloc.dealloc(block, large_layout(size)) },
         }
     }
 
@@ -90,7 +96,7 @@ impl Heap {
         }
         if size > MAX_SMALL && new_size > MAX_SMALL {
             self.used = self.used - size + new_size;
-            return expect_memory(unsafe { alloc::realloc(block, large_layout(size), new_size) });
+            return expect_memory(unsafe { MiMalloc.realloc(block, large_layout(size), new_size) });
         }
         self.used += new_size;
         let is_small = new_size <= MAX_SMALL;
@@ -105,11 +111,12 @@ impl Heap {
 
 #[inline(never)]
 fn allocate_large(size: usize) -> *mut u8 {
-    expect_memory(unsafe { alloc::alloc(large_layout(size)) })
+    expect_memory(unsafe { MiMalloc.alloc(large_layout(size)) })
 }
 
 fn expect_memory(block: *mut u8) -> *mut u8 {
     assert!(!block.is_null(), "the system has no more memory");
+    assert!(block.addr() >> ADDRESS_BITS == 0, "the system gave an address too high for LuaJIT");
     block
 }
 
