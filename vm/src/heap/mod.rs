@@ -64,9 +64,18 @@ fn large_layout(size: usize) -> Layout {
 }
 
 impl Heap {
+    /// If LuaJIT gets a closure but not its upvalues, it later frees the closure with the wrong size.
+    /// So blocks as small as an upvalue may pass the limit by a little.
+    #[cold]
+    fn must_allow(&self, size: usize) -> bool {
+        const UPVALUE_BYTES: usize = 48;
+        const GRACE_BYTES: usize = 1 << 20;
+        size <= UPVALUE_BYTES && self.used + size - self.limit <= GRACE_BYTES
+    }
+
     #[inline(always)]
     fn allocate(&mut self, size: usize) -> *mut u8 {
-        if self.used + size > self.limit {
+        if self.used + size > self.limit && !self.must_allow(size) {
             return null_mut();
         }
         self.used += size;
