@@ -1,6 +1,8 @@
 //! Kills runs at random moments and resumes them. `MOONFLOW_KILLS=500` makes it the long form.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
@@ -39,11 +41,14 @@ fn new_project() -> Sandbox {
 fn survive(mut moment: impl FnMut() -> Duration) -> usize {
     let sandbox = new_project();
     for kills in 0.. {
-        // A run is stale only once its guardian has ended its children.
-        crate::support::wait_until("the lock is free", || sandbox.latest()["state"] != "running");
+        let journal = sandbox.latest()["runId"].as_str().map(|id| sandbox.journal(id));
+        // A resume waits for this lock, which the guardian holds until it has ended the agents.
+        if let Some(journal) = &journal {
+            File::open(journal.with_file_name("run.lock")).unwrap().lock().unwrap();
+        }
         assert!(!sandbox.launches().iter().any(|launch| is_running(launch.pid)));
-        let exists = !sandbox.latest().is_null();
-        let committed = if exists { committed(&sandbox) } else { HashSet::new() };
+        let exists = journal.is_some();
+        let committed = journal.as_deref().map(committed).unwrap_or_default();
         let (launched, started) = (sandbox.launches().len(), commands(&sandbox).len());
         let arguments =
             if exists { ["resume", "--force", "--json"] } else { ["run", "w", "--json"] };
@@ -74,9 +79,8 @@ fn commands(sandbox: &Sandbox) -> Vec<String> {
 }
 
 /// The prompts and commands whose results are in the store, which must be sound.
-fn committed(sandbox: &Sandbox) -> HashSet<String> {
-    let store =
-        Connection::open(sandbox.journal(sandbox.latest()["runId"].as_str().unwrap())).unwrap();
+fn committed(journal: &Path) -> HashSet<String> {
+    let store = Connection::open(journal).unwrap();
     let verdict: String = store.query_row("PRAGMA integrity_check", [], |row| row.get(0)).unwrap();
     assert_eq!(verdict, "ok");
     let sql = "SELECT coalesce(value ->> 'prompt', value ->> 'command')
