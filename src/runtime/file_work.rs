@@ -13,10 +13,16 @@ use crate::model::files::{FilePath, Look};
 use crate::process::Secrets;
 
 pub struct FileWork {
-    pub target: Target,
+    pub name: FileName,
     pub action: FileAction,
     /// The worktree that the file is in, with a view that has that for its project.
     pub worktree: Option<(String, Box<Files>)>,
+}
+
+/// Where it leads is worked out only in its turn, since a resume may yet rewind a link on the way.
+pub enum FileName {
+    Path(String),
+    Artifact(String),
 }
 
 #[derive(Serialize)]
@@ -31,30 +37,55 @@ pub enum FileAction {
 impl FileWork {
     /// It blocks. An error means that the files can no longer be followed.
     pub fn perform(&self, disk: &Disk, call: CallId, secrets: &Secrets) -> Result<Ended> {
+        let files = self.worktree.as_ref().map_or(&*disk.files, |(_, own)| own);
+        let target = match &self.name {
+            FileName::Path(path) => files.file(path),
+            FileName::Artifact(name) => files.artifact(name),
+        };
+        let target = match target {
+            Ok(target) => target,
+            Err(refusal) => return Ok(Ended::of(Err(refusal))),
+        };
+        let worktree = self.worktree.as_ref().map(|(name, _)| FilePath::worktree(name));
+        FileCall { disk, call, files, target, action: &self.action }.make(worktree, secrets)
+    }
+}
+
+struct FileCall<'a> {
+    disk: &'a Disk,
+    call: CallId,
+    files: &'a Files,
+    target: Target,
+    action: &'a FileAction,
+}
+
+impl FileCall<'_> {
+    fn make(&self, worktree: Option<FilePath>, secrets: &Secrets) -> Result<Ended> {
+        let disk = self.disk;
         // An agent saw the mask, and to write its version back would lose the secret.
-        if let FileAction::Write { data: Data::Text(text) } = &self.action
+        if let FileAction::Write { data: Data::Text(text) } = self.action
             && let Err(refusal) = secrets.check_write(&self.target.real, text.as_bytes())
         {
             return Ok(Ended::of(Err(refusal)));
         }
         if disk.is_dry {
-            return Ok(Ended::of(self.act(&disk.files)));
+            return Ok(Ended::of(self.act()));
         }
         let original = disk.known.worktree_of(&self.target.path).map(|(_, path)| path);
         let (_, links) = disk.known.path_and_links(original.as_ref().unwrap_or(&self.target.path));
         if !links.is_empty() {
             disk.notice(&links, false)?;
         }
-        let mut ended = self.on_target(disk, call)?;
+        let mut ended = match worktree {
+            Some(worktree) => self.in_worktree(worktree)?,
+            None => self.in_project()?,
+        };
         ended.looks.extend(links.into_iter().map(Look::File));
         Ok(ended)
     }
 
-    fn on_target(&self, disk: &Disk, call: CallId) -> Result<Ended> {
-        let act = || Ended::of(self.act(&disk.files));
-        if let Some((name, _)) = &self.worktree {
-            return self.in_worktree(disk, call, FilePath::worktree(name));
-        }
+    fn in_project(&self) -> Result<Ended> {
+        let (disk, act) = (self.disk, || Ended::of(self.act()));
         let Some(path) = disk.known.path_of(&self.target.real) else { return Ok(act()) };
         match self.action {
             FileAction::List { .. } => Ok(Ended { looks: vec![Look::AllNames(path)], ..act() }),
@@ -62,17 +93,18 @@ impl FileWork {
                 disk.notice(std::slice::from_ref(&path), false)?;
                 Ok(Ended { looks: vec![Look::File(path)], ..act() })
             }
-            FileAction::Write { .. } | FileAction::Append { .. } => self.write(disk, call, path),
+            FileAction::Write { .. } | FileAction::Append { .. } => self.write(path),
         }
     }
 
     /// What is read in a worktree counts as read in the project, of which it is a copy.
-    fn in_worktree(&self, disk: &Disk, call: CallId, worktree: FilePath) -> Result<Ended> {
+    fn in_worktree(&self, worktree: FilePath) -> Result<Ended> {
+        let disk = self.disk;
         let look = match self.action {
             FileAction::Read { .. } => Look::File,
             FileAction::List { .. } => Look::AllNames,
             FileAction::Write { .. } | FileAction::Append { .. } => {
-                let ended = self.write(disk, call, worktree.clone())?;
+                let ended = self.write(worktree.clone())?;
                 return Ok(Ended { looks: vec![Look::File(worktree)], ..ended });
             }
         };
@@ -80,10 +112,11 @@ impl FileWork {
         let original = original.and_then(|(_, path)| disk.known.path_of(&path));
         disk.notice(std::slice::from_ref(&worktree), false)?;
         let looks = original.map(look).into_iter().chain([Look::File(worktree)]).collect();
-        Ok(Ended { looks, ..Ended::of(self.act(&disk.files)) })
+        Ok(Ended { looks, ..Ended::of(self.act()) })
     }
 
-    fn write(&self, disk: &Disk, call: CallId, path: FilePath) -> Result<Ended> {
+    fn write(&self, path: FilePath) -> Result<Ended> {
+        let Self { disk, call, .. } = *self;
         let paths = std::slice::from_ref(&path);
         disk.notice(paths, true)?;
         disk.heard.add(call, &Activity::ToolStarted(vec![Use::Edit(path.clone())]));
@@ -91,7 +124,7 @@ impl FileWork {
         if matches!(self.action, FileAction::Append { .. }) {
             disk.heard.sync();
         }
-        let mut ended = Ended::of(self.act(&disk.files));
+        let mut ended = Ended::of(self.act());
         disk.heard.add(call, &Activity::ToolEnded);
         ended.edits = disk.known.refresh(paths, true)?.into_iter().map(|it| it.edit).collect();
         // A write that changed nothing is the same only on the same file.
@@ -101,9 +134,9 @@ impl FileWork {
         Ok(ended)
     }
 
-    fn act(&self, files: &Files) -> Result<Ended> {
-        let (target, files) = (&self.target, self.worktree.as_ref().map_or(files, |(_, own)| own));
-        match &self.action {
+    fn act(&self) -> Result<Ended> {
+        let Self { target, files, .. } = self;
+        match self.action {
             FileAction::Read { as_text } => {
                 return Ok(Ended::value(json!(files.read(target, *as_text)?)));
             }

@@ -15,7 +15,7 @@ use super::bash::BashCall;
 use super::checkpoints::CheckpointWork;
 use super::disk::Disk;
 use super::fetch::Fetch;
-use super::file_work::{FileAction, FileWork};
+use super::file_work::{FileAction, FileName, FileWork};
 use super::prepare::Prepared;
 use super::worktrees::WorktreeWork;
 use crate::catalog::{self, Workflow, preflight};
@@ -209,26 +209,24 @@ impl<'a> Resolver<'a> {
         if kind.writes() {
             intent.reach = Reach::NamedFiles;
         }
-        let Disk { files, known, is_dry, .. } = &*self.disk;
+        let Disk { known, is_dry, .. } = &*self.disk;
         let (root, run_dir) =
             (&self.project.cwd, &known.absolute(&model::files::FilePath::artifact("")));
         if kind.writes_artifact() {
-            return Ok(Work::File(FileWork {
-                target: files.artifact(place)?,
-                action,
-                worktree: None,
-            }));
+            let name = FileName::Artifact(place.into());
+            return Ok(Work::File(FileWork { name, action, worktree: None }));
         }
         let Some((name, original)) = known.worktree_of(&absolute(root, place)) else {
-            return Ok(Work::File(FileWork { target: files.file(place)?, action, worktree: None }));
+            let name = FileName::Path(place.into());
+            return Ok(Work::File(FileWork { name, action, worktree: None }));
         };
         // A dry run makes no worktree, and reads the project in its place.
         let (files, place) = match is_dry {
             true => (Files::dry(root, run_dir), original.to_string_lossy().into_owned()),
             false => (Files::new(&known.in_worktree(&name, root)?, run_dir), place.to_owned()),
         };
-        let target = files.file(&place)?;
-        Ok(Work::File(FileWork { target, action, worktree: Some((name, files.into())) }))
+        let worktree = Some((name, files.into()));
+        Ok(Work::File(FileWork { name: FileName::Path(place), action, worktree }))
     }
 
     fn worktree(&self, intent: &mut Intent, wanted: &str, action: WorktreeAction) -> Result<Work> {

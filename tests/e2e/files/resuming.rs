@@ -359,6 +359,18 @@ fn what_was_read_through_a_link_is_read_again_once_the_link_leads_elsewhere() {
 }
 
 #[test]
+fn a_read_that_runs_again_follows_a_link_as_the_script_had_it_then() {
+    let world = World::new([("a", "old"), ("b", "other")]);
+    let script = "await bash('/bin/ln -s a link', {reads: []});
+        const text = await readFile('link');
+        await bash('/bin/ln -sf b link', {reads: []});
+        return text";
+    assert_eq!(output(world.run(script)), "old");
+    world.sandbox.write("a", "new");
+    assert_eq!(output(world.resume(&["--force"])), "new");
+}
+
+#[test]
 fn a_folder_that_a_command_moved_is_moved_back_for_a_retry() {
     let world = world(1, 1);
     let script = "const found = await agent('review src/00');
