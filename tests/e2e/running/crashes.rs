@@ -1,4 +1,4 @@
-//! Kills runs at random moments and resumes them. `MOONFLOW_KILLS=500` makes it the long form.
+//! Kills runs at random moments and resumes them. `MOONFLOW_KILLS=10000` makes it the long form.
 
 use std::collections::HashSet;
 use std::fs::File;
