@@ -8,7 +8,7 @@ import time
 
 import cluster
 
-CALLS_A_WORKER = 16
+CALLS_A_WORKER = 48
 IN_FLIGHT = int(os.environ.get("IN_FLIGHT", "1000"))
 LONGEST_LULL_SECONDS = 20
 asked = []
