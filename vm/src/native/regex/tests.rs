@@ -6,7 +6,7 @@ use super::{NOWHERE, cesu, common, general};
 
 const ATOMS: &str = r"a a b b A k é É 漢 😀 _ 1 - \n . . ^ $ \b \B \d \w \W \s \S \1 \2 \x61 \u00e9 \. [ab] [^a]
     [a-é] [^\W1] [\w-.] [\s\S] [] [^] [\ud83d] [é-漢] [a-] [b-a] ] } { ) \k \0
-    \p{L} \P{Ll} [^\p{L}\]] [😀a] \u{1F600} \u{DE00} \ud83d\ude00 \D";
+    \p{L} \P{Ll} [^\p{L}\]] [😀a] [^😀] \P{So} \u{1F600} \u{DE00} \ud83d\ude00 \D";
 const OPENINGS: &str = "( ( ( (?: (?: (?= (?! (?<= (?<! (?<x> (?<y>";
 const QUANTIFIERS: &str = "* + ? *? +? ?? {2} {0} {1,} {0,2} {1,3}? {2,1} {,2}";
 const LETTERS: &str = "aaabbABkK\u{212A}éÉ漢😀😀𐐀ſ_1-. \n\u{2028}";

@@ -77,6 +77,10 @@ impl Pattern {
             start = self.leading.as_ref().map_or(start, |units| units.after_all(text, start));
             let Some(&byte) = text.get(start) else { break None };
             start += cesu::unit_size(byte);
+            // The second half of a pair would otherwise be taken for the start of a leading run.
+            if self.splits_character(text, start) {
+                start += 3;
+            }
         };
         retries.clear();
         retries.shrink_to(KEPT_RETRIES);
