@@ -170,8 +170,21 @@ impl Disk {
 
     /// Leaves out what lies outside the known files.
     pub fn uses_of(&self, touch: &Touch, words: &str) -> Vec<Use> {
-        let (file, links) =
+        let mut uses = self.uses_of_its_path(touch, words);
+        // A shell's glob, and `grep -R`, go through the links in a folder.
+        if let Touch::Folder(folder) | Touch::Search { scope: folder, .. } = touch {
+            let links = self.known.links_in(folder).into_iter();
+            uses.extend(links.flat_map(|link| self.uses_of_its_path(&touch.at(link), words)));
+        }
+        uses
+    }
+
+    fn uses_of_its_path(&self, touch: &Touch, words: &str) -> Vec<Use> {
+        let (file, mut links) =
             touch.path().map(|it| self.known.path_and_links(it)).unwrap_or_default();
+        if let (Touch::Read(_), Some(file)) = (touch, &file) {
+            links.extend(self.known.missing_folder(file));
+        }
         let folder = |path: &Path| {
             file.clone().or_else(|| self.root.starts_with(path).then(|| FilePath::project("")))
         };

@@ -90,8 +90,10 @@ impl FileCall<'_> {
         match self.action {
             FileAction::List { .. } => Ok(Ended { looks: vec![Look::AllNames(path)], ..act() }),
             FileAction::Read { .. } => {
-                disk.notice(std::slice::from_ref(&path), false)?;
-                Ok(Ended { looks: vec![Look::File(path)], ..act() })
+                let paths: Vec<_> =
+                    disk.known.missing_folder(&path).into_iter().chain([path]).collect();
+                disk.notice(&paths, false)?;
+                Ok(Ended { looks: paths.into_iter().map(Look::File).collect(), ..act() })
             }
             FileAction::Write { .. } | FileAction::Append { .. } => self.write(path),
         }

@@ -18,6 +18,7 @@ use crate::model::CallId;
 use crate::model::files::{FilePath, Look};
 use crate::model::touch::Touch;
 use crate::project::Project;
+use crate::project::paths::real_path;
 
 const MADE_UP_DIFF: &str = "A dry run makes no edits, so this stands for them.\n";
 
@@ -139,19 +140,21 @@ impl Workplaces {
             let shell = if is_inside { Use::ShellInWorktree } else { Use::Shell(words.into()) };
             return self.paths().map(Use::Edit).chain([shell]).collect();
         }
-        let mut in_project = touch.clone();
-        let copy =
-            in_project.path_mut().and_then(|path| Some((disk.known.worktree_of(path)?, path)));
-        let Some(((name, original), path)) = copy else {
+        let Some((path, (name, original))) =
+            touch.path().and_then(|path| Some((path, disk.known.worktree_of(path)?)))
+        else {
             return disk.uses_of(touch, words);
         };
-        path.clone_from(&original);
         let worktree = FilePath::worktree(&name);
         let (own, in_project) = match touch {
-            Touch::Edit(_) => (Use::Edit(worktree), Touch::Read(original)),
-            _ => (Use::Look(Look::File(worktree)), in_project),
+            Touch::Edit(_) => (Use::Edit(worktree), Touch::Read(original.clone())),
+            _ => (Use::Look(Look::File(worktree)), touch.clone()),
         };
-        disk.uses_of(&in_project, words).into_iter().chain([own]).collect()
+        // A link that only the worktree has may lead to another of the project's files.
+        let real = real_path(path).ok().filter(|real| real != path);
+        let target = real.map(|real| disk.known.worktree_of(&real).map_or(real, |(_, it)| it));
+        let places = std::iter::once(original).chain(target);
+        places.flat_map(|place| disk.uses_of(&in_project.at(place), words)).chain([own]).collect()
     }
 }
 

@@ -105,6 +105,8 @@ impl KnownFiles {
     ) -> Result<Option<Content>> {
         let now = SystemTime::now();
         let Some(metadata) = file_metadata(file) else { return Ok(None) };
+        // A link takes no room, and may have to be put back although a call only went through it.
+        let keep = if metadata.is_symlink() { Keep::Bytes } else { keep };
         let stamp = Stamp::of(&metadata);
         if let Some(seen) = locked(&self.seen).get(path)
             && seen.stamp == stamp

@@ -21,12 +21,15 @@ use anyhow::{Context, Result};
 
 use super::names;
 use super::objects::{Objects, id_of};
-use super::walk::OWN_FOLDERS;
+use super::walk::{OWN_FOLDERS, walker};
 use super::worktree::Worktrees;
 use crate::model::files::{Content, Edit, FilePath, Place, Snapshot, Staging};
 use crate::project::paths::{real_path, real_path_near};
 use crate::project::{layout, locked};
 pub use write::{Written, net_edits};
+
+/// The search for links holds up the run, at each use of a tool that reads a folder.
+const MOST_ENTRIES_SEARCHED: usize = 2000;
 
 pub struct KnownFiles {
     places: Places,
@@ -121,6 +124,24 @@ impl KnownFiles {
         let (real, links) = real_path_near(&self.places.root, path);
         let known = |path: PathBuf| self.places.path_of(&path);
         (real.ok().and_then(known), links.into_iter().filter_map(known).collect())
+    }
+
+    /// The links in one of the project's subfolders, which may lead out of it.
+    pub fn links_in(&self, folder: &Path) -> Vec<PathBuf> {
+        let root = &self.places.root;
+        if folder == root || !folder.starts_with(root) || !folder.is_dir() {
+            return Vec::new();
+        }
+        let entries = walker(folder, folder, true, |_| true).build().flatten();
+        let entries = entries.skip(1).take(MOST_ENTRIES_SEARCHED);
+        entries.filter(|entry| entry.path_is_symlink()).map(|entry| entry.into_path()).collect()
+    }
+
+    /// The outermost folder that is missing on the way to a file. A link may yet take its place.
+    pub fn missing_folder(&self, path: &FilePath) -> Option<FilePath> {
+        let file = self.absolute(path);
+        let is_missing = |folder: &&Path| *folder != self.places.root && !folder.exists();
+        self.places.path_of(file.ancestors().skip(1).take_while(is_missing).last()?)
     }
 
     pub fn absolute(&self, path: &FilePath) -> PathBuf {

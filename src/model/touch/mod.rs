@@ -44,11 +44,16 @@ impl Touch {
         }
     }
 
-    pub fn path_mut(&mut self) -> Option<&mut PathBuf> {
+    /// The same, done to another path.
+    pub fn at(&self, other: PathBuf) -> Self {
         match self {
-            Self::Read(path) | Self::Edit(path) | Self::Search { scope: path, .. } => Some(path),
-            Self::Names(path) | Self::AllNames(path) | Self::Folder(path) => Some(path),
-            Self::Web | Self::Anything => None,
+            Self::Read(_) => Self::Read(other),
+            Self::Edit(_) => Self::Edit(other),
+            Self::Names(_) => Self::Names(other),
+            Self::AllNames(_) => Self::AllNames(other),
+            Self::Folder(_) => Self::Folder(other),
+            Self::Search { pattern, .. } => Self::Search { scope: other, pattern: pattern.clone() },
+            Self::Web | Self::Anything => self.clone(),
         }
     }
 

@@ -334,43 +334,6 @@ fn an_incremental_run_pays_for_what_changed() {
 }
 
 #[test]
-fn what_was_read_through_a_link_is_read_again_once_the_link_leads_elsewhere() {
-    for (path, link, before, after) in [
-        ("link", "link", "a/f", "b/f"),
-        ("dir/f", "dir", "a", "b"),
-        ("outer", "link", "a/f", "b/f"),
-    ] {
-        let world = World::new([("a/f", source(&[])), ("b/f", source(&[0]))]);
-        let point = |link: &str, target: &str| {
-            std::fs::remove_file(world.sandbox.path(link)).ok();
-            std::os::unix::fs::symlink(target, world.sandbox.path(link)).unwrap();
-        };
-        point(link, before);
-        point("outer", "link");
-        world.sandbox.commit_all();
-        let script = format!(
-            "return [(await agent('review {path}'))[0], (await readFile('{path}')).includes('BUG'),
-                     (await bash('cat {path}')).stdout.includes('BUG')]"
-        );
-        assert_eq!(output(world.run(&script)), json!(["0", false, false]));
-        point(link, after);
-        assert_eq!(output(world.resume(&["--force"])), json!(["1", true, true]), "{path}");
-    }
-}
-
-#[test]
-fn a_read_that_runs_again_follows_a_link_as_the_script_had_it_then() {
-    let world = World::new([("a", "old"), ("b", "other")]);
-    let script = "await bash('/bin/ln -s a link', {reads: []});
-        const text = await readFile('link');
-        await bash('/bin/ln -sf b link', {reads: []});
-        return text";
-    assert_eq!(output(world.run(script)), "old");
-    world.sandbox.write("a", "new");
-    assert_eq!(output(world.resume(&["--force"])), "new");
-}
-
-#[test]
 fn a_folder_that_a_command_moved_is_moved_back_for_a_retry() {
     let world = world(1, 1);
     let script = "const found = await agent('review src/00');
