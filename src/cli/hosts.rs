@@ -72,7 +72,11 @@ struct SlashCommand {
 
 impl CommandLine for Global {
     fn definition(&self) -> clap::Command {
-        SlashCommand::command()
+        // A subcommand has no arguments until it is built.
+        SlashCommand::command().mut_subcommands(|mut subcommand| {
+            subcommand.build();
+            subcommand
+        })
     }
 
     fn perform(&self, words: Vec<String>, console: &mut dyn Console) -> anyhow::Result<Performed> {
