@@ -99,6 +99,12 @@ impl Courier {
         command
     }
 
+    fn with_index(&self, index: &Path, arguments: &[&str]) -> Command {
+        let mut command = self.command(arguments);
+        command.env("GIT_INDEX_FILE", index);
+        command
+    }
+
     fn ask(&self, arguments: &[&str]) -> Result<String> {
         line(&mut self.command(arguments), &[])
     }
@@ -108,7 +114,7 @@ impl Courier {
         let (head, name) = head.split_once('\n').context("there is no current commit")?;
         let (_scratch, index) = self.scratch_index()?;
         // An index with conflicts makes no tree.
-        let staged = line(self.command(&["write-tree"]).env("GIT_INDEX_FILE", index), &[])
+        let staged = line(&mut self.with_index(&index, &["write-tree"]), &[])
             .or_else(|_| self.ask(&["rev-parse", "HEAD^{tree}"]))?;
         let branch = name.strip_prefix("refs/heads/").map(str::to_owned);
         Ok(GitState { head: Commit(head.into()), branch, staged: Tree(staged) })
@@ -131,8 +137,8 @@ impl Courier {
     pub fn snapshot_and_left_out(&self, since: SystemTime) -> Result<(Tree, Vec<String>)> {
         let (_scratch, index) = self.scratch_index()?;
         let files = self.snapshot_in(&index)?;
-        let mut list = self.command(&["ls-files", "-z", "--others"]);
-        let listed = names::from_bytes(&run(list.env("GIT_INDEX_FILE", &index), &[])?);
+        let mut list = self.with_index(&index, &["ls-files", "-z", "--others"]);
+        let listed = names::from_bytes(&run(&mut list, &[])?);
         let is_written = |name: &&str| {
             let is_own = OWN_FOLDERS.iter().any(|own| Path::new(name).starts_with(own));
             let file = self.dir.join(names::to_path(name)).symlink_metadata();
@@ -142,9 +148,8 @@ impl Courier {
     }
 
     fn snapshot_in(&self, index: &Path) -> Result<Tree> {
-        let in_scratch = |arguments: &[&str], input: &[u8]| {
-            run(self.command(arguments).env("GIT_INDEX_FILE", index), input)
-        };
+        let in_scratch =
+            |arguments: &[&str], input: &[u8]| run(&mut self.with_index(index, arguments), input);
         let unlike_index = ["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"];
         let listed = in_scratch(&unlike_index, &[])?;
         let (mut is_any_changed, mut untracked) = (false, Vec::new());
@@ -168,8 +173,7 @@ impl Courier {
     pub fn put_back(&self, files: &Tree, before: &Tree, some: &[String]) -> Result<Tree> {
         let (_scratch, index) = self.scratch_index()?;
         let in_scratch = |arguments: &[&str], input: &[u8]| {
-            let mut command = self.command(arguments);
-            line(command.env("GIT_INDEX_FILE", &index).env("GIT_LITERAL_PATHSPECS", "1"), input)
+            line(self.with_index(&index, arguments).env("GIT_LITERAL_PATHSPECS", "1"), input)
         };
         in_scratch(&["read-tree", &files.0], &[])?;
         let reset =
@@ -326,8 +330,7 @@ impl Courier {
         run(init.args(branch.map(|name| format!("--initial-branch={name}"))).arg(dir), &[])?;
         drop_personal_ignores(&dir.join(".git"))?;
         let copy = Self { dir: dir.into(), index: dir.with_extension("index"), ..self.clone() };
-        let mut fill = copy.command(&["read-tree", "--reset", "-u", &snapshot.0]);
-        run(fill.env("GIT_INDEX_FILE", &copy.index), &[])?;
+        run(&mut copy.with_index(&copy.index, &["read-tree", "--reset", "-u", &snapshot.0]), &[])?;
 
         let (its_own, objects) = (dir.join(".git"), self.git_dir.join("objects"));
         fs::write(its_own.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;

@@ -72,21 +72,22 @@ impl FileCall<'_> {
             return Ok(Ended::of(self.act()));
         }
         let original = disk.known.worktree_of(&self.target.path).map(|(_, path)| path);
-        let (_, links) = disk.known.path_and_links(original.as_ref().unwrap_or(&self.target.path));
+        let (path, links) =
+            disk.known.path_and_links(original.as_ref().unwrap_or(&self.target.path));
         if !links.is_empty() {
             disk.notice(&links, false)?;
         }
         let mut ended = match worktree {
             Some(worktree) => self.in_worktree(worktree)?,
-            None => self.in_project()?,
+            None => self.in_project(path)?,
         };
         ended.looks.extend(links.into_iter().map(Look::File));
         Ok(ended)
     }
 
-    fn in_project(&self) -> Result<Ended> {
+    fn in_project(&self, path: Option<FilePath>) -> Result<Ended> {
         let (disk, act) = (self.disk, || Ended::of(self.act()));
-        let Some(path) = disk.known.path_of(&self.target.real) else { return Ok(act()) };
+        let Some(path) = path else { return Ok(act()) };
         match self.action {
             FileAction::List { .. } => Ok(Ended { looks: vec![Look::AllNames(path)], ..act() }),
             FileAction::Read { .. } => {

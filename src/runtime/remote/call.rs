@@ -119,7 +119,7 @@ impl RemoteCall {
         for (name, value) in variables.into_iter().flatten() {
             dispatcher.secrets.add_variable(name, "=", &as_text(value));
         }
-        if dispatcher.secrets.mask(&message) != message {
+        if dispatcher.secrets.is_any_in(message.as_bytes()) {
             let refusal = "it holds a secret, and none is sent to a worker: name the variable in \
                 `keys`, and set it on the workers";
             return Err(Ended::thrown(refusal.into()).into());

@@ -127,10 +127,8 @@ impl Worker {
             workspace.set_up(setup, &supervision).await?;
             // What the set-up has made is no edit of the call's.
             files_before = block_in_place(|| copy.snapshot())?;
-            let secrets = block_in_place(|| self.secrets(&request, &copy));
-            let found =
-                block_in_place(|| copy.secret_files(&files_before, &[&parcel.files], &secrets));
-            if let Some(name) = found?.first().map(|name| secrets.mask(name)) {
+            let find = || self.first_secret_file(&files_before, &parcel.files, &request, &copy);
+            if let Some(name) = block_in_place(find)? {
                 let why = format!(
                     "its set-up command puts a secret in {name}, which git does not ignore"
                 );
@@ -158,6 +156,23 @@ impl Worker {
             // Another try would be paid for, and most likely end in the same way.
             Err(error) => halted(Halt::Stopped(format!("cannot send its reply: {error:#}"))),
         }
+    }
+
+    /// Of those that differ from `cleared`. Its name is masked.
+    fn first_secret_file(
+        &self,
+        files: &Tree,
+        cleared: &Tree,
+        request: &Request,
+        copy: &Courier,
+    ) -> Result<Option<String>> {
+        // Finding the secrets takes a walk through the project.
+        if files == cleared {
+            return Ok(None);
+        }
+        let secrets = self.secrets(request, copy);
+        let found = copy.secret_files(files, &[cleared], &secrets)?;
+        Ok(found.first().map(|name| secrets.mask(name).into_owned()))
     }
 
     /// The files as the call has left them, but for secrets. The reply is told what stays behind.
