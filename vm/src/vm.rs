@@ -45,7 +45,9 @@ impl Vm {
         let context = serde_json::to_string(&setup.context).map_err(Error::external)?;
         let launch = lua.create_table_from([("context", js_string(lua, &context)?)])?;
         let memory_limit = setup.memory_limit;
-        let turns = host::load_module(lua, "boot")?.call(host::install(lua, &shared, setup)?)?;
+        let host = host::install(lua, &shared, setup)?;
+        host.raw_set("large_bytes", state.large_bytes())?;
+        let turns = host::load_module(lua, "boot")?.call(host)?;
         state.set_memory_limit(memory_limit);
         Ok(Self { shared, turns, launch, state })
     }

@@ -49,14 +49,17 @@ function js.poll_after_collections(script, hasten)
   hasteners[script] = hasten
 end
 
--- The heap doubles between collections. A small one triples, and the smallest stays in the processor's cache.
-local MIN_GROWTH, MODEST_GROWTH = 2 * 2 ^ 20, 16 * 2 ^ 20
+-- A collection takes time for each block, whatever its size. So the heap may grow by as much as its small blocks hold,
+-- or twice that if it is little, and by only a share of its large ones. The smallest stays in the processor's cache.
+local MIN_GROWTH, MODEST_GROWTH, LARGE_SHARE = 2 * 2 ^ 20, 16 * 2 ^ 20, 1 / 5
+local large_bytes = ffi.cast("const size_t *", host.large_bytes)
 
 -- LuaJIT does not collect when an allocation fails, so collections must come closer together as the
 -- limit nears, or garbage would count against it.
 local function pace_collector()
-  local used = collectgarbage("count") * 1024
-  local wanted = math.max(used, math.min(2 * used, MODEST_GROWTH), MIN_GROWTH)
+  local used, large = collectgarbage("count") * 1024, tonumber(large_bytes[0])
+  local small = used - large
+  local wanted = math.max(small, math.min(2 * small, MODEST_GROWTH), MIN_GROWTH) + LARGE_SHARE * large
   local growth = math.min(wanted, (memory_limit - used) / 3)
   collectgarbage("setpause", 100 + math.max(5, 100 * growth / used))
 end

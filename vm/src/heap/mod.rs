@@ -12,7 +12,7 @@ use std::ffi::c_void;
 use std::ptr::{copy_nonoverlapping, null_mut};
 
 use mimalloc::MiMalloc;
-use mlua::{Error, Lua, Result, ffi};
+use mlua::{Error, LightUserData, Lua, Result, ffi};
 
 use self::small::{GRAIN, MAX_SMALL, SmallBlocks};
 
@@ -27,7 +27,7 @@ pub(crate) struct State {
 impl State {
     /// It has all of Lua's libraries: the core needs `debug` and `ffi`, and no script can name either.
     pub fn new() -> Result<Self> {
-        let heap = Heap { small: SmallBlocks::new(), used: 0, limit: usize::MAX };
+        let heap = Heap { small: SmallBlocks::new(), used: 0, large: 0, limit: usize::MAX };
         let heap = Box::into_raw(Box::new(heap));
         unsafe {
             let raw = ffi::lua_newstate(reallocate, heap.cast());
@@ -42,6 +42,11 @@ impl State {
 
     pub fn lua(&self) -> &Lua {
         unsafe { Lua::get_or_init_from_ptr(self.raw) }
+    }
+
+    /// Where Lua can read how many bytes are in large blocks, as a `size_t`.
+    pub fn large_bytes(&self) -> LightUserData {
+        LightUserData(unsafe { &raw mut (*self.heap).large }.cast())
     }
 
     pub fn set_memory_limit(&self, bytes: usize) {
@@ -61,6 +66,8 @@ impl Drop for State {
 struct Heap {
     small: SmallBlocks,
     used: usize,
+    /// The part of `used` that is not in small blocks.
+    large: usize,
     limit: usize,
 }
 
@@ -84,8 +91,17 @@ impl Heap {
         if self.used + size > self.limit && !self.must_allow(size) {
             return null_mut();
         }
+        self.take(size)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, size: usize) -> *mut u8 {
         self.used += size;
-        if size <= MAX_SMALL { self.small.take(size) } else { allocate_large(size) }
+        if size <= MAX_SMALL {
+            return self.small.take(size);
+        }
+        self.large += size;
+        allocate_large(size)
     }
 
     #[inline(always)]
@@ -94,7 +110,10 @@ impl Heap {
         match size {
             0 => {}
             1..=MAX_SMALL => unsafe { self.small.give_back(block, size) },
-            _ => unsafe { MiMalloc.dealloc(block, large_layout(size)) },
+            _ => {
+                self.large -= size;
+                unsafe { MiMalloc.dealloc(block, large_layout(size)) }
+            }
         }
     }
 
@@ -105,11 +124,10 @@ impl Heap {
         }
         if size > MAX_SMALL && new_size > MAX_SMALL {
             self.used = self.used - size + new_size;
+            self.large = self.large - size + new_size;
             return expect_memory(unsafe { MiMalloc.realloc(block, large_layout(size), new_size) });
         }
-        self.used += new_size;
-        let is_small = new_size <= MAX_SMALL;
-        let moved = if is_small { self.small.take(new_size) } else { allocate_large(new_size) };
+        let moved = self.take(new_size);
         unsafe {
             copy_nonoverlapping(block, moved, size.min(new_size));
             self.free(block, size);
