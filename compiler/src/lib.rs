@@ -6,9 +6,7 @@ mod literal;
 mod lower;
 mod parse;
 
-pub use check::{
-    Checked, Launch, Reference, SubWorkflow, Surroundings, check, outline, schema_validator,
-};
+pub use check::{Checked, Launch, Reference, SubWorkflow, Surroundings, check, outline};
 pub use diagnostic::{Code, Diagnostic, Severity, Style};
 
 use lower::Lowered;

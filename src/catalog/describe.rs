@@ -180,7 +180,8 @@ fn input_fields(schema: &Value) -> String {
         let description = field["description"].as_str().unwrap_or_default();
         [name.clone(), default.unwrap_or_default(), description.to_owned()]
     });
-    format!("\n\nInput:\n{}", textwrap::indent(&table(rows), "  "))
+    let indented: String = table(rows).split_inclusive('\n').flat_map(|row| ["  ", row]).collect();
+    format!("\n\nInput:\n{indented}")
 }
 
 /// The catalog by category, with what to choose each by.

@@ -1,10 +1,9 @@
 //! What `meta` promises, against the script and its input.
 
-use jsonschema::ValidationError;
-use jsonschema::error::ValidationErrorKind;
 use moonflow_graphs::plan::{Dialect, Expr};
 use moonflow_graphs::primitives::Primitive;
 use moonflow_graphs::primitives::role::OVERRIDES;
+use moonflow_schema::{ValidationError, ValidationErrorKind};
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 

@@ -29,7 +29,6 @@ use crate::diagnostic::{Code, Diagnostic, Finding, locate};
 use crate::lower::Lowered;
 use facts::Facts;
 use refusals::Walk;
-pub use schema::validator as schema_validator;
 
 /// What the check needs to know of the world around a workflow.
 pub trait Surroundings {

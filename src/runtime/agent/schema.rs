@@ -5,6 +5,7 @@ mod candidates;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
+use moonflow_schema::{ValidationError, Validator};
 use serde_json::Value;
 
 use self::candidates::{Candidate, candidates};
@@ -25,7 +26,7 @@ impl TryFrom<Value> for Schema {
 #[serde(try_from = "Value")]
 pub struct Schema {
     json: Arc<Value>,
-    validator: jsonschema::Validator,
+    validator: Validator,
 }
 
 impl serde::Serialize for Schema {
@@ -36,7 +37,7 @@ impl serde::Serialize for Schema {
 
 impl Schema {
     pub fn compile(json: Value) -> Result<Self> {
-        let validator = moonflow_compiler::schema_validator(&json).map_err(|error| {
+        let validator = moonflow_schema::validator(&json).map_err(|error| {
             anyhow!("the schema is not valid JSON Schema: {}: {error}", location(&error))
         })?;
         Ok(Self { json: json.into(), validator })
@@ -95,7 +96,7 @@ impl Schema {
     }
 }
 
-fn location(error: &jsonschema::ValidationError) -> String {
+fn location(error: &ValidationError) -> String {
     let path = error.instance_path().to_string();
     if path.is_empty() { "(root)".into() } else { path }
 }
