@@ -24,6 +24,7 @@ pub mod forecast;
 pub mod history;
 pub mod key;
 mod launching;
+mod line_groups;
 mod lookalikes;
 pub mod looks;
 pub mod person;

@@ -1,9 +1,10 @@
 //! What earlier attempts did, and which of it this one has used.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::lookalikes::Lookalikes;
+use super::line_groups::{Group, LineGroups};
+use super::lookalikes::LIKENESSES;
 use crate::model::{Call, CallId, CallKind, Standing};
 
 /// Orders replayed results: the latest attempt's turns, then the rest of the attempt before.
@@ -18,7 +19,7 @@ pub fn turn_in(call: &Call, attempt: u32) -> Option<u64> {
     call.journal.delivered.filter(|&(at, _)| at == attempt).map(|(_, turn)| turn)
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LineId(usize);
 
 /// The tries at one call over several attempts. Each took the place of the one before.
@@ -41,24 +42,20 @@ enum LineState {
 }
 
 #[derive(Default)]
-struct SameKey {
-    lines: Vec<LineId>,
-    /// These two drop their lines as they are claimed.
-    unclaimed: VecDeque<LineId>,
-    by_item: HashMap<String, VecDeque<LineId>>,
-}
-
-#[derive(Default)]
 pub struct Records {
     calls: BTreeMap<CallId, Call>,
     lines: Vec<Line>,
     by_slot: HashMap<CallId, LineId>,
-    by_key: HashMap<String, SameKey>,
+    by_key: LineGroups,
+    /// These two drop their lines as they are claimed.
+    unclaimed_by_key: LineGroups,
+    unclaimed_by_item: LineGroups,
     /// The lines that may have reached outside the project, by [`place`].
     outside: HashMap<Place, Vec<LineId>>,
     /// Slots whose place in the script another call has taken.
     replaced: HashSet<CallId>,
-    lookalikes: Lookalikes,
+    /// Made when the first call with a new key is.
+    lookalikes: Option<[LineGroups; 2]>,
     /// Where this attempt has made calls with new keys, by their nodes.
     new_calls: HashSet<(Place, Option<u32>)>,
     /// The turn of the last agent result of the attempt before, if that attempt failed.
@@ -69,6 +66,14 @@ type Place = (CallKind, Option<String>, String);
 
 fn place(call: &Call) -> Place {
     (call.kind, call.workflow.clone(), call.journal.branch.items())
+}
+
+fn same_key(call: &Call) -> Group {
+    Group::of(&call.journal.key)
+}
+
+fn same_key_and_item(call: &Call) -> Group {
+    Group::of(&format!("{}\n{}", call.journal.key, call.journal.branch.items()))
 }
 
 /// Whether two calls come from one expression. An edit may have changed its node or its text.
@@ -107,21 +112,21 @@ impl Records {
             records.replaced.extend(call.journal.replaces);
         }
 
-        let mut in_order: Vec<LineId> = (0..records.lines.len()).map(LineId).collect();
-        in_order.sort_by_key(|&line| (Reverse(records.latest(line).asked_in), line));
-        for id in in_order {
-            let line = &records.lines[id.0];
-            let call = &records.calls[&line.latest];
-            let same_key = records.by_key.entry(call.journal.key.clone()).or_default();
-            same_key.lines.push(id);
-            same_key.unclaimed.push_back(id);
-            same_key.by_item.entry(call.journal.branch.items()).or_default().push_back(id);
-            records.lookalikes.add(id.0, call);
-            if line.reached_outside {
-                records.outside.entry(place(call)).or_default().push(id);
-            }
+        records.by_key = records.group_by(same_key);
+        records.unclaimed_by_key = records.by_key.clone();
+        records.unclaimed_by_item = records.group_by(same_key_and_item);
+        let mut outside = Vec::from_iter((0..records.lines.len()).map(LineId));
+        outside.retain(|line| records.lines[line.0].reached_outside);
+        outside.sort_by_key(|&line| (Reverse(records.latest(line).asked_in), line));
+        for line in outside {
+            records.outside.entry(place(records.latest(line))).or_default().push(line);
         }
         records
+    }
+
+    fn group_by(&self, group_of: impl Fn(&Call) -> Group) -> LineGroups {
+        let lines = (0..self.lines.len()).map(LineId);
+        LineGroups::new(lines.map(|line| (line, self.latest(line))), group_of)
     }
 
     pub fn note_failed_attempt(&mut self, attempt: u32) {
@@ -167,33 +172,37 @@ impl Records {
     /// The first line with the call's key that its own item made. So items which make the same
     /// call keep their own results, however their order changes.
     pub fn claim_own(&mut self, call: &Call) -> Option<LineId> {
-        let same_key = self.by_key.get_mut(&call.journal.key)?;
-        let own = same_key.by_item.get_mut(&call.journal.branch.items())?;
-        claim_first(own, &mut self.lines)
+        claim_first(&mut self.unclaimed_by_item, same_key_and_item(call), &mut self.lines)
     }
 
     /// Any item's, since a list may have moved.
     pub fn claim_any(&mut self, call: &Call) -> Option<LineId> {
-        claim_first(&mut self.by_key.get_mut(&call.journal.key)?.unclaimed, &mut self.lines)
+        claim_first(&mut self.unclaimed_by_key, same_key(call), &mut self.lines)
     }
 
     pub fn has_others_with_key(&self, line: LineId) -> bool {
-        self.by_key.get(&self.latest(line).journal.key).is_some_and(|same| same.lines.len() > 1)
+        self.by_key.lines(same_key(self.latest(line))).any(|other| other != line)
     }
 
     /// Leaves a line for the item that made it.
     pub fn release(&mut self, line: LineId) {
         self.lines[line.0].state = LineState::Free;
-        let Call { journal, .. } = &self.calls[&self.lines[line.0].latest];
-        let same_key = self.by_key.get_mut(&journal.key);
-        let own = same_key.and_then(|it| it.by_item.get_mut(&journal.branch.items()));
-        if let Some(own) = own.filter(|own| !own.contains(&line)) {
-            own.push_front(line);
-        }
+        let latest = &self.calls[&self.lines[line.0].latest];
+        self.unclaimed_by_item.add(same_key_and_item(latest), line, latest);
     }
 
     pub fn mark_used(&mut self, line: LineId) {
         self.lines[line.0].state = LineState::Used;
+    }
+
+    /// Gives a record that is being reused. What it saw and its agent are large, and are not looked
+    /// at again, so they are not kept.
+    pub fn hand_over(&mut self, id: CallId) -> Option<Call> {
+        let kept = self.calls.get_mut(&id)?;
+        let (agent, saw) = (kept.agent.take(), std::mem::take(&mut kept.journal.saw));
+        let mut record = kept.clone();
+        (record.agent, record.journal.saw) = (agent, saw);
+        Some(record)
     }
 
     /// An earlier call that may have reached outside the project, and that `call` may repeat.
@@ -204,13 +213,12 @@ impl Records {
         };
         // A call that has been asked for since they were is known to be another one.
         let known_since = own.map_or(0, |own| self.latest(own).asked_in);
-        let same_key = self.by_key.get(&call.journal.key).map(|same| &same.lines);
         let same_site = self.outside.get(&place(call)).into_iter().flatten().filter(|&&id| {
             let earlier = self.latest(id);
             earlier.asked_in > known_since && is_same_site(earlier, call)
         });
-        let others = same_key.into_iter().flatten().chain(same_site);
-        let mut open = own.iter().chain(others).copied().filter(is_open);
+        let others = self.by_key.lines(same_key(call)).chain(same_site.copied());
+        let mut open = own.into_iter().chain(others).filter(is_open);
         let first = open.next()?;
         let is_unreplaced = |&id: &LineId| !self.replaced.contains(&self.latest(id).journal.slot);
         Some([first].into_iter().chain(open).find(is_unreplaced).unwrap_or(first))
@@ -237,10 +245,13 @@ impl Records {
 
     /// The record that a call with a new key seems to replace. Each is offered once.
     pub fn take_lookalike(&mut self, call: &Call) -> Option<CallId> {
-        let lines = &self.lines;
-        self.lookalikes.take(call, |index| {
-            (lines[index].state == LineState::Free).then_some(lines[index].latest)
-        })
+        let mut all =
+            self.lookalikes.take().unwrap_or_else(|| LIKENESSES.map(|it| self.group_by(it)));
+        let is_free = |line: LineId| self.lines[line.0].state == LineState::Free;
+        let mut ways = all.iter_mut().zip(LIKENESSES);
+        let found = ways.find_map(|(groups, likeness)| groups.take(likeness(call), is_free));
+        self.lookalikes = Some(all);
+        found.map(|line| self.lines[line.0].latest)
     }
 
     /// The latest record of each line that no call has stood for.
@@ -259,9 +270,8 @@ impl Records {
     }
 }
 
-fn claim_first(queue: &mut VecDeque<LineId>, lines: &mut [Line]) -> Option<LineId> {
-    let mut all = std::iter::from_fn(|| queue.pop_front());
-    let line = all.find(|line| lines[line.0].state == LineState::Free)?;
+fn claim_first(groups: &mut LineGroups, group: Group, lines: &mut [Line]) -> Option<LineId> {
+    let line = groups.take(group, |line| lines[line.0].state == LineState::Free)?;
     lines[line.0].state = LineState::Claimed;
     Some(line)
 }

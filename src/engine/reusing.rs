@@ -251,7 +251,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn reuse(&mut self, request: RequestId, usable: Usable) {
-        let Some(record) = self.records.get(usable.record).cloned() else { return };
+        let Some(record) = self.records.hand_over(usable.record) else { return };
         let answer = match self.recorded_answer(&record) {
             Ok(answer) => answer,
             Err(error) => return self.stop(Conclusion::Failed(error)),

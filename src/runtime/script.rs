@@ -55,8 +55,6 @@ impl Script {
                 shared.get_or_init(|| vm.interrupter());
                 on_turn(vm.start());
                 inbox.into_iter().for_each(|delivery| on_turn(vm.deliver(delivery)));
-                // The process is about to end, and freeing a large heap piece by piece is slow.
-                std::mem::forget(vm);
                 Ok(())
             };
             // A thread that died in silence would leave the run waiting for its turn to end.
