@@ -108,6 +108,8 @@ struct Shared {
     run_mark: String,
     started: AtomicU64,
     children: Mutex<Children>,
+    /// Keeps children in order, and a wide run from taking a thread for each.
+    spawning: tokio::sync::Mutex<()>,
     terminator: Terminator,
     site: OnceLock<Site>,
     /// Where confined processes keep their temporary files. Made when first needed.
@@ -138,6 +140,7 @@ impl Supervisor {
             run_mark,
             started: AtomicU64::new(0),
             children: Mutex::new(children),
+            spawning: tokio::sync::Mutex::default(),
             terminator: Terminator::default(),
             site: OnceLock::new(),
             scratch: Mutex::default(),
@@ -240,8 +243,12 @@ impl Supervisor {
 
     /// Starts a child that may serve many calls. If it is confined, each call needs
     /// [`sandbox::Originals`] of its own.
-    pub fn spawn(&self, launch: &Launch) -> io::Result<Child> {
-        self.start(launch, self.sandbox(launch)?.as_ref())
+    pub async fn spawn(&self, launch: &Launch) -> io::Result<Child> {
+        let (supervisor, launch) = (self.clone(), launch.clone());
+        let start = move || supervisor.start(&launch, supervisor.sandbox(&launch)?.as_ref());
+        // A thread waits until its child has loaded the program, and the run has better to do.
+        let _turn = self.0.spawning.lock().await;
+        tokio::task::spawn_blocking(start).await?
     }
 
     fn sandbox(&self, launch: &Launch) -> io::Result<Option<Sandbox>> {

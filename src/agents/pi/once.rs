@@ -25,7 +25,7 @@ pub async fn run(
     job.request.inbox.close(
         "this agent cannot be steered: it runs in a Pi process of its own, which takes one prompt",
     );
-    let mut link = Link::start(job, launch)?;
+    let mut link = Link::start(job, launch).await?;
     if let Some(guarded) = guarded {
         guarded.attach(&link);
     }

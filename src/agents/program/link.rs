@@ -40,12 +40,12 @@ pub enum Incoming {
 }
 
 impl Link {
-    pub fn start(job: &Job<'_>, launch: &Launch) -> Result<Self, AgentError> {
+    pub async fn start(job: &mut Job<'_>, launch: &Launch) -> Result<Self, AgentError> {
         if let Some(stop) = job.clock.expired() {
             return Err(job.clock.failure(stop));
         }
         Ok(Self {
-            child: job.run.supervisor.spawn(launch)?,
+            child: job.run.supervisor.spawn(launch).await?,
             number: 0,
             served: 0,
             outgoing: VecDeque::new(),

@@ -140,7 +140,7 @@ impl Pool {
         let number = self.started.fetch_add(1, Ordering::Relaxed);
         let mut launch = key.launch.clone();
         conversation.adapt(&mut launch, number);
-        let mut worker = Link::start(job, &launch)?;
+        let mut worker = Link::start(job, &launch).await?;
         worker.number = number;
         let ready = {
             let mut answer = pin!(conversation.begin(&mut worker, job));
