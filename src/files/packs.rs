@@ -97,6 +97,10 @@ impl Packs {
     pub fn sync(&mut self) -> io::Result<()> {
         if let Some(own) = self.own.as_mut().filter(|own| own.synced < own.length) {
             own.file.sync_data()?;
+            // After the data, whose sync has mostly written these too.
+            if let (0, Some(dir)) = (own.synced, &self.dir) {
+                dir.ancestors().take(2).try_for_each(|dir| File::open(dir)?.sync_all())?;
+            }
             own.synced = own.length;
         }
         Ok(())
@@ -115,7 +119,6 @@ impl Packs {
                 .create_new(true)
                 .mode(FILE_MODE)
                 .open(path)?;
-            dir.ancestors().take(2).try_for_each(|dir| File::open(dir)?.sync_all())?;
             self.own = Some(OwnPack { file: Arc::new(file), length: 0, synced: 0 });
         }
         Ok(self.own.as_mut())

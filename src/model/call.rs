@@ -121,10 +121,12 @@ pub struct Call {
     pub ended_at: Option<i64>,
     pub error: Option<String>,
     /// It failed, but the script made the same call again, with success.
+    #[serde(skip_serializing_if = "Not::not")]
     pub retried: bool,
     /// Why a resume made it again.
     pub rerun_reason: Option<String>,
     /// Copied from the run that this one was forked from, which paid for it.
+    #[serde(skip_serializing_if = "Not::not")]
     pub inherited: bool,
     pub agent: Option<Box<Agent>>,
     pub question: Option<Box<Question>>,
@@ -164,6 +166,7 @@ pub struct Agent {
     #[serde(skip_serializing_if = "Usage::is_nothing")]
     pub usage: Usage,
     pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "Not::not")]
     pub empty_output: bool,
     /// The uses of tools that it was refused.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -116,6 +116,9 @@ fn entries(dir: &Path) -> impl Iterator<Item = DirEntry> {
 }
 
 fn link(from: &Path, found: &Metadata, to: &Path, existing: Existing) -> io::Result<()> {
+    if fs::hard_link(from, to).is_ok() {
+        return Ok(());
+    }
     if let Ok(there) = to.symlink_metadata() {
         let is_copy = found.dev() != there.dev()
             && (found.len(), found.modified()?) == (there.len(), there.modified()?);
