@@ -66,10 +66,11 @@ impl Engine<'_> {
     }
 }
 
-/// How new a result is: the attempt that produced it, or 0 if it says nothing of the world.
+/// How new a result is: the attempt that produced it or went back to it, or 0 if it says nothing of
+/// the world.
 fn epoch(call: &Call) -> u32 {
     let says_nothing = matches!(call.kind, CallKind::Timer | CallKind::Workflow)
         || call.is_secret()
         || call.journal.is_no_news;
-    if says_nothing { 0 } else { call.attempt }
+    if says_nothing { 0 } else { call.journal.came_back_in.unwrap_or(call.attempt) }
 }

@@ -35,15 +35,25 @@ pub fn forecast(
 
     let (mut reusable, mut on_workers) = (0_u32, 0_u32);
     let mut reruns = BTreeMap::<(Reason, &str), (u32, Spend)>::new();
-    for call in calls {
-        let changed = || {
-            let is_checked = is_checked || call.journal.standing == Standing::Borrowed;
-            let comparison = Comparison { tree: &tree, own_files: &setup.own_files };
-            (is_checked && !setup.keep_stale).then(|| comparison.change(call))?
+    for latest in calls {
+        let reason_against = |call: &Call| {
+            let changed = || {
+                let is_checked = is_checked
+                    || call.journal.standing == Standing::Borrowed
+                    || call.id != latest.id;
+                let comparison = Comparison { tree: &tree, own_files: &setup.own_files };
+                (is_checked && !setup.keep_stale).then(|| comparison.change(call))?
+            };
+            flaw(call, setup, records)
+                .or_else(|| history.restarted_file(call.id).cloned().map(Reason::Restarted))
+                .or_else(changed)
         };
-        let reason = flaw(call, setup, records)
-            .or_else(|| history.restarted_file(call.id).cloned().map(Reason::Restarted))
-            .or_else(changed);
+        let mut answers =
+            records.line_of(latest.journal.slot).into_iter().flat_map(|it| records.answers(it));
+        let (call, reason) = match answers.find(|call| reason_against(call).is_none()) {
+            Some(usable) => (usable, None),
+            None => (latest, reason_against(latest)),
+        };
         if let (true, Ok(patched)) = (call.is_done(), tree.patch(call)) {
             tree.apply(patched, call.id);
             unmerged.merge_after(Some(call.journal.slot), &mut tree);

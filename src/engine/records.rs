@@ -25,8 +25,8 @@ pub struct LineId(usize);
 /// The tries at one call over several attempts. Each took the place of the one before.
 struct Line {
     latest: CallId,
-    /// The latest that was done.
-    done: Option<CallId>,
+    /// Those that were done, the latest last.
+    done: Vec<CallId>,
     /// Those since the last that ended, the latest first.
     cut_off: Vec<CallId>,
     reached_outside: bool,
@@ -87,13 +87,16 @@ impl Records {
     pub fn new(calls: Vec<Call>) -> Self {
         let calls = calls.into_iter().map(|call| (call.id, call)).collect();
         let mut records = Self { calls, ..Self::default() };
-        for (&id, call) in &records.calls {
+        // An older answer that is reused becomes its line's latest again.
+        let mut in_order = Vec::from_iter(&records.calls);
+        in_order.sort_unstable_by_key(|(id, call)| (call.journal.slot, call.asked_in, **id));
+        for (&id, call) in in_order {
             let next = LineId(records.lines.len());
             let LineId(index) = *records.by_slot.entry(call.journal.slot).or_insert(next);
             if index == records.lines.len() {
                 records.lines.push(Line {
                     latest: id,
-                    done: None,
+                    done: Vec::new(),
                     cut_off: Vec::new(),
                     reached_outside: false,
                     state: LineState::Free,
@@ -101,7 +104,7 @@ impl Records {
             }
             let line = &mut records.lines[index];
             line.latest = id;
-            line.done = call.is_done().then_some(id).or(line.done);
+            line.done.extend(call.is_done().then_some(id));
             if call.is_cut_off() {
                 line.cut_off.insert(0, id);
             } else {
@@ -147,7 +150,20 @@ impl Records {
     }
 
     pub fn done(&self, line: LineId) -> Option<&Call> {
-        self.get(self.lines[line.0].done?)
+        self.get(*self.lines[line.0].done.last()?)
+    }
+
+    /// The records that may answer a line's call, the latest first. A try that failed leaves the
+    /// answer before it, and an agent's older answers are good again if its files change back.
+    pub fn answers(&self, line: LineId) -> impl Iterator<Item = &Call> {
+        let (latest, Line { done, reached_outside, .. }) = (self.latest(line), &self.lines[line.0]);
+        let done = Vec::from_iter(done.iter().rev().filter_map(|id| self.get(*id)));
+        // What a later try did outside the project stands, and an older answer knows nothing of it.
+        let may_go_back = latest.kind == CallKind::Agent
+            && !reached_outside
+            && done.iter().all(|it| it.journal.standing != Standing::Barred);
+        let earlier = done.into_iter().take(if may_go_back { usize::MAX } else { 1 });
+        [latest].into_iter().chain(earlier.filter(|it| it.id != latest.id))
     }
 
     pub fn cut_off(&self, line: LineId) -> &[CallId] {
@@ -158,7 +174,7 @@ impl Records {
     pub fn is_current(&self, id: CallId) -> bool {
         self.get(id).is_some_and(|call| {
             let line = self.by_slot.get(&call.journal.slot);
-            line.is_some_and(|line| self.lines[line.0].done == Some(id))
+            line.is_some_and(|line| self.lines[line.0].done.last() == Some(&id))
                 && matches!(call.journal.standing, Standing::Usual | Standing::Stale)
         })
     }
@@ -263,7 +279,8 @@ impl Records {
     /// The current records that this attempt has neither reused nor replaced, in their order.
     pub fn unused(&self) -> Vec<&Call> {
         let unused = self.lines.iter().filter(|line| line.state != LineState::Used);
-        let current = unused.filter_map(|line| line.done).filter(|&id| self.is_current(id));
+        let current =
+            unused.filter_map(|line| line.done.last().copied()).filter(|&id| self.is_current(id));
         let mut calls: Vec<&Call> = current.filter_map(|id| self.get(id)).collect();
         calls.sort_by_key(|call| rank(call));
         calls

@@ -151,10 +151,8 @@ impl Engine<'_> {
             }
             self.holds(open, record, is_own && record.id == latest.id, is_once)
         };
-        // A try that failed leaves the answer before it, which may be good again.
-        usable(latest).or_else(|reason| match self.records.done(line) {
-            Some(done) if done.id != latest.id => usable(done).map_err(|_| reason),
-            _ => Err(reason),
+        usable(latest).or_else(|reason| {
+            self.records.answers(line).skip(1).find_map(|record| usable(record).ok()).ok_or(reason)
         })
     }
 
@@ -270,6 +268,8 @@ impl Engine<'_> {
         let delivered = Some(self.next_turn());
         let Some(open) = self.calls.get_mut(&request) else { return };
         open.line.iter().for_each(|claim| self.records.mark_used(claim.line));
+        let is_older = open.line.is_some_and(|it| self.records.latest(it.line).id != record.id);
+        let came_back_in = is_older.then_some(self.setup.attempt).or(record.journal.came_back_in);
 
         let is_once = open.intent.once == Some(true);
         let standing = match (record.journal.standing, &usable.stale) {
@@ -291,6 +291,7 @@ impl Engine<'_> {
                 branch: asked.journal.branch,
                 site: asked.journal.site,
                 delivered,
+                came_back_in,
                 standing,
                 broke_branch: false,
                 withdrawn: false,

@@ -239,6 +239,8 @@ pub struct JournalMarks {
     pub slot: CallId,
     /// The latest attempt that had its result for the script, and its turn in that attempt.
     pub delivered: Option<(u32, u64)>,
+    /// The latest attempt that reused it after a later try had taken its place.
+    pub came_back_in: Option<u32>,
     pub standing: Standing,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub saw: Vec<Seen>,

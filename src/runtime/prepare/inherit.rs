@@ -94,6 +94,7 @@ fn answers_of(original: &Run, records: Records) -> Vec<Call> {
         (call.attempt, call.asked_in, call.inherited) = (0, 0, true);
         let marks = &mut call.journal;
         (marks.standing, marks.delivered) = (Standing::Borrowed, Some((0, turn)));
+        marks.came_back_in = None;
     }
     answers
 }

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::world::Trouble::{Failure, Kill, Quota};
 use super::world::{Cue, KILLED, World, output, source};
+use crate::support::Finished;
 
 const EACH: &str = "const files = await listFiles('src');\n";
 const NOTHING: [&str; 0] = [];
@@ -16,6 +17,17 @@ fn world(count: usize, buggy: usize) -> World {
 
 fn has_bug(world: &World) -> bool {
     world.files().iter().any(|(name, text)| name.starts_with("src") && text.contains("BUG"))
+}
+
+fn say_yes(world: &World, command: &[&str], question: &str) -> Finished {
+    std::thread::scope(|threads| {
+        let run =
+            threads.spawn(|| world.attempt(&[command, &["--wait-for-answers"]].concat(), None));
+        let is_waiting = || world.sandbox.moonflow(&["answer"]).stdout.contains(question);
+        crate::support::wait_until("it asks", is_waiting);
+        world.sandbox.moonflow(&["answer", "w", "yes"]).exits(0);
+        run.join().unwrap()
+    })
 }
 
 const REVIEWS: &str = "const files = await listFiles('src');
@@ -35,6 +47,53 @@ fn only_the_reviews_that_read_a_changed_file_run_again() {
         assert_eq!(output(world.resume(&[])), "2 files have bugs");
         assert_eq!(world.paid(), ["review src/01", "say 2 files have bugs"]);
     }
+}
+
+#[test]
+fn an_answer_holds_again_when_its_file_is_changed_back() {
+    let world = world(3, 9);
+    assert_eq!(output(world.run(REVIEWS)), "1 files have bugs");
+    let resume_after = |old, new| {
+        world.replace("src/01", old, new);
+        world.paid();
+        let resumed = world.resume(&["--force"]);
+        let is_foretold = !resumed.stderr.contains("Not reused");
+        (output(resumed), world.paid().len(), is_foretold)
+    };
+    assert_eq!(resume_after("fine", "BUG"), (json!("2 files have bugs"), 2, false));
+    for _ in 0..2 {
+        assert_eq!(resume_after("BUG", "fine"), (json!("1 files have bugs"), 0, true));
+        assert_eq!(resume_after("fine", "BUG"), (json!("2 files have bugs"), 0, true));
+    }
+}
+
+#[test]
+fn an_agent_that_ran_commands_does_not_go_back_to_an_older_answer() {
+    let world = world(1, 9);
+    world.run("return agent('shell bash tests.sh || true', { once: false })").exits(0);
+    for (old, new, answer) in
+        [("slot0=BUG", "slot0=fine", "0 fail"), ("slot0=fine", "slot0=BUG", "1 fail")]
+    {
+        world.replace("src/00", old, new);
+        world.paid();
+        assert_eq!(output(world.resume(&["--force"])), answer);
+        assert_eq!(world.paid().len(), 1);
+    }
+}
+
+#[test]
+fn a_yes_to_a_later_answer_does_not_hold_for_an_older_one() {
+    let world = world(1, 9);
+    let script = "await agent('review src/00');
+        return ask('Go on?', { kind: 'confirm' }).catch(() => 'not answered')";
+    assert_eq!(world.run(script).json()["output"], "not answered");
+    world.replace("src/00", "slot0=BUG", "slot0=fine");
+    assert_eq!(say_yes(&world, &["resume", "--force"], "Go on?").json()["output"], true);
+    assert_eq!(world.resume(&["--force"]).json()["output"], true);
+    world.replace("src/00", "slot0=fine", "slot0=BUG");
+    world.paid();
+    assert_eq!(world.resume(&["--force"]).json()["output"], "not answered");
+    assert_eq!(world.paid(), NOTHING);
 }
 
 #[test]
@@ -245,13 +304,7 @@ fn a_yes_does_not_hold_for_another_plan() {
         return ask('Apply plan.md?', { kind: 'confirm' }).catch(() => 'asked again')";
     world.sandbox.workflow("w", script);
     world.at("write", Failure);
-    std::thread::scope(|threads| {
-        let run = threads.spawn(|| world.attempt(&["run", "w", "--wait-for-answers"], None));
-        let is_waiting = || world.sandbox.moonflow(&["answer"]).stdout.contains("Apply plan.md?");
-        crate::support::wait_until("it asks", is_waiting);
-        world.sandbox.moonflow(&["answer", "w", "yes"]).exits(0);
-        assert_eq!(run.join().unwrap().exits(3).json()["output"], true);
-    });
+    assert_eq!(say_yes(&world, &["run", "w"], "Apply plan.md?").exits(3).json()["output"], true);
     assert_eq!(world.resume(&[]).json()["output"], "asked again");
 }
 
