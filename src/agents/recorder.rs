@@ -53,7 +53,14 @@ impl<'a> Recorder<'a> {
     ) -> Self {
         let logs = request.logs.as_ref();
         let mut transcript = Transcript::new(logs.map(|logs| logs.transcript.as_path()), secrets);
-        transcript.excerpt("prompt", &request.prompt);
+        let told = [
+            ("system prompt", request.system_prompt.as_ref()),
+            ("instructions", request.append_system_prompt.as_ref()),
+            ("prompt", Some(&request.prompt)),
+        ];
+        for (heading, text) in told {
+            text.into_iter().for_each(|text| transcript.excerpt(heading, text));
+        }
         Self {
             reply: AgentReply { access: request.access.clone(), ..AgentReply::default() },
             stdout: Log::new(logs.map(|logs| logs.stdout.as_path()), secrets),

@@ -1,11 +1,11 @@
-//! An agent's turns, tool calls and results, as text for a person to read.
+//! An agent's turns, tool calls and results, as Markdown for a person to read.
 
 use std::path::Path;
 
 use super::streams::Log;
 use crate::process::Secrets;
 
-/// How much of a prompt, or of a tool's arguments or result, is shown.
+/// How much of a prompt, or of a tool's arguments or result, is shown. The journal has the whole prompt.
 const LONGEST_EXCERPT: usize = 4000;
 
 pub struct Transcript<'a> {
@@ -18,11 +18,13 @@ impl<'a> Transcript<'a> {
         Self { log: Log::new(path, secrets), secrets }
     }
 
-    /// Only headings start in the first column, so that no text can pass for one.
+    /// The text is indented as a block of code, so that nothing in it is a heading, a link or HTML.
     pub fn whole(&mut self, heading: &str, text: &str) {
-        let mut entry = format!("[{}]\n", heading.replace(char::is_control, " "));
-        for line in self.secrets.mask(text).trim_end().lines() {
-            entry.extend(["  ", line, "\n"]);
+        // A heading may hold the name of a tool, which is the model's word.
+        let is_markup = |letter: char| !letter.is_alphanumeric() && !"_-".contains(letter);
+        let mut entry = format!("## {}\n", heading.replace(is_markup, " "));
+        for line in self.secrets.mask(text).trim_end().lines().flat_map(|it| it.split('\r')) {
+            entry.extend(["    ", line, "\n"]);
         }
         self.log.append(entry.as_bytes());
     }

@@ -104,9 +104,9 @@ fn of_call(
 
 fn transcript(sheet: &mut Sheet, text: &str) {
     for line in text.lines() {
-        match line.strip_prefix("  ") {
+        match line.strip_prefix("    ") {
             Some(body) => sheet.hanging(Span::default(), 2, body, PLAIN),
-            None => sheet.text(line, ACCENT),
+            None => sheet.text(line.trim_start_matches("## "), ACCENT),
         }
     }
     if text.is_empty() {

@@ -44,7 +44,8 @@ impl Reading {
 /// `room` is the most characters of each long text.
 pub fn page(store: &Store, reading: &Reading, call: &Call, room: usize) -> Result<String> {
     let exchange = Exchange::load(store, &reading.run, call)?;
-    let facts = [exchange::facts(reading, call, now_ms()), exchange::usage(call)].concat();
+    let facts = exchange::facts(reading, call, now_ms());
+    let facts = [facts, exchange::configuration(call), exchange::usage(call)].concat();
     let mut page = format!("# {} {}\n\n", reading.standing(call).icon(), inline(&title(call)));
     page.extend(facts.iter().map(|(name, value)| format!("- {name}: {}\n", inline(value))));
     let transcript = exchange::transcript(&reading.run, call, room);

@@ -104,7 +104,7 @@ pub fn page(call: &Call) -> Option<PathBuf> {
 /// An agent's turns, tool calls and results so far: the last `room` bytes of them.
 pub fn transcript(run: &Run, call: &Call, room: usize) -> String {
     let Some(page) = page(call) else { return String::new() };
-    let (path, room) = (stream_path(&run.dir.join(page), "transcript"), room as u64);
+    let (path, room) = (run.dir.join(page), room as u64);
     let text = tail(&path, room).unwrap_or_default();
     if path.metadata().is_ok_and(|file| file.len() > room) {
         let whole_lines = text.split_once('\n').map_or("", |(_, rest)| rest);

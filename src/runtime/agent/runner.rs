@@ -12,12 +12,12 @@ use super::backoff::{Backoff, Next, Situation};
 use super::budget::{Budget, HOW_TO_PRICE};
 use super::call::AgentCall;
 use super::conversation::Conversation;
+use super::files::{log_paths, page_path};
 use super::gate::Slot;
 use super::prefixes::{Family, Prefixes};
 use super::result::{AgentResult, Ending, Finished, Judged};
 use super::sessions::Sessions;
 use super::tally;
-use super::transcript::Transcript;
 use crate::agents::{AgentError, AgentReply, AgentRequest, Backends, Cause, Progress};
 use crate::model::format::{count, duration};
 use crate::model::{Blocked, Limits, Pause, Spend, Usage};
@@ -68,7 +68,7 @@ struct Tries<'a> {
     id: u32,
     name: String,
     request: AgentRequest,
-    transcript: Transcript,
+    page: PathBuf,
     family: Option<Arc<Family>>,
     is_launched: bool,
     backoff: Backoff,
@@ -160,7 +160,7 @@ impl Runner {
         let started = Instant::now();
         call.secrets.iter().for_each(|value| self.setup.secrets.add(value));
         let name = call.name(id);
-        let transcript = Transcript::new(&self.setup.run_dir, id, &self.setup.secrets.mask(&name));
+        let page = page_path(&self.setup.run_dir, id, &self.setup.secrets.mask(&name));
         self.tell_width(observer);
         let mut tries = Tries {
             runner: self,
@@ -169,8 +169,8 @@ impl Runner {
             observer,
             id,
             name,
-            request: AgentRequest { logs: Some(transcript.logs()), ..call.request.clone() },
-            transcript,
+            request: AgentRequest { logs: Some(log_paths(&page)), ..call.request.clone() },
+            page,
             family: self.prefixes.join(&call.request),
             is_launched: false,
             backoff: Backoff::default(),
@@ -186,7 +186,6 @@ impl Runner {
         if call.inbox().has_mail() {
             tries.note("it ended before your steering reached it".into());
         }
-        tries.close();
         let ending = last.map(|last| tries.result(last, started));
         Finished {
             ending: ending.map_or_else(|early| early, |result| Ending::of(call, result)),
@@ -209,7 +208,6 @@ impl<'a> Tries<'a> {
             let mut reply = self.try_once(&permit).await;
             let needs_more = conversation.needs_more(&self.request, &mut reply);
             let judged = Judged::new(self.call, reply);
-            self.transcript.add(&judged);
             if let Some(failure) = &judged.reply.failure {
                 let Some(wait) = self.wait_after(failure, permit)? else { return Ok(judged) };
                 let waiting = self.runner.admission.sleep(wait);
@@ -367,21 +365,13 @@ impl<'a> Tries<'a> {
         slot.rate_limited().map(tell).is_some()
     }
 
-    fn close(&mut self) {
-        // The answer is paid for, and the journal may still have room for it.
-        let secrets = &self.runner.setup.secrets;
-        if let Err(error) = self.transcript.save(&self.name, self.call, secrets) {
-            self.note(format!("cannot write {}: {error}", self.transcript.path.display()));
-        }
-    }
-
     fn result(&self, last: Judged, started: Instant) -> AgentResult {
         let result = last.into_result(self.call, self.id);
         AgentResult {
             error: result.error.as_deref().map(|error| self.mask(error)),
             elapsed_ms: started.elapsed().as_millis() as u64,
             queued_ms: self.queued.as_millis() as u64,
-            artifact_path: self.transcript.path.display().to_string(),
+            artifact_path: self.page.display().to_string(),
             usage: self.usage,
             denials: self.denials.clone(),
             ..result

@@ -110,7 +110,7 @@ pub struct Progress {
     pub has_run_shell: bool,
 }
 
-pub const STREAMS: [&str; 3] = ["stdout", "stderr", "transcript"];
+pub const STREAMS: [&str; 2] = ["stdout", "stderr"];
 
 fn encode(message: &impl Serialize, root: &Path, may_precede: fn(&str) -> bool) -> Result<String> {
     // A longer name that merely starts like the root is another folder's.

@@ -19,7 +19,7 @@ fn a_result_describes_its_call_and_loads_its_streams_on_demand() {
         assert_eq!(result[field], *value, "{field}");
     }
     mentions(&result["artifactPath"], "/agents/0001-my-agent.md");
-    mentions(&result["page"], "### Answer\n\n```\né😀\n```");
+    mentions(&result["page"], "## agent\n    é😀\n");
     mentions(&result["stderr"], "noise");
 }
 

@@ -15,7 +15,8 @@ fn a_retry_sees_its_earlier_answer_and_all_attempts_are_kept_and_costed() {
         record["output"].as_array().unwrap()[..3],
         [json!({"n": 1}), json!(true), json!(20)]
     );
-    mentions(&record["output"][3], "## Attempt 2");
+    mentions(&record["output"][3], "## agent\n    {\"n\": \"one\"}\n");
+    mentions(&record["output"][3], "## agent\n    It is {\"n\": 1}.");
     let retry = json!(sandbox.prompts()[1]);
     mentions(&retry, r#"{"n": "one"}"#);
     mentions(&retry, "/n: ");

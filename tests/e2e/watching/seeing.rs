@@ -44,6 +44,7 @@ fn text_from_agents_stays_text_in_markdown() {
         "```\n````\n<script>\n```\n<img src=x>",
         "| a | b |\n|-|-|\n| `x | <img src=x>` |",
         "\\<b> \\\\<i> \\![a]\\(b) `<u>",
+        "a\r\r<img src=x>",
     ];
     let source = "phase(args.text); log(args.text); await agent('[[fail]]', { label: args.text });
         await agent(args.text); await bash('cat text.txt');
@@ -59,7 +60,8 @@ fn text_from_agents_stays_text_in_markdown() {
         sandbox.moonflow(&["run", "w", &json!({ "text": text, "how": how }).to_string()]);
         let pages = [&["view"][..], &["view", "--agent", "2"]]
             .map(|arguments| sandbox.moonflow(arguments).exits(0).stdout);
-        for page in pages.iter().chain([&file_of_run(&sandbox, "summary.md")]) {
+        let files = ["summary.md", "agents/0002-agent-2.md"].map(|it| file_of_run(&sandbox, it));
+        for page in pages.iter().chain(&files) {
             let live = Parser::new_ext(page, Options::ENABLE_TABLES).find(|event| {
                 matches!(
                     event,

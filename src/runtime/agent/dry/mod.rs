@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use self::script::{Reply, Script};
 use super::call::AgentCall;
+use super::files::page_path;
 use super::result::{AgentResult, Ending, Finished, Judged};
-use super::transcript::page_path;
 use crate::agents::{AgentError, AgentReply, Cause};
 use crate::catalog::agent_options::as_text;
 use crate::model::Blocked;

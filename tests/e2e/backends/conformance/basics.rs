@@ -174,20 +174,20 @@ pub fn each_tool_is_in_the_transcript(on: On) {
     let sandbox = on.sandbox(&mock);
     sandbox.write("in.txt", "from the file");
     let page = call(&sandbox, "'work'", "")["artifactPath"].take();
-    let transcript = sandbox.read(&page.as_str().unwrap().replace(".md", ".transcript.log"));
+    let transcript = sandbox.read(page.as_str().unwrap());
     let read = if on == On::Codex { "bash" } else { "read" };
     let parts = [
-        &format!("[prompt]\n  work\n[tool {read}]"),
+        &format!("## prompt\n    work\n## tool {read}\n"),
         "in.txt",
-        &format!("[result of {read}]"),
-        "[tool write]",
+        &format!("## result of {read}"),
+        "## tool write",
         "out.txt",
-        "[result of write]",
-        "[tool bash]",
+        "## result of write",
+        "## tool bash",
         "echo $((6 * 7))x",
-        "[result of bash]",
+        "## result of bash",
         "42x",
-        "[agent]\n  done",
+        "## agent\n    done",
     ];
     parts.iter().fold(transcript.as_str(), |rest, part| {
         rest.split_once(part).unwrap_or_else(|| panic!("no {part:?} in:\n{transcript}")).1
