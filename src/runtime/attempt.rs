@@ -95,6 +95,10 @@ async fn drive(
     answers: Option<Answers>,
     watcher: &mut dyn Watcher,
 ) -> Result<Finished> {
+    // The script works up to its first calls while the run is opened. Only the driver acts on them.
+    let (outbox, mut inbox) = Outbox::open();
+    let script = start_script(prepared, outbox.clone())?;
+
     let secrets = Secrets::near_root(&prepared.project.cwd);
     let (cwd, run_dir) = (prepared.project.cwd.clone(), prepared.run_dir.clone());
     let (past, files, executor, journal, lock): (_, _, Box<dyn Executor>, _, _) = match answers {
@@ -117,16 +121,10 @@ async fn drive(
             (past, Files::new(&cwd, &run_dir), executor, Some(journal), Some(lock))
         }
     };
-    let (outbox, mut inbox) = Outbox::open();
     forward_signals(&outbox)?;
     prepared.order.assignment.end_with_worker(&outbox);
     let (prepared, files) = (&*prepared, Arc::new(files));
     let Past { records, history, known, stored, notices, .. } = past;
-
-    let (plan, turns) = (Arc::clone(&prepared.script.plan), outbox.clone());
-    let sync_limit = prepared.launch.limits.sync_timeout();
-    let on_turn = move |turn| turns.send(Message::Turn(turn));
-    let script = Script::start(plan, setup(prepared), sync_limit, on_turn)?;
 
     let rules = rules(prepared, &known);
     let forecast = forecast(&rules, &records, &history, &*known);
@@ -286,6 +284,11 @@ fn opening(prepared: &Prepared) -> Opening<'_> {
         owner: order.owner.as_deref(),
         source: &script.source,
     }
+}
+
+fn start_script(prepared: &Prepared, outbox: Outbox) -> Result<Script> {
+    let (plan, limit) = (Arc::clone(&prepared.script.plan), prepared.launch.limits.sync_timeout());
+    Script::start(plan, setup(prepared), limit, move |turn| outbox.send(Message::Turn(turn)))
 }
 
 fn setup(prepared: &Prepared) -> Setup {
