@@ -1,5 +1,7 @@
 //! The command line, beside `node -e 0` and `xargs`.
 
+use std::path::Path;
+
 use crate::measure::{Sample, median, row};
 use crate::support::{MOONFLOW, Sandbox, stand_in};
 
@@ -136,6 +138,9 @@ pub fn long_texts() {
     let times = journal as f64 / 1e6 / TEXT_MB;
     let result = format!("{} MB, {times:.2} times", journal / 1_000_000);
     row("Its journal", result, format!("its text: {TEXT_MB} MB"), "once", times < 1.2);
+    let pages = Path::new(run["runDir"].as_str().unwrap()).join("agents").read_dir().unwrap();
+    let bytes: u64 = pages.map(|page| page.unwrap().metadata().unwrap().len()).sum();
+    row("Its agents' pages and logs", format!("{} MB", bytes / 1_000_000), "", "", true);
     measure(&["resume", "--force"]);
     measure(&["fork", "latest"]);
 }
