@@ -14,8 +14,13 @@ static LEGACY_TOKEN: LazyLock<Result<Regex, Error>> = LazyLock::new(|| {
     ))
 });
 
-static UNICODE_TOKEN: LazyLock<Result<Regex, Error>> =
-    LazyLock::new(|| Regex::new(r"\\[pP]\{[\w=]*\}|\\[^]|\[\^|&&|[^]"));
+/// A property, the escape of a lone lead surrogate, another escape, or a sign.
+static UNICODE_TOKEN: LazyLock<Result<Regex, Error>> = LazyLock::new(|| {
+    Regex::new(concat!(
+        r"\\[pP]\{[\w=]*\}|\\u[Dd][89ABab][\dA-Fa-f]{2}(?!\\u[Dd][C-Fc-f])|",
+        r"\\[^]|\[\^|&&|[^]",
+    ))
+});
 
 /// `\W` inside a class, under `i` and `u`. With ſ and the kelvin sign it would match s and k.
 const NOT_WORD: &str = r"\0-\x2F\x3A-\x40\x5B-\x5E\x60\x7B-\u017E\u0180-\u2129\u212B-\u{10FFFF}";
@@ -49,6 +54,10 @@ fn unicode(source: &[u16], flags: Flags) -> Result<Vec<u32>, Error> {
             "&" if classes > 0 => result.extend(written(r"\x26")),
             // Only in a class are the longer sequences tried first.
             r"\p{RGI_Emoji}" => result.extend(written(r"[\p{RGI_Emoji}]")),
+            // Looking for a trail surrogate, `regress` would swallow the `\u` of the next escape.
+            _ if let Some(lead) = text.strip_prefix(r"\u").filter(|lead| !lead.is_empty()) => {
+                result.extend(written(&format!(r"\u{{{lead}}}")));
+            }
             _ if is_caseless_negation && classes == 0 => {
                 result.extend(written(&format!(r"[^\p{}]", &text[2..])));
             }
