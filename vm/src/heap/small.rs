@@ -117,10 +117,18 @@ impl SmallBlocks {
 
     fn add_page(&mut self, grains: usize) {
         let page = self.empty_pages.pop().unwrap_or_else(|| self.add_chunk());
-        let size = grains * GRAIN;
-        spans_of(page).for_each(|span| unsafe { *word_of(span) = 0 });
-        for block in (0..PAGE / size).map(|index| page.wrapping_add(index * size)) {
-            unsafe { *word_of(block) |= bit_of(block) };
+        // A word's blocks are those of the first word, shifted.
+        let pattern = (0..64).step_by(grains).fold(0_u64, |bits, grain| bits | 1 << grain);
+        let mut first = 0;
+        for span in spans_of(page) {
+            let bits = pattern << first;
+            unsafe { *word_of(span) = bits };
+            first = grains - 1 - bits.leading_zeros() as usize;
+        }
+        if first > 0 {
+            // The last block would reach beyond the page.
+            let last = page.wrapping_add(PAGE - (grains - first) * GRAIN);
+            unsafe { *word_of(last) &= !bit_of(last) };
         }
         let spans = spans_of(page).rev().filter(|&span| unsafe { *word_of(span) } != 0);
         self.supplies[grains].spans.extend(spans);
