@@ -3,8 +3,9 @@ local host = ...
 
 -- The defaults suit small programs. Scripts are large, and each operator is a call to inline.
 jit.opt.start("maxtrace=16000", "maxirconst=1000", "maxside=300", "maxmcode=65536", "sizemcode=256", "loopunroll=40")
--- That makes a trace slow to compile, and a long one very slow. So traces are kept for hotter and shorter paths.
-jit.opt.start("hotloop=150", "hotexit=100", "maxrecord=1200")
+-- That makes a trace slow to compile, and a long one very slow. So traces are kept short. A loop must get hot well
+-- before the exits inside it, whose traces would otherwise unroll it until they were too long. `hotexit` is a byte.
+jit.opt.start("hotloop=60", "hotexit=200", "maxrecord=1200")
 
 local preload = package.preload
 local loading = {}

@@ -30,13 +30,25 @@ impl Generator<'_> {
     }
 
     fn forever(&mut self, body: impl FnOnce(&mut Self)) {
+        self.rounds("while true do", "end", body);
+    }
+
+    /// A loop that `break` cannot leave. LuaJIT starts a trace of it at the jump back, and may follow
+    /// that out of the loop. It would give up on a `while` that usually ends after one round, and
+    /// then on every loop around it.
+    fn forever_by_goto(&mut self, body: impl FnOnce(&mut Self)) {
+        let label = self.new_name("again");
+        self.rounds(&format!("::{label}:: do"), &format!("end goto {label}"), body);
+    }
+
+    fn rounds(&mut self, opening: &str, closing: &str, body: impl FnOnce(&mut Self)) {
         let locals = self.current.locals;
-        self.line("while true do");
+        self.line(opening);
         self.with_temporaries(|this| {
             this.poll();
             body(this);
         });
-        self.line("end");
+        self.line(closing);
         self.current.locals = locals;
     }
 
@@ -128,10 +140,11 @@ impl Generator<'_> {
         let index = self.replace(height, "0", Type::Int32);
         let to_close = (over != Iteration::Keys).then(|| iterator.clone());
         self.breakable(id, to_close.clone(), |this| {
-            this.forever(|this| {
+            this.forever_by_goto(|this| {
                 let [has_value, value] = [(); 2].map(|()| this.temporary());
                 this.line(format!("{has_value}, {value} = {advance}({iterator}, {index})"));
-                this.line(format!("if not {has_value} then break end {index} = {index} + 1"));
+                let leave = format!("goto break{}", id.index());
+                this.line(format!("if not {has_value} then {leave} end {index} = {index} + 1"));
                 this.declare(&scope.bindings);
                 this.bind(target.0, Value::fixed(value, Type::Unknown), target.1, None);
                 this.release(height + 1);
