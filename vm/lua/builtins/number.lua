@@ -2,6 +2,7 @@ local js = require("core.js")
 local native = require("native")
 local support = require("builtins.support")
 
+local to_integer, type, select = js.to_integer, type, select
 local is_finite, method, to_number, to_string = support.is_finite, js.method, js.to_number, js.to_string
 local rep, sub = string.rep, string.sub
 
@@ -44,8 +45,9 @@ method(Number, "parseInt", 2, function(_, text, radix)
 end)
 
 local function define(name, length, f)
-  method(prototype, name, length, function(this, ...)
-    return f(support.this_primitive(this, "number", "Number", name), ...)
+  method(prototype, name, length, function(this, first, second)
+    if type(this) ~= "number" then this = support.this_primitive(this, "number", "Number", name) end
+    return (f(this, first, second))
   end)
 end
 
@@ -67,27 +69,27 @@ end
 define("valueOf", 0, function(x) return x end)
 
 define("toString", 1, function(x, base)
-  local radix = base == nil and 10 or js.to_integer(base)
+  local radix = base == nil and 10 or to_integer(base)
   check_range(radix, 2, 36, "toString() radix")
   if radix == 10 or not is_finite(x) then return to_string(x) end
   return native.to_radix(x, radix)
 end)
 
 define("toFixed", 1, function(x, fraction_digits)
-  local places = js.to_integer(fraction_digits)
+  local places = to_integer(fraction_digits)
   check_range(places, 0, 100, "toFixed() digits")
   return native.to_fixed(x, places)
 end)
 
 define("toExponential", 1, function(x, fraction_digits)
-  local places = js.to_integer(fraction_digits)
+  local places = to_integer(fraction_digits)
   if not is_finite(x) then return to_string(x) end
   check_range(places, 0, 100, "toExponential()")
   return sign_of(x) .. exponential(native.decimal_digits(x, fraction_digits ~= nil and places + 1 or nil))
 end)
 
 define("toPrecision", 1, function(x, precision)
-  local count = js.to_integer(precision)
+  local count = to_integer(precision)
   if precision == nil or not is_finite(x) then return to_string(x) end
   check_range(count, 1, 100, "toPrecision()")
   local digits, exponent = native.decimal_digits(x, count)
@@ -96,8 +98,14 @@ define("toPrecision", 1, function(x, precision)
   return sign_of(x) .. with_point(digits, exponent + 1)
 end)
 
+local format_plainly
+
 define("toLocaleString", 0, function(x, locales, options)
-  return require("builtins.intl.number_format")(locales, options)(x)
+  if options ~= nil or (locales ~= nil and locales ~= "en-US") then
+    return require("builtins.intl.number_format")(locales, options)(x)
+  end
+  format_plainly = format_plainly or require("builtins.intl.number_format")()
+  return (format_plainly(x))
 end)
 
 return {

@@ -49,11 +49,19 @@ local READERS = {
   "trailingZeroDisplay", options.one_of("auto"),
 }
 
+local function without_zeros(digits)
+  return sub(digits, -1) == "0" and without_zeros(sub(digits, 1, -2)) or digits
+end
+
+local function with_commas(digits)
+  return #digits > 3 and with_commas(sub(digits, 1, -4)) .. "," .. sub(digits, -3) or digits
+end
+
 -- Keeps `count` digits, rounding a half up, and drops trailing zeros.
 local function round(digits, point, count)
   if count < 0 then return "", point end
   local kept = sub(digits, 1, count)
-  if sub(digits, count + 1, count + 1) < "5" then return (string.gsub(kept, "0+$", "")), point end
+  if sub(digits, count + 1, count + 1) < "5" then return without_zeros(kept), point end
   local head, last = string.match(kept, "^(.*)([0-8])9*$")
   if not head then return "1", point + 1 end
   return head .. (tonumber(last) + 1), point
@@ -81,7 +89,7 @@ local function group(whole, read)
   local grouping = read.useGrouping
   if grouping == nil or grouping == "auto" then grouping = read.notation == "compact" and "min2" or "always" end
   if not grouping or (grouping == "min2" and #whole < 5) then return whole end
-  return (string.gsub(string.reverse((string.gsub(string.reverse(whole), "%d%d%d", "%0,"))), "^,", ""))
+  return (with_commas(whole))
 end
 
 local function write_digits(digits, point, places, read)
@@ -92,15 +100,18 @@ local function write_digits(digits, point, places, read)
   return fraction == "" and whole or whole .. "." .. fraction
 end
 
+local function thousands(point, read)
+  return read.notation == "compact" and max(min(math.floor((point - 1) / 3), 4), 0) or 0
+end
+
 -- The text of a finite number without its sign, and whether that is zero.
 local function write_size(x, read, kept_count, least_places)
   local digits, exponent = native.decimal_digits(x)
   local point = exponent + (read.style == "percent" and 3 or 1)
-  local function thousands() return read.notation == "compact" and max(min(math.floor((point - 1) / 3), 4), 0) or 0 end
-  digits, point = round(digits, point, kept_count(point - 3 * thousands()))
+  digits, point = round(digits, point, kept_count(point - 3 * thousands(point, read)))
   if digits == "" then point = 1 end
-  local shown_point = point - 3 * thousands()
-  local suffix = SUFFIXES[read.compactDisplay or "short"][thousands()]
+  local shown_point = point - 3 * thousands(point, read)
+  local suffix = SUFFIXES[read.compactDisplay or "short"][thousands(point, read)]
   return write_digits(digits, shown_point, least_places(shown_point), read) .. suffix, digits == ""
 end
 
