@@ -1,7 +1,10 @@
 -- The leaf work that is done in Rust. The hottest of it is called through the FFI, at which compiled code
 -- does not have to stop. The types here must be those of `src/native/direct.rs`.
 local ffi = require("ffi")
+local js = require("core.values")
+local table_new = require("table.new")
 
+local check_string_size, cut = js.check_string_size, js.cut
 local native = require("host").install_natives()
 local to_text = ffi.string
 
@@ -41,8 +44,15 @@ native.unary_math = declare("unary_math", "double", "int32_t, double")
 native.atan2 = declare("atan2", "double", "double, double")
 native.pow = declare("pow", "double", "double, double")
 
+-- The result of a function that may say, by a negative size, that `s` stays as it is.
+local function changed(s, result)
+  if size[0] < 0 then return s end
+  check_string_size(size[0])
+  return (to_text(result, size[0]))
+end
+
 local to_lower_case = declare("to_lower_case", "const char *", TEXT .. SIZE)
-function native.to_lower_case(s) return (to_text(to_lower_case(s, #s, size), size[0])) end
+function native.to_lower_case(s) return (changed(s, to_lower_case(s, #s, size))) end
 
 local to_upper_case = declare("to_upper_case", "const char *", TEXT .. SIZE)
 function native.to_upper_case(s) return (to_text(to_upper_case(s, #s, size), size[0])) end
@@ -56,6 +66,14 @@ function native.leading_space(s) return (leading_space(s, #s)) end
 
 local trailing_space = declare("trailing_space", "int32_t", TEXT)
 function native.trailing_space(s) return (trailing_space(s, #s)) end
+
+local slice_range = declare("slice_range", "int32_t", TEXT .. ", double, double" .. SIZE)
+
+-- `s.slice(from, to)`, for two numbers. It scans the text up to them.
+function native.slice(s, from, to)
+  local start = slice_range(s, #s, from, to, second)
+  return (cut(s, start, second[0]))
+end
 
 -- Whether `part` is at a byte offset, which may be out of range.
 local holds_at = declare("holds_at", "int32_t", TEXT .. ", int32_t, " .. TEXT)
@@ -83,15 +101,20 @@ for _, name in ipairs({ "encode_uri", "decode_uri" }) do
   end
 end
 
-local scan_json = declare("scan_json", "const char *", TEXT .. ", int32_t *" .. SIZE)
-local packed_lists = require("string.buffer").new()
+local decoder = require("string.buffer").new({ dict = { "length" }, metatable = { js.DENSE } })
 
--- The two lists of `src/native/json/mod.rs`, or nil and a message.
+-- The value that a function has just written with `src/native/packed.rs`.
+local function unpacked(result)
+  return (decoder:set(result, size[0]):decode())
+end
+
+local scan_json = declare("scan_json", "const char *", TEXT .. ", int32_t *" .. SIZE)
+
+-- The list of `src/native/json/records.rs`, or nil and a message.
 function native.scan_json(s)
   local result = scan_json(s, #s, second, size)
   if second[0] == 0 then return nil, to_text(result, size[0]) end
-  packed_lists:set(result, size[0])
-  return packed_lists:decode(), packed_lists:decode()
+  return (unpacked(result))
 end
 
 local quote_json = declare("quote_json", "const char *", TEXT .. SIZE)
@@ -100,7 +123,7 @@ function native.put_json_string(buffer, s) buffer:putcdata(quote_json(s, #s, siz
 -- Rust gives some objects as an `address`, with an `owner` that keeps them alive. Compiled code can pass
 -- the address on only once it has been cast.
 local function adopt(object)
-  if object and object.address then object.address = ffi.cast("const void *", object.address) end
+  if object then object.address = ffi.cast("const void *", object.address) end
   return object
 end
 
@@ -110,15 +133,58 @@ function native.comparer(options)
   return function(a, b) return (collate(collator.address, a, #a, b, #b)) end
 end
 
+local Texts = ffi.typeof("struct { const char *start; int32_t size, index; } [?]")
+local sort_texts, FEW_TEXTS = declare("sort_texts", "void", "void *, int32_t"), 64
+local few_texts = Texts(FEW_TEXTS)
+
+-- A sorted copy of a list of strings.
+function native.sorted_texts(list, count)
+  local texts, sorted = count <= FEW_TEXTS and few_texts or Texts(count), table_new(count, 0)
+  for index = 1, count do
+    local text = texts[index - 1]
+    text.start, text.size, text.index = list[index], #list[index], index
+  end
+  sort_texts(texts, count)
+  for index = 1, count do sorted[index] = list[texts[index - 1].index] end
+  return sorted
+end
+
 function native.new_pattern(source, flags)
   local pattern, message = native.compile_regex(source, flags)
   return adopt(pattern), message
 end
 
-local find_match = declare("find_match", "int32_t", "const void *, " .. TEXT .. ", int32_t")
-function native.find_match(pattern, s, start)
-  if pattern.address then return find_match(pattern.address, s, #s, start) ~= 0 end
-  return (pattern.find(s, start))
+local MATCHER = "const void *, " .. TEXT
+
+local function matcher_for(pattern, s)
+  if pattern.prepare then pattern.prepare(s) end
+  return pattern.address
+end
+
+local find_match = declare("find_match", "int32_t", MATCHER .. ", int32_t")
+function native.find_match(pattern, s, start) return find_match(matcher_for(pattern, s), s, #s, start) ~= 0 end
+
+-- These give arrays.
+local list_matches = declare("list_matches", "const char *", MATCHER .. SIZE)
+function native.list_matches(pattern, s) return (unpacked(list_matches(matcher_for(pattern, s), s, #s, size))) end
+
+local split_at_matches = declare("split_at_matches", "const char *", MATCHER .. ", double" .. SIZE)
+function native.split_at_matches(pattern, s, limit)
+  local result = split_at_matches(matcher_for(pattern, s), s, #s, limit, size)
+  check_string_size(size[0])
+  return (unpacked(result))
+end
+
+local TEMPLATE = ", " .. TEXT .. ", int32_t" .. SIZE
+
+local replace_matches = declare("replace_matches", "const char *", MATCHER .. TEMPLATE)
+function native.replace_matches(pattern, s, template, is_global)
+  return (changed(s, replace_matches(matcher_for(pattern, s), s, #s, template, #template, is_global and 1 or 0, size)))
+end
+
+local replace_text = declare("replace_text", "const char *", TEXT .. ", " .. TEXT .. TEMPLATE)
+function native.replace_text(s, part, template, is_global)
+  return (changed(s, replace_text(s, #s, part, #part, template, #template, is_global and 1 or 0, size)))
 end
 
 return native

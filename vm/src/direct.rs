@@ -34,6 +34,20 @@ pub(crate) unsafe extern "C" fn skip_units(
     from + cesu::unit_start(rest, count as usize) as i32
 }
 
+/// The array index that a text spells, or -1. Called as [`count_units`] is.
+///
+/// # Safety
+/// `text` must have at least `size` bytes.
+pub(crate) unsafe extern "C" fn array_index(text: *const u8, size: i32) -> f64 {
+    let add_digit =
+        |index: u32, &byte| index.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?);
+    let index = match unsafe { std::slice::from_raw_parts(text, size as usize) } {
+        [] | [b'0', _, ..] => None,
+        digits => digits.iter().try_fold(0, add_digit),
+    };
+    index.filter(|&index| index < u32::MAX).map_or(-1.0, f64::from)
+}
+
 /// `trace(thread?)` gives `#script:line;` for each of the innermost frames that belong to a script.
 pub(crate) fn tracer(lua: &Lua) -> Result<Function> {
     unsafe { lua.create_c_function(trace) }

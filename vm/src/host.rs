@@ -12,7 +12,7 @@ use mlua::{
 use moonflow_graphs::plan::{FunctionKind, Span, Text};
 use sha2::{Digest, Sha256};
 
-use crate::direct::{count_units, skip_units, tracer};
+use crate::direct::{array_index, count_units, skip_units, tracer};
 use crate::interrupter::is_interrupted;
 use crate::native::{self, cesu};
 use crate::script::Script;
@@ -73,6 +73,7 @@ impl Host<'_> {
         table.raw_set("started_at", setup.started_at_ms as f64)?;
         table.raw_set("memory_limit", setup.memory_limit as f64)?;
         table.raw_set("trace", tracer(self.lua)?)?;
+        table.raw_set("array_index", LightUserData(array_index as *mut c_void))?;
         table.raw_set("count_units", LightUserData(count_units as *mut c_void))?;
         table.raw_set("skip_units", LightUserData(skip_units as *mut c_void))?;
         table.raw_set("is_interrupted", LightUserData(is_interrupted as *mut c_void))?;

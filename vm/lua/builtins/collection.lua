@@ -31,7 +31,6 @@ end
 function collection.ordered_members(name, prototype, slot)
   local define, define_getter = support.members(prototype, name, slot)
   local _, make_iterator = js.iterator_kind(name .. " Iterator")
-  define("has", 1, function(entries, _, key) return ordered.has(entries, key) end)
   define("delete", 1, function(entries, _, key) return ordered.delete(entries, key) end)
   define("clear", 0, ordered.clear)
   define_getter("size", function(entries) return entries.size end)

@@ -4,7 +4,8 @@ local ordered = require("builtins.ordered_table")
 local support = require("builtins.support")
 
 local MAP = require("builtins.slots").MAP
-local advance, get, set = ordered.advance, ordered.get, ordered.set
+local pair = js.pair
+local advance, get, has, set, state_of = ordered.advance, ordered.get, ordered.has, ordered.set, support.state_of
 
 local prototype = support.tagged_object("Map")
 local Map = collection.constructor("Map", prototype, MAP, ordered.new, "set")
@@ -21,10 +22,12 @@ js.method(Map, "groupBy", 2, function(_, items, callback)
   return support.instance(nil, prototype, MAP, groups)
 end)
 
-define("get", 1, function(entries, _, key) return get(entries, key) end)
+-- The hottest methods do without `define`, whose wrapper would be shared by them all.
+js.method(prototype, "get", 1, function(this, key) return (get(state_of(this, MAP, "Map", "get"), key)) end)
+js.method(prototype, "has", 1, function(this, key) return (has(state_of(this, MAP, "Map", "has"), key)) end)
 
-define("set", 2, function(entries, this, key, value)
-  set(entries, key, value)
+js.method(prototype, "set", 2, function(this, key, value)
+  set(state_of(this, MAP, "Map", "set"), key, value)
   return this
 end)
 
@@ -42,7 +45,7 @@ end)
 
 define_iterator("entries", function(cursor)
   local found, key, value = advance(cursor)
-  return found, found and support.pair(key, value)
+  return found, found and pair(key, value)
 end)
 
 js.hidden(prototype, js.symbols.iterator, prototype.entries)

@@ -1,10 +1,13 @@
 local js = require("core.js")
 local descriptors = require("builtins.descriptors")
+local makers = require("core.makers")
 local slots = require("builtins.slots")
 local table_new = require("table.new")
 local support = require("builtins.support")
 
 local is_object, to_key, to_object, method, null = js.is_object, js.to_key, js.to_object, js.method, js.null
+
+local EMPTY, USUAL_ENTRIES = js.shape_of_keys({}), 8
 
 local prototype = js.prototypes.Object
 
@@ -22,27 +25,41 @@ Object = js.constructor({
 
 -- Keys and values
 
-method(Object, "keys", 1, function(_, value)
-  return descriptors.key_array(js.enumerable_keys(to_object(value)))
-end)
-
-local function collect(value, pick)
-  local object = to_object(value)
+local function collect(object, pick)
   local keys = js.own_keys(object)
   local picked = js.array(table_new(#keys, 1), 0)
   for index = 1, #keys do
     local key = keys[index]
-    if not js.is_symbol(key) and js.is_enumerable(object, key) then js.push(picked, pick(key, object[key])) end
+    if not js.is_symbol(key) and js.is_enumerable(object, key) then js.push(picked, pick(key, object)) end
   end
   return picked
 end
 
-local function pick_value(_, value) return value end
-local function pick_entry(key, value) return support.pair(js.key_to_value(key), value) end
-local function is_name(key) return not js.is_symbol(key) end
+-- `element` is the Lua for what `pick` gives, with `KEY` for the key.
+local function define_lister(name, pick, element)
+  local function write_element(key, position)
+    return (position == 1 and "[0] = " or "") .. string.gsub(element, "KEY", { KEY = string.format("%q", key) }) .. ", "
+  end
+  local function write(shape)
+    local source = "function(object) return (setmetatable({%s length = %d}, DENSE)) end"
+    local elements = makers.for_keys(shape, write_element)
+    return (makers.compile(string.format(source, elements, shape.count), "pair", js.pair))
+  end
+  local field = name .. "_lister"
+  method(Object, name, 1, function(_, value)
+    local shape = type(value) == "table" and getmetatable(value)
+    local list = shape and makers.if_often(field, write, shape, shape)
+    if list then return (list(value)) end
+    return (collect(to_object(value), pick))
+  end)
+end
 
-method(Object, "values", 1, function(_, value) return collect(value, pick_value) end)
-method(Object, "entries", 1, function(_, value) return collect(value, pick_entry) end)
+define_lister("keys", js.key_to_value, "KEY")
+define_lister("values", function(key, object) return object[key] end, "object[KEY]")
+define_lister("entries", function(key, object) return (js.pair(js.key_to_value(key), object[key])) end,
+  "pair(KEY, object[KEY])")
+
+local function is_name(key) return not js.is_symbol(key) end
 
 method(Object, "getOwnPropertyNames", 1, function(_, value)
   return descriptors.key_array(js.own_keys(to_object(value)), is_name)
@@ -71,7 +88,7 @@ end))
 local function add_entry(object, key, value) js.create_property(object, to_key(key), value) end
 
 method(Object, "fromEntries", 1, function(_, entries)
-  local object = js.new_object()
+  local object = setmetatable(table_new(0, USUAL_ENTRIES), EMPTY)
   support.each_entry(entries, add_entry, object)
   return object
 end)

@@ -5,6 +5,9 @@ local protocols = require("builtins.regexp.protocols")
 local support = require("builtins.support")
 local text = require("builtins.string.text")
 
+local get_slot, is_object, unchanged, rawget = js.get_slot, js.is_object, exec.unchanged, rawget
+local getmetatable, setmetatable = getmetatable, setmetatable
+local holder_of = require("core.shapes").holder_of
 local REGEXP = require("builtins.slots").REGEXP
 local gsub, to_string = string.gsub, js.to_string
 
@@ -14,14 +17,17 @@ local example = js.create(prototype)
 js.permanent(example, "lastIndex", 0)
 local INSTANCE = js.template(example)
 
-local function literal(source, flags)
-  return (setmetatable({ lastIndex = 0, [REGEXP] = program.get(source, flags) }, INSTANCE))
+local function new_regexp(compiled)
+  return (setmetatable({ lastIndex = 0, [REGEXP] = compiled }, INSTANCE))
 end
+js.compile_pattern, js.new_regexp = program.get, new_regexp
+
+local function literal(source, flags) return (new_regexp(program.get(source, flags))) end
 
 local RegExp
 
 local function construct(new_target, pattern, flags)
-  local is_regexp, compiled = text.is_regexp(pattern), js.get_slot(pattern, REGEXP)
+  local is_regexp, compiled = text.is_regexp(pattern), get_slot(pattern, REGEXP)
   if not new_target and is_regexp and flags == nil and pattern.constructor == RegExp then return pattern end
   local source = pattern
   if compiled or is_regexp then
@@ -50,13 +56,13 @@ for _, name in ipairs({
 end
 
 local function require_object(this, name)
-  if not js.is_object(this) then support.incompatible("RegExp.prototype." .. name, this) end
+  if not is_object(this) then support.incompatible("RegExp.prototype." .. name, this) end
   return this
 end
 
 local function define_getter(name, read, on_prototype)
   js.getter(prototype, name, function(this)
-    local compiled = js.get_slot(this, REGEXP)
+    local compiled = get_slot(this, REGEXP)
     if compiled then return (read(compiled)) end
     if this ~= prototype then support.incompatible("RegExp.prototype." .. name, this) end
     return on_prototype
@@ -98,7 +104,7 @@ js.method(prototype, "exec", 1, exec.builtin)
 
 js.method(prototype, "test", 1, function(this, value)
   local regexp, subject = require_object(this, "test"), to_string(value)
-  local compiled = exec.unchanged(regexp)
+  local compiled = unchanged(regexp)
   if compiled then return exec.search(regexp, compiled, subject) ~= nil end
   return exec.run(regexp, subject) ~= js.null
 end)
@@ -121,4 +127,22 @@ local function replaces_as_usual(value)
   return getmetatable(value) == INSTANCE and rawget(prototype, js.symbols.replace) == usual_replace
 end
 
-return { RegExp = RegExp, literal = literal, replaces_as_usual = replaces_as_usual }
+local function descriptors_of(object) return getmetatable(holder_of(object)).descriptors end
+
+local getters, usual = descriptors_of(prototype), {}
+for key, descriptor in pairs(getters) do usual[key] = descriptor end
+local statics = descriptors_of(RegExp)
+local usual_species, usual_match = statics[js.symbols.species], prototype[js.symbols.match]
+
+-- The program of `value`, if no script could tell whether its flags are read or a copy of it is made.
+local function untouched(value)
+  return getmetatable(value) == INSTANCE and rawget(prototype, "exec") == exec.builtin
+    and rawget(prototype, "constructor") == RegExp and rawget(prototype, js.symbols.match) == usual_match
+    and statics[js.symbols.species] == usual_species and getters.flags == usual.flags
+    and getters.hasIndices == usual.hasIndices and getters.global == usual.global
+    and getters.ignoreCase == usual.ignoreCase and getters.multiline == usual.multiline
+    and getters.dotAll == usual.dotAll and getters.unicode == usual.unicode
+    and getters.unicodeSets == usual.unicodeSets and getters.sticky == usual.sticky and value[REGEXP]
+end
+
+return { RegExp = RegExp, literal = literal, replaces_as_usual = replaces_as_usual, untouched = untouched }

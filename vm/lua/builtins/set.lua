@@ -5,6 +5,7 @@ local support = require("builtins.support")
 
 local SET = require("builtins.slots").SET
 local add, delete, each, has = ordered.set, ordered.delete, ordered.each, ordered.has
+local state_of = support.state_of
 
 local prototype = support.tagged_object("Set")
 local Set = collection.constructor("Set", prototype, SET, ordered.new, "add")
@@ -12,8 +13,11 @@ local define, define_iterator = collection.ordered_members("Set", prototype, SET
 
 support.species_is_self(Set)
 
-define("add", 1, function(items, this, item)
-  add(items, item)
+-- The hottest methods do without `define`, whose wrapper would be shared by them all.
+js.method(prototype, "has", 1, function(this, item) return (has(state_of(this, SET, "Set", "has"), item)) end)
+
+js.method(prototype, "add", 1, function(this, item)
+  add(state_of(this, SET, "Set", "add"), item)
   return this
 end)
 
@@ -28,7 +32,7 @@ define_iterator("values", ordered.advance)
 
 define_iterator("entries", function(cursor)
   local found, item = ordered.advance(cursor)
-  return found, found and support.pair(item, item)
+  return found, found and js.pair(item, item)
 end)
 
 js.hidden(prototype, "keys", prototype.values)

@@ -17,17 +17,21 @@ function support.incompatible(method, receiver)
   js.throw_type("Method " .. method .. " called on incompatible receiver " .. js.describe(receiver))
 end
 
+-- What `this` keeps in `slot`, for the member `key` of `class`.
+local function state_of(this, slot, class, key)
+  local state = get_slot(this, slot)
+  if state == nil then
+    support.incompatible(class .. ".prototype." .. (js.is_symbol(key) and js.describe(key) or key), this)
+  end
+  return state
+end
+support.state_of = state_of
+
 -- Gives `define(key, length, f)` and `define_getter(key, get, set)` for the prototype of `class`, whose
 -- instances keep their state in `slot`. Each function is called with that state, then `this`.
 function support.members(prototype, class, slot)
   local function with_state(key, f)
-    return function(this, ...)
-      local state = get_slot(this, slot)
-      if state == nil then
-        support.incompatible(class .. ".prototype." .. (js.is_symbol(key) and js.describe(key) or key), this)
-      end
-      return f(state, this, ...)
-    end
+    return function(this, ...) return f(state_of(this, slot, class, key), this, ...) end
   end
   local function define(key, length, f) js.method(prototype, key, length, with_state(key, f)) end
   local function define_getter(key, get, set)
@@ -111,10 +115,6 @@ function support.index_at(value, length)
   local index = to_integer(value)
   if index < 0 then index = index + length end
   if index >= 0 and index < length then return index end
-end
-
-function support.pair(first, second)
-  return (setmetatable({ [0] = first, second, length = 2 }, js.DENSE))
 end
 
 function support.is_finite(number)

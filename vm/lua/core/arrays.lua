@@ -9,6 +9,8 @@ local type, rawget, rawset, getmetatable, setmetatable = type, rawget, rawset, g
 local DENSE_SHAPE = js.slot("dense shape")
 -- A longer array that gains a hole stays sparse, or each hole would cost a pass over it.
 local MAX_RECONVERTED = 32
+-- Growing a table costs far more than starting it with room for this many.
+local USUAL_ELEMENTS = 7
 
 local function dense_shape(prototype)
   local parent = shapes.holder_of(prototype)
@@ -33,7 +35,14 @@ end
 js.array = array
 
 function js.new_array()
-  return (array(table_new(4, 1), 0))
+  return (array(table_new(USUAL_ELEMENTS, 1), 0))
+end
+
+function js.pair(first, second)
+  -- Saved bytecode keeps room only for the elements that are constants.
+  local pair = { [0] = false, false, length = 2 }
+  pair[0], pair[1] = first, second
+  return (setmetatable(pair, DENSE))
 end
 
 function js.array_of(...)

@@ -1,9 +1,10 @@
 -- JavaScript's conversions between types.
 local js = require("core.values")
+local ffi = require("ffi")
+local host = require("host")
 
-local type, tostring, tonumber = type, tostring, tonumber
+local byte, tostring, type = string.byte, tostring, type
 local floor, ceil, tobit = math.floor, math.ceil, bit.tobit
-local byte, find = string.byte, string.find
 local null, is_object = js.null, js.is_object
 
 local NAN = 0 / 0
@@ -122,10 +123,11 @@ function js.to_uint32(value)
   return to_int32(value) % 2 ^ 32
 end
 
+local array_index = ffi.cast("double (*)(const char *, int32_t)", host.array_index)
+
 local function digits_to_key(text)
-  if #text > 10 or not (text == "0" or find(text, "^[1-9]%d*$")) then return text end
-  local index = tonumber(text)
-  return index <= MAX_INDEX and index or text
+  local index = array_index(text, #text)
+  return index >= 0 and index or text
 end
 
 local function string_to_key(text)

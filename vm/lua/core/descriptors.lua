@@ -3,6 +3,7 @@ local js = require("core.values")
 local shapes = require("core.shapes")
 local properties = require("core.properties")
 
+local add, store, setmetatable = properties.add, properties.store, setmetatable
 local type, rawget, rawset, getmetatable = type, rawget, rawset, getmetatable
 local holder_of, same_value = shapes.holder_of, js.same_value
 
@@ -75,7 +76,7 @@ local function install(holder, key, descriptor, value)
     properties.guarded[type(key) == "number" and 0 or key] = true
     value = nil
   end
-  properties.store(holder, key, value)
+  store(holder, key, value)
 end
 properties.install = install
 
@@ -90,9 +91,9 @@ local function apply(holder, key, descriptor, exists)
     install(holder, key, descriptor, value)
   elseif exists then
     if shape.descriptors and shape.descriptors[key] then shapes.own(holder).descriptors[key] = nil end
-    properties.store(holder, key, value)
+    store(holder, key, value)
   else
-    properties.add(holder, shape, key, value, true)
+    add(holder, shape, key, value, true)
   end
 end
 
@@ -153,8 +154,8 @@ function js.create_property(object, key, value, is_computed)
     local shape = getmetatable(object)
     if shape.is_dense and key == object.length then return js.push(object, value) end
     if shape.is_extensible and not (shape.is_array or shape.indexed) then
-      if not shape.positions[key] then return (properties.add(object, shape, key, value, is_computed)) end
-      if not shape.descriptors then return (properties.store(object, key, value)) end
+      if not shape.positions[key] then return (add(object, shape, key, value, is_computed)) end
+      if not shape.descriptors then return (store(object, key, value)) end
     end
   end
   local wanted = { has_value = true, value = value, writable = true, enumerable = true, configurable = true }

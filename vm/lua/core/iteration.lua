@@ -6,10 +6,13 @@ local js = require("core.values")
 local state = require("core.state")
 local table_new = require("table.new")
 
+local get_method, get_slot, is_array, is_nullish, pair = js.get_method, js.get_slot, js.is_array, js.is_nullish, js.pair
+local max, poll = math.max, js.poll
 local type, rawget, getmetatable, setmetatable = type, rawget, getmetatable, setmetatable
 local is_object, truthy, ITERATOR = js.is_object, js.truthy, js.symbols.iterator
 
-local OBJECTS = js.prototypes.Object
+local DENSE, OBJECTS = js.DENSE, js.prototypes.Object
+local USUAL_REST = 7
 local RESULT = js.shape_of_keys({ "value", "done" })
 
 local function iterator_result(value, done)
@@ -35,7 +38,7 @@ end
 function js.iterator_kind(tag)
   local prototype, CURSOR = js.create(js.prototypes.Iterator), js.slot(tag)
   define_next(prototype, function(iterator)
-    local cursor = js.get_slot(iterator, CURSOR)
+    local cursor = get_slot(iterator, CURSOR)
     if not cursor then js.throw_type("next method called on incompatible receiver " .. js.describe(iterator)) end
     if not cursor.step then return false, nil end
     local has_value, value = cursor.step(cursor.state)
@@ -59,7 +62,7 @@ local function step_array(cursor)
   cursor.index = index + 1
   if cursor.kind == "keys" then return true, index end
   if cursor.kind == "values" then return true, source[index] end
-  return true, (js.array({ [0] = index, source[index] }, 2))
+  return true, (pair(index, source[index]))
 end
 
 function js.array_iterator(source, kind)
@@ -119,7 +122,7 @@ end
 js.step = step
 
 local function close(record)
-  local method = js.get_method(record.iterator, "return")
+  local method = get_method(record.iterator, "return")
   if not method then return end
   local result = method(record.iterator)
   if record.is_async then result = js.await(result) end
@@ -134,7 +137,7 @@ end
 -- The method by which `yield*` passes on a resumption. Only `return` may be missing.
 function js.delegate_method(record, mode)
   if mode == "next" then return record.next end
-  local method = js.get_method(record.iterator, mode)
+  local method = get_method(record.iterator, mode)
   if method or mode == "return" then return method end
   close(record)
   js.throw_type("The iterator does not provide a 'throw' method")
@@ -161,7 +164,7 @@ end
 -- Starts a loop. It gives a record, or the array itself if nobody could tell the difference.
 local function enter(iterable)
   local method = iterator_method(iterable)
-  if method == array_values and js.is_array(iterable) and rawget(array_iterators, "next") == array_next then
+  if method == array_values and is_array(iterable) and rawget(array_iterators, "next") == array_next then
     return iterable
   end
   return (js.keep_open(call_iterator_method(iterable, method, 4)))
@@ -188,19 +191,24 @@ function js.for_each(iterable, visit, first, second)
     local has_value, value = advance(loop, index)
     if not has_value or visit(value, first, second) == true then break end
     index = index + 1
-    if index % 4096 == 0 then js.poll() end
+    if index % 4096 == 0 then poll() end
   end
   leave(loop)
 end
 
 -- Appends what is left of a loop, from `index` on, to a table that has `count` elements from 0.
 local function drain(elements, count, loop, index)
+  if getmetatable(loop) == DENSE then
+    local left = max(loop.length - index, 0)
+    for offset = 0, left - 1 do elements[count + offset] = rawget(loop, index + offset) end
+    return count + left
+  end
   while true do
     local has_value, value = advance(loop, index)
     if not has_value then return count end
     elements[count] = value
     count, index = count + 1, index + 1
-    if index % 4096 == 0 then js.poll() end
+    if index % 4096 == 0 then poll() end
   end
 end
 
@@ -216,13 +224,13 @@ function js.take(loop, index)
 end
 
 function js.take_rest(loop, index)
-  local elements = table_new(4, 1)
+  local elements = table_new(USUAL_REST, 1)
   return (js.array(elements, drain(elements, 0, loop, index)))
 end
 
 -- Starts `for (key in value)`.
 function js.enter_keys(value)
-  local object = js.is_nullish(value) and js.null or js.to_object(value)
+  local object = is_nullish(value) and js.null or js.to_object(value)
   if object ~= js.null and js.get_prototype(object) == OBJECTS and not js.enumerable_keys(OBJECTS)[1] then
     return { object = object, position = 0, keys = js.enumerable_keys(object) }
   end

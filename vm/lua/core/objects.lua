@@ -144,9 +144,9 @@ function js.enumerable_keys(object)
   return list
 end
 
--- Whether a fresh plain object can take on this shape as it is.
+-- Whether a fresh plain object can take on this shape, or a copy of it.
 local function is_adoptable(shape)
-  return shape.parent == EMPTY.parent and not (shape.is_owned or shape.descriptors or shape.indexed)
+  return shape.parent == EMPTY.parent and shape.is_extensible and not (shape.descriptors or shape.indexed)
 end
 
 -- `excluded` is a set of keys.
@@ -155,6 +155,7 @@ function js.copy_properties(target, source, excluded)
   source = js.to_object(source)
   local shape = getmetatable(holder_of(source))
   if not excluded and getmetatable(target) == EMPTY and is_adoptable(shape) then
+    if shape.is_owned then shape = shapes.owned_copy(shape) end
     local keys = shape.keys
     for position = 1, shape.count do
       local key = keys[position]

@@ -2,6 +2,7 @@
 local js = require("core.values")
 local ffi = require("ffi")
 
+local check_string_size, get_method, to_piece = js.check_string_size, js.get_method, js.to_piece
 local type, floor, huge = type, math.floor, math.huge
 local null, is_object = js.null, js.is_object
 local to_number, to_string, to_primitive = js.to_number, js.to_string, js.to_primitive
@@ -9,7 +10,7 @@ local to_number, to_string, to_primitive = js.to_number, js.to_string, js.to_pri
 ffi.cdef("double fmod(double, double);")
 
 local function concat(left, right)
-  js.check_string_size(#left + #right)
+  check_string_size(#left + #right)
   return left .. right
 end
 js.concat = concat
@@ -23,7 +24,7 @@ js.to_addend = to_addend
 
 -- The same, for `..` alone.
 function js.to_added_piece(value)
-  return (js.to_piece(to_primitive(value)))
+  return (to_piece(to_primitive(value)))
 end
 
 local function add_others(left, right)
@@ -49,6 +50,7 @@ end
 -- Of two numbers.
 function js.power(base, exponent)
   if exponent == 2 then return base * base end
+  if base == 2 and floor(exponent) == exponent and exponent >= 0 then return 2 ^ exponent end
   if exponent ~= exponent or ((base == 1 or base == -1) and (exponent == huge or exponent == -huge)) then
     return 0 / 0
   end
@@ -93,7 +95,7 @@ end
 
 function js.instance_of(value, constructor)
   if not is_object(constructor) then js.throw_type("Right-hand side of 'instanceof' is not an object") end
-  local test = js.get_method(constructor, js.symbols.hasInstance)
+  local test = get_method(constructor, js.symbols.hasInstance)
   if test then return (js.truthy(test(constructor, value))) end
   if type(constructor) ~= "function" then js.throw_type("Right-hand side of 'instanceof' is not callable") end
   return (js.ordinary_has_instance(constructor, value))

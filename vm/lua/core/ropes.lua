@@ -7,6 +7,7 @@ local js = require("core.values")
 local properties = require("core.properties")
 local ffi = require("ffi")
 
+local check_string_size, new_buffer, set, string_length = js.check_string_size, js.new_buffer, js.set, js.string_length
 local type, rawget, getmetatable, setmetatable = type, rawget, getmetatable, setmetatable
 local add, to_addend, DEFERRED = js.add, js.to_addend, properties.DEFERRED
 
@@ -59,7 +60,7 @@ js.may_grow = may_grow
 
 -- Such a rope, with what has since been put in its buffer.
 local function grown(rope, buffer)
-  js.check_string_size(#buffer)
+  check_string_size(#buffer)
   return (new_rope(buffer, rope.units + js.count_units(buffer:ref() + rope.size, #buffer - rope.size)))
 end
 js.grown = grown
@@ -71,9 +72,9 @@ local function append(left, right)
   right = to_addend(right)
   if not may_grow(left) then
     local text = flat(left)
-    left = new_rope(js.new_buffer():put(text), js.string_length(text))
+    left = new_rope(new_buffer():put(text), string_length(text))
   end
-  js.check_string_size(left.size + #right)
+  check_string_size(left.size + #right)
   return (grown(left, left.buffer:put(right)))
 end
 js.append = append
@@ -112,5 +113,5 @@ function js.poke(object, key, value)
     if may_defer(object, key, value) then return properties.defer(object, key, value) end
     value = flatten(value)
   end
-  js.set(object, key, value)
+  set(object, key, value)
 end

@@ -23,6 +23,10 @@ local runtime = {
 
 -- The modules that add the less common names to `js`.
 local PROVIDERS = {
+  compile_pattern = "builtins.regexp",
+  new_regexp = "builtins.regexp",
+  merged = "core.spreading",
+  without = "core.spreading",
   new_class = "core.classes",
   new_private_name = "core.classes",
   define_method = "core.classes",
@@ -65,10 +69,6 @@ function runtime.set_literal_prototype(object, prototype)
   if prototype == null or js.is_object(prototype) then js.set_prototype(object, prototype) end
 end
 
-function runtime.new_regexp(pattern, flags)
-  return (require("builtins.regexp").literal(pattern, flags))
-end
-
 local function frozen_array(list, count, raw)
   local array = js.new_array()
   for index = 0, count - 1 do
@@ -104,6 +104,9 @@ local function entry_of_module(exported, main)
   js.throw_type("module.exports must be a function, or have one as its default")
 end
 
+-- Compiled code counts on where a name is in its table, so each growth would spoil the traces made so far.
+local USUAL_NAMES = 256
+
 local ENVIRONMENT = {
   __index = function(environment, name)
     if PROVIDERS[name] then require(PROVIDERS[name]) end
@@ -118,7 +121,8 @@ function js.run_script(script, request, args)
   local global = js.new_global()
   local new_ctx = workflow.install(global, args, request, script.is_for_claude_code)
   jit.on()
-  local environment = setmetatable({ G = global, SCRIPT = script.id }, ENVIRONMENT)
+  local environment = setmetatable(runtime.new_table(0, USUAL_NAMES), ENVIRONMENT)
+  environment.G, environment.SCRIPT = global, script.id
   function environment.start_default(exported)
     if type(exported) ~= "function" then return exported end
     return (exported(nil, new_ctx(), args))

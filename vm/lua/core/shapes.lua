@@ -8,7 +8,9 @@
 --   is_array, is_dense, indexed   how index keys are stored, when not as ordinary keys
 --
 -- Absent fields are `false`, never nil: a shape that is yet to be loaded catches reads of nil.
+-- `core/makers.lua` adds fields of its own.
 local js = require("core.values")
+local table_new = require("table.new")
 
 local type, rawget, rawset, getmetatable, setmetatable = type, rawget, rawset, getmetatable, setmetatable
 
@@ -17,6 +19,8 @@ local shapes = {}
 -- Each shared shape copies its keys, and objects with more are nearly always dictionaries.
 local MAX_SHARED_KEYS = 24
 local MAX_RECURRING_KEYS = 12
+-- Growing a table costs far more than starting it with room for a few more keys.
+local SPARE_KEYS = 4
 local WEAK_VALUES = { __mode = "v" }
 local ROOT = js.slot("root shape")
 
@@ -34,15 +38,15 @@ local function holder_of(object)
 end
 shapes.holder_of = holder_of
 
-function shapes.new(prototype)
+function shapes.new(prototype, room)
   return {
     __index = metamethods.index,
     __newindex = metamethods.newindex,
     __call = metamethods.call,
     prototype = prototype,
     parent = prototype ~= js.null and holder_of(prototype),
-    keys = {},
-    positions = {},
+    keys = table_new(room or 0, 0),
+    positions = table_new(0, room or 0),
     count = 0,
     deleted = 0,
     descriptors = false,
@@ -67,7 +71,7 @@ end
 shapes.append_key = append_key
 
 local function copy(shape)
-  local result = shapes.new(shape.prototype)
+  local result = shapes.new(shape.prototype, shape.count + SPARE_KEYS)
   result.descriptors, result.indexed = shape.descriptors, shape.indexed
   result.is_extensible, result.is_array, result.is_dense = shape.is_extensible, shape.is_array, shape.is_dense
   local keys = shape.keys
@@ -77,12 +81,17 @@ local function copy(shape)
   return result
 end
 
+function shapes.owned_copy(shape)
+  local result = copy(shape)
+  result.is_owned = true
+  return result
+end
+
 -- Gives `holder` a shape of its own.
 local function own(holder)
   local shape = getmetatable(holder)
   if shape.is_owned then return shape end
-  shape = copy(shape)
-  shape.is_owned = true
+  shape = shapes.owned_copy(shape)
   if shape.descriptors then
     local descriptors = {}
     for key, descriptor in pairs(shape.descriptors) do descriptors[key] = descriptor end

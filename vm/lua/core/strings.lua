@@ -12,6 +12,8 @@ local MAX_STRING_BYTES = 2 ^ 29 - 24
 local SHORT = 48
 -- Scanning a line for a position is quicker than making a table of its offsets.
 local LINE = 256
+-- Counting this far is quicker than searching a table of offsets, let alone making one.
+local NEAR = 1024
 local CACHE_BYTES = 2 ^ 24
 local ENTRY_BYTES = 256
 
@@ -79,7 +81,13 @@ local function string_length(text)
 end
 js.string_length = string_length
 
-local Offsets = ffi.typeof("int32_t[?]")
+local Bytes, Offsets = ffi.typeof("const char *"), ffi.typeof("int32_t[?]")
+
+-- The text between two byte offsets. Often that is all of it, which LuaJIT would look for among all strings.
+function js.cut(text, from, to)
+  if to - from == #text then return text end
+  return (sub(text, from + 1, to))
+end
 
 local function width_at(text, offset)
   -- The constant packs the width of a unit, in two bits, by the top four bits of its first byte.
@@ -157,17 +165,18 @@ function js.substring(text, from, to)
   return (sub(text, start + 1, offset_in(text, length, to)))
 end
 
+-- The latest position that was converted in a long text. Searches move on from one match to the next.
+local mark = { text = "", index = 0, offset = 0 }
+
 function js.byte_offset(text, index)
   if index == 0 then return 0 end
   local length = string_length(text)
   if length == #text then return index end
+  if text == mark.text and index == mark.index then return mark.offset end
   return (offset_in(text, length, index))
 end
 
-function js.unit_index(text, offset)
-  if offset <= SHORT or #text <= LINE then return (count_units(text, offset)) end
-  local length = string_length(text)
-  if length == #text then return offset end
+local function search_offsets(text, length, offset)
   local offsets = offsets_of[text]
   local low, high = math.max(0, length - (#text - offset)), math.min(offset, length)
   while low < high do
@@ -177,6 +186,20 @@ function js.unit_index(text, offset)
     low, high = low + is_before * (middle + 1 - low), middle + is_before * (high - middle)
   end
   return low
+end
+
+function js.unit_index(text, offset)
+  if #text <= LINE then return (count_units(text, offset)) end
+  local passed, index = 0, 0
+  if text == mark.text and offset >= mark.offset then passed, index = mark.offset, mark.index end
+  if offset - passed <= NEAR then
+    index = index + count_units(ffi.cast(Bytes, text) + passed, offset - passed)
+  else
+    local length = string_length(text)
+    index = length == #text and offset or search_offsets(text, length, offset)
+  end
+  mark.text, mark.index, mark.offset = text, index, offset
+  return index
 end
 
 local function from_unit(unit)

@@ -55,7 +55,7 @@ end
 local PICKERS = {
   { "keys", function(pair) return pair[1] end },
   { "values", function(pair) return pair[2] end },
-  { "entries", function(pair) return support.pair(pair[1], pair[2]) end },
+  { "entries", function(pair) return js.pair(pair[1], pair[2]) end },
 }
 
 -- Defines `forEach` and the iterators, over the list that `listed(state)` gives at each step.

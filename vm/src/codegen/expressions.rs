@@ -106,8 +106,12 @@ impl Generator<'_> {
             ExprKind::Number(value) => syntax::number(*value),
             ExprKind::String(text) => syntax::string(text),
             ExprKind::RegExp { pattern, flags } => {
-                let pattern = syntax::string(pattern);
-                self.compute(format!("new_regexp({pattern}, {})", quote(flags)), Type::Unknown)
+                let (name, pattern) = (self.new_name("PATTERN"), syntax::string(pattern));
+                self.line(format!(
+                    "{name} = {name} or compile_pattern({pattern}, {})",
+                    quote(flags)
+                ));
+                self.compute(format!("new_regexp({name})"), Type::Unknown)
             }
             ExprKind::Template { strings, values } => self.template(strings, values),
             ExprKind::TemplateStrings { cooked, raw } => self.template_strings(cooked, raw),

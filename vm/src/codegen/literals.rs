@@ -2,6 +2,7 @@
 
 use moonflow_graphs::plan::{Argument, Expr, ExprKind, Key, MethodRole, Property, Span, Text};
 
+use super::cutting::cut;
 use super::functions::Lexical;
 use super::syntax::{self, list};
 use super::{Form, Generator, Role, Type, Value};
@@ -13,6 +14,13 @@ const SPARE_ROOM: usize = 4;
 
 fn is_constant(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::Number(_) | ExprKind::String(_) | ExprKind::Boolean(_))
+}
+
+/// Whether there is a spread, and no method that would refer to the object before it is complete.
+fn suits_merging(properties: &[Property]) -> bool {
+    properties.len() <= MAX_CONSTRUCTED
+        && properties.iter().any(|it| matches!(it, Property::Spread(_)))
+        && properties.iter().all(|it| matches!(it, Property::Value { .. } | Property::Spread(_)))
 }
 
 pub(super) fn joined(parts: &[Value]) -> String {
@@ -109,7 +117,7 @@ impl Generator<'_> {
         elements: &[Option<&Argument>],
         first: usize,
     ) -> (Value, Value) {
-        let room = elements.len() + SPARE_ROOM;
+        let room = elements.len() + 2 * SPARE_ROOM;
         let table = self.compute(format!("new_table({room}, 1)"), Type::Unknown);
         let end = self.compute(first, Type::Int32);
         let span_of =
@@ -137,7 +145,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn object(&mut self, properties: &[Property]) -> Value {
-        let (object, done) = self.constructed_object(properties);
+        let (object, mut done) = self.constructed_object(properties);
         let plan = self.plan;
         let span_of = |property: &Property| match property {
             Property::Value { key_span, value, .. } => {
@@ -146,10 +154,42 @@ impl Generator<'_> {
             Property::Method { function, .. } => plan.function(*function).span,
             Property::Spread(value) | Property::Prototype(value) => value.span,
         };
+        if suits_merging(properties) && cut(properties, span_of).is_none() {
+            while let Some(property) = properties.get(done) {
+                let height = self.height();
+                done += self.merge(&object, property, &properties[done..]);
+                self.release(height);
+            }
+        }
         self.each_part(&properties[done..], span_of, [&object.code], |this, [object], property| {
             this.add_property(object, property);
         });
         object
+    }
+
+    /// Adds the first of `rest` to an object that nothing else refers to yet, so that a larger one may
+    /// take its place. Gives how many properties it has added.
+    fn merge(&mut self, object: &Value, first: &Property, rest: &[Property]) -> usize {
+        let (source, count) = match first {
+            Property::Spread(source) => (self.expr(source), 1),
+            Property::Value { key: Key::Named(name), .. }
+                if syntax::key(name).ty == Type::String =>
+            {
+                self.constructed_object(rest)
+            }
+            _ => {
+                self.add_property(&object.code, first);
+                return 1;
+            }
+        };
+        self.line(format!("{object} = merged({object}, {source})"));
+        count
+    }
+
+    /// The name of the shape with these keys, which are given as Lua.
+    pub(super) fn shape(&mut self, keys: &[String]) -> String {
+        let next_name = format!("SHAPE{}", self.shapes.len());
+        self.shapes.entry(list(keys)).or_insert(next_name).clone()
     }
 
     /// Makes an object with its shape already, from as many of the first properties as allow that.
@@ -178,9 +218,8 @@ impl Generator<'_> {
             fields.push(format!("[{key}] = {value}"));
             keys.push(key.code);
         }
-        let next_name = format!("SHAPE{}", self.shapes.len());
-        let shape = self.shapes.entry(list(&keys)).or_insert(next_name);
-        let table = if fields.is_empty() && !properties.is_empty() {
+        let shape = self.shape(&keys);
+        let table = if fields.is_empty() && !suits_merging(properties) {
             format!("new_table(0, {})", properties.len() + SPARE_ROOM)
         } else {
             format!("{{{}}}", list(fields))

@@ -110,7 +110,8 @@ impl Generator<'_> {
         object: &Value,
         store: Store,
     ) {
-        let taken = rest.map(|_| self.compute("{}", Type::Unknown));
+        let shape = rest.and_then(|_| names_of(properties)).map(|names| self.shape(&names));
+        let taken = rest.filter(|_| shape.is_none()).map(|_| self.compute("{}", Type::Unknown));
         let height = self.height();
         for (key, element) in properties {
             let key = self.converted_key(key);
@@ -122,9 +123,28 @@ impl Generator<'_> {
             });
             self.release(height);
         }
-        if let Some((rest, taken)) = rest.zip(taken) {
-            let fetch = format!("copy_properties(new_object(), {object}, {taken})");
+        let fetch = match (shape, taken) {
+            (Some(shape), _) => Some(format!("without({object}, {shape})")),
+            (_, taken) => {
+                taken.map(|taken| format!("copy_properties(new_object(), {object}, {taken})"))
+            }
+        };
+        if let Some((rest, fetch)) = rest.zip(fetch) {
             self.bind_with(rest, None, store, |this| this.compute(fetch, Type::Unknown));
         }
     }
+}
+
+/// The keys as Lua, if they are all different names.
+fn names_of(properties: &[(Key, Element)]) -> Option<Vec<String>> {
+    let mut names = Vec::new();
+    for (key, _) in properties {
+        let Key::Named(name) = key else { return None };
+        let key = syntax::key(name);
+        if key.ty != Type::String || names.contains(&key.code) {
+            return None;
+        }
+        names.push(key.code);
+    }
+    Some(names)
 }

@@ -61,7 +61,21 @@ fn starts_in(word: [u8; 8]) -> usize {
 
 pub fn count_units(text: &[u8]) -> usize {
     let (words, rest) = text.as_chunks();
-    words.iter().copied().map(starts_in).sum::<usize>() + unit_starts(rest).count()
+    let in_rest = match text.last_chunk() {
+        // The bytes that have been counted become zeros, each of which passes for a start.
+        Some(&last) => {
+            let counted = 8 - rest.len();
+            starts_in((u64::from_le_bytes(last) >> 8 >> (8 * counted - 8)).to_le_bytes()) - counted
+        }
+        None => unit_starts(rest).count(),
+    };
+    words.iter().copied().map(starts_in).sum::<usize>() + in_rest
+}
+
+/// Whether the byte offset `at` is between the two surrogates of one character.
+#[inline]
+pub(super) fn splits_pair(text: &[u8], at: usize) -> bool {
+    matches!(text.get(at.wrapping_sub(3)..), Some([0xED, 0xA0..0xB0, _, 0xED, 0xB0..0xC0, ..]))
 }
 
 /// The bytes in the unit that starts with `first`.
@@ -77,6 +91,15 @@ pub fn unit_start(text: &[u8], mut index: usize) -> usize {
         (index, offset) = (left, offset + 8);
     }
     unit_starts(&text[offset..]).nth(index).map_or(text.len(), |start| offset + start)
+}
+
+/// The byte offset of a position as `slice` takes it: from the end if negative, and kept in range.
+pub fn relative_start(text: &[u8], position: f64) -> usize {
+    match position as i32 {
+        index if index >= text.len() as i32 => text.len(),
+        index @ 0.. => unit_start(text, index as usize),
+        back => unit_starts(text).nth_back(!back as usize).unwrap_or(0),
+    }
 }
 
 /// The byte offset of each code unit.

@@ -2,6 +2,7 @@
 //! never call back into JavaScript. Text is CESU-8 unless a function says that it takes bytes.
 
 pub mod cesu;
+mod collation;
 mod date_syntax;
 mod digest;
 mod direct;
@@ -10,12 +11,14 @@ mod json;
 mod math;
 mod number;
 mod number_syntax;
+mod packed;
 mod regex;
 mod tables;
 mod time_zone;
 mod unicode;
 mod uri;
 mod url;
+mod words;
 
 use std::rc::Rc;
 
@@ -26,6 +29,7 @@ use mlua::{FromLuaMulti, IntoLuaMulti, LightUserData, Lua, LuaString, Result, Ta
 pub fn install(lua: &Lua, local_zone: TimeZone) -> Result<Table> {
     let natives = Natives { lua, table: lua.create_table_with_capacity(0, 64)? };
     cesu::install(&natives)?;
+    collation::install(&natives)?;
     digest::install(&natives)?;
     direct::install(&natives)?;
     encoding::install(&natives)?;
@@ -33,7 +37,6 @@ pub fn install(lua: &Lua, local_zone: TimeZone) -> Result<Table> {
     regex::install(&natives)?;
     tables::install(&natives)?;
     time_zone::install(&natives, local_zone)?;
-    unicode::install(&natives)?;
     url::install(&natives)?;
     Ok(natives.table)
 }

@@ -1,14 +1,40 @@
 //! Text to numbers.
 
+use super::cesu;
+
 pub(super) fn is_space(c: char) -> bool {
     c == '\u{FEFF}' || (c.is_whitespace() && c != '\u{85}')
 }
 
-pub(super) fn parse_float(text: &str) -> f64 {
-    decimal_prefix(text.trim_start_matches(is_space)).parse().unwrap_or(f64::NAN)
+/// The value of a few digits, with any minus sign and point. The quotient of two exact numbers is
+/// rounded as the text would be.
+fn short_decimal(text: &[u8]) -> Option<f64> {
+    let (sign, digits) = text.strip_prefix(b"-").map_or((1.0, text), |digits| (-1.0, digits));
+    if digits.len() > 15 || !digits.first()?.is_ascii_digit() {
+        return None;
+    }
+    let (mut whole, mut scale) = (0_i64, 0_i64);
+    for &byte in digits {
+        match byte {
+            b'0'..=b'9' => (whole, scale) = (10 * whole + i64::from(byte - b'0'), 10 * scale),
+            b'.' if scale == 0 => scale = 1,
+            _ => return None,
+        }
+    }
+    Some(sign * whole as f64 / scale.max(1) as f64)
 }
 
-pub(super) fn to_number(text: &str) -> f64 {
+pub(super) fn parse_float(text: &[u8]) -> f64 {
+    short_decimal(text).unwrap_or_else(|| {
+        decimal_prefix(cesu::to_str(text).trim_start_matches(is_space)).parse().unwrap_or(f64::NAN)
+    })
+}
+
+pub(super) fn to_number(text: &[u8]) -> f64 {
+    short_decimal(text).unwrap_or_else(|| any_number(&cesu::to_str(text)))
+}
+
+fn any_number(text: &str) -> f64 {
     let text = text.trim_matches(is_space);
     let radix = match text.as_bytes() {
         [] => return 0.0,
@@ -23,7 +49,11 @@ pub(super) fn to_number(text: &str) -> f64 {
 }
 
 /// `radix` is 0 when the text decides it.
-pub(super) fn parse_int(text: &str, radix: u32) -> f64 {
+pub(super) fn parse_int(text: &[u8], radix: u32) -> f64 {
+    if let (0 | 10, Some(number)) = (radix, short_decimal(text)) {
+        return (number as i64 as f64).copysign(number);
+    }
+    let text = cesu::to_str(text);
     let text = text.trim_start_matches(is_space);
     let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
     let text = unsigned(text);

@@ -1,18 +1,8 @@
-//! Case, normal forms and collation.
+//! Case and normal forms.
 
-use std::rc::Rc;
-
-use icu_collator::options::{AlternateHandling, CaseLevel, CollatorOptions, Strength};
-use icu_collator::preferences::{CollationCaseFirst, CollationNumericOrdering};
-use icu_collator::{CollatorBorrowed, CollatorPreferences};
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
-use mlua::{Lua, Result, Table};
 
-use super::{Natives, cesu, hand_over};
-
-pub(super) fn install(natives: &Natives) -> Result<()> {
-    natives.add("collator", |lua, options: Table| collator(lua, &options))
-}
+use super::{cesu, words};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Case {
@@ -24,7 +14,7 @@ pub(super) fn change_case(out: &mut Vec<u8>, text: &[u8], case: Case) {
     let mut rest = text;
     // The bytes at the start of `rest` in which only ASCII letters change.
     let mut plain = 0;
-    while let Some(skipped) = rest[plain..].iter().position(|byte| !byte.is_ascii()) {
+    while let Some(skipped) = words::first_beyond_ascii(&rest[plain..]) {
         plain += skipped;
         let size = cesu::unit_size(rest[plain]);
         if cesu::units(&rest[plain..]).next().is_some_and(|unit| surely_stays(unit, case)) {
@@ -37,6 +27,10 @@ pub(super) fn change_case(out: &mut Vec<u8>, text: &[u8], case: Case) {
             // The only letter whose other case depends on its neighbours.
             Some(Ok('Σ')) if case == Case::Lower => {
                 return *out = map_text(text, str::to_lowercase);
+            }
+            Some(Ok(letter @ ('à'..='ö' | 'ø'..='þ'))) if case == Case::Upper => {
+                cesu::push_unit(out, letter as u16 - 0x20);
+                rest = &rest[size..];
             }
             Some(Ok(letter)) => {
                 match case {
@@ -60,6 +54,7 @@ fn surely_stays(unit: u16, case: Case) -> bool {
     match unit {
         0x2000..0x2100 | 0x2500..0x2C00 | 0x2E00..0xA640 | 0xAC00..0xD800 => true,
         0xD83C..=0xD83E | 0xDC00..0xE000 => true,
+        0x80..0xB5 => true,
         0xDF..0x100 => case == Case::Lower,
         _ => false,
     }
@@ -96,32 +91,6 @@ pub(super) fn normalize(text: &[u8], form: &[u8]) -> Vec<u8> {
         }
         .into_owned()
     })
-}
-
-/// What `direct::collate` needs to compare two strings in English, given the options of `Intl.Collator`.
-fn collator(lua: &Lua, given: &Table) -> Result<Table> {
-    let mut options = CollatorOptions::default();
-    let sensitivity: Option<String> = given.get("sensitivity")?;
-    options.strength = match sensitivity.as_deref() {
-        Some("base" | "case") => Some(Strength::Primary),
-        Some("accent") => Some(Strength::Secondary),
-        _ => None,
-    };
-    options.case_level = (sensitivity.as_deref() == Some("case")).then_some(CaseLevel::On);
-    options.alternate_handling =
-        given.get::<bool>("ignorePunctuation")?.then_some(AlternateHandling::Shifted);
-    let mut preferences = CollatorPreferences::default();
-    preferences.numeric_ordering =
-        given.get::<bool>("numeric")?.then_some(CollationNumericOrdering::True);
-    preferences.case_first = match given.get::<Option<String>>("caseFirst")?.as_deref() {
-        Some("upper") => Some(CollationCaseFirst::Upper),
-        Some("lower") => Some(CollationCaseFirst::Lower),
-        _ => None,
-    };
-    let collator = CollatorBorrowed::try_new(preferences, options).map_err(mlua::Error::runtime)?;
-    let table = lua.create_table()?;
-    hand_over(lua, &table, Rc::new(collator))?;
-    Ok(table)
 }
 
 #[cfg(test)]

@@ -4,23 +4,25 @@ local js = require("core.js")
 local elements = require("builtins.array.elements")
 local support = require("builtins.support")
 
+local is_array, is_object, new_like = js.is_array, js.is_object, elements.new_like
+local relative_index = support.relative_index
 local method, open, push, with_length = js.method, elements.open, js.push, elements.with_length
 
 local prototype = js.prototypes.Array
 
 method(prototype, "slice", 2, function(this, from, to)
   local object, length = open(this, "slice")
-  local start = support.relative_index(from, length, 0)
-  local count = math.max(support.relative_index(to, length, length) - start, 0)
-  local slice = elements.new_like(object, count)
+  local start = relative_index(from, length, 0)
+  local count = math.max(relative_index(to, length, length) - start, 0)
+  local slice = new_like(object, count)
   elements.copy(object, start, count, slice, 0)
   return with_length(slice, count)
 end)
 
 local function is_spreadable(value)
-  if not js.is_object(value) then return false end
+  if not is_object(value) then return false end
   local spreadable = value[js.symbols.isConcatSpreadable]
-  if spreadable == nil then return js.is_array(value) end
+  if spreadable == nil then return is_array(value) end
   return js.truthy(spreadable)
 end
 
@@ -38,7 +40,7 @@ end
 
 method(prototype, "concat", 1, support.listed(function(this, items, item_count)
   local object = js.to_object(this)
-  local joined = elements.new_like(object, 0)
+  local joined = new_like(object, 0)
   local count = append(joined, 0, object)
   for index = 1, item_count do count = append(joined, count, items[index]) end
   return with_length(joined, count)

@@ -5,6 +5,7 @@ local elements = require("builtins.array.elements")
 local queue = require("builtins.array.queue")
 local support = require("builtins.support")
 
+local poll, getmetatable = js.poll, getmetatable
 local delete, is_dense, method, set = js.delete, js.is_dense, js.method, js.set
 local move, open, read, relative_index = elements.move, elements.open, elements.read, support.relative_index
 local rawget, rawset, select = rawget, rawset, select
@@ -127,7 +128,7 @@ method(prototype, "fill", 1, function(this, value, from, to)
   local object, length = open(this, "fill")
   if from == nil and to == nil and js.fill_holes(object, value) then return object end
   for index = relative_index(from, length, 0), relative_index(to, length, length) - 1 do
-    js.poll()
+    poll()
     set(object, index, value)
   end
   return object

@@ -4,6 +4,8 @@ local js = require("core.js")
 local elements = require("builtins.array.elements")
 local support = require("builtins.support")
 
+local check_string_size, finish_buffer, is_nullish = js.check_string_size, js.finish_buffer, js.is_nullish
+local is_object, new_buffer, to_integer, type, select = js.is_object, js.new_buffer, js.to_integer, type, select
 local method, open, poll, read, to_string = js.method, elements.open, js.poll, elements.read, js.to_string
 
 local prototype = js.prototypes.Array
@@ -31,7 +33,7 @@ end)
 method(prototype, "lastIndexOf", 1, function(this, wanted, ...)
   local object, length = open(this, "lastIndexOf")
   if length == 0 then return -1 end
-  local from = select("#", ...) > 0 and js.to_integer((...)) or length - 1
+  local from = select("#", ...) > 0 and to_integer((...)) or length - 1
   return index_of(object, wanted, from < 0 and length + from or math.min(from, length - 1), 0, -1)
 end)
 
@@ -58,21 +60,21 @@ end
 
 local function join(object, length, separator, convert, locales, options)
   if joining[object] then return "" end
-  js.check_string_size(#separator * (length - 1))
-  local buffer = js.new_buffer()
+  check_string_size(#separator * (length - 1))
+  local buffer = new_buffer()
   for index = 0, length - 1 do
     if index > 0 then buffer:put(separator) end
     local value = object[index]
-    if js.is_object(value) then
+    if is_object(value) then
       buffer:put(nested_text(object, convert, value, locales, options))
-    elseif js.is_nullish(value) then
+    elseif is_nullish(value) then
       poll()
     else
       buffer:put(convert(value, locales, options))
     end
-    js.check_string_size(#buffer)
+    check_string_size(#buffer)
   end
-  return (js.finish_buffer(buffer))
+  return (finish_buffer(buffer))
 end
 
 method(prototype, "join", 1, function(this, separator)

@@ -4,6 +4,7 @@ local js = require("core.js")
 local elements = require("builtins.array.elements")
 local support = require("builtins.support")
 
+local is_array, to_integer, new_like, type, select = js.is_array, js.to_integer, elements.new_like, type, select
 local callable, open, put, read = support.callable, elements.open, elements.put, elements.read
 local method, poll, truthy = js.method, js.poll, js.truthy
 
@@ -21,7 +22,7 @@ end)
 method(prototype, "map", 1, function(this, callback, receiver)
   local object, length = open(this, "map")
   callable(callback)
-  local mapped, is_plain = elements.new_like(object, length)
+  local mapped, is_plain = new_like(object, length)
   for index = 0, length - 1 do
     local found, value = read(object, index)
     if found then put(mapped, index, (callback(receiver, value, index, object))) end
@@ -32,7 +33,7 @@ end)
 method(prototype, "filter", 1, function(this, callback, receiver)
   local object, length = open(this, "filter")
   callable(callback)
-  local kept, count = elements.new_like(object, 0), 0
+  local kept, count = new_like(object, 0), 0
   for index = 0, length - 1 do
     local found, value = read(object, index)
     if found and truthy((callback(receiver, value, index, object))) then
@@ -113,7 +114,7 @@ local function flatten(flat, count, source, length, depth, map, receiver)
   for index = 0, length - 1 do
     local found, value = read(source, index)
     if found and map then value = map(receiver, value, index, source) end
-    if depth > 0 and js.is_array(value) then
+    if depth > 0 and is_array(value) then
       poll()
       count = flatten(flat, count, value, value.length, depth - 1)
     elseif found then
@@ -126,8 +127,8 @@ end
 
 method(prototype, "flat", 0, function(this, depth)
   local object, length = open(this, "flat")
-  depth = depth == nil and 1 or js.to_integer(depth)
-  local flat = elements.new_like(object, 0)
+  depth = depth == nil and 1 or to_integer(depth)
+  local flat = new_like(object, 0)
   flatten(flat, 0, object, length, depth)
   return flat
 end)
@@ -135,7 +136,7 @@ end)
 method(prototype, "flatMap", 1, function(this, callback, receiver)
   local object, length = open(this, "flatMap")
   if type(callback) ~= "function" then js.throw_type("flatMap mapper function is not callable") end
-  local flat = elements.new_like(object, 0)
+  local flat = new_like(object, 0)
   flatten(flat, 0, object, length, 1, callback, receiver)
   return flat
 end)

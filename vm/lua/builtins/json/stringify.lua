@@ -1,23 +1,27 @@
 local js = require("core.js")
+local makers = require("core.makers")
 local native = require("native")
 local table_new = require("table.new")
 
+local check_string_size, finish_buffer, get_slot = js.check_string_size, js.finish_buffer, js.get_slot
+local is_array, new_buffer, poll, string_length = js.is_array, js.new_buffer, js.poll, js.string_length
+local to_integer, to_number, to_piece, getmetatable = js.to_integer, js.to_number, js.to_piece, getmetatable
 local is_object, null, to_string, type = js.is_object, js.null, js.to_string, type
 local put_quoted = native.put_json_string
 
 local USUAL_DEPTH = 4
 
 local function quote(text)
-  local buffer = js.new_buffer()
+  local buffer = new_buffer()
   put_quoted(buffer, text)
-  return (js.finish_buffer(buffer))
+  return (finish_buffer(buffer))
 end
 
 local function number_text(number) return number - number == 0 and to_string(number) or "null" end
 
 local function unwrap(object)
-  local primitive = js.get_slot(object, js.PRIMITIVE)
-  if type(primitive) == "number" then return js.to_number(object) end
+  local primitive = get_slot(object, js.PRIMITIVE)
+  if type(primitive) == "number" then return to_number(object) end
   if type(primitive) == "string" then return to_string(object) end
   if type(primitive) == "boolean" then return primitive end
   return object
@@ -79,19 +83,37 @@ local function put_array(writer, array, depth)
   buffer:put(line_break(writer, depth - 1), "]")
 end
 
-local function put_object(writer, object, depth)
-  local buffer, indent, opener = writer.buffer, line_break(writer, depth), "{"
+-- Writes a member after `opener`, unless it is left out, and gives the next one's opener. `label` is its quoted key.
+local function put_member(writer, object, depth, opener, key, label)
+  local value = prepare(writer, object, key)
+  if value == nil then return opener end
+  local buffer = writer.buffer:put(opener, line_break(writer, depth))
+  if label then buffer:put(label) else put_quoted(buffer, js.key_to_value(key)) end
+  buffer:put(writer.colon)
+  put_value(writer, value, key, depth)
+  return ","
+end
+
+local function put_members(writer, object, depth, opener)
   local keys = writer.allowed or js.enumerable_keys(object)
-  for index = 1, #keys do
-    local key = keys[index]
-    local value = prepare(writer, object, key)
-    if value ~= nil then
-      put_quoted(buffer:put(opener, indent), js.key_to_value(key))
-      buffer:put(writer.gap == "" and ":" or ": ")
-      put_value(writer, value, key, depth)
-      opener = ","
-    end
-  end
+  for index = 1, #keys do opener = put_member(writer, object, depth, opener, keys[index]) end
+  return opener
+end
+
+local function member_source(key)
+  return string.format("opener = put_member(writer, object, depth, opener, %q, %q)", key, quote(key))
+end
+
+-- `put_members` for one shape.
+local function unrolled(shape)
+  local source = "function(writer, object, depth, opener) %s return opener end"
+  return (makers.compile(string.format(source, makers.for_keys(shape, member_source, " ")), "put_member", put_member))
+end
+
+local function put_object(writer, object, depth)
+  local buffer, shape = writer.buffer, getmetatable(object)
+  local put = not writer.allowed and makers.if_often("json_writers", unrolled, shape, shape) or put_members
+  local opener = put(writer, object, depth, "{")
   if opener == "{" then buffer:put("{}") else buffer:put(line_break(writer, depth - 1), "}") end
 end
 
@@ -101,8 +123,8 @@ local function put_container(writer, container, key, depth)
   for level = 1, depth - 1 do
     if path[level] == container then refuse_cycle(writer, level, depth) end
   end
-  js.poll()
-  if js.is_array(container) then put_array(writer, container, depth) else put_object(writer, container, depth) end
+  poll()
+  if is_array(container) then put_array(writer, container, depth) else put_object(writer, container, depth) end
 end
 
 function put_value(writer, value, key, depth)
@@ -110,7 +132,7 @@ function put_value(writer, value, key, depth)
   if kind == "string" then
     put_quoted(buffer, value)
   elseif kind == "number" then
-    buffer:put(value - value == 0 and js.to_piece(value) or "null")
+    buffer:put(value - value == 0 and to_piece(value) or "null")
   elseif value == nil or value == null then
     buffer:put("null")
   elseif kind == "boolean" then
@@ -118,14 +140,14 @@ function put_value(writer, value, key, depth)
   else
     put_container(writer, value, key, depth + 1)
   end
-  js.check_string_size(#buffer)
+  check_string_size(#buffer)
 end
 
 local function allowed_keys(list)
   local keys, seen = {}, {}
   for index = 0, list.length - 1 do
     local item = list[index]
-    local kind = type(js.get_slot(item, js.PRIMITIVE) or item)
+    local kind = type(get_slot(item, js.PRIMITIVE) or item)
     local key = (kind == "string" or kind == "number") and js.to_key(to_string(item))
     if key and not seen[key] then keys[#keys + 1], seen[key] = key, true end
   end
@@ -134,8 +156,8 @@ end
 
 local function gap_for(space)
   if type(space) == "table" then space = unwrap(space) end
-  if type(space) == "number" then return string.rep(" ", math.max(math.min(js.to_integer(space), 10), 0)) end
-  return type(space) == "string" and js.substring(space, 0, math.min(js.string_length(space), 10)) or ""
+  if type(space) == "number" then return string.rep(" ", math.max(math.min(to_integer(space), 10), 0)) end
+  return type(space) == "string" and js.substring(space, 0, math.min(string_length(space), 10)) or ""
 end
 
 return function(value, replacer, space)
@@ -145,13 +167,13 @@ return function(value, replacer, space)
   end
   local writer = {
     replacer = type(replacer) == "function" and replacer,
-    allowed = js.is_array(replacer) and allowed_keys(replacer),
-    gap = gap_for(space),
-    buffer = js.new_buffer(), path = table_new(USUAL_DEPTH, 0), keys = table_new(USUAL_DEPTH, 0), breaks = false,
+    allowed = is_array(replacer) and allowed_keys(replacer),
+    gap = gap_for(space), colon = ":",
+    buffer = new_buffer(), path = table_new(USUAL_DEPTH, 0), keys = table_new(USUAL_DEPTH, 0), breaks = false,
   }
-  writer.breaks = writer.gap ~= "" and table_new(USUAL_DEPTH, 0)
+  if writer.gap ~= "" then writer.colon, writer.breaks = ": ", table_new(USUAL_DEPTH, 0) end
   value = prepare(writer, writer.replacer and js.object_of("", value) or { [""] = value }, "")
   if value == nil then return nil end
   put_value(writer, value, "", 0)
-  return js.finish_buffer(writer.buffer)
+  return finish_buffer(writer.buffer)
 end

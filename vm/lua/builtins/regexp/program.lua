@@ -2,15 +2,16 @@
 
 local js = require("core.js")
 local ffi = require("ffi")
+local makers = require("core.makers")
 local native = require("native")
-local table_new = require("table.new")
 local text = require("builtins.string.text")
 
+local find_match, rawset, setmetatable = native.find_match, rawset, setmetatable
 local find, sub = string.find, string.sub
 
 local MOST_CACHED = 512
 
-local program = {}
+local program = { MOST_PASSED = 16 }
 
 -- In the order in which `flags` lists them.
 program.FLAGS = {
@@ -37,12 +38,49 @@ local function complain(source, flags, message)
     "Invalid regular expression: /" .. source .. "/" .. flags .. ": " .. (NODE_WORDING[message] or message))
 end
 
-local function shape_of_groups(compiled)
-  local example = js.create(js.null)
-  for group = 1, compiled.group_count do
-    if compiled.names[group] then js.create_property(example, compiled.names[group], true) end
-  end
+local function result_shape()
+  local example = js.new_array()
+  for _, name in ipairs({ "index", "input", "groups" }) do js.create_property(example, name, true) end
   return js.template(example)
+end
+
+local RESULT = result_shape()
+
+local function captured(subject, slots, group)
+  local from, to = slots[2 * group], slots[2 * group + 1]
+  if to < 0 then return nil end
+  return (sub(subject, from + 1, to))
+end
+
+local READERS = [[{
+  new_result = function(subject, slots, index)
+    return (setmetatable({ [0] = %s, length = %d, index = index, input = subject, groups = nil }, RESULT))
+  end,
+  call = function(subject, slots, index, replacer) return (replacer(nil, %s, index, subject)) end,
+}]]
+
+-- By the number of groups, functions that use them all without a loop, which would end the caller's trace.
+local readers = setmetatable({}, {
+  __index = function(known, count)
+    local parts = { "cut(subject, slots[0], slots[1])" }
+    for group = 1, count do parts[group + 1] = "captured(subject, slots, " .. group .. ")" end
+    local passed = table.concat(parts, ", ", 1, math.min(count, program.MOST_PASSED) + 1)
+    local source = string.format(READERS, table.concat(parts, ", "), count + 1, passed)
+    local made = makers.compile(source, "captured, cut, RESULT", captured, js.cut, RESULT)
+    known[count] = made
+    return made
+  end,
+})
+
+-- Gives a function that makes `groups` from values that are listed by group number.
+local function groups_maker(names, count)
+  local example = js.create(js.null)
+  for group = 1, count do
+    -- Groups in different alternatives may have the same name.
+    local name = names[group]
+    if name then js.create_property(example, name, (example[name] or "nil") .. " or values[" .. group .. "]") end
+  end
+  return (makers.of_object(js.template(example), "values", function(name) return example[name] end))
 end
 
 local function compile(source, flags)
@@ -57,8 +95,8 @@ local function compile(source, flags)
   local pattern, message = native.new_pattern(source, flags)
   if not pattern then complain(source, compiled.flags, message) end
   compiled.pattern, compiled.slots = pattern, ffi.cast("const int32_t *", pattern.slots)
-  compiled.group_count, compiled.names = pattern.group_count, next(pattern.names) and pattern.names or false
-  compiled.groups_shape = compiled.names and shape_of_groups(compiled)
+  compiled.group_count, compiled.readers = pattern.group_count, readers[pattern.group_count]
+  compiled.new_groups = next(pattern.names) and groups_maker(pattern.names, pattern.group_count) or false
   return compiled
 end
 
@@ -77,7 +115,7 @@ end
 -- Searches from the byte offset `start`, and gives where a match starts and ends, in bytes, or nil.
 -- The functions below read the latest match, so no script code may run in between.
 function program.find(compiled, subject, start)
-  if not native.find_match(compiled.pattern, subject, start) then return nil end
+  if not find_match(compiled.pattern, subject, start) then return nil end
   return compiled.slots[0], compiled.slots[1]
 end
 
@@ -90,40 +128,20 @@ function program.find_next(compiled, subject, from, to)
 end
 
 -- Where a group starts and ends, in bytes. The end is negative if it took no part.
-local function byte_range(compiled, group)
+function program.byte_range(compiled, group)
   return compiled.slots[2 * group], compiled.slots[2 * group + 1]
 end
-program.byte_range = byte_range
 
-local function capture(compiled, subject, group)
-  local from, to = byte_range(compiled, group)
-  if to < 0 then return nil end
-  return (sub(subject, from + 1, to))
-end
-program.capture = capture
-
--- Fills `captures` from index 0, the whole match.
-function program.captures(compiled, subject, captures)
-  local count = compiled.group_count
-  captures[0] = capture(compiled, subject, 0)
-  -- Most patterns have few groups, and a loop would end the caller's trace.
-  if count >= 1 then captures[1] = capture(compiled, subject, 1) end
-  if count >= 2 then captures[2] = capture(compiled, subject, 2) end
-  if count >= 3 then captures[3] = capture(compiled, subject, 3) end
-  for group = 4, count do captures[group] = capture(compiled, subject, group) end
-  return captures
+-- What `replacer` gives for a match at `index`, if the pattern has no names and at most `MOST_PASSED` groups.
+function program.call(compiled, subject, index, replacer)
+  return (compiled.readers.call(subject, compiled.slots, index, replacer))
 end
 
--- The `groups` object for values that are listed by group number.
-function program.named(compiled, values)
-  local names = compiled.names
-  if not names then return nil end
-  local groups = table_new(0, compiled.group_count)
-  for group = 1, compiled.group_count do
-    local value = rawget(values, group)
-    if names[group] and value ~= nil then groups[names[group]] = value end
-  end
-  return (setmetatable(groups, compiled.groups_shape))
+-- The array that scripts get, for a match at `index`.
+function program.result(compiled, subject, index)
+  local result = compiled.readers.new_result(subject, compiled.slots, index)
+  if compiled.new_groups then rawset(result, "groups", compiled.new_groups(result)) end
+  return result
 end
 
 return program

@@ -1,23 +1,28 @@
 -- The methods that read parts of a string by position.
 
 local js = require("core.js")
+local native = require("native")
 local support = require("builtins.support")
 local text = require("builtins.string.text")
 
+local byte_offset, character_at, to_number, select = js.byte_offset, js.character_at, js.to_number, select
 local length_of, method, substring, to_integer, unit_at =
   js.string_length, js.method, js.substring, js.to_integer, js.unit_at
 local clamp, relative_index, text_of = support.clamp, support.relative_index, text.of
+
+-- Up to this size, scanning for a position is quicker than knowing the length.
+local LINE = 256
 
 local prototype = js.prototypes.String
 
 method(prototype, "at", 1, function(this, position)
   local s = text_of(this, "at")
   local index = support.index_at(position, length_of(s))
-  return index and js.character_at(s, index)
+  return index and character_at(s, index)
 end)
 
 method(prototype, "charAt", 1, function(this, position)
-  return js.character_at(text_of(this, "charAt"), to_integer(position)) or ""
+  return character_at(text_of(this, "charAt"), to_integer(position)) or ""
 end)
 
 method(prototype, "charCodeAt", 1, function(this, position)
@@ -29,12 +34,13 @@ method(prototype, "codePointAt", 1, function(this, position)
   local s, index = text_of(this, "codePointAt"), to_integer(position)
   if index < 0 or index >= length_of(s) then return nil end
   local unit = unit_at(s, index)
-  if unit < 0xD800 or not text.is_pair(s, js.byte_offset(s, index) + 1) then return unit end
+  if unit < 0xD800 or not text.is_pair(s, byte_offset(s, index) + 1) then return unit end
   return 0x10000 + (unit - 0xD800) * 0x400 + (unit_at(s, index + 1) - 0xDC00)
 end)
 
 method(prototype, "slice", 2, function(this, from, to)
   local s = text_of(this, "slice")
+  if #s <= LINE then return (native.slice(s, to_number(from), to == nil and LINE or to_number(to))) end
   local length = length_of(s)
   local start, stop = relative_index(from, length, 0), relative_index(to, length, length)
   return start < stop and substring(s, start, stop) or ""
@@ -42,9 +48,9 @@ end)
 
 method(prototype, "substring", 2, function(this, from, to)
   local s = text_of(this, "substring")
-  local length = length_of(s)
+  local length = #s <= LINE and LINE or length_of(s)
   local start, stop = clamp(to_integer(from), length), to == nil and length or clamp(to_integer(to), length)
-  return (substring(s, math.min(start, stop), math.max(start, stop)))
+  return ((#s <= LINE and native.slice or substring)(s, math.min(start, stop), math.max(start, stop)))
 end)
 
 method(prototype, "substr", 2, function(this, from, count)

@@ -6,6 +6,8 @@ local native = require("native")
 local support = require("builtins.support")
 local text = require("builtins.string.text")
 
+local byte_offset, string_length, to_integer, to_number = js.byte_offset, js.string_length, js.to_integer, js.to_number
+local unit_index, holds_at, type = js.unit_index, native.holds_at, type
 local method, text_of, to_string = js.method, text.of, js.to_string
 local find = string.find
 
@@ -14,7 +16,7 @@ local prototype = js.prototypes.String
 -- The byte offset of a position that a script gave.
 local function offset_of(s, position, default)
   if position == nil then return default end
-  return js.byte_offset(s, support.clamp(js.to_integer(position), js.string_length(s)))
+  return byte_offset(s, support.clamp(to_integer(position), string_length(s)))
 end
 
 local function plain_text(value, name)
@@ -28,14 +30,14 @@ end
 method(prototype, "indexOf", 1, function(this, wanted, position)
   local s = text_of(this, "indexOf")
   local at = find(s, to_string(wanted), offset_of(s, position, 0) + 1, true)
-  return at and js.unit_index(s, at - 1) or -1
+  return at and unit_index(s, at - 1) or -1
 end)
 
 method(prototype, "lastIndexOf", 1, function(this, value, position)
-  local s, wanted, limit = text_of(this, "lastIndexOf"), to_string(value), js.to_number(position)
+  local s, wanted, limit = text_of(this, "lastIndexOf"), to_string(value), to_number(position)
   local count = limit ~= limit and #s or math.min(offset_of(s, limit) + #wanted, #s)
   local offset = native.find_last(s, count, wanted)
-  return offset < 0 and -1 or js.unit_index(s, offset)
+  return offset < 0 and -1 or unit_index(s, offset)
 end)
 
 method(prototype, "includes", 1, function(this, wanted, position)
@@ -45,12 +47,12 @@ end)
 
 method(prototype, "startsWith", 1, function(this, value, position)
   local s, wanted = text_of(this, "startsWith"), plain_text(value, "startsWith")
-  return (native.holds_at(s, offset_of(s, position, 0), wanted))
+  return (holds_at(s, offset_of(s, position, 0), wanted))
 end)
 
 method(prototype, "endsWith", 1, function(this, value, position)
   local s, wanted = text_of(this, "endsWith"), plain_text(value, "endsWith")
-  return (native.holds_at(s, offset_of(s, position, #s) - #wanted, wanted))
+  return (holds_at(s, offset_of(s, position, #s) - #wanted, wanted))
 end)
 
 local compare_plainly

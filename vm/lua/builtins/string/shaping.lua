@@ -5,60 +5,62 @@ local native = require("native")
 local support = require("builtins.support")
 local text = require("builtins.string.text")
 
+local check_string_size, cut, finish_buffer, new_buffer = js.check_string_size, js.cut, js.finish_buffer, js.new_buffer
+local string_length, to_integer, to_length = js.string_length, js.to_integer, js.to_length
 local method, text_of, to_string = js.method, text.of, js.to_string
-local rep, sub = string.rep, string.sub
+local rep = string.rep
 
 local prototype = js.prototypes.String
 
 method(prototype, "concat", 1, support.listed(function(this, pieces, count)
-  local buffer = js.new_buffer():put(text_of(this, "concat"))
-  for index = 1, count do js.check_string_size(#buffer:put(to_string(pieces[index]))) end
-  return js.finish_buffer(buffer)
+  local buffer = new_buffer():put(text_of(this, "concat"))
+  for index = 1, count do check_string_size(#buffer:put(to_string(pieces[index]))) end
+  return finish_buffer(buffer)
 end))
 
 method(prototype, "repeat", 1, function(this, times)
-  local s, count = text_of(this, "repeat"), js.to_integer(times)
+  local s, count = text_of(this, "repeat"), to_integer(times)
   if count < 0 or count == math.huge then js.throw_range("Invalid count value: " .. js.describe(times)) end
-  js.check_string_size(#s * count)
+  check_string_size(#s * count)
   return s == "" and s or rep(s, count)
 end)
 
-local function padding(s, length, filler)
-  local missing = js.to_length(length) - js.string_length(s)
-  if missing <= 0 then return "" end
+local function padded(s, length, filler, is_at_start)
+  local missing = to_length(length) - string_length(s)
+  if missing <= 0 then return s end
   filler = filler == nil and " " or to_string(filler)
-  if filler == "" then return "" end
-  local size = js.string_length(filler)
-  js.check_string_size(missing / size * #filler)
-  return rep(filler, math.floor(missing / size)) .. js.substring(filler, 0, missing % size)
+  if filler == "" then return s end
+  local size = #filler == 1 and 1 or string_length(filler)
+  check_string_size(missing / size * #filler)
+  local times, rest = math.floor(missing / size), size == 1 and "" or js.substring(filler, 0, missing % size)
+  -- In one step, so that compiled code makes no string of the padding.
+  if is_at_start then return rep(filler, times) .. rest .. s end
+  return s .. rep(filler, times) .. rest
 end
 
 method(prototype, "padStart", 1, function(this, length, filler)
-  local s = text_of(this, "padStart")
-  return padding(s, length, filler) .. s
+  return (padded(text_of(this, "padStart"), length, filler, true))
 end)
 
 method(prototype, "padEnd", 1, function(this, length, filler)
-  local s = text_of(this, "padEnd")
-  return s .. padding(s, length, filler)
+  return (padded(text_of(this, "padEnd"), length, filler, false))
 end)
 
 -- Trimming
 
 method(prototype, "trim", 0, function(this)
   local s = text_of(this, "trim")
-  local first, last = native.leading_space(s) + 1, #s - native.trailing_space(s)
-  return last - first + 1 == #s and s or sub(s, first, last)
+  return (cut(s, native.leading_space(s), #s - native.trailing_space(s)))
 end)
 
 method(prototype, "trimStart", 0, function(this)
   local s = text_of(this, "trimStart")
-  return (sub(s, native.leading_space(s) + 1))
+  return (cut(s, native.leading_space(s), #s))
 end)
 
 method(prototype, "trimEnd", 0, function(this)
   local s = text_of(this, "trimEnd")
-  return (sub(s, 1, #s - native.trailing_space(s)))
+  return (cut(s, 0, #s - native.trailing_space(s)))
 end)
 
 js.hidden(prototype, "trimLeft", prototype.trimStart)

@@ -43,16 +43,14 @@ local function reference(template, at, group_count, has_names)
   return group, size
 end
 
--- A list of pieces: each is text, the number of a group, or a function of the match. `needs_match` says that
--- there is such a function.
+-- A list of pieces: each is text, the number of a group, or a function of the match.
 function templates.parse(template, group_count, has_names)
-  local pieces, position = { template = template, needs_match = false }, 1
+  local pieces, position = {}, 1
   local at = find(template, "$", 1, true)
   while at do
     local piece, size = reference(template, at, group_count, has_names)
     if at > position then pieces[#pieces + 1] = sub(template, position, at - 1) end
     pieces[#pieces + 1] = piece
-    if type(piece) == "function" then pieces.needs_match = true end
     position = at + size + 1
     at = find(template, "$", position, true)
   end

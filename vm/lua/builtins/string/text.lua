@@ -2,13 +2,17 @@
 
 local js = require("core.js")
 local slots = require("builtins.slots")
+local table_new = require("table.new")
 
-local byte, type = string.byte, type
+local get_slot, is_nullish, is_object = js.get_slot, js.is_nullish, js.is_object
+local byte, find, sub, type = string.byte, string.find, string.sub, type
+
+local USUAL_PIECES = 7
 
 local text = {}
 
 function text.require_coercible(this, name)
-  if js.is_nullish(this) then js.throw_type("String.prototype." .. name .. " called on null or undefined") end
+  if is_nullish(this) then js.throw_type("String.prototype." .. name .. " called on null or undefined") end
 end
 
 -- `this` as a string.
@@ -19,14 +23,27 @@ function text.of(this, name)
 end
 
 function text.is_regexp(value)
-  if not js.is_object(value) then return false end
+  if not is_object(value) then return false end
   local matcher = value[js.symbols.match]
   if matcher ~= nil then return js.truthy(matcher) end
-  return js.get_slot(value, slots.REGEXP) ~= nil
+  return get_slot(value, slots.REGEXP) ~= nil
 end
 
 function text.split_limit(limit)
   return limit == nil and 2 ^ 32 - 1 or js.to_uint32(limit)
+end
+
+-- The array of at most `limit` pieces between the separators, which are not empty.
+function text.split(s, separator, limit)
+  local pieces, count, from = table_new(USUAL_PIECES, 1), 0, 1
+  while count < limit do
+    local at = find(s, separator, from, true)
+    pieces[count] = sub(s, from, at and at - 1 or #s)
+    count = count + 1
+    if not at then break end
+    from = at + #separator
+  end
+  return (js.array(pieces, count))
 end
 
 -- The size in bytes of the code unit that starts at byte `at`, from 1.

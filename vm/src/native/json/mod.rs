@@ -1,29 +1,43 @@
 //! JSON text. `serde_json` will not do: it refuses lone surrogates and `1e999`, and scripts print the
 //! messages of `JSON.parse`, which should be Node's.
-//!
-//! [`scan`] gives two packed lists, one after the other. The first holds every key and
-//! primitive in order. The second has two numbers for each array or object, in the order in which they
-//! close: how many more of those leaves it has reached, and how many values it gathers, `n` for an
-//! array and `-n - 1` for an object, whose keys count too.
 
-mod packed;
+mod records;
 mod scanner;
 
-/// Whether the text is JSON. If not, `out` gets the message.
+use std::cell::Cell;
+
+use self::records::Records;
+use super::cesu;
+use super::words::{first_marked, mark_below, mark_equal};
+
+/// The room that a text of up to this size takes is kept for the next.
+const KEPT_BYTES: usize = 1 << 14;
+
+/// Whether the text is JSON. `out` gets the list of `records.rs`, or else the message.
 pub(super) fn scan(out: &mut Vec<u8>, text: &[u8]) -> bool {
-    let scanned = scanner::scan(text);
-    let is_json = scanned.is_ok();
-    let (first, second) = scanned.unwrap_or_else(|message| (message, Vec::new()));
-    *out = first;
-    out.extend(second);
-    is_json
+    thread_local!(static SPARE: Cell<Records> = Cell::default());
+    let mut records = SPARE.take();
+    let scanned = records.gather(out, |records| scanner::scan(text, records));
+    if text.len() <= KEPT_BYTES {
+        SPARE.set(records);
+    }
+    scanned.map_err(|message| *out = message).is_ok()
+}
+
+/// The first control character, quote, backslash or `other`.
+#[inline(always)]
+fn first_special(text: &[u8], other: u8) -> Option<usize> {
+    first_marked(text, |word| {
+        mark_below(word, 0x20)
+            | mark_equal(word, b'"')
+            | mark_equal(word, b'\\')
+            | mark_equal(word, other)
+    })
 }
 
 pub(super) fn quote(quoted: &mut Vec<u8>, mut text: &[u8]) {
     quoted.push(b'"');
-    while let Some(plain) =
-        text.iter().position(|byte| matches!(byte, ..0x20 | b'"' | b'\\' | 0xED))
-    {
+    while let Some(plain) = first_special(text, 0xED) {
         quoted.extend(&text[..plain]);
         text = &text[plain..];
         text = &text[push_special(quoted, text)..];
@@ -45,7 +59,7 @@ fn push_special(quoted: &mut Vec<u8>, text: &[u8]) -> usize {
         [0x08, ..] => (b"\\b", 1),
         [0x0C, ..] => (b"\\f", 1),
         _ => {
-            let unit = super::cesu::units(text).next().unwrap_or_default();
+            let unit = cesu::units(text).next().unwrap_or_default();
             quoted.extend(format!("\\u{unit:04x}").bytes());
             return if unit < 0x20 { 1 } else { text.len().min(3) };
         }

@@ -1,51 +1,35 @@
 //! Checks a JSON text and lists its parts. It does not recurse, so any depth is fine.
 
-use super::packed::PackedList;
-use crate::native::cesu;
+use std::borrow::Cow;
+
+use super::first_special;
+use super::records::Records;
+use crate::native::{cesu, number_syntax};
 
 /// The error is a message, in CESU-8.
 type Scanned<T> = Result<T, Vec<u8>>;
 
-pub fn scan(text: &[u8]) -> Scanned<(Vec<u8>, Vec<u8>)> {
-    let mut scanner = Scanner {
-        text,
-        at: 0,
-        open: Vec::new(),
-        leaves: PackedList::new(),
-        leaves_used: 0,
-        steps: PackedList::new(),
-    };
-    loop {
-        if scanner.value()? && !scanner.find_next_value()? {
-            return Ok((scanner.leaves.finish(), scanner.steps.finish()));
-        }
-    }
+pub fn scan(text: &[u8], records: &mut Records) -> Scanned<()> {
+    let mut scanner = Scanner { text, at: 0, records };
+    while !scanner.value()? || scanner.find_next_value()? {}
+    Ok(())
 }
 
 struct Scanner<'a> {
     text: &'a [u8],
     at: usize,
-    open: Vec<Container>,
-    leaves: PackedList,
-    leaves_used: u32,
-    steps: PackedList,
+    records: &'a mut Records,
 }
 
-#[derive(Clone, Copy)]
-struct Container {
-    closer: u8,
-    members: u32,
-}
-
-impl Scanner<'_> {
+impl<'a> Scanner<'a> {
     /// Reads a whole value, or gives `false` after the start of a container that has members.
     fn value(&mut self) -> Scanned<bool> {
         match self.next_token() {
-            Some(b'"') => self.string()?,
+            Some(b'"') => self.string().map(|text| self.records.values.string(&text))?,
             Some(b'-' | b'0'..=b'9') => self.number()?,
-            Some(b't') => self.word(b"true").map(|()| self.leaves.boolean(true))?,
-            Some(b'f') => self.word(b"false").map(|()| self.leaves.boolean(false))?,
-            Some(b'n') => self.word(b"null").map(|()| self.leaves.null())?,
+            Some(b't') => self.word(b"true").map(|()| self.records.values.boolean(true))?,
+            Some(b'f') => self.word(b"false").map(|()| self.records.values.boolean(false))?,
+            Some(b'n') => self.word(b"null").map(|()| self.records.values.null())?,
             Some(b'[') => return self.open(b']'),
             Some(b'{') => return self.open(b'}'),
             _ => return Err(self.unexpected()),
@@ -55,12 +39,11 @@ impl Scanner<'_> {
 
     fn open(&mut self, closer: u8) -> Scanned<bool> {
         self.at += 1;
-        let container = Container { closer, members: 0 };
+        self.records.start(closer == b']');
         if self.next_token() == Some(closer) {
-            self.close(container);
+            self.close();
             return Ok(true);
         }
-        self.open.push(container);
         if closer == b'}' {
             self.key("Expected property name or '}'")?;
             self.expect(b':', "Expected ':' after property name")?;
@@ -68,24 +51,21 @@ impl Scanner<'_> {
         Ok(false)
     }
 
-    fn close(&mut self, Container { closer, members }: Container) {
+    fn close(&mut self) {
         self.at += 1;
-        let members = f64::from(members);
-        self.steps.number(f64::from(self.leaves.count - self.leaves_used));
-        self.steps.number(if closer == b']' { members } else { -2.0 * members - 1.0 });
-        self.leaves_used = self.leaves.count;
+        self.records.end();
     }
 
     /// Reads what follows a value. Gives `false` at the end of the text.
     fn find_next_value(&mut self) -> Scanned<bool> {
-        while let Some(mut container) = self.open.pop() {
+        while let Some(container) = self.records.open.last_mut() {
             container.members += 1;
-            if self.next_token() == Some(container.closer) {
-                self.close(container);
+            let closer = container.closer();
+            if self.next_token() == Some(closer) {
+                self.close();
                 continue;
             }
-            self.open.push(container);
-            if container.closer == b']' {
+            if closer == b']' {
                 self.expect(b',', "Expected ',' or ']' after array element")?;
             } else {
                 self.expect(b',', "Expected ',' or '}' after property value")?;
@@ -104,7 +84,10 @@ impl Scanner<'_> {
     }
 
     fn key(&mut self, complaint: &str) -> Scanned<()> {
-        if self.next_token() == Some(b'"') { self.string() } else { Err(self.error(complaint)) }
+        if self.next_token() != Some(b'"') {
+            return Err(self.error(complaint));
+        }
+        self.string().map(|key| self.records.key(&key))
     }
 
     fn word(&mut self, word: &[u8]) -> Scanned<()> {
@@ -126,7 +109,7 @@ impl Scanner<'_> {
             let _ = self.eat(b'+') || self.eat(b'-');
             self.digits("Exponent part is missing a number")?;
         }
-        self.leaves.number(cesu::to_str(&self.text[start..self.at]).parse().unwrap_or(f64::NAN));
+        self.records.values.number(number_syntax::to_number(&self.text[start..self.at]));
         Ok(())
     }
 
@@ -136,26 +119,36 @@ impl Scanner<'_> {
         if self.at > start { Ok(()) } else { Err(self.error(complaint)) }
     }
 
-    fn string(&mut self) -> Scanned<()> {
+    #[inline(always)]
+    fn string(&mut self) -> Scanned<Cow<'a, [u8]>> {
         self.at += 1;
-        let mut unescaped = Vec::new();
-        loop {
-            let start = self.at;
-            self.skip(|byte| !matches!(byte, ..0x20 | b'"' | b'\\'));
-            let plain = &self.text[start..self.at];
+        let plain = self.plain_text();
+        if self.eat(b'"') {
+            Ok(plain.into())
+        } else {
+            self.unescaped(plain.to_vec()).map(Cow::Owned)
+        }
+    }
+
+    #[inline(always)]
+    fn plain_text(&mut self) -> &'a [u8] {
+        let rest = &self.text[self.at..];
+        let size = first_special(rest, b'"').unwrap_or(rest.len());
+        self.at += size;
+        &rest[..size]
+    }
+
+    /// Adds the rest of a string to `text`.
+    fn unescaped(&mut self, mut text: Vec<u8>) -> Scanned<Vec<u8>> {
+        while !self.eat(b'"') {
             match self.peek() {
-                Some(b'"') if unescaped.is_empty() => break self.leaves.string(plain),
-                Some(b'"') => break self.leaves.string(&[&unescaped, plain].concat()),
-                Some(b'\\') => {
-                    unescaped.extend_from_slice(plain);
-                    cesu::push_unit(&mut unescaped, self.escape()?);
-                }
+                Some(b'\\') => cesu::push_unit(&mut text, self.escape()?),
                 Some(_) => return Err(self.error("Bad control character in string literal")),
                 None => return Err(self.error("Unterminated string")),
             }
+            text.extend_from_slice(self.plain_text());
         }
-        self.at += 1;
-        Ok(())
+        Ok(text)
     }
 
     fn escape(&mut self) -> Scanned<u16> {
@@ -205,6 +198,7 @@ impl Scanner<'_> {
         self.peek()
     }
 
+    #[inline(always)]
     fn expect(&mut self, byte: u8, complaint: &str) -> Scanned<()> {
         self.next_token();
         if self.eat(byte) { Ok(()) } else { Err(self.error(complaint)) }
@@ -218,6 +212,7 @@ impl Scanner<'_> {
         format!("{complaint} at position {}", self.position()).into_bytes()
     }
 
+    #[cold]
     fn error(&self, complaint: &str) -> Vec<u8> {
         self.at_position(&format!("{complaint} in JSON"))
     }

@@ -25,7 +25,7 @@ impl AskedSet {
 
     /// The size of the character that starts `text`, if it is in the set.
     pub fn size_of_first(&self, text: &[u8]) -> Option<usize> {
-        let size = if splits_pair(text, 3) { 6 } else { cesu::unit_size(text[0]) };
+        let size = if cesu::splits_pair(text, 3) { 6 } else { cesu::unit_size(text[0]) };
         let character = text.get(..size)?;
         let key = character.iter().fold(0, |key, &byte| key << 8 | u64::from(byte));
         let mut answers = self.answers.borrow_mut();
@@ -35,10 +35,4 @@ impl AskedSet {
 
 fn ask(pattern: &Pattern, character: &[u8]) -> bool {
     pattern.find(&Subject::new(character), 0, &mut [0; 2])
-}
-
-/// Whether the byte offset `at` is between the two surrogates of one character.
-#[inline]
-pub fn splits_pair(text: &[u8], at: usize) -> bool {
-    matches!(text.get(at.wrapping_sub(3)..), Some([0xED, 0xA0..0xB0, _, 0xED, 0xB0..0xC0, ..]))
 }

@@ -3,13 +3,14 @@
 
 mod asked;
 mod program;
+mod scan;
 mod set;
 mod syntax;
 
 use std::cell::RefCell;
 
-use self::asked::splits_pair;
-use self::program::{ByteSet, END, Step};
+use self::program::{ByteSet, END, Run, Step};
+use self::scan::Stops;
 use self::set::UnitSet;
 use super::{Groups, NOWHERE};
 use crate::native::cesu;
@@ -20,9 +21,12 @@ const KEPT_RETRIES: usize = 256;
 pub struct Pattern {
     steps: Vec<Step>,
     first_bytes: Vec<ByteSet>,
+    /// The bytes that a match can start with.
+    starts: Stops,
     /// It can only match where the search starts.
     is_anchored: bool,
     is_unicode: bool,
+    may_skip_groups: bool,
     /// It starts with any number of these, so after failing at one it would fail at those that follow.
     leading: Option<UnitSet>,
     retries: RefCell<Vec<Retry>>,
@@ -32,11 +36,15 @@ impl Pattern {
     /// `None` if the pattern is not for this matcher.
     pub fn new(source: &[u16], flags: &str) -> Option<(Self, Groups)> {
         let (root, groups) = syntax::parse(source, flags)?;
-        let steps = program::compile(&root)?;
+        let (steps, first_bytes) = program::compile(&root)?;
         let has_references = steps.iter().any(|step| matches!(step, Step::Reference(_)));
         let leading = if has_references { None } else { root.leading_run() };
+        let sure_marks = steps.iter().filter(|step| matches!(step, Step::SureMark(_))).count();
+        let may_skip_groups = sure_marks < 2 * groups.count;
         let pattern = Self {
-            first_bytes: program::first_bytes(&steps),
+            starts: Stops::new(|byte| first_bytes[0].has(byte)),
+            first_bytes,
+            may_skip_groups,
             steps,
             is_anchored: flags.contains('y') || root.starts_text(),
             is_unicode: flags.contains('u'),
@@ -49,7 +57,7 @@ impl Pattern {
     /// Under the `u` flag, there is no place inside a surrogate pair.
     #[inline(always)]
     fn splits_character(&self, text: &[u8], at: usize) -> bool {
-        self.is_unicode && splits_pair(text, at)
+        self.is_unicode && cesu::splits_pair(text, at)
     }
 
     /// `at`, or the start of the character that it splits.
@@ -61,14 +69,14 @@ impl Pattern {
     /// Fills `slots` for the first match from the byte `start` on.
     pub fn find(&self, text: &[u8], mut start: usize, slots: &mut [i32]) -> bool {
         let retries = &mut *self.retries.borrow_mut();
-        slots.fill(NOWHERE);
+        if self.may_skip_groups {
+            slots.fill(NOWHERE);
+        }
         start = self.character_start(text, start);
         let mut search = Search { pattern: self, text, slots, retries };
         let end = loop {
             if !self.is_anchored {
-                let first_bytes = &self.first_bytes[0];
-                let rest = &text[start..];
-                start += rest.iter().position(|&byte| first_bytes.has(byte)).unwrap_or(rest.len());
+                start = self.starts.next(text, start);
             }
             let end = if self.splits_character(text, start) { None } else { search.run(0, start) };
             if end.is_some() || self.is_anchored {
@@ -117,6 +125,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Gives the place at which the steps from `step` on are done.
+    #[inline(always)]
     fn run(&mut self, mut step: usize, mut at: usize) -> Option<usize> {
         let base = self.retries.len();
         loop {
@@ -134,6 +143,7 @@ impl Search<'_> {
     }
 
     /// A lookahead is never tried in another way, but a later failure still undoes its captures.
+    #[inline(never)]
     fn looks_ahead(&mut self, step: usize, at: usize) -> bool {
         let base = self.retries.len();
         let is_found = self.run(step, at).is_some();
@@ -148,12 +158,12 @@ impl Search<'_> {
         match self.pattern.steps[step] {
             Step::Text(ref bytes) => after_bytes(text, at, bytes),
             Step::Unit(ref units) => units.after_one(text, at),
-            Step::Longest(ref units, None) => self.longest(step + 1, at, units.after_all(text, at)),
-            Step::Longest(ref units, Some(most)) => {
-                let ends = std::iter::successors(Some(at), |&end| units.after_one(text, end));
-                self.longest(step + 1, at, ends.take(most + 1).last()?)
+            Step::Longest(ref run) => self.take_run(step, run, at),
+            Step::Shortest(ref units, ref stops) => self.shortest(step, units, stops, at),
+            Step::SureMark(slot) => {
+                self.slots[slot] = at as i32;
+                Some(at)
             }
-            Step::Shortest(ref units) => self.shortest(step, units, at),
             Step::Mark(slot) => self.set_slot(slot, at as i32, at),
             Step::Forget(slot) => self.set_slot(slot, NOWHERE, at),
             Step::Reference(group) => match self.slots[2 * group..] {
@@ -197,6 +207,19 @@ impl Search<'_> {
         first
     }
 
+    #[inline(always)]
+    fn take_run(&mut self, step: usize, run: &Run, at: usize) -> Option<usize> {
+        let after_one = |at| run.units.after_one(self.text, at);
+        let floor = (0..run.least).try_fold(at, |at, _| after_one(at))?;
+        let end = match run.more {
+            None => run.units.after_all(self.text, floor),
+            Some(more) => {
+                (0..more).try_fold(floor, |at, _| after_one(at).ok_or(at)).unwrap_or_else(|at| at)
+            }
+        };
+        if run.gives_back { self.longest(step + 1, floor, end) } else { Some(end) }
+    }
+
     /// The last place from `floor` to `end` at which `step` could go on.
     #[inline(always)]
     fn longest(&mut self, step: usize, floor: usize, end: usize) -> Option<usize> {
@@ -210,9 +233,15 @@ impl Search<'_> {
     }
 
     #[inline(always)]
-    fn shortest(&mut self, step: usize, units: &UnitSet, mut at: usize) -> Option<usize> {
+    fn shortest(
+        &mut self,
+        step: usize,
+        units: &UnitSet,
+        stops: &Stops,
+        mut at: usize,
+    ) -> Option<usize> {
         while !self.could_go_on(step + 1, at) {
-            at = units.after_one(self.text, at)?;
+            at = stops.next(self.text, units.after_one(self.text, at)?);
         }
         if let Some(later) = units.after_one(self.text, at) {
             self.retries.push(Retry::From { step: step as u32, at: later as u32 });

@@ -1,5 +1,6 @@
 //! Turns a pattern's tree into steps for the matcher.
 
+use super::scan::Stops;
 use super::set::{Class, UnitSet, single};
 use super::syntax::{Node, Repeat};
 use crate::native::cesu;
@@ -14,15 +15,16 @@ pub const END: u8 = 0xFF;
 pub enum Step {
     Text(Vec<u8>),
     Unit(Box<UnitSet>),
-    /// As many units as there are, up to a count, and then ever fewer.
-    Longest(Box<UnitSet>, Option<usize>),
-    /// No unit, and then ever more.
-    Shortest(Box<UnitSet>),
+    Longest(Box<Run>),
+    /// No unit, and then ever more. It need only stop where the next step could go on, or the units end.
+    Shortest(Box<UnitSet>, Box<Stops>),
     /// Tries one step, and then the other.
     Fork(usize, usize),
     Jump(usize),
     /// Group `n` starts at the place in slot `2n`, and ends at that in the slot after.
     Mark(usize),
+    /// A mark that every match passes, so that a failure need not undo it.
+    SureMark(usize),
     Forget(usize),
     Reference(usize),
     Boundary {
@@ -42,6 +44,15 @@ pub enum Step {
         is_wanted: bool,
     },
     Done,
+}
+
+/// As many units as there are, up to a count, and then ever fewer.
+pub struct Run {
+    pub units: UnitSet,
+    pub least: usize,
+    pub more: Option<usize>,
+    /// False if fewer would not help: nothing follows, or it cannot start with one of the units.
+    pub gives_back: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -67,15 +78,28 @@ impl ByteSet {
     }
 }
 
-pub fn compile(root: &Node) -> Option<Vec<Step>> {
+/// The steps, and for each the bytes at which a match could go on from it.
+pub fn compile(root: &Node) -> Option<(Vec<Step>, Vec<ByteSet>)> {
     let mut writer = Writer(Vec::new());
-    writer.node(root)?;
+    writer.sure_node(root)?;
     writer.0.push(Step::Done);
-    Some(writer.0)
+    let firsts = first_bytes(&writer.0);
+    let last = writer.0.iter().rposition(|step| !matches!(step, Step::SureMark(_) | Step::Done));
+    for (at, (step, next)) in writer.0.iter_mut().zip(&firsts[1..]).enumerate() {
+        match step {
+            Step::Longest(run) if Some(at) == last => run.gives_back = false,
+            Step::Longest(run) => run.gives_back = run.units.first_bytes().any(|it| next.has(it)),
+            Step::Shortest(units, stops) => {
+                let bytes = ByteSet::of(units.first_bytes_outside()).union(*next);
+                **stops = Stops::new(|byte| bytes.has(byte));
+            }
+            _ => {}
+        }
+    }
+    Some((writer.0, firsts))
 }
 
-/// For each step, the bytes at which a match could go on from it.
-pub fn first_bytes(steps: &[Step]) -> Vec<ByteSet> {
+fn first_bytes(steps: &[Step]) -> Vec<ByteSet> {
     let mut firsts = vec![ByteSet::default(); steps.len()];
     loop {
         let before = firsts.clone();
@@ -83,9 +107,9 @@ pub fn first_bytes(steps: &[Step]) -> Vec<ByteSet> {
             firsts[at] = match step {
                 Step::Text(bytes) => ByteSet::of([bytes[0]]),
                 Step::Unit(units) => ByteSet::of(units.first_bytes()),
-                Step::Longest(units, _) | Step::Shortest(units) => {
-                    ByteSet::of(units.first_bytes()).union(firsts[at + 1])
-                }
+                Step::Longest(run) if run.least > 0 => ByteSet::of(run.units.first_bytes()),
+                Step::Longest(run) => ByteSet::of(run.units.first_bytes()).union(firsts[at + 1]),
+                Step::Shortest(units, _) => ByteSet::of(units.first_bytes()).union(firsts[at + 1]),
                 Step::Fork(first, second) => firsts[*first].union(firsts[*second]),
                 Step::Jump(then) | Step::Ahead { then, .. } => firsts[*then],
                 Step::Before { units, is_wanted: false } => {
@@ -122,11 +146,24 @@ impl Writer {
         self.push(Step::Done)
     }
 
+    /// A node that every match goes through, once.
+    fn sure_node(&mut self, node: &Node) -> Option<()> {
+        match node {
+            Node::Sequence(parts) => self.sequence(parts, Self::sure_node),
+            Node::Capture(group, body) => {
+                self.push(Step::SureMark(2 * group))?;
+                self.sure_node(body)?;
+                self.push(Step::SureMark(2 * group + 1)).map(drop)
+            }
+            _ => self.node(node),
+        }
+    }
+
     fn node(&mut self, node: &Node) -> Option<()> {
         let set = |class| Box::new(UnitSet::new(class));
         let step = match *node {
             Node::Unit(ref class) => Step::Unit(set(class)),
-            Node::Sequence(ref parts) => return self.sequence(parts),
+            Node::Sequence(ref parts) => return self.sequence(parts, Self::node),
             Node::Choice(ref options) => return self.choice(options),
             Node::Repeat(ref repeat) => return self.repeat(repeat),
             Node::Capture(group, ref body) => {
@@ -145,11 +182,15 @@ impl Writer {
         self.push(step).map(drop)
     }
 
-    fn sequence(&mut self, parts: &[Node]) -> Option<()> {
+    fn sequence(
+        &mut self,
+        parts: &[Node],
+        write: fn(&mut Self, &Node) -> Option<()>,
+    ) -> Option<()> {
         for run in parts.chunk_by(|a, b| literal(a).is_some() && literal(b).is_some()) {
             let units: Vec<_> = run.iter().filter_map(literal).collect();
             match run {
-                [part] => self.node(part)?,
+                [part] => write(self, part)?,
                 _ => _ = self.push(Step::Text(cesu::from_units(&units)))?,
             }
         }
@@ -178,17 +219,16 @@ impl Writer {
     }
 
     fn repeat(&mut self, repeat: &Repeat) -> Option<()> {
-        for _ in 0..repeat.least {
+        let (least, more) = (repeat.least, repeat.most.map(|most| most - repeat.least));
+        if let (Node::Unit(class), true) = (&repeat.body, repeat.is_greedy) {
+            let run = Run { units: UnitSet::new(class), least, more, gives_back: true };
+            return self.push(Step::Longest(run.into())).map(drop);
+        }
+        for _ in 0..least {
             self.round(repeat)?;
         }
-        let more = repeat.most.map(|most| most - repeat.least);
-        if let Node::Unit(class) = &repeat.body
-            && more != Some(0)
-            && (repeat.is_greedy || more.is_none())
-        {
-            let units = Box::new(UnitSet::new(class));
-            let step =
-                if repeat.is_greedy { Step::Longest(units, more) } else { Step::Shortest(units) };
+        if let (Node::Unit(class), None) = (&repeat.body, more) {
+            let step = Step::Shortest(UnitSet::new(class).into(), Stops::new(|_| true).into());
             return self.push(step).map(drop);
         }
         let mut forks = Vec::new();

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::asked::AskedSet;
+use super::scan::Stops;
 use crate::native::cesu;
 use crate::native::regex::case;
 
@@ -74,6 +75,8 @@ pub struct UnitSet {
     class: Class,
     /// The later bytes of a unit count as `All`, so that a scan can take one byte at a time.
     shares: [Share; 256],
+    /// The bytes whose share is not `All`.
+    stops: Stops,
 }
 
 impl UnitSet {
@@ -87,7 +90,11 @@ impl UnitSet {
             ..0xC2 => Share::All,
             _ => Share::Some,
         });
-        Self { class: class.clone(), shares }
+        Self::with_shares(class.clone(), shares)
+    }
+
+    fn with_shares(class: Class, shares: [Share; 256]) -> Self {
+        Self { class, shares, stops: Stops::new(|byte| shares[usize::from(byte)] != Share::All) }
     }
 
     fn listed(ranges: Ranges) -> Self {
@@ -107,7 +114,7 @@ impl UnitSet {
                 None => Share::None,
             }
         });
-        Self { class: Class::Listed(ranges), shares }
+        Self::with_shares(Class::Listed(ranges), shares)
     }
 
     /// The bytes that its units start with.
@@ -125,7 +132,7 @@ impl UnitSet {
     }
 
     /// Where the unit at `at` ends, if it is in the set.
-    #[inline]
+    #[inline(always)]
     pub fn after_one(&self, text: &[u8], at: usize) -> Option<usize> {
         let byte = *text.get(at)?;
         match self.shares[usize::from(byte)] {
@@ -136,12 +143,10 @@ impl UnitSet {
     }
 
     /// Where the first unit from `at` on that is not in the set starts.
-    #[inline]
+    #[inline(always)]
     pub fn after_all(&self, text: &[u8], mut at: usize) -> usize {
         loop {
-            while at < text.len() && self.shares[usize::from(text[at])] == Share::All {
-                at += 1;
-            }
+            at = self.stops.next(text, at);
             let Some(after) = self.after_one(text, at) else { return at };
             at = after;
         }

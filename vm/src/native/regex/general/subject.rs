@@ -1,7 +1,6 @@
 //! The text that a pattern is matched against.
 
 use std::ops::Range;
-use std::rc::Rc;
 
 use mlua::LuaString;
 
@@ -43,20 +42,23 @@ impl Subject {
 
 /// Keeps the last few long texts converted, so that a loop of `exec` calls stays linear.
 #[derive(Default)]
-pub struct RecentSubjects(Vec<(LuaString, Rc<Subject>)>);
+pub struct RecentSubjects(Vec<(LuaString, Subject)>);
 
 impl RecentSubjects {
     const KEPT: usize = 4;
 
-    pub fn get(&mut self, text: LuaString) -> Rc<Subject> {
+    pub fn add(&mut self, text: LuaString) {
         let bytes = text.as_bytes();
         let address = text.to_pointer();
         let subject = match self.0.iter().position(|(kept, _)| kept.to_pointer() == address) {
             Some(index) => self.0.remove(index).1,
-            None => Rc::new(Subject::new(&bytes)),
+            None => Subject::new(&bytes),
         };
         self.0.truncate(Self::KEPT - 1);
-        self.0.insert(0, (text, Rc::clone(&subject)));
-        subject
+        self.0.insert(0, (text, subject));
+    }
+
+    pub fn latest(&self) -> Option<&Subject> {
+        self.0.first().map(|(_, subject)| subject)
     }
 }
