@@ -14,6 +14,7 @@ use crate::runtime::prepare::{self, Prepared};
 pub use crate::runtime::prepare::{Order, ResumeOptions};
 use crate::runtime::{Audience, Watcher};
 use crate::store::Store;
+use crate::store::lock::RunLock;
 use crate::views::progress::Progress;
 use crate::views::{self, Reading};
 
@@ -100,13 +101,16 @@ fn close(project: &Project, finished: Finished) -> Result<Ended> {
         return Ok(Ended { reading, output, is_stored });
     }
     let store = Store::new(project);
-    let reading = Reading::load_agents(&store, &store.refresh(&run)?)?;
+    let keep_files = || lock.iter().for_each(RunLock::keep_files);
+    // A wide run has many files left to keep, and as many calls to read.
+    let reading = std::thread::scope(|threads| {
+        threads.spawn(keep_files);
+        Reading::load_agents(&store, &store.refresh(&run)?)
+    })?;
     if let Err(error) = views::write_at_end(project, &store, &reading) {
         terminal::note(format_args!("warning: {error:#}"));
     }
-    if let Some(lock) = lock {
-        lock.keep_files();
-    }
+    keep_files();
     Ok(Ended { reading, output, is_stored })
 }
 

@@ -8,10 +8,12 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 
+use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
@@ -21,6 +23,8 @@ use crate::project::{now_ms, program};
 /// What the command that follows a crash needs in order to find the store and to run git.
 const PASSED_ON: [&str; 6] =
     ["HOME", "PATH", "TMPDIR", "PI_CODING_AGENT_DIR", "XDG_", "GIT_CONFIG"];
+/// Too short for the run to fill the pipe.
+const REST_MS: u8 = 20;
 
 pub struct Guard {
     /// The run's, which the guardian shares.
@@ -78,11 +82,16 @@ pub fn run_guardian(run_mark: &str, after_crash: &[OsString]) -> anyhow::Result<
     anyhow::ensure!(run_mark.ends_with('/'), "the guardian is started by a run, not by hand");
     SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]).thread_block()?;
     let mut groups = HashSet::new();
-    for line in io::stdin().lock().lines().map_while(Result::ok) {
+    let mut pipe = BufReader::new(io::stdin());
+    while let Some(Ok(line)) = pipe.by_ref().lines().next() {
         match line.parse()? {
             id @ 1.. => groups.insert(Pid::from_raw(id)),
             id => groups.remove(&Pid::from_raw(-id)),
         };
+        // Waking for each line would slow the run. The pipe's end still wakes it at once.
+        if pipe.buffer().is_empty() {
+            poll(&mut [PollFd::new(pipe.get_ref().as_fd(), PollFlags::empty())], REST_MS).ok();
+        }
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     runtime.block_on(Terminator::default().end(run_mark, groups));
