@@ -58,7 +58,7 @@ function js.new_shadow(callee)
     or { name = names[callee] or "", length = lengths[callee] or math.max(debug.getinfo(callee, "u").nparams - 1, 0) }
   local kind = kind_of(facts)
   local shadow = js.create(kind and kind.prototype or prototypes.Function)
-  shadows[callee] = shadow
+  shapes.set_shadow(callee, shadow)
   js.read_only(shadow, "length", facts.length)
   js.read_only(shadow, "name", facts.name)
   if facts.is_generator then

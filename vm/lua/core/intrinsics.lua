@@ -34,7 +34,7 @@ end
 declare("Object", js.null)
 
 local function function_prototype() end
-shapes.shadows[function_prototype] = declare("Function", prototypes.Object)
+shapes.set_shadow(function_prototype, (declare("Function", prototypes.Object)))
 prototypes.Function = function_prototype
 
 for _, name in ipairs({ "String", "Number", "Boolean", "Symbol", "Iterator", "Error" }) do

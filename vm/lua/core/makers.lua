@@ -9,6 +9,8 @@ local makers = {}
 -- Writing a maker costs about as much as doing without it this often.
 makers.WORTHWHILE_USES = 24
 makers.MAX_KEYS = 64
+-- What is kept for a maker must be small, since it outlives the objects.
+makers.MAX_KEY_BYTES = 2048
 
 local WEAK_KEYS = { __mode = "k" }
 
@@ -37,10 +39,14 @@ function makers.of_object(shape, parameters, source_of)
   return (makers.compile(format(source, parameters, makers.for_keys(shape, field, ", ")), "shape", shape))
 end
 
--- Whether the shape never changes, and has only plain properties with names.
+-- Whether the shape never changes, has only plain properties with names, and holds no prototype of the script's.
 local function is_plain(shape)
   return not (shape.is_owned or shape.descriptors or shape.indexed or shape.is_irregular)
-    and shape.deleted == 0 and shape.count <= makers.MAX_KEYS
+    and shape.deleted == 0 and shape.count <= makers.MAX_KEYS and shape.prototype == js.prototypes.Object
+end
+
+local function has_short_keys(shape)
+  return #table.concat(shape.keys) <= makers.MAX_KEY_BYTES
 end
 
 -- `write(shape, other)` for plain shapes that have often been asked about, and else nil. The shape's field `name`
@@ -52,7 +58,7 @@ function makers.if_often(name, write, shape, other)
   if not (is_plain(shape) and is_plain(other) and #kept < MOST_KEPT) then return nil end
   known = known or setmetatable({}, WEAK_KEYS)
   shape[name], known[other] = known, (found or 0) + 1
-  if known[other] == makers.WORTHWHILE_USES then
+  if known[other] == makers.WORTHWHILE_USES and has_short_keys(shape) and has_short_keys(other) then
     known[other], kept[#kept + 1] = write(shape, other), { shape, other }
   end
   return nil

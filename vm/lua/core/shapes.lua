@@ -29,8 +29,16 @@ local metamethods = {}
 shapes.metamethods = metamethods
 
 -- The table that holds each function's properties.
-local shadows = setmetatable({}, { __mode = "k" })
+local shadows = setmetatable({}, { __mode = "kv" })
 shapes.shadows = shadows
+
+-- A shadow often leads back to its function, and LuaJIT never frees a weak key that its own value refers to.
+-- So the function holds its shadow itself, in an environment that stands in front of the one it had.
+function shapes.set_shadow(callee, shadow)
+  local environment = debug.getfenv(callee)
+  debug.setfenv(callee, setmetatable({ shadow }, { __index = environment, __newindex = environment }))
+  shadows[callee] = shadow
+end
 
 local function holder_of(object)
   if type(object) == "table" then return object end

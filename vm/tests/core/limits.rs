@@ -97,6 +97,33 @@ fn garbage_does_not_count_as_memory() {
 }
 
 #[test]
+fn classes_prototypes_and_long_keys_are_freed() {
+    for work in [
+        "class Report { size() { return text.length } } new Report().size()",
+        "function Report() { this.size = text.length } new Report()",
+        "const size = () => text.length; size.itself = size",
+        "const base = {text};
+         JSON.stringify(Array.from({length: 30}, (_, n) => Object.assign(Object.create(base), {n})))",
+        "JSON.parse(`{\"${text}\": 1}`)",
+        "for (let n = 0; n < 30; n++) Object.keys({[text]: n})",
+    ] {
+        let source = format!(
+            "function job(text) {{ {work} }}
+             for (let i = 0; i < 120; i++) job(String(i).padEnd(5e5));
+             return 'done'"
+        );
+        assert_eq!(run_within(SMALL_MEMORY, &source), Ok(Some(json!("done"))), "{work}");
+    }
+}
+
+#[test]
+fn data_of_two_thousand_levels_is_written_as_json() {
+    let source = "let data = {}; for (let i = 0; i < 2000; i++) data = {a: data};
+        return JSON.stringify(data).length";
+    assert_eq!(output(source), 12_002);
+}
+
+#[test]
 fn no_script_reaches_lua() {
     let source = r#"
         const names = ["_G", "require", "ffi", "debug", "os", "io", "string", "jit", "pcall", "G", "fuel", "t1"];

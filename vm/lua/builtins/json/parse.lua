@@ -17,7 +17,7 @@ local known, known_count = {}, 0
 local function describe(layout)
   local keys = split(layout, "\255", math.huge)
   local description = { keys = keys, count = keys.length - 1, uses = 0, make = false }
-  if description.count <= makers.MAX_KEYS then
+  if description.count <= makers.MAX_KEYS and #layout <= makers.MAX_KEY_BYTES then
     if known_count == MOST_LAYOUTS then known, known_count = {}, 0 end
     known[layout], known_count = description, known_count + 1
   end

@@ -117,14 +117,14 @@ local function put_object(writer, object, depth)
   if opener == "{" then buffer:put("{}") else buffer:put(line_break(writer, depth - 1), "}") end
 end
 
-local function put_container(writer, container, key, depth)
+-- It returns before the members are written, since each frame of a level lowers how deep data may nest.
+local function enter(writer, container, key, depth)
   local path = writer.path
   path[depth], writer.keys[depth] = container, key
   for level = 1, depth - 1 do
     if path[level] == container then refuse_cycle(writer, level, depth) end
   end
   poll()
-  if is_array(container) then put_array(writer, container, depth) else put_object(writer, container, depth) end
 end
 
 function put_value(writer, value, key, depth)
@@ -138,7 +138,9 @@ function put_value(writer, value, key, depth)
   elseif kind == "boolean" then
     buffer:put(value and "true" or "false")
   else
-    put_container(writer, value, key, depth + 1)
+    depth = depth + 1
+    enter(writer, value, key, depth)
+    if is_array(value) then put_array(writer, value, depth) else put_object(writer, value, depth) end
   end
   check_string_size(#buffer)
 end

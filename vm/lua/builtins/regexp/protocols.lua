@@ -124,9 +124,7 @@ end
 
 -- `match` is as `templates.fill` takes it, with `index` in code units.
 local function put_replacement(buffer, replacement, match)
-  if type(replacement) ~= "function" then
-    return templates.fill(buffer, templates.parse(replacement, match.count, match.groups ~= nil), match)
-  end
+  if type(replacement) ~= "function" then return templates.fill(buffer, replacement, match) end
   local captures, count = match.captures, match.count
   local arguments = {}
   for group = 0, count do arguments[group + 1] = captures[group] end

@@ -45,6 +45,10 @@ fn both_matchers_find_the_same() {
             (pattern(&mut random, 2), one_of(&mut random, "g g g i m s y ms u u u iu su my uy"));
         let units: Vec<_> = source.encode_utf16().collect();
         let Some((quick, quick_groups)) = common::Pattern::new(&units, flags) else { continue };
+        // `regress` can loop for ever on these, so `regexps.js` compares them with Node.
+        if quick.may_repeat_nothing() {
+            continue;
+        }
         let (slow, slow_groups) = general::Pattern::new(&units, flags).expect(&source);
         assert_eq!(quick_groups, slow_groups, "{source}");
         compared += 1;

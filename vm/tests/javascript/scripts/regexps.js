@@ -29,3 +29,11 @@ check(() => ["$1", "$&", "lastMatch", "input", "leftContext"].every((name) => (/
 check(() => [/\1a/y.test("\x01a"), /\1a/y.test("a"), /\1a/y.test("b\x01a"), "\x01\x01b\x01".replace(/\1/gy, "-"), /\\1/y.test("a\\1")]);
 check(() => [/(?=(a+))a*b\1/, /(?=(a))b|a/, /(?!(a)b)(a)/, /(?:(?=(a))a|b)+/, /(?=(a)|(b))\w\2/].map((pattern) => ["baaabac", "ab", "ac", "bb"].map((text) => pattern.exec(text))));
 check(() => { const pattern = /./gu; pattern.lastIndex = 1; return [pattern.exec("😀a"), "K\u212Aſ".match(/[k]|s/giu), "ſa".split(/\b/iu)]; });
+check(() => [/((a*)*)+b/.test("a"), /^(?:(?:\w*\s*)*,?)+$/.test("a!"), /(a+\1)ab/.exec("aaab"), /(a*)*/.exec("b"), /(a*)+/.exec("b"), /(?:a*?)*/.exec("aa")]);
+check(() => {
+  const next = randomFrom(5), pick = (list) => list[next(list.length)];
+  const term = (depth) => (depth && next(3) ? `${pick(["(", "(?:"])}${choice(depth - 1)})` : pick(["a", "b", "[ab]", "()"])) + pick(["", "*", "+", "?", "*?", "??", "{2}", "{0,2}"]);
+  const choice = (depth) => term(depth) + pick(["", "", "|", `|${term(0)}`, term(0)]);
+  const patterns = Array.from({ length: 400 }, () => new RegExp(choice(2) + pick(["", "$", "c"])));
+  return digest(JSON.stringify(patterns.map((pattern) => ["", "a", "ab", "bac"].map((text) => pattern.exec(text)))));
+});

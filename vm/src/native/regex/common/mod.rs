@@ -7,7 +7,7 @@ mod scan;
 mod set;
 mod syntax;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use self::program::{ByteSet, END, Run, Step};
 use self::scan::Stops;
@@ -30,6 +30,8 @@ pub struct Pattern {
     /// It starts with any number of these, so after failing at one it would fail at those that follow.
     leading: Option<UnitSet>,
     retries: RefCell<Vec<Retry>>,
+    /// For each `RoundStart` step, the place at which it was last passed.
+    round_starts: Vec<Cell<u32>>,
 }
 
 impl Pattern {
@@ -45,6 +47,7 @@ impl Pattern {
             starts: Stops::new(|byte| first_bytes[0].has(byte)),
             first_bytes,
             may_skip_groups,
+            round_starts: vec![Cell::new(0); steps.len()],
             steps,
             is_anchored: flags.contains('y') || root.starts_text(),
             is_unicode: flags.contains('u'),
@@ -52,6 +55,11 @@ impl Pattern {
             retries: RefCell::default(),
         };
         Some((pattern, groups))
+    }
+
+    #[cfg(test)]
+    pub fn may_repeat_nothing(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::RoundStart))
     }
 
     /// Under the `u` flag, there is no place inside a surrogate pair.
@@ -114,6 +122,10 @@ enum Retry {
         slot: u32,
         place: i32,
     },
+    RestoreRound {
+        step: u32,
+        at: u32,
+    },
 }
 
 struct Search<'a> {
@@ -166,6 +178,14 @@ impl Search<'_> {
             }
             Step::Mark(slot) => self.set_slot(slot, at as i32, at),
             Step::Forget(slot) => self.set_slot(slot, NOWHERE, at),
+            Step::RoundStart => {
+                let before = self.pattern.round_starts[step].replace(at as u32);
+                self.retries.push(Retry::RestoreRound { step: step as u32, at: before });
+                Some(at)
+            }
+            Step::RoundEnd(start) => {
+                (self.pattern.round_starts[start].get() != at as u32).then_some(at)
+            }
             Step::Reference(group) => match self.slots[2 * group..] {
                 [from, to, ..] if to != NOWHERE => {
                     after_bytes(text, at, text.get(from as usize..to as usize)?)
@@ -268,6 +288,9 @@ impl Search<'_> {
                     }
                 }
                 Retry::Restore { slot, place } => self.slots[slot as usize] = place,
+                Retry::RestoreRound { step, at } => {
+                    self.pattern.round_starts[step as usize].set(at)
+                }
             }
         }
         None

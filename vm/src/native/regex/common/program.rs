@@ -26,6 +26,10 @@ pub enum Step {
     /// A mark that every match passes, so that a failure need not undo it.
     SureMark(usize),
     Forget(usize),
+    /// Notes where a round that could match nothing starts.
+    RoundStart,
+    /// Fails where the round that this `RoundStart` began has matched nothing, which ends its loop.
+    RoundEnd(usize),
     Reference(usize),
     Boundary {
         is_wanted: bool,
@@ -225,6 +229,10 @@ impl Writer {
             return self.push(Step::Longest(run.into())).map(drop);
         }
         for _ in 0..least {
+            // A round with no steps would escape the limit on their number.
+            if repeat.body.may_be_empty() {
+                self.push(Step::Jump(self.0.len() + 1))?;
+            }
             self.round(repeat)?;
         }
         if let (Node::Unit(class), None) = (&repeat.body, more) {
@@ -234,7 +242,7 @@ impl Writer {
         let mut forks = Vec::new();
         for _ in 0..more.unwrap_or(1) {
             forks.push(self.reserve()?);
-            self.round(repeat)?;
+            self.optional_round(repeat)?;
         }
         if more.is_none() {
             self.push(Step::Jump(forks[0]))?;
@@ -248,6 +256,15 @@ impl Writer {
             };
         }
         Some(())
+    }
+
+    fn optional_round(&mut self, repeat: &Repeat) -> Option<()> {
+        if !repeat.body.may_be_empty() {
+            return self.round(repeat);
+        }
+        let start = self.push(Step::RoundStart)?;
+        self.round(repeat)?;
+        self.push(Step::RoundEnd(start)).map(drop)
     }
 
     fn round(&mut self, repeat: &Repeat) -> Option<()> {

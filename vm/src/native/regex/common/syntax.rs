@@ -75,13 +75,13 @@ impl Node {
         }
     }
 
-    fn may_be_empty(&self) -> bool {
+    pub fn may_be_empty(&self) -> bool {
         match self {
             Self::Unit(_) => false,
             Self::Sequence(parts) => parts.iter().all(Self::may_be_empty),
             Self::Choice(options) => options.iter().any(Self::may_be_empty),
             Self::Capture(_, body) => body.may_be_empty(),
-            Self::Repeat(repeat) => repeat.least == 0,
+            Self::Repeat(repeat) => repeat.least == 0 || repeat.body.may_be_empty(),
             _ => true,
         }
     }
@@ -176,8 +176,8 @@ impl Parser<'_> {
         } else {
             return Some(body);
         };
-        // A round that matches nothing has rules of its own.
-        if body.may_be_empty() {
+        // Most assertions may not be repeated.
+        if matches!(body, Node::Boundary { .. } | Node::Behind { .. } | Node::Ahead { .. }) {
             return None;
         }
         let (is_greedy, groups) = (!self.eat("?"), first_group..self.groups.count + 1);
@@ -215,7 +215,10 @@ impl Parser<'_> {
             '\\' if self.eat("b") => Node::Boundary { is_wanted: true },
             '\\' if self.eat("B") => Node::Boundary { is_wanted: false },
             '\\' if matches!(self.peek(), Some('1'..='9')) && !self.flags.contains('i') => {
-                Node::Reference(self.number().filter(|group| self.closed_groups.contains(group))?)
+                let group = self.number().filter(|group| *group <= self.groups.count)?;
+                let is_closed = self.closed_groups.contains(&group);
+                // Inside itself, a group has captured nothing yet.
+                if is_closed { Node::Reference(group) } else { Node::Sequence(Vec::new()) }
             }
             '\\' => Node::Unit(self.escape().map(|units| Listed(self.cased(units)))?),
             _ => Node::Unit(Listed(self.cased(only(unit)))),
