@@ -48,6 +48,7 @@ use self::scratch::Scratch;
 pub use self::session::Session;
 pub use self::survey::{Finding, survey};
 use self::tiers::Tiers;
+pub use self::transcript::Transcript;
 use crate::process::{Clock, Secrets, Supervisor};
 use crate::project::agent_settings::Settings;
 use crate::project::locked;

@@ -1,10 +1,12 @@
 //! A child's output, cut into lines and logged.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::process::Secrets;
+use crate::project::private;
 
 /// The longest line that is held.
 pub const LINE_LIMIT: usize = 64 << 20;
@@ -67,15 +69,26 @@ impl<'a> Log<'a> {
         }
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(crate::project::private::append(path)?),
+            None => self.file.insert(private::append(path)?),
         };
         file.write_all(&self.secrets.mask_bytes(lines))
     }
 
     /// Says why the log is incomplete, if it is. That is no reason to lose a paid answer.
     pub fn close(self) -> Option<String> {
-        self.trouble
+        let (Some(path), Some(file)) = (self.path, self.file) else { return self.trouble };
+        let error = restore_if_deleted(file, path).err()?;
+        Some(format!("{} was deleted: {error}", path.display()))
     }
+}
+
+/// `git clean` may delete a log before the store has given it a second name.
+fn restore_if_deleted(mut file: File, path: &Path) -> io::Result<()> {
+    if file.metadata()?.nlink() == 0 {
+        file.rewind()?;
+        io::copy(&mut file, &mut private::append(path)?)?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -69,6 +69,8 @@ impl Engine<'_> {
 
         self.mark_reach(request, earlier);
         let open = self.calls.get_mut(&request)?;
+        open.call.journal.repeated_freely =
+            earlier.is_some() && plan.repeat.is_none() && plan.kept.is_none();
         let (reach, is_once) = (open.intent.reach, open.intent.once == Some(true));
         self.announce(request);
         // After a crash, the journal must know of a call that may have changed something.

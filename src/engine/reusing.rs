@@ -30,6 +30,7 @@ pub enum Reason {
     Unattended,
     HasMoreTime,
     FollowsNews,
+    Overtaken,
     SessionChanged,
     FileChanged(FilePath),
     GitChanged,
@@ -51,6 +52,7 @@ impl fmt::Display for Reason {
             Self::Unattended => write!(out, "nobody could be asked then"),
             Self::HasMoreTime => write!(out, "it timed out, and now has more time"),
             Self::FollowsNews => write!(out, "it follows a new result"),
+            Self::Overtaken => write!(out, "another call has run in its place since"),
             Self::SessionChanged => write!(out, "an earlier call of its session ran again"),
             Self::FileChanged(path) => write!(out, "{path} has changed"),
             Self::GitChanged => write!(out, "git's branch, index or commits have changed"),
@@ -175,6 +177,8 @@ impl Engine<'_> {
             || (record.journal.idle && self.guards_a_new_call(request, record))
         {
             Some(Reason::FollowsNews)
+        } else if open.intent.once != Some(true) && self.records.is_overtaken(record) {
+            Some(Reason::Overtaken)
         } else {
             None
         }
@@ -249,7 +253,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn reuse(&mut self, request: RequestId, usable: Usable) {
-        let Some(record) = self.records.hand_over(usable.record) else { return };
+        let Some(mut record) = self.records.hand_over(usable.record) else { return };
         let answer = match self.recorded_answer(&record) {
             Ok(answer) => answer,
             Err(error) => return self.stop(Conclusion::Failed(error)),
@@ -278,9 +282,14 @@ impl Engine<'_> {
             _ => Standing::Usual,
         };
         let asked = std::mem::take(&mut open.call);
+        if record.asked_in < self.replay.last_divergence {
+            self.records.note_new_call(&asked);
+        }
+        if !asked.label.is_empty() {
+            record.relabel(asked.label);
+        }
         // `retried` and `broke_branch` are judged afresh: an edited script may not do as it did.
         let call = Call {
-            label: if asked.label.is_empty() { record.label } else { asked.label },
             phase: asked.phase,
             workflow: asked.workflow,
             node: asked.node,

@@ -134,6 +134,13 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn relabel(&mut self, label: String) {
+        let before = std::mem::replace(&mut self.label, label);
+        if let Some(agent) = self.agent.as_mut().filter(|_| before != self.label) {
+            agent.first_label.get_or_insert(before);
+        }
+    }
+
     /// It did what it was asked to. A command has, whatever its exit code.
     pub fn is_done(&self) -> bool {
         self.state == CallState::Completed
@@ -156,6 +163,8 @@ impl Call {
 pub struct Agent {
     /// The number in its AgentResult and its files' names.
     pub id: u32,
+    /// The label in its files' names, if a resume has given it another.
+    pub first_label: Option<String>,
     pub backend: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -259,6 +268,9 @@ pub struct JournalMarks {
     /// It ran in the sandbox, as a possible repeat.
     #[serde(skip_serializing_if = "Not::not")]
     pub was_confined: bool,
+    /// It ran outside the sandbox, although it was a possible repeat.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub repeated_freely: bool,
     #[serde(skip_serializing_if = "Not::not")]
     pub used_web: bool,
     /// The call before it in its named session.

@@ -98,7 +98,7 @@ fn text_of(value: &Value) -> String {
 /// An agent's page, from the run's directory.
 pub fn page(call: &Call) -> Option<PathBuf> {
     let (Some(agent), Some(_)) = (&call.agent, call.started_at) else { return None };
-    Some(page_path(Path::new(""), agent.id, &call.label))
+    Some(page_path(Path::new(""), agent.id, agent.first_label.as_ref().unwrap_or(&call.label)))
 }
 
 /// An agent's turns, tool calls and results so far: the last `room` bytes of them.

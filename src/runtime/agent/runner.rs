@@ -18,7 +18,7 @@ use super::prefixes::{Family, Prefixes};
 use super::result::{AgentResult, Ending, Finished, Judged};
 use super::sessions::Sessions;
 use super::tally;
-use crate::agents::{AgentError, AgentReply, AgentRequest, Backends, Cause, Progress};
+use crate::agents::{AgentError, AgentReply, AgentRequest, Backends, Cause, Progress, Transcript};
 use crate::model::format::{count, duration};
 use crate::model::{Blocked, Limits, Pause, Spend, Usage};
 use crate::process::{Secrets, Supervisor};
@@ -366,7 +366,11 @@ impl<'a> Tries<'a> {
     }
 
     fn result(&self, last: Judged, started: Instant) -> AgentResult {
+        let has_told_failure = last.reply.failure.is_some();
         let result = last.into_result(self.call, self.id);
+        if let (Some(error), false) = (&result.error, has_told_failure) {
+            Transcript::new(Some(&self.page), &self.runner.setup.secrets).excerpt("failed", error);
+        }
         AgentResult {
             error: result.error.as_deref().map(|error| self.mask(error)),
             elapsed_ms: started.elapsed().as_millis() as u64,

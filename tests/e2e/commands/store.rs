@@ -96,6 +96,30 @@ fn a_step_that_cleans_the_tree_loses_nothing() {
 }
 
 #[test]
+fn a_page_that_is_deleted_while_its_agent_works_comes_back() {
+    let sandbox = Sandbox::new();
+    let script = "const working = agents(['[[delay 600]] [[reply ANSWER]]']);
+        await bash(`until rm ${args.runs}/*/agents/*.md; do sleep 0.01; done`);
+        return readFile((await working)[0].artifactPath)";
+    sandbox.workflow("w", script);
+    let record = sandbox.json_of(&["run", "w", &format!(r#"{{"runs": "{RUNS_DIR}"}}"#)]);
+    assert_has(record["output"].as_str().unwrap(), &["## prompt", "## agent\n    ANSWER"]);
+}
+
+#[test]
+fn an_agent_with_a_new_label_keeps_its_page() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow("w", "return agent('one', { label: 'first' })");
+    sandbox.moonflow(&["run", "w"]).exits(0);
+    for label in ["second", "third"] {
+        sandbox.workflow("w", &format!("return agent('one', {{ label: '{label}' }})"));
+        sandbox.moonflow(&["resume", "--force"]).exits(0);
+        let page = sandbox.moonflow(&["view", "--agent", "1"]).stdout;
+        assert_has(&page, &[label, "0001-first.md", "## agent"]);
+    }
+}
+
+#[test]
 fn a_run_held_up_in_a_commit_holds_up_no_other() {
     let sandbox = Sandbox::new();
     let id = sandbox.started_run("slow", "return ask('?')");

@@ -36,6 +36,15 @@ fn a_schema_that_is_never_met_throws_or_gives_null() {
 }
 
 #[test]
+fn the_page_of_an_invalid_answer_says_that_it_failed() {
+    let source = r#"
+        const [entry] = await agents(["[[reply no]]"], { schema, schemaOnInvalid: "null" });
+        return readFile(entry.artifactPath)"#;
+    let page = output(&Sandbox::new(), 3, &format!("{SCHEMA}{source}"));
+    mentions(&page, "## failed\n    the answer does not meet the schema");
+}
+
+#[test]
 fn only_invalid_answers_are_asked_for_again() {
     let sandbox = Sandbox::new();
     let source = format!(r#"{SCHEMA} return caught(agent("[[fail]]", {{ schema }}))"#);

@@ -289,6 +289,79 @@ fn a_second_pull_request_needs_consent() {
     }
 }
 
+const DEPLOY: &str = "const version = await readFile('version');
+    await bash(`bash open-issue.sh ${version}`, {})";
+
+fn resume_at(world: &World, version: &str, flags: &[&str]) -> Finished {
+    world.sandbox.write("version", version);
+    world.resume(&[&["--force"], flags].concat())
+}
+
+#[test]
+fn a_command_is_not_reused_once_another_has_run_in_its_place() {
+    let world = World::new([("version", "a")]);
+    world.run(DEPLOY).exits(0);
+    for version in ["b", "a", "b"] {
+        resume_at(&world, version, &[]).exits(4);
+        resume_at(&world, version, &["--commands", "again"]).exits(0);
+        resume_at(&world, version, &[]).exits(0);
+    }
+    assert_eq!(world.issues(), ["a", "a", "b", "b"]);
+
+    let world = World::new([("version", "a")]);
+    world.run(&DEPLOY.replace("{})", "{ once: false })")).exits(0);
+    for version in ["b", "c", "a", "a", "b"] {
+        resume_at(&world, version, &[]).exits(0);
+    }
+    assert_eq!(world.issues(), ["a", "a", "b", "b", "c"]);
+}
+
+#[test]
+fn a_command_stands_if_the_one_in_its_place_never_ran() {
+    let world = World::new([("version", "a")]);
+    world.run(DEPLOY).exits(0);
+    resume_at(&world, "b", &[]).exits(4);
+    resume_at(&world, "a", &[]).exits(0);
+    resume_at(&world, "c", &[]).exits(4);
+    resume_at(&world, "c", &["--commands", "keep"]).exits(0);
+    resume_at(&world, "a", &[]).exits(0);
+    assert_eq!(world.issues(), ["a"]);
+}
+
+#[test]
+fn a_changed_command_can_keep_the_result_of_the_one_that_ran() {
+    for held_back in [&["b"][..], &["b", "b"], &["b", "c"]] {
+        let world = World::new([("version", "a")]);
+        world.run(DEPLOY).exits(0);
+        for version in held_back {
+            resume_at(&world, version, &[]).exits(4).says("before: bash open-issue.sh a");
+        }
+        world.resume(&["--commands", "keep"]).exits(0);
+        world.resume(&["--force"]).exits(0);
+        assert_eq!(world.issues(), ["a"]);
+    }
+}
+
+#[test]
+fn a_new_item_in_a_loop_takes_the_place_of_no_command_that_is_still_asked_for() {
+    let world = World::new([("version", "b c")]);
+    let script = "for (const name of (await readFile('version')).split(' '))
+        await bash(`bash open-issue.sh ${name}`, { once: false, reads: [] })";
+    world.run(script).exits(0);
+    for names in ["a b c", "a b c", "c b a"] {
+        resume_at(&world, names, &[]).exits(0);
+    }
+    assert_eq!(world.issues(), ["a", "b", "c"]);
+}
+
+#[test]
+fn a_failure_on_another_version_does_not_count_after_going_back() {
+    let world = World::new([("version", "a")]);
+    world.run("return agent(`say ${await readFile('version')}`)").exits(0);
+    resume_at(world.at("say b", Failure), "b", &[]).exits(3);
+    assert_eq!(output(resume_at(&world, "a", &[])), "a");
+}
+
 #[test]
 fn a_tester_that_left_a_report_runs_again_after_a_retried_edit() {
     let world = world(1, 9);

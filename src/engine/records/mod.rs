@@ -1,5 +1,7 @@
 //! What earlier attempts did, and which of it this one has used.
 
+mod repeats;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -52,11 +54,14 @@ pub struct Records {
     unclaimed_by_item: LineGroups,
     /// The lines that may have reached outside the project, by [`place`].
     outside: HashMap<Place, Vec<LineId>>,
+    /// The lines that took another's place and then acted outside the project, by [`place`], each
+    /// with the latest attempt in which it did.
+    successors: HashMap<Place, Vec<(LineId, u32)>>,
     /// Slots whose place in the script another call has taken.
     replaced: HashSet<CallId>,
     /// Made when the first call with a new key is.
     lookalikes: Option<[LineGroups; 2]>,
-    /// Where this attempt has made calls with new keys, by their nodes.
+    /// Where this attempt has made calls that the last one had not, by their nodes.
     new_calls: HashSet<(Place, Option<u32>)>,
     /// The turn of the last agent result of the attempt before, if that attempt failed.
     pub last_agent_turn: Option<u64>,
@@ -74,13 +79,6 @@ fn same_key(call: &Call) -> Group {
 
 fn same_key_and_item(call: &Call) -> Group {
     Group::of(&format!("{}\n{}", call.journal.key, call.journal.branch.items()))
-}
-
-/// Whether two calls come from one expression. An edit may have changed its node or its text.
-fn is_same_site(one: &Call, other: &Call) -> bool {
-    place(one) == place(other)
-        && (one.node == other.node
-            || (one.journal.site.is_some() && one.journal.site == other.journal.site))
 }
 
 impl Records {
@@ -115,15 +113,11 @@ impl Records {
             records.replaced.extend(call.journal.replaces);
         }
 
+        records.outside = records.find_outside();
+        records.successors = records.find_successors();
         records.by_key = records.group_by(same_key);
         records.unclaimed_by_key = records.by_key.clone();
         records.unclaimed_by_item = records.group_by(same_key_and_item);
-        let mut outside = Vec::from_iter((0..records.lines.len()).map(LineId));
-        outside.retain(|line| records.lines[line.0].reached_outside);
-        outside.sort_by_key(|&line| (Reverse(records.latest(line).asked_in), line));
-        for line in outside {
-            records.outside.entry(place(records.latest(line))).or_default().push(line);
-        }
         records
     }
 
@@ -219,29 +213,6 @@ impl Records {
         let mut record = kept.clone();
         (record.agent, record.journal.saw) = (agent, saw);
         Some(record)
-    }
-
-    /// An earlier call that may have reached outside the project, and that `call` may repeat.
-    pub fn repeated_by(&self, call: &Call, own: Option<LineId>) -> Option<LineId> {
-        let is_open = |id: &LineId| {
-            let line = &self.lines[id.0];
-            line.reached_outside && line.state != LineState::Used
-        };
-        // A call that has been asked for since they were is known to be another one.
-        let known_since = own.map_or(0, |own| self.latest(own).asked_in);
-        let same_site = self.outside.get(&place(call)).into_iter().flatten().filter(|&&id| {
-            let earlier = self.latest(id);
-            earlier.asked_in > known_since && is_same_site(earlier, call)
-        });
-        let others = self.by_key.lines(same_key(call)).chain(same_site.copied());
-        let mut open = own.into_iter().chain(others).filter(is_open);
-        let first = open.next()?;
-        let is_unreplaced = |&id: &LineId| !self.replaced.contains(&self.latest(id).journal.slot);
-        Some([first].into_iter().chain(open).find(is_unreplaced).unwrap_or(first))
-    }
-
-    pub fn mark_replaced(&mut self, slot: CallId) {
-        self.replaced.insert(slot);
     }
 
     pub fn note_new_call(&mut self, call: &Call) {

@@ -1,0 +1,86 @@
+//! Which earlier call a new one may repeat outside the project, and which has taken another's place.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::{LineId, LineState, Place, Records, place, same_key};
+use crate::model::{Call, CallId, CallKind, Standing};
+
+/// Whether two calls come from one expression. An edit may have changed its node or its text.
+fn is_same_site(one: &Call, other: &Call) -> bool {
+    place(one) == place(other)
+        && (one.node == other.node
+            || (one.journal.site.is_some() && one.journal.site == other.journal.site))
+}
+
+impl Records {
+    pub(super) fn find_outside(&self) -> HashMap<Place, Vec<LineId>> {
+        let mut lines = Vec::from_iter((0..self.lines.len()).map(LineId));
+        lines.retain(|line| self.lines[line.0].reached_outside);
+        lines.sort_by_key(|&line| (Reverse(self.latest(line).asked_in), line));
+        let mut outside = HashMap::<_, Vec<_>>::new();
+        for line in lines {
+            outside.entry(place(self.latest(line))).or_default().push(line);
+        }
+        outside
+    }
+
+    pub(super) fn find_successors(&self) -> HashMap<Place, Vec<(LineId, u32)>> {
+        let replacing = self.all().filter(|call| call.journal.replaces.is_some());
+        let slots: HashSet<CallId> = replacing.map(|call| call.journal.slot).collect();
+        let mut successors = HashMap::<_, Vec<_>>::new();
+        for call in self.all().filter(|call| slots.contains(&call.journal.slot)) {
+            let marks = &call.journal;
+            if marks.repeated_freely && (marks.ran_shell || call.kind == CallKind::Fetch) {
+                let line = self.by_slot[&marks.slot];
+                successors.entry(place(call)).or_default().push((line, call.attempt));
+            }
+        }
+        successors
+    }
+
+    /// An earlier call that may have reached outside the project, and that `call` may repeat.
+    pub fn repeated_by(&self, call: &Call, own: Option<LineId>) -> Option<LineId> {
+        let is_open = |id: &LineId| {
+            let line = &self.lines[id.0];
+            line.reached_outside && line.state != LineState::Used
+        };
+        // A call that has been asked for since they were is known to be another one.
+        let known_since = own.map_or(0, |own| self.latest(own).asked_in);
+        let same_site = self.outside.get(&place(call)).into_iter().flatten().filter(|&&id| {
+            let earlier = self.latest(id);
+            earlier.asked_in > known_since && is_same_site(earlier, call)
+        });
+        let others = self.by_key.lines(same_key(call)).chain(same_site.copied());
+        let mut open = own.into_iter().chain(others).filter(is_open);
+        let first = open.next()?;
+        let is_unreplaced = |&id: &LineId| !self.replaced.contains(&self.latest(id).journal.slot);
+        let found = [first].into_iter().chain(open).find(is_unreplaced).unwrap_or(first);
+        Some(self.held_back_for(found).filter(is_open).unwrap_or(found))
+    }
+
+    /// A call that was only held back has done nothing, so what may be repeated is the one before it.
+    fn held_back_for(&self, line: LineId) -> Option<LineId> {
+        let marks = &self.latest(line).journal;
+        let has_done_nothing =
+            marks.standing == Standing::AwaitsConsent && self.done(line).is_none();
+        self.line_of(marks.replaces.filter(|_| has_done_nothing)?)
+    }
+
+    /// Whether another call has acted outside the project in the record's place since it was last
+    /// asked for, so that what it did there may no longer stand. One that this attempt has asked
+    /// for too is known to be another call.
+    pub fn is_overtaken(&self, record: &Call) -> bool {
+        let overtakes = |&(line, attempt): &(LineId, u32)| {
+            attempt > record.asked_in
+                && self.lines[line.0].state == LineState::Free
+                && is_same_site(self.latest(line), record)
+        };
+        self.line_of(record.journal.slot).is_some_and(|own| self.lines[own.0].reached_outside)
+            && self.successors.get(&place(record)).is_some_and(|it| it.iter().any(overtakes))
+    }
+
+    pub fn mark_replaced(&mut self, slot: CallId) {
+        self.replaced.insert(slot);
+    }
+}
