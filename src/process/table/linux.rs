@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getpgid};
 
 use super::{Process, mark_among};
 
@@ -30,7 +30,9 @@ pub fn living() -> HashMap<Pid, Process> {
         }
         Some((id, process))
     };
-    ids.map(Pid::from_raw).filter_map(describe).collect()
+    // The kernel's threads are many, and the one call that shows them is much quicker than a read.
+    let is_in_kernel = |id: &Pid| getpgid(Some(*id)) == Ok(Pid::from_raw(0));
+    ids.map(Pid::from_raw).filter(|id| !is_in_kernel(id)).filter_map(describe).collect()
 }
 
 /// A process shows none while it is inside `exec`, so that is waited out.
