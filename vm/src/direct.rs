@@ -19,7 +19,8 @@ pub(crate) unsafe extern "C" fn count_units(text: *const u8, size: i32) -> i32 {
     cesu::count_units(bytes) as i32
 }
 
-/// The byte offset that is `count` units after the byte offset `from`. Called as [`count_units`] is.
+/// The byte offset that is `count` units after the byte offset `from`, or before it if `count` is
+/// negative. Called as [`count_units`] is.
 ///
 /// # Safety
 /// `text` must have at least `size` bytes.
@@ -30,8 +31,11 @@ pub(crate) unsafe extern "C" fn skip_units(
     count: i32,
 ) -> i32 {
     let bytes = unsafe { std::slice::from_raw_parts(text, size as usize) };
-    let rest = bytes.get(from as usize..).unwrap_or_default();
-    from + cesu::unit_start(rest, count as usize) as i32
+    let (before, after) = bytes.split_at(bytes.len().min(from as usize));
+    match count {
+        0.. => (before.len() + cesu::unit_start(after, count as usize)) as i32,
+        _ => cesu::relative_start(before, count.into()) as i32,
+    }
 }
 
 /// The array index that a text spells, or -1. Called as [`count_units`] is.

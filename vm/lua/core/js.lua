@@ -1,6 +1,7 @@
 -- The core's interface, as docs/vm.md describes it. Each part adds its functions to one table.
 require("core.values")
 require("core.strings")
+require("core.positions")
 require("core.convert")
 require("core.shapes")
 require("core.properties")

@@ -46,6 +46,7 @@ local function holder_of(object)
 end
 shapes.holder_of = holder_of
 
+-- Sixteen fields make a table half the size of seventeen, and each dictionary has a shape.
 function shapes.new(prototype, room)
   return {
     __index = metamethods.index,
@@ -58,8 +59,6 @@ function shapes.new(prototype, room)
     count = 0,
     deleted = 0,
     descriptors = false,
-    transitions = false,
-    computed_keys = false,
     is_owned = false,
     is_extensible = true,
     is_irregular = false,

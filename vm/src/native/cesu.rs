@@ -7,6 +7,9 @@ use mlua::{LuaString, Result};
 
 use super::Natives;
 
+/// The bytes whose units are counted in one step.
+const BLOCK: usize = 64;
+
 pub(super) fn install(natives: &Natives) -> Result<()> {
     natives.add("to_utf8", |lua, text: LuaString| lua.create_string(&*to_str(&text.as_bytes())))?;
     natives.add("from_utf8", |lua, bytes: LuaString| {
@@ -59,8 +62,14 @@ fn starts_in(word: [u8; 8]) -> usize {
     (((!word >> 7 | word >> 6) & LOW_BITS).wrapping_mul(LOW_BITS) >> 56) as usize
 }
 
+/// As [`starts_in`], in a form that the compiler turns into vector instructions.
+fn starts_in_block(block: &[u8; BLOCK]) -> usize {
+    block.iter().map(|&byte| u8::from(byte & 0xC0 != 0x80)).sum::<u8>().into()
+}
+
 pub fn count_units(text: &[u8]) -> usize {
-    let (words, rest) = text.as_chunks();
+    let (blocks, after_blocks) = text.as_chunks();
+    let (words, rest) = after_blocks.as_chunks();
     let in_rest = match text.last_chunk() {
         // The bytes that have been counted become zeros, each of which passes for a start.
         Some(&last) => {
@@ -69,7 +78,8 @@ pub fn count_units(text: &[u8]) -> usize {
         }
         None => unit_starts(rest).count(),
     };
-    words.iter().copied().map(starts_in).sum::<usize>() + in_rest
+    let in_words: usize = words.iter().copied().map(starts_in).sum();
+    blocks.iter().map(starts_in_block).sum::<usize>() + in_words + in_rest
 }
 
 /// Whether the byte offset `at` is between the two surrogates of one character.
@@ -86,7 +96,13 @@ pub fn unit_size(first: u8) -> usize {
 /// The byte offset of one unit, or the end.
 pub fn unit_start(text: &[u8], mut index: usize) -> usize {
     let mut offset = 0;
-    for count in text.as_chunks().0.iter().copied().map(starts_in) {
+    for block in text.as_chunks().0 {
+        if index < BLOCK {
+            break;
+        }
+        (index, offset) = (index - starts_in_block(block), offset + BLOCK);
+    }
+    for count in text[offset..].as_chunks().0.iter().copied().map(starts_in) {
         let Some(left) = index.checked_sub(count) else { break };
         (index, offset) = (left, offset + 8);
     }
