@@ -5,7 +5,6 @@
 local js = require("core.values")
 local ffi = require("ffi")
 local host = require("host")
-local clear = require("table.clear")
 
 local byte, char, sub = string.byte, string.char, string.sub
 local band, bor, lshift, rshift = bit.band, bit.bor, bit.lshift, bit.rshift
@@ -14,7 +13,6 @@ local band, bor, lshift, rshift = bit.band, bit.bor, bit.lshift, bit.rshift
 local LINE, PAGE = 256, 4096
 -- In a longer text, a jump of more than `NEAR` starts from a table of the offsets of every `STRIDE`th unit.
 local NEAR, STRIDE = 256, 64
-local CACHE_BYTES = 2 ^ 24
 
 local count_units = ffi.cast("int32_t (*)(const char *, int32_t)", host.count_units)
 js.count_units = count_units
@@ -25,18 +23,14 @@ local function new_cursor(text)
   return { text = text, length = count_units(text, #text), index = 0, offset = 0, strides = false }
 end
 
--- Weak tables never drop strings, so the cache is emptied when it is full. It always has room for
--- several of its largest text, which keeps the cost of refilling in proportion to the other work.
-local held, largest = 0, 0
+-- Each collection takes these cursors, so that the next can take their texts. Making them again costs less
+-- than the allocations that lead to a collection.
 local long_cursors = setmetatable({}, {
-  __index = function(cache, text)
-    if held > CACHE_BYTES + 4 * largest then
-      clear(cache)
-      held, largest = 0, 0
-    end
-    held, largest = held + #text, math.max(largest, #text)
-    cache[text] = new_cursor(text)
-    return cache[text]
+  __mode = "v",
+  __index = function(cursors, text)
+    local cursor = new_cursor(text)
+    cursors[text] = cursor
+    return cursor
   end,
 })
 
