@@ -65,7 +65,11 @@ impl KnownFiles {
         // It may have come with its folder from somewhere that is not known.
         let last_scan = locked(&self.state).scans_began[0];
         let last_known = last_scan.or(self.snapshot.get().map(|snapshot| snapshot.taken_at));
-        let time = changed_at(&nearest);
+        let time = match edit.path.place() {
+            // The store links artifacts and makes them private at any moment, which counts as a change.
+            Place::Artifact(_) => nearest.modified().ok()?,
+            _ => changed_at(&nearest),
+        };
         let is_too_early = last_known.is_some_and(|known| time + CLOCK_TICK < known);
         (!is_being_written && !is_too_early).then_some(time)
     }

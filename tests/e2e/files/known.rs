@@ -285,6 +285,17 @@ fn edits_merge_by_lines_and_appends_take_only_their_own_room() {
 }
 
 #[test]
+fn an_artifact_keeps_the_time_of_its_write_when_the_store_links_it() {
+    let project = Project::new(&format!("touch a; {COMMIT}"));
+    project.shell(&format!("echo 1 > {RUN}/note"));
+    let found = project.files.scan().unwrap();
+    let written = project.files.times_of(&found);
+    assert!(matches!(written[..], [Some(_)]));
+    project.shell(&format!("sleep 0.05; chmod 600 {RUN}/note; ln {RUN}/note ../kept"));
+    assert_eq!(project.files.times_of(&found), written);
+}
+
+#[test]
 fn artifacts_come_back_with_a_new_run_folder_but_not_if_deleted_alone() {
     let mut project = Project::new("");
     project.after(&format!("echo 1 | tee {RUN}/a {RUN}/b"));
