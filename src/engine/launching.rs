@@ -47,7 +47,8 @@ impl Engine<'_> {
         self.open_record(request);
         let open = self.calls.get(&request)?;
         let own = open.line.map(|claim| claim.line);
-        let earlier = self.records.repeated_by(&open.call, own);
+        let earlier = (self.records.repeated_by(&open.call, own))
+            .or_else(|| self.records.removed_for(&open.call, open.intent.script_sites.as_ref()?));
         let resumed = if open.intent.once == Some(true) { None } else { own };
         let continued = resumed.and_then(|line| self.continuable(open, line));
         let permission =
@@ -158,6 +159,9 @@ impl Engine<'_> {
             intent.reach == Reach::Server || intent.once == Some(true) || earlier.is_some();
         let replaced = earlier.map(|line| self.records.latest(line).journal.slot);
         marks.replaces = replaced.filter(|slot| *slot != marks.slot);
+        if let Some(line) = earlier {
+            self.records.mark_succeeded(line);
+        }
     }
 
     fn announce(&mut self, request: RequestId) {

@@ -1,6 +1,7 @@
 //! What passes between the engine and the runtime that carries out its commands.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use moonflow_vm::RequestId;
 use serde::{Deserialize, Serialize};
@@ -166,6 +167,8 @@ pub struct Intent {
     /// Its `session`, with the request of the sub-workflow that it is in.
     pub session: Option<(Option<RequestId>, String)>,
     pub timeout_ms: Option<u64>,
+    /// The site of every call in its script, if it may reach outside the project.
+    pub script_sites: Option<Arc<BTreeSet<String>>>,
 }
 
 /// The most that a call can do.

@@ -32,6 +32,8 @@ struct Line {
     /// Those since the last that ended, the latest first.
     cut_off: Vec<CallId>,
     reached_outside: bool,
+    /// A call has been taken for a repeat of it since it was last asked for.
+    is_succeeded: bool,
     state: LineState,
 }
 
@@ -54,9 +56,8 @@ pub struct Records {
     unclaimed_by_item: LineGroups,
     /// The lines that may have reached outside the project, by [`place`].
     outside: HashMap<Place, Vec<LineId>>,
-    /// The lines that took another's place and then acted outside the project, by [`place`], each
-    /// with the latest attempt in which it did.
-    successors: HashMap<Place, Vec<(LineId, u32)>>,
+    /// The calls that took another's place and then acted outside the project, by [`place`].
+    successors: HashMap<Place, Vec<CallId>>,
     /// Slots whose place in the script another call has taken.
     replaced: HashSet<CallId>,
     /// Made when the first call with a new key is.
@@ -97,6 +98,7 @@ impl Records {
                     done: Vec::new(),
                     cut_off: Vec::new(),
                     reached_outside: false,
+                    is_succeeded: false,
                     state: LineState::Free,
                 });
             }
@@ -113,6 +115,7 @@ impl Records {
             records.replaced.extend(call.journal.replaces);
         }
 
+        records.find_succeeded();
         records.outside = records.find_outside();
         records.successors = records.find_successors();
         records.by_key = records.group_by(same_key);

@@ -1,7 +1,7 @@
 //! Which earlier call a new one may repeat outside the project, and which has taken another's place.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{LineId, LineState, Place, Records, place, same_key};
 use crate::model::{Call, CallId, CallKind, Standing};
@@ -25,18 +25,31 @@ impl Records {
         outside
     }
 
-    pub(super) fn find_successors(&self) -> HashMap<Place, Vec<(LineId, u32)>> {
+    pub(super) fn find_successors(&self) -> HashMap<Place, Vec<CallId>> {
         let replacing = self.all().filter(|call| call.journal.replaces.is_some());
         let slots: HashSet<CallId> = replacing.map(|call| call.journal.slot).collect();
         let mut successors = HashMap::<_, Vec<_>>::new();
         for call in self.all().filter(|call| slots.contains(&call.journal.slot)) {
             let marks = &call.journal;
             if marks.repeated_freely && (marks.ran_shell || call.kind == CallKind::Fetch) {
-                let line = self.by_slot[&marks.slot];
-                successors.entry(place(call)).or_default().push((line, call.attempt));
+                successors.entry(place(call)).or_default().push(call.id);
             }
         }
         successors
+    }
+
+    pub(super) fn find_succeeded(&mut self) {
+        let succeeded_by = |call: &Call| {
+            let line = self.line_of(call.journal.replaces?)?;
+            (call.attempt > self.latest(line).asked_in).then_some(line)
+        };
+        for line in Vec::from_iter(self.all().filter_map(succeeded_by)) {
+            self.mark_succeeded(line);
+        }
+    }
+
+    pub fn mark_succeeded(&mut self, line: LineId) {
+        self.lines[line.0].is_succeeded = true;
     }
 
     /// An earlier call that may have reached outside the project, and that `call` may repeat.
@@ -59,6 +72,19 @@ impl Records {
         Some(self.held_back_for(found).filter(is_open).unwrap_or(found))
     }
 
+    /// Such a call whose text is gone from the script, and which nothing has succeeded. An edit that
+    /// both moves a call and changes it leaves no other sign that `call` is that one.
+    pub fn removed_for(&self, call: &Call, script_sites: &BTreeSet<String>) -> Option<LineId> {
+        let is_removed = |&id: &LineId| {
+            let (line, site) = (&self.lines[id.0], &self.latest(id).journal.site);
+            (line.state == LineState::Free && !line.is_succeeded)
+                && site.as_ref().is_some_and(|site| !script_sites.contains(site))
+        };
+        let removed = || self.outside.get(&place(call))?.iter().copied().find(is_removed);
+        let found = call.journal.replaces.and_then(|slot| self.line_of(slot)).or_else(removed)?;
+        Some(self.held_back_for(found).unwrap_or(found))
+    }
+
     /// A call that was only held back has done nothing, so what may be repeated is the one before it.
     fn held_back_for(&self, line: LineId) -> Option<LineId> {
         let marks = &self.latest(line).journal;
@@ -71,10 +97,13 @@ impl Records {
     /// asked for, so that what it did there may no longer stand. One that this attempt has asked
     /// for too is known to be another call.
     pub fn is_overtaken(&self, record: &Call) -> bool {
-        let overtakes = |&(line, attempt): &(LineId, u32)| {
-            attempt > record.asked_in
+        let overtakes = |id: &CallId| {
+            let successor = &self.calls[id];
+            let line = self.by_slot[&successor.journal.slot];
+            successor.attempt > record.asked_in
                 && self.lines[line.0].state == LineState::Free
-                && is_same_site(self.latest(line), record)
+                && (successor.journal.replaces == Some(record.journal.slot)
+                    || is_same_site(self.latest(line), record))
         };
         self.line_of(record.journal.slot).is_some_and(|own| self.lines[own.0].reached_outside)
             && self.successors.get(&place(record)).is_some_and(|it| it.iter().any(overtakes))

@@ -7,7 +7,7 @@ mod directives;
 mod turns;
 mod worktrees;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -97,6 +97,8 @@ pub struct Driver<'a> {
     questions: Questions,
     clock: Clock,
     sub_workflows: HashMap<RequestId, SubWorkflow>,
+    /// For [`Intent::script_sites`](crate::engine::protocol::Intent), by the name of the workflow.
+    script_sites: HashMap<Option<String>, Arc<BTreeSet<String>>>,
     /// What each request asks for, until it has started.
     work: HashMap<RequestId, Work>,
     stoppers: HashMap<RequestId, Stopper>,
@@ -116,6 +118,7 @@ impl<'a> Driver<'a> {
             questions: Questions::new(order.audience, project, run_id, run_dir),
             clock: Clock::start(),
             sub_workflows: HashMap::new(),
+            script_sites: HashMap::new(),
             work: HashMap::new(),
             stoppers: HashMap::new(),
             streamed: HashMap::new(),

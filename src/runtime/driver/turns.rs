@@ -1,14 +1,15 @@
 //! Puts what the script did in a turn into the engine's terms.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use moonflow_graphs::plan::Plan;
+use moonflow_graphs::plan::{Plan, Span, Step};
 use moonflow_vm::{self as vm, Frame, Request, RequestId, Site};
 use serde_json::Value;
 
 use super::Driver;
 use crate::engine::hash;
-use crate::engine::protocol::{Intent, ScriptEvent, Turn};
+use crate::engine::protocol::{Intent, Reach, ScriptEvent, Turn};
 use crate::model::files::{FilePath, Look};
 use crate::model::format::clip;
 use crate::model::{Branch, LogEntry, LogKind};
@@ -20,6 +21,10 @@ const SITE_HASH_LENGTH: usize = 12;
 pub struct SubWorkflow {
     name: String,
     plan: Arc<Plan>,
+}
+
+fn site_hash(plan: &Plan, span: Span) -> String {
+    hash(plan.source.slice(span))[..SITE_HASH_LENGTH].to_owned()
 }
 
 impl Driver<'_> {
@@ -91,8 +96,10 @@ impl Driver<'_> {
             *within = site.workflow;
         }
         if call.kind.is_notable() {
-            let text = span.map(|span| hash(plan.source.slice(span)));
-            call.journal.site = text.map(|hash| hash[..SITE_HASH_LENGTH].to_owned());
+            call.journal.site = span.map(|span| site_hash(plan, span));
+        }
+        if matches!(intent.reach, Reach::Tools | Reach::Shell | Reach::Server) {
+            intent.script_sites = Some(self.sites_beside(site));
         }
         // A shell finds the artifacts only if it is told where they are.
         let mut texts = intent.fields.as_object().into_iter().flatten();
@@ -100,6 +107,17 @@ impl Driver<'_> {
             intent.everything.push(Look::Folder(FilePath::artifact("")));
         }
         intent
+    }
+
+    fn sites_beside(&mut self, site: Site) -> Arc<BTreeSet<String>> {
+        let (workflow, plan) = self.plan_at(site);
+        if let Some(sites) = self.script_sites.get(&workflow) {
+            return Arc::clone(sites);
+        }
+        let calls = plan.graph.node_weights().filter(|it| matches!(it.step, Step::Effect { .. }));
+        let sites = Arc::new(calls.map(|node| site_hash(plan, node.span)).collect());
+        self.script_sites.insert(workflow, Arc::clone(&sites));
+        sites
     }
 
     fn remember(&mut self, request: RequestId, intent: &Intent, work: Work) {

@@ -316,6 +316,48 @@ fn a_command_is_not_reused_once_another_has_run_in_its_place() {
     assert_eq!(world.issues(), ["a", "a", "b", "b", "c"]);
 }
 
+/// Resumes with a script in which the command for `version` comes after so many other steps.
+fn resume_edited(world: &World, version: &str, steps: usize, flags: &[&str]) -> Finished {
+    let before = "log('a step');".repeat(steps);
+    world.sandbox.workflow("w", &format!("{before} await bash('bash open-issue.sh {version}')"));
+    world.resume(&[&["--force"], flags].concat())
+}
+
+#[test]
+fn a_command_that_an_edit_moves_and_changes_may_still_be_a_repeat() {
+    let world = World::new([("version", "a")]);
+    world.run("await bash('bash open-issue.sh a')").exits(0);
+    for (version, steps) in [("b", 1), ("a", 0), ("c", 2), ("b", 1)] {
+        let paused = resume_edited(&world, version, steps, &[]);
+        paused.exits(4).says(&format!("bash open-issue.sh {version}"));
+        resume_edited(&world, version, steps, &["--commands", "again"]).exits(0);
+        resume_edited(&world, version, steps, &[]).exits(0);
+    }
+    assert_eq!(world.issues(), ["a", "a", "b", "b", "c"]);
+
+    resume_edited(&world, "d", 3, &[]).exits(4);
+    resume_edited(&world, "e", 4, &[]).exits(4).says("before: bash open-issue.sh b");
+    resume_edited(&world, "e", 4, &["--commands", "keep"]).exits(0);
+    assert_eq!(world.issues().len(), 5);
+}
+
+#[test]
+fn a_command_that_an_edit_only_adds_is_no_repeat() {
+    let world = World::new([("version", "a")]);
+    let open = |name: &str| format!("await bash('bash open-issue.sh {name}', {{ reads: [] }});");
+    world.run(&open("a")).exits(0);
+    let resume_with = |script: String, flags: &[&str]| {
+        world.sandbox.workflow("w", &script);
+        world.resume(&[&["--force"], flags].concat())
+    };
+    resume_with(format!("log(1); {}{}", open("b"), open("a")), &[]).exits(0);
+    // Only the first new command may be the one that is gone.
+    let script = format!("log(1); log(2); log(3); {}{}{}", open("b"), open("c"), open("d"));
+    resume_with(script.clone(), &[]).exits(4).says("before: bash open-issue.sh a");
+    resume_with(script, &["--commands", "keep"]).exits(0);
+    assert_eq!(world.issues(), ["a", "b", "d"]);
+}
+
 #[test]
 fn a_command_stands_if_the_one_in_its_place_never_ran() {
     let world = World::new([("version", "a")]);
