@@ -47,8 +47,8 @@ impl Engine<'_> {
         self.open_record(request);
         let open = self.calls.get(&request)?;
         let own = open.line.map(|claim| claim.line);
-        let earlier = (self.records.repeated_by(&open.call, own))
-            .or_else(|| self.records.removed_for(&open.call, open.intent.script_sites.as_ref()?));
+        let sites = open.intent.script_sites.as_deref();
+        let earlier = self.records.repeated_by(&open.call, own, sites);
         let resumed = if open.intent.once == Some(true) { None } else { own };
         let continued = resumed.and_then(|line| self.continuable(open, line));
         let permission =

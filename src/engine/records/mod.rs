@@ -34,6 +34,8 @@ struct Line {
     reached_outside: bool,
     /// A call has been taken for a repeat of it since it was last asked for.
     is_succeeded: bool,
+    /// The first of the lines that have taken each other's place.
+    origin: LineId,
     state: LineState,
 }
 
@@ -99,6 +101,7 @@ impl Records {
                     cut_off: Vec::new(),
                     reached_outside: false,
                     is_succeeded: false,
+                    origin: next,
                     state: LineState::Free,
                 });
             }
@@ -115,7 +118,7 @@ impl Records {
             records.replaced.extend(call.journal.replaces);
         }
 
-        records.find_succeeded();
+        records.link_replacements();
         records.outside = records.find_outside();
         records.successors = records.find_successors();
         records.by_key = records.group_by(same_key);

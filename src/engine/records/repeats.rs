@@ -38,13 +38,14 @@ impl Records {
         successors
     }
 
-    pub(super) fn find_succeeded(&mut self) {
-        let succeeded_by = |call: &Call| {
-            let line = self.line_of(call.journal.replaces?)?;
-            (call.attempt > self.latest(line).asked_in).then_some(line)
-        };
-        for line in Vec::from_iter(self.all().filter_map(succeeded_by)) {
-            self.mark_succeeded(line);
+    pub(super) fn link_replacements(&mut self) {
+        for call in self.calls.values() {
+            let replaced = call.journal.replaces.and_then(|slot| self.by_slot.get(&slot));
+            let Some(&LineId(replaced)) = replaced else { continue };
+            let asked_in = self.calls[&self.lines[replaced].latest].asked_in;
+            self.lines[replaced].is_succeeded |= call.attempt > asked_in;
+            let LineId(own) = self.by_slot[&call.journal.slot];
+            self.lines[own].origin = self.lines[replaced].origin;
         }
     }
 
@@ -53,7 +54,21 @@ impl Records {
     }
 
     /// An earlier call that may have reached outside the project, and that `call` may repeat.
-    pub fn repeated_by(&self, call: &Call, own: Option<LineId>) -> Option<LineId> {
+    pub fn repeated_by(
+        &self,
+        call: &Call,
+        own: Option<LineId>,
+        script_sites: Option<&BTreeSet<String>>,
+    ) -> Option<LineId> {
+        let found = self.repeated_by_key_or_site(call, own);
+        // If another call has taken its place since, that is the one to show.
+        if found.is_some_and(|line| found != own || !self.lines[line.0].is_succeeded) {
+            return found;
+        }
+        script_sites.and_then(|sites| self.removed_for(call, sites)).or(found)
+    }
+
+    fn repeated_by_key_or_site(&self, call: &Call, own: Option<LineId>) -> Option<LineId> {
         let is_open = |id: &LineId| {
             let line = &self.lines[id.0];
             line.reached_outside && line.state != LineState::Used
@@ -74,7 +89,7 @@ impl Records {
 
     /// Such a call whose text is gone from the script, and which nothing has succeeded. An edit that
     /// both moves a call and changes it leaves no other sign that `call` is that one.
-    pub fn removed_for(&self, call: &Call, script_sites: &BTreeSet<String>) -> Option<LineId> {
+    fn removed_for(&self, call: &Call, script_sites: &BTreeSet<String>) -> Option<LineId> {
         let is_removed = |&id: &LineId| {
             let (line, site) = (&self.lines[id.0], &self.latest(id).journal.site);
             (line.state == LineState::Free && !line.is_succeeded)
@@ -97,16 +112,17 @@ impl Records {
     /// asked for, so that what it did there may no longer stand. One that this attempt has asked
     /// for too is known to be another call.
     pub fn is_overtaken(&self, record: &Call) -> bool {
+        let own = self.line_of(record.journal.slot).map(|own| &self.lines[own.0]);
+        let Some(own) = own.filter(|own| own.reached_outside) else { return false };
         let overtakes = |id: &CallId| {
             let successor = &self.calls[id];
             let line = self.by_slot[&successor.journal.slot];
             successor.attempt > record.asked_in
                 && self.lines[line.0].state == LineState::Free
-                && (successor.journal.replaces == Some(record.journal.slot)
+                && (self.lines[line.0].origin == own.origin
                     || is_same_site(self.latest(line), record))
         };
-        self.line_of(record.journal.slot).is_some_and(|own| self.lines[own.0].reached_outside)
-            && self.successors.get(&place(record)).is_some_and(|it| it.iter().any(overtakes))
+        self.successors.get(&place(record)).is_some_and(|it| it.iter().any(overtakes))
     }
 
     pub fn mark_replaced(&mut self, slot: CallId) {

@@ -327,9 +327,9 @@ fn resume_edited(world: &World, version: &str, steps: usize, flags: &[&str]) -> 
 fn a_command_that_an_edit_moves_and_changes_may_still_be_a_repeat() {
     let world = World::new([("version", "a")]);
     world.run("await bash('bash open-issue.sh a')").exits(0);
-    for (version, steps) in [("b", 1), ("a", 0), ("c", 2), ("b", 1)] {
+    for (before, version, steps) in [("a", "b", 1), ("b", "a", 0), ("a", "c", 2), ("c", "b", 1)] {
         let paused = resume_edited(&world, version, steps, &[]);
-        paused.exits(4).says(&format!("bash open-issue.sh {version}"));
+        paused.exits(4).says(&format!("before: bash open-issue.sh {before}"));
         resume_edited(&world, version, steps, &["--commands", "again"]).exits(0);
         resume_edited(&world, version, steps, &[]).exits(0);
     }
