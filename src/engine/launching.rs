@@ -160,7 +160,7 @@ impl Engine<'_> {
         let replaced = earlier.map(|line| self.records.latest(line).journal.slot);
         marks.replaces = replaced.filter(|slot| *slot != marks.slot);
         if let Some(line) = earlier {
-            self.records.mark_succeeded(line);
+            self.records.mark_superseded(line);
         }
     }
 

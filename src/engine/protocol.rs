@@ -167,7 +167,7 @@ pub struct Intent {
     /// Its `session`, with the request of the sub-workflow that it is in.
     pub session: Option<(Option<RequestId>, String)>,
     pub timeout_ms: Option<u64>,
-    /// The site of every call in its script, if it may reach outside the project.
+    /// The site of every call in its script, if it may repeat one outside the project.
     pub script_sites: Option<Arc<BTreeSet<String>>>,
 }
 

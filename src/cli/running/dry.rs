@@ -15,7 +15,7 @@ use crate::ops::estimate::Planned;
 use crate::project::terminal::{self, note, safe_line};
 use crate::runtime::agent::Answers;
 use crate::runtime::attempt::Finished;
-use crate::runtime::prepare::{Origin, Prepared};
+use crate::runtime::prepare::Prepared;
 use crate::runtime::{Watcher, attempt};
 use crate::views::Reading;
 use crate::views::estimate::Estimate;
@@ -73,7 +73,7 @@ struct Onlooker {
 
 pub fn run(prepared: Prepared, flags: &Flags) -> Result<Exit> {
     let answers = flags.answers.as_deref().map(Answers::load).transpose()?.unwrap_or_default();
-    let has_records = !matches!(prepared.origin, Origin::New);
+    let has_records = prepared.origin.has_records();
     note("Dry run: the answers are made up, and nothing is launched, fetched or written.");
     let mut seen = Onlooker {
         progress: Progress::on_stderr(),

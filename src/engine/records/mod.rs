@@ -33,7 +33,7 @@ struct Line {
     cut_off: Vec<CallId>,
     reached_outside: bool,
     /// A call has been taken for a repeat of it since it was last asked for.
-    is_succeeded: bool,
+    is_superseded: bool,
     /// The first of the lines that have taken each other's place.
     origin: LineId,
     state: LineState,
@@ -100,7 +100,7 @@ impl Records {
                     done: Vec::new(),
                     cut_off: Vec::new(),
                     reached_outside: false,
-                    is_succeeded: false,
+                    is_superseded: false,
                     origin: next,
                     state: LineState::Free,
                 });

@@ -43,14 +43,14 @@ impl Records {
             let replaced = call.journal.replaces.and_then(|slot| self.by_slot.get(&slot));
             let Some(&LineId(replaced)) = replaced else { continue };
             let asked_in = self.calls[&self.lines[replaced].latest].asked_in;
-            self.lines[replaced].is_succeeded |= call.attempt > asked_in;
+            self.lines[replaced].is_superseded |= call.attempt > asked_in;
             let LineId(own) = self.by_slot[&call.journal.slot];
             self.lines[own].origin = self.lines[replaced].origin;
         }
     }
 
-    pub fn mark_succeeded(&mut self, line: LineId) {
-        self.lines[line.0].is_succeeded = true;
+    pub fn mark_superseded(&mut self, line: LineId) {
+        self.lines[line.0].is_superseded = true;
     }
 
     /// An earlier call that may have reached outside the project, and that `call` may repeat.
@@ -62,7 +62,7 @@ impl Records {
     ) -> Option<LineId> {
         let found = self.repeated_by_key_or_site(call, own);
         // If another call has taken its place since, that is the one to show.
-        if found.is_some_and(|line| found != own || !self.lines[line.0].is_succeeded) {
+        if found.is_some_and(|line| found != own || !self.lines[line.0].is_superseded) {
             return found;
         }
         script_sites.and_then(|sites| self.removed_for(call, sites)).or(found)
@@ -87,16 +87,15 @@ impl Records {
         Some(self.held_back_for(found).filter(is_open).unwrap_or(found))
     }
 
-    /// Such a call whose text is gone from the script, and which nothing has succeeded. An edit that
+    /// An earlier call whose text is gone from the script, and which is not superseded. An edit that
     /// both moves a call and changes it leaves no other sign that `call` is that one.
     fn removed_for(&self, call: &Call, script_sites: &BTreeSet<String>) -> Option<LineId> {
         let is_removed = |&id: &LineId| {
             let (line, site) = (&self.lines[id.0], &self.latest(id).journal.site);
-            (line.state == LineState::Free && !line.is_succeeded)
+            (line.state == LineState::Free && !line.is_superseded)
                 && site.as_ref().is_some_and(|site| !script_sites.contains(site))
         };
-        let removed = || self.outside.get(&place(call))?.iter().copied().find(is_removed);
-        let found = call.journal.replaces.and_then(|slot| self.line_of(slot)).or_else(removed)?;
+        let found = self.outside.get(&place(call))?.iter().copied().find(is_removed)?;
         Some(self.held_back_for(found).unwrap_or(found))
     }
 

@@ -98,7 +98,9 @@ impl Driver<'_> {
         if call.kind.is_notable() {
             call.journal.site = span.map(|span| site_hash(plan, span));
         }
-        if matches!(intent.reach, Reach::Tools | Reach::Shell | Reach::Server) {
+        if self.prepared.origin.has_records()
+            && matches!(intent.reach, Reach::Tools | Reach::Shell | Reach::Server)
+        {
             intent.script_sites = Some(self.sites_beside(site));
         }
         // A shell finds the artifacts only if it is told where they are.

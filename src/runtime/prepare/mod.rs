@@ -66,6 +66,13 @@ pub enum Origin {
     Inherited(Box<Inheritance>),
 }
 
+impl Origin {
+    /// Whether there are calls from before this attempt.
+    pub fn has_records(&self) -> bool {
+        !matches!(self, Self::New)
+    }
+}
+
 pub struct Compiled {
     pub source: String,
     pub plan: Arc<Plan>,

@@ -316,11 +316,15 @@ fn a_command_is_not_reused_once_another_has_run_in_its_place() {
     assert_eq!(world.issues(), ["a", "a", "b", "b", "c"]);
 }
 
+fn resume_with(world: &World, script: &str, flags: &[&str]) -> Finished {
+    world.sandbox.workflow("w", script);
+    world.resume(&[&["--force"], flags].concat())
+}
+
 /// Resumes with a script in which the command for `version` comes after so many other steps.
 fn resume_edited(world: &World, version: &str, steps: usize, flags: &[&str]) -> Finished {
     let before = "log('a step');".repeat(steps);
-    world.sandbox.workflow("w", &format!("{before} await bash('bash open-issue.sh {version}')"));
-    world.resume(&[&["--force"], flags].concat())
+    resume_with(world, &format!("{before} await bash('bash open-issue.sh {version}')"), flags)
 }
 
 #[test]
@@ -346,15 +350,11 @@ fn a_command_that_an_edit_only_adds_is_no_repeat() {
     let world = World::new([("version", "a")]);
     let open = |name: &str| format!("await bash('bash open-issue.sh {name}', {{ reads: [] }});");
     world.run(&open("a")).exits(0);
-    let resume_with = |script: String, flags: &[&str]| {
-        world.sandbox.workflow("w", &script);
-        world.resume(&[&["--force"], flags].concat())
-    };
-    resume_with(format!("log(1); {}{}", open("b"), open("a")), &[]).exits(0);
+    resume_with(&world, &format!("log(1); {}{}", open("b"), open("a")), &[]).exits(0);
     // Only the first new command may be the one that is gone.
     let script = format!("log(1); log(2); log(3); {}{}{}", open("b"), open("c"), open("d"));
-    resume_with(script.clone(), &[]).exits(4).says("before: bash open-issue.sh a");
-    resume_with(script, &["--commands", "keep"]).exits(0);
+    resume_with(&world, &script, &[]).exits(4).says("before: bash open-issue.sh a");
+    resume_with(&world, &script, &["--commands", "keep"]).exits(0);
     assert_eq!(world.issues(), ["a", "b", "d"]);
 }
 

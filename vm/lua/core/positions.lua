@@ -11,7 +11,8 @@ local band, bor, lshift, rshift = bit.band, bit.bor, bit.lshift, bit.rshift
 
 -- Texts of up to these sizes are mostly used briefly, and scanning them is quicker than remembering them all.
 local LINE, PAGE = 256, 4096
--- In a longer text, a jump of more than `NEAR` starts from a table of the offsets of every `STRIDE`th unit.
+-- A jump scans from the cursor or the end if that is `NEAR`. A far one in a longer text starts from its strides,
+-- which are the offsets of every `STRIDE`th unit.
 local NEAR, STRIDE = 256, 64
 
 local count_units = ffi.cast("int32_t (*)(const char *, int32_t)", host.count_units)
@@ -76,6 +77,7 @@ local function jump(cursor, text, index)
   local distance = index - cursor.index
   if distance >= -NEAR and distance <= NEAR then return (skip_units(text, #text, cursor.offset, distance)) end
   if cursor.length - index <= NEAR then return (skip_units(text, #text, #text, index - cursor.length)) end
+  -- Cutting the start off a long text is not worth making its strides.
   if #text <= PAGE or index <= PAGE and not cursor.strides then return (skip_units(text, #text, 0, index)) end
   return (skip_units(text, #text, strides_of(cursor)[math.floor(index / STRIDE)], index % STRIDE))
 end

@@ -7,8 +7,8 @@
 --   is_owned            it belongs to one object and changes in place; otherwise it never changes
 --   is_array, is_dense, indexed   how index keys are stored, when not as ordinary keys
 --
--- Absent fields are `false`, never nil: a shape that is yet to be loaded catches reads of nil.
--- `core/makers.lua` adds fields of its own.
+-- These are `false` when absent, never nil: a shape that is yet to be loaded catches reads of nil.
+-- Shared shapes gain `transitions` and other caches as they are used, some from `core/makers.lua`.
 local js = require("core.values")
 local table_new = require("table.new")
 

@@ -54,6 +54,10 @@ pub(super) fn to_utf16le(text: &[u8]) -> Vec<u8> {
     units(text).flat_map(u16::to_le_bytes).collect()
 }
 
+fn starts_unit(byte: u8) -> bool {
+    byte & 0xC0 != 0x80
+}
+
 /// How many units start in these bytes.
 fn starts_in(word: [u8; 8]) -> usize {
     const LOW_BITS: u64 = 0x0101_0101_0101_0101;
@@ -64,7 +68,7 @@ fn starts_in(word: [u8; 8]) -> usize {
 
 /// As [`starts_in`], in a form that the compiler turns into vector instructions.
 fn starts_in_block(block: &[u8; BLOCK]) -> usize {
-    block.iter().map(|&byte| u8::from(byte & 0xC0 != 0x80)).sum::<u8>().into()
+    block.iter().map(|&byte| u8::from(starts_unit(byte))).sum::<u8>().into()
 }
 
 pub fn count_units(text: &[u8]) -> usize {
@@ -120,7 +124,7 @@ pub fn relative_start(text: &[u8], position: f64) -> usize {
 
 /// The byte offset of each code unit.
 pub(super) fn unit_starts(text: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
-    text.iter().enumerate().filter(|(_, byte)| **byte & 0xC0 != 0x80).map(|(offset, _)| offset)
+    text.iter().enumerate().filter(|(_, byte)| starts_unit(**byte)).map(|(offset, _)| offset)
 }
 
 pub(super) fn units(mut text: &[u8]) -> impl Iterator<Item = u16> {
