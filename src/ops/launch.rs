@@ -53,6 +53,8 @@ impl Request {
     /// Checks the workflow and works out the attempt. Nothing is spent or created.
     pub fn prepare(self, project: Project) -> Result<Prepared> {
         let Self { source, order } = self;
+        // Listing the time zones takes as long as checking a script, so the two are done at once.
+        std::thread::Builder::new().spawn(jiff::tz::db).ok();
         let mut prepared = match source {
             Source::New { workflow, input } => prepare::new_run(project, &workflow, input, order),
             Source::Resume { run, force } => prepare::resume(project, run.as_deref(), force, order),
@@ -95,12 +97,12 @@ pub fn run(prepared: Prepared, parent: Option<&mut Parent>) -> Result<Ended> {
 
 /// Writes the run's last files, and only then lets go of its lock.
 fn close(project: &Project, finished: Finished) -> Result<Ended> {
-    let Finished { run, output, is_stored, lock, .. } = finished;
-    if !is_stored {
+    let Finished { run, output, journal, lock, .. } = finished;
+    let Some(journal) = journal else {
         let reading = Reading::in_memory(run, Default::default(), Vec::new());
-        return Ok(Ended { reading, output, is_stored });
-    }
-    let store = Store::new(project);
+        return Ok(Ended { reading, output, is_stored: false });
+    };
+    let store = Store::after(*journal, project)?;
     let keep_files = || lock.iter().for_each(RunLock::keep_files);
     // A wide run has many files left to keep, and as many calls to read.
     let reading = std::thread::scope(|threads| {
@@ -111,7 +113,7 @@ fn close(project: &Project, finished: Finished) -> Result<Ended> {
         terminal::note(format_args!("warning: {error:#}"));
     }
     keep_files();
-    Ok(Ended { reading, output, is_stored })
+    Ok(Ended { reading, output, is_stored: true })
 }
 
 struct LiveWatcher<'a> {

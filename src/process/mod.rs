@@ -23,6 +23,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::Pid;
 use tempfile::TempDir;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 pub use self::child::{Child, Heard, SIGNALLED};
@@ -38,6 +40,7 @@ pub use self::table::OWNER_VARIABLE;
 use self::terminator::Terminator;
 use crate::model::{Blocked, Confinement, SandboxLevel};
 use crate::project::locked;
+use crate::project::task_thread::TaskThread;
 
 /// The most output that `capture` keeps of one stream.
 pub const CAPTURE_LIMIT: usize = 256 << 20;
@@ -108,8 +111,8 @@ struct Shared {
     run_mark: String,
     started: AtomicU64,
     children: Mutex<Children>,
-    /// Keeps children in order, and a wide run from taking a thread for each.
-    spawning: tokio::sync::Mutex<()>,
+    /// A thread waits until its child has loaded the program, and the run has better to do.
+    spawning: TaskThread,
     terminator: Terminator,
     site: OnceLock<Site>,
     /// Where confined processes keep their temporary files. Made when first needed.
@@ -140,7 +143,7 @@ impl Supervisor {
             run_mark,
             started: AtomicU64::new(0),
             children: Mutex::new(children),
-            spawning: tokio::sync::Mutex::default(),
+            spawning: TaskThread::named("processes"),
             terminator: Terminator::default(),
             site: OnceLock::new(),
             scratch: Mutex::default(),
@@ -244,11 +247,16 @@ impl Supervisor {
     /// Starts a child that may serve many calls. If it is confined, each call needs
     /// [`sandbox::Originals`] of its own.
     pub async fn spawn(&self, launch: &Launch) -> io::Result<Child> {
-        let (supervisor, launch) = (self.clone(), launch.clone());
-        let start = move || supervisor.start(&launch, supervisor.sandbox(&launch)?.as_ref());
-        // A thread waits until its child has loaded the program, and the run has better to do.
-        let _turn = self.0.spawning.lock().await;
-        tokio::task::spawn_blocking(start).await?
+        let (supervisor, launch, runtime) = (self.clone(), launch.clone(), Handle::current());
+        let (sender, child) = oneshot::channel();
+        self.0.spawning.queue(move || {
+            let _inside = runtime.enter();
+            let start = || supervisor.start(&launch, supervisor.sandbox(&launch)?.as_ref());
+            if !sender.is_closed() {
+                sender.send(start()).ok();
+            }
+        })?;
+        child.await.map_err(io::Error::other)?
     }
 
     fn sandbox(&self, launch: &Launch) -> io::Result<Option<Sandbox>> {

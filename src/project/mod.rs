@@ -13,6 +13,7 @@ pub mod repository;
 mod root;
 pub mod sandbox_settings;
 pub mod settings;
+pub mod task_thread;
 pub mod terminal;
 pub mod trust;
 

@@ -45,7 +45,8 @@ pub struct Finished {
     /// As it ended, whether or not the store has it.
     pub run: Run,
     pub output: Option<serde_json::Value>,
-    pub is_stored: bool,
+    /// Unless the run is dry, or its end could not be stored.
+    pub journal: Option<Box<Journal>>,
     /// A dry run's holds what it wrote.
     pub files: Arc<Files>,
     /// Still held, so that the caller can write the run's last files before anyone looks.
@@ -73,8 +74,9 @@ async fn run_until_in_order(
 ) -> Result<Finished> {
     let mut finished = drive(&mut prepared, answers, watcher).await?;
     for _ in 0..MOST_REPLAYS {
-        let must_replay = finished.must_replay && finished.is_stored;
+        let must_replay = finished.must_replay && finished.journal.is_some();
         let Some(lock) = finished.lock.take_if(|_| must_replay) else { break };
+        finished.journal = None;
         prepared = prepare::replay_again(prepared, lock)?;
         finished = drive(&mut prepared, None, watcher).await?;
     }
@@ -155,8 +157,8 @@ async fn drive(
     }
     let opening = Opening { totals: &totals, ..opening(prepared) };
     let run = Run::in_memory(&new_run(prepared), &prepared.run_dir, &opening, &closing);
-    let is_stored = closed.is_ok() && lock.is_some();
-    Ok(Finished { run, output: closing.output, is_stored, files, lock, must_replay })
+    let journal = closed.ok().flatten();
+    Ok(Finished { run, output: closing.output, journal, files, lock, must_replay })
 }
 
 /// Finds the back end, compares the files with the journal, and creates or reopens the run.

@@ -3,8 +3,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
@@ -17,11 +16,10 @@ use crate::files::{Files, KnownFiles, Written};
 use crate::model::CallId;
 use crate::model::files::{Edit, FilePath, Found, Look, Place, Search};
 use crate::model::touch::Touch;
+use crate::project::task_thread::TaskThread;
 use crate::project::{locked, now_ms};
 
 const MOST_PLANS: usize = 5;
-
-type Task = Box<dyn FnOnce() + Send>;
 
 pub struct Disk {
     pub known: Arc<KnownFiles>,
@@ -32,7 +30,7 @@ pub struct Disk {
     outbox: Outbox,
     /// Held from looking at the disk to telling the engine.
     turn: Mutex<()>,
-    tasks: OnceLock<Sender<Task>>,
+    thread: TaskThread,
 }
 
 impl Disk {
@@ -53,7 +51,7 @@ impl Disk {
             root,
             outbox,
             turn: Mutex::default(),
-            tasks: OnceLock::new(),
+            thread: TaskThread::named("files"),
         }
     }
 
@@ -70,14 +68,8 @@ impl Disk {
         if self.is_dry {
             return task();
         }
-        let tasks = self.tasks.get_or_init(|| {
-            let (sender, tasks) = channel::<Task>();
-            let thread = std::thread::Builder::new().name("files".into());
-            thread.spawn(move || tasks.into_iter().for_each(|task| task())).ok();
-            sender
-        });
-        if tasks.send(Box::new(task)).is_err() {
-            self.outbox.tell(Event::Broke("cannot start the thread for files".into()));
+        if let Err(error) = self.thread.queue(task) {
+            self.outbox.tell(Event::Broke(error.to_string()));
         }
     }
 

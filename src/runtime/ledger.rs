@@ -2,19 +2,26 @@
 //! either has its secrets masked here.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::control::Sender;
 use super::prepare::Prepared;
 use super::trace::Tracer;
 use crate::engine::protocol::{CommitId, Entry};
-use crate::model::{Call, CallId, Launch, LogEntry, LogKind, RunState, Totals};
+use crate::model::{
+    Call, CallId, CallKind, CallState, Launch, LogEntry, LogKind, RunState, Totals,
+};
 use crate::process::Secrets;
 use crate::project::now_ms;
 use crate::store::Part;
 use crate::store::journal::{Batch, Closing, Journal, OUTPUT};
+
+/// The longest that an agent's start or result waits for others, to share their commit.
+const GATHERING: Duration = Duration::from_millis(3);
 
 /// Follows a run from inside its process.
 pub trait Watcher {
@@ -43,6 +50,7 @@ pub struct Ledger<'a> {
     /// The other processes that wait for it.
     senders: Vec<Sender>,
     committed_totals: Totals,
+    last_commit: Option<Instant>,
 }
 
 enum JournalState {
@@ -78,6 +86,7 @@ impl<'a> Ledger<'a> {
             awaited: None,
             senders: Vec::new(),
             committed_totals: Totals::default(),
+            last_commit: None,
         }
     }
 
@@ -164,6 +173,15 @@ impl<'a> Ledger<'a> {
         self.awaited.is_some() || !self.senders.is_empty()
     }
 
+    /// Until when the commit that is awaited is put off, if it is.
+    pub fn gathers_until(&self, totals: &Totals) -> Option<Instant> {
+        let until = self.last_commit? + GATHERING;
+        let is_free = matches!(self.journal, JournalState::Free(_));
+        let may_wait = is_free && self.awaited.is_some() && self.senders.is_empty();
+        (may_wait && Instant::now() < until && is_worth_gathering(&self.batch, totals))
+            .then_some(until)
+    }
+
     /// The next commit, if one is due. While one is under way the next one grows, so the slower
     /// the disk, the larger the groups. Changes that nothing waits for go out on a tick.
     pub fn due(&mut self, totals: &Totals, is_tick: bool) -> Option<Commit> {
@@ -194,14 +212,19 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    /// Gives the closing as it was stored, and whether it could be.
-    pub fn close(mut self, mut closing: Closing, totals: &Totals) -> (Closing, Result<()>) {
+    /// Gives the closing as it was stored, and the journal if it could be.
+    pub fn close(
+        mut self,
+        mut closing: Closing,
+        totals: &Totals,
+    ) -> (Closing, Result<Option<Box<Journal>>>) {
         closing.error = closing.error.map(|error| self.mask(&error));
         if let Some(masked) = closing.output.as_ref().and_then(|output| self.masked(output)) {
             self.keep_value(OUTPUT, Part::ShownResult, &masked);
         }
         (self.batch.closing, self.batch.is_durable) = (Some(closing.clone()), true);
-        let stored = self.take_commit(totals).run().result.map(drop).map_err(|failed| failed.0);
+        let Committed { journal, result } = self.take_commit(totals).run();
+        let stored = result.map(|_| journal).map_err(|failed| failed.0);
         let ending = if stored.is_ok() { closing.state } else { RunState::Failed };
         if let Some(tracer) = self.tracer.take()
             && let Some(message) = tracer.close(ending, closing.error.clone(), totals)
@@ -217,6 +240,7 @@ impl<'a> Ledger<'a> {
         let mut batch = std::mem::take(&mut self.batch);
         (batch.totals, batch.time) = (totals.clone(), now_ms());
         self.committed_totals.clone_from(totals);
+        self.last_commit = Some(Instant::now());
         let journal = match std::mem::replace(&mut self.journal, JournalState::Busy) {
             JournalState::Free(journal) => Some(journal),
             other => {
@@ -275,6 +299,13 @@ impl Commit {
     }
 }
 
+/// The agents at work outnumber those that wait, and no quicker kind of call is waiting.
+fn is_worth_gathering(batch: &Batch, totals: &Totals) -> bool {
+    let waiting = batch.calls.values().filter(|call| call.state != CallState::Running);
+    waiting.count() < totals.parallel_agents as usize
+        && batch.calls.values().all(|call| call.kind == CallKind::Agent)
+}
+
 fn any_text(value: &Value, holds: &impl Fn(&str) -> bool) -> bool {
     match value {
         Value::String(text) => holds(text),
@@ -292,5 +323,24 @@ fn map_text(value: &Value, change: &impl Fn(&str) -> String) -> Value {
             fields.iter().map(|(name, field)| (name.clone(), map_text(field, change))).collect()
         }
         other => other.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gathers(waiting: &[CallKind], parallel_agents: u32) -> bool {
+        let call = |(id, &kind)| (CallId(id), Call { kind, ..Call::default() });
+        let batch = Batch { calls: (1..).zip(waiting).map(call).collect(), ..Batch::default() };
+        is_worth_gathering(&batch, &Totals { parallel_agents, ..Totals::default() })
+    }
+
+    #[test]
+    fn only_agents_wait_for_a_commit_and_only_while_more_are_at_work() {
+        assert!(gathers(&[CallKind::Agent], 2));
+        assert!(!gathers(&[CallKind::Agent], 0));
+        assert!(!gathers(&[CallKind::Agent; 2], 2));
+        assert!(!gathers(&[CallKind::Agent, CallKind::WriteFile], 16));
     }
 }

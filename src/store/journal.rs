@@ -1,7 +1,7 @@
 //! A run's writes. Only the holder of its lock makes them.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -23,7 +23,7 @@ pub const OUTPUT: CallId = CallId(0);
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Journal {
-    connection: Connection,
+    pub(super) connection: Connection,
     location: Location,
     id: String,
     folder: Folder,
@@ -130,6 +130,10 @@ impl Journal {
         connection.busy_timeout(PATIENCE)?;
         let (location, id) = (lock.location.clone(), lock.id.clone());
         Ok(Self { connection, location, id, folder: lock.folder(), running: Running::new() })
+    }
+
+    pub(super) fn path(&self) -> PathBuf {
+        self.location.journal(&self.id)
     }
 
     pub fn commit(&mut self, batch: &Batch) -> Result<()> {

@@ -59,9 +59,20 @@ pub fn private_dir(project: &Project, run_dir: &Path) -> PathBuf {
     location.private_dir(&id)
 }
 
+fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
+    path.metadata().map(|found| (found.dev(), found.ino()))
+}
+
 impl Store {
     pub fn new(project: &Project) -> Self {
         Self { project: project.clone(), indexes: OnceCell::new(), journals: RefCell::default() }
+    }
+
+    /// Goes on with the connection of a run that has just ended, to read that run.
+    pub fn after(journal: journal::Journal, project: &Project) -> Result<Self> {
+        let file = identity(&journal.path())?;
+        let open = OpenJournal { file, connection: journal.connection };
+        Ok(Self { journals: vec![open].into(), ..Self::new(project) })
     }
 
     fn indexes(&self) -> Result<&[Index]> {
@@ -84,7 +95,7 @@ impl Store {
     ) -> Result<T> {
         let path = private_dir.join(database::FILE);
         let open_and_work = || {
-            let file = path.metadata().map(|found| (found.dev(), found.ino()))?;
+            let file = identity(&path)?;
             let mut journals = self.journals.borrow_mut();
             let journal = match journals.iter().position(|open| open.file == file) {
                 Some(place) => journals.remove(place),

@@ -150,7 +150,10 @@ impl<'a> Driver<'a> {
             if let Some(conclusion) = self.conclusion.take_if(|_| !self.ledger.is_busy()) {
                 break conclusion;
             }
-            self.commit(false);
+            let gathered = self.ledger.gathers_until(&self.engine.totals);
+            if gathered.is_none() {
+                self.commit(false);
+            }
             let due = self.next_timer(inbox.is_empty());
             tokio::select! {
                 biased;
@@ -162,6 +165,7 @@ impl<'a> Driver<'a> {
                     }
                 }
                 () = sleep_until(due) => self.fire_timer(),
+                () = sleep_until(gathered) => {}
             }
         };
         if matches!(conclusion, Conclusion::Completed(_)) {
