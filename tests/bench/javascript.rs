@@ -1,12 +1,12 @@
 //! The kernels of `kernels.js`, beside Node and QuickJS.
 
-use crate::measure::{median, row};
+use crate::measure::{median, middle, row};
 use crate::support::{MOONFLOW, Sandbox};
 
 const KERNELS: &str = include_str!("kernels.js");
 /// The size that the kernels' names describe.
 const SIZE: u32 = 10;
-const RUNS: usize = 3;
+const RUNS: usize = 7;
 /// Ten times the input may cost this many times as much and still count as linear.
 const LINEAR: f64 = 15.0;
 
@@ -33,7 +33,7 @@ impl Engine {
 
     fn cpu_ms(self, sandbox: &Sandbox, expression: &str) -> f64 {
         let (program, arguments) = self.prepare(sandbox, expression);
-        median(sandbox, RUNS, program, &arguments).cpu_ms
+        median(sandbox, 1, program, &arguments).cpu_ms
     }
 
     fn checksum(self, sandbox: &Sandbox, expression: &str) -> String {
@@ -48,21 +48,35 @@ pub fn kernels() {
     measure_set("heldOut", "held out");
 }
 
+/// The median time of each expression, less its engine's start-up. They take turns, so that a
+/// change in the machine's speed meets them all.
+fn by_turns<const N: usize>(sandbox: &Sandbox, work: [(Engine, String); N]) -> [f64; N] {
+    let time = |(engine, expression): &(Engine, String)| {
+        engine.cpu_ms(sandbox, expression) - engine.cpu_ms(sandbox, "0")
+    };
+    let turns: Vec<_> = (0..RUNS).map(|_| work.each_ref().map(time)).collect();
+    std::array::from_fn(|index| middle(turns.iter().map(|it| it[index]).collect()).max(1.0))
+}
+
 fn measure_set(set: &str, mark: &str) {
     let sandbox = Sandbox::new();
     let engines = [Engine::Moonflow, Engine::QuickJs, Engine::Node];
-    let start_up = engines.map(|engine| engine.cpu_ms(&sandbox, "0"));
-    let time = |engine: usize, call: &str| {
-        (engines[engine].cpu_ms(&sandbox, call) - start_up[engine]).max(1.0)
-    };
     let mut speeds = Vec::new();
     let names = Engine::Node.checksum(&sandbox, &format!("Object.keys(kernels.{set}).join('\\n')"));
     for name in names.lines() {
         let call = |size: u32| format!("kernels.{set}[{name:?}]({size})");
         let checksums = engines.map(|engine| engine.checksum(&sandbox, &call(SIZE)));
         assert!(checksums.iter().all(|sum| *sum == checksums[0]), "{name}: {checksums:?}");
-        let [ours, quickjs, node] = [0, 1, 2].map(|engine| time(engine, &call(SIZE)));
-        let growth = ours / time(0, &call(SIZE / 10));
+        let [ours, quickjs, node, tenth] = by_turns(
+            &sandbox,
+            [
+                (Engine::Moonflow, call(SIZE)),
+                (Engine::QuickJs, call(SIZE)),
+                (Engine::Node, call(SIZE)),
+                (Engine::Moonflow, call(SIZE / 10)),
+            ],
+        );
+        let growth = ours / tenth;
         speeds.push(quickjs / ours);
         row(
             format!("{name} ({mark})"),

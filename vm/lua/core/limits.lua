@@ -50,18 +50,29 @@ function js.poll_after_collections(script, hasten)
 end
 
 -- A collection takes time for each block, whatever its size. So the heap may grow by as much as its small blocks hold,
--- or twice that if it is little, and by only a share of its large ones. The smallest stays in the processor's cache.
-local MIN_GROWTH, MODEST_GROWTH, LARGE_SHARE = 2 * 2 ^ 20, 16 * 2 ^ 20, 1 / 5
+-- and by only a share of its large ones. The least growth stays in the processor's cache.
+local MIN_GROWTH, LARGE_SHARE = 2 * 2 ^ 20, 1 / 16
+-- A script that computes is allowed more: these many times its small and its large blocks, up to a limit.
+local BUSY_SMALL, BUSY_LARGE, MOST_BUSY_GROWTH = 6, 1 / 2, 48 * 2 ^ 20
 local large_bytes = ffi.cast("const size_t *", host.large_bytes)
+
+local most_while_waiting
 
 -- LuaJIT does not collect when an allocation fails, so collections must come closer together as the
 -- limit nears, or garbage would count against it.
 local function pace_collector()
   local used, large = collectgarbage("count") * 1024, tonumber(large_bytes[0])
   local small = used - large
-  local wanted = math.max(small, math.min(2 * small, MODEST_GROWTH), MIN_GROWTH) + LARGE_SHARE * large
-  local growth = math.min(wanted, (memory_limit - used) / 3)
+  local modest = math.max(small, MIN_GROWTH) + LARGE_SHARE * large
+  local generous = math.min(BUSY_SMALL * small + BUSY_LARGE * large, MOST_BUSY_GROWTH)
+  local growth = math.min(math.max(modest, generous), (memory_limit - used) / 3)
+  most_while_waiting = used + modest
   collectgarbage("setpause", 100 + math.max(5, 100 * growth / used))
+end
+
+-- A script spends most of its time waiting, and should hold little garbage meanwhile.
+function js.collect_before_waiting()
+  if collectgarbage("count") * 1024 > most_while_waiting then collectgarbage() end
 end
 
 local sentinel = newproxy(true)

@@ -36,7 +36,7 @@ local function take_turn(action, ...)
     return fail(failure)
   end
   if status == "fulfilled" then return succeed(value) end
-  if workflow.is_waiting() then return end
+  if workflow.is_waiting() then return js.collect_before_waiting() end
   fail(js.failure_at(DEADLOCK, stacks.trace_waiting(promises.innermost(result))))
 end
 

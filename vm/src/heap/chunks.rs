@@ -9,7 +9,7 @@ use super::expect_memory;
 /// The size of a huge page. A chunk's address is a multiple of it.
 pub const CHUNK: usize = 2 << 20;
 /// A heap with so few chunks is not worth rounding up to huge pages.
-const PLAIN_CHUNKS: usize = 2;
+const PLAIN_CHUNKS: usize = 1;
 
 const PER_REGION: usize = 15;
 /// It takes up memory only as it is used. One chunk's worth goes to aligning the rest, since an
