@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ToSql};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
@@ -17,6 +17,9 @@ pub const FILE: &str = crate::project::layout::JOURNAL;
 /// A journal's `user_version`. Format 1 was one database for all of a project's runs.
 const FORMAT: u32 = 2;
 const SCHEMA: &str = include_str!("sql/journal.sql");
+
+/// Most pages hold texts, which pass through once. The system's cache has them too.
+const CACHE_KIB: i32 = 512;
 
 /// Only a run that is suspended in the middle of a commit keeps another process waiting this long.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -37,7 +40,9 @@ pub(super) fn open(path: &Path) -> Result<Connection> {
         true => error.context("its disk is full"),
         false => error,
     })?;
-    if format == 0 { Err(Emptied.into()) } else { Ok(connection) }
+    ensure!(format > 0, Emptied);
+    connection.pragma_update(None, "cache_size", -CACHE_KIB)?;
+    Ok(connection)
 }
 
 /// Opens a database of any format.

@@ -51,7 +51,7 @@ end
 
 -- A collection takes time for each block, whatever its size. So the heap may grow by as much as its small blocks hold,
 -- and by only a share of its large ones. The least growth stays in the processor's cache.
-local MIN_GROWTH, LARGE_SHARE = 2 * 2 ^ 20, 1 / 16
+local MIN_GROWTH, LARGE_SHARE = 2 * 2 ^ 20, 1 / 32
 -- A script that computes is allowed more: these many times its small and its large blocks, up to a limit.
 local BUSY_SMALL, BUSY_LARGE, MOST_BUSY_GROWTH = 6, 1 / 2, 48 * 2 ^ 20
 local large_bytes = ffi.cast("const size_t *", host.large_bytes)
