@@ -4,6 +4,10 @@ use crate::commands::{FAN_OUT, script};
 use crate::measure::{median, median_of, row};
 use crate::support::{MOONFLOW, Sandbox};
 
+fn in_turn(call: &str) -> String {
+    format!("for (let i = 0; i < 500; i++) await {call}; return 0")
+}
+
 pub fn side_by_side() {
     let Ok(earlier) = std::env::var("EARLIER_MOONFLOW") else {
         return row("Not run: EARLIER_MOONFLOW is not set", "", "", "", true);
@@ -12,14 +16,18 @@ pub fn side_by_side() {
         let sandbox = Sandbox::new();
         sandbox.workflow("small", &script(34_000));
         sandbox.workflow("fan", FAN_OUT);
+        sandbox.workflow("chain", &in_turn("agent(`[[quiet]] ${i}`)"));
+        sandbox.workflow("writes", &in_turn("writeArtifact(`${i}.txt`, `${i}`)"));
         (program, sandbox)
     });
     let many = ["run", "fan", r#"{"n": 1000}"#, "--concurrency", "16", "--max-agents", "1000"];
-    let chores: [(&str, usize, &[&str]); 4] = [
+    let chores: [(&str, usize, &[&str]); 6] = [
         ("`check`, 34 KB", 41, &["check", "small"]),
         ("`run`, one agent", 41, &["run", "fan", r#"{"n": 1}"#]),
-        ("`run`, 1000 agents", 5, &many),
+        ("`run`, 1000 agents", 11, &many),
         ("`resume`, 1000 finished calls", 5, &["resume", "--force"]),
+        ("`run`, 500 agents, one after another", 5, &["run", "chain", "--max-agents", "500"]),
+        ("`run`, 500 artifacts, one after another", 5, &["run", "writes"]),
     ];
     for (work, runs, arguments) in chores {
         // They take turns, so that a change in the machine's speed meets both.

@@ -55,6 +55,8 @@ struct State {
     log: Vec<Edit>,
     /// Where the log leaves each of its files.
     latest: HashMap<FilePath, Option<Content>>,
+    /// One of them is a `.gitignore`.
+    has_changed_rules: bool,
     /// Their bytes are kept even if git ignores them.
     writable: HashSet<FilePath>,
     /// What a dry run has written, for which the disk no longer counts.
@@ -188,8 +190,13 @@ impl KnownFiles {
         let mut state = locked(&self.state);
         for edit in edits {
             state.latest.insert(edit.path.clone(), edit.after.clone());
+            state.has_changed_rules |= self.holds_ignore_rules(&edit.path);
             state.log.push(edit.clone());
         }
+    }
+
+    fn holds_ignore_rules(&self, path: &FilePath) -> bool {
+        self.absolute(path).ends_with(".gitignore")
     }
 
     /// The outer `None` is a path that nothing has named.

@@ -184,10 +184,8 @@ impl KnownFiles {
             }
         }
         let ignored = self.ignored(&in_doubt)?;
-        let changes_rules = |path: &FilePath| self.absolute(path).ends_with(".gitignore");
-        let has_new_rules = differences.iter().any(|it| changes_rules(&it.path))
-            || (differences.iter().any(|it| it.known.is_none())
-                && locked(&self.state).latest.keys().any(changes_rules));
+        let has_new_rules = locked(&self.state).has_changed_rules
+            || differences.iter().any(|it| self.holds_ignore_rules(&it.path));
         let (mut found, mut room) = (Vec::new(), MOST_BYTES);
         for Difference { path, known, now } in differences {
             let is_ignored = ignored.contains(&path);
