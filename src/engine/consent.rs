@@ -99,7 +99,7 @@ impl Engine<'_> {
             clip(command.unwrap_or(&call.label), SHOWN_LENGTH).into_owned()
         };
         let earlier =
-            earlier.map(|line| self.records.done(line).unwrap_or(self.records.latest(line)));
+            earlier.map(|line| self.records.last_to_run(line).unwrap_or(self.records.latest(line)));
         let lines = format!(
             "\n  before: {}\n  now:    {}\n  It was held back, as {why}.",
             earlier.map(shown).unwrap_or_default(),

@@ -102,7 +102,7 @@ fn close(project: &Project, finished: Finished) -> Result<Ended> {
         let reading = Reading::in_memory(run, Default::default(), Vec::new());
         return Ok(Ended { reading, output, is_stored: false });
     };
-    let store = Store::after(*journal, project)?;
+    let store = Store::after(*journal, project);
     let keep_files = || lock.iter().for_each(RunLock::keep_files);
     // A wide run has many files left to keep, and as many calls to read.
     let reading = std::thread::scope(|threads| {

@@ -212,7 +212,8 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    /// Gives the closing as it was stored, and the journal if it could be.
+    /// Gives the closing as it was stored, and either the journal, which a dry run lacks, or why
+    /// it could not be stored.
     pub fn close(
         mut self,
         mut closing: Closing,

@@ -1,7 +1,7 @@
 //! A run's writes. Only the holder of its lock makes them.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -12,7 +12,7 @@ use super::database::{self, Draft};
 use super::folder::Folder;
 use super::location::Location;
 use super::lock::RunLock;
-use super::{Part, Run, index, texts};
+use super::{FileId, Part, Run, file_id, index, texts};
 use crate::model::{Call, CallId, CallState, Launch, LogEntry, RunState, Totals};
 use crate::project::{layout, now_ms, private};
 
@@ -24,6 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Journal {
     pub(super) connection: Connection,
+    pub(super) file: FileId,
     location: Location,
     id: String,
     folder: Folder,
@@ -129,11 +130,8 @@ impl Journal {
         let connection = database::open(&lock.journal())?;
         connection.busy_timeout(PATIENCE)?;
         let (location, id) = (lock.location.clone(), lock.id.clone());
-        Ok(Self { connection, location, id, folder: lock.folder(), running: Running::new() })
-    }
-
-    pub(super) fn path(&self) -> PathBuf {
-        self.location.journal(&self.id)
+        let file = file_id(&lock.journal())?;
+        Ok(Self { connection, file, location, id, folder: lock.folder(), running: Running::new() })
     }
 
     pub fn commit(&mut self, batch: &Batch) -> Result<()> {

@@ -47,9 +47,11 @@ pub struct Store {
     journals: RefCell<Vec<OpenJournal>>,
 }
 
+/// A device and an inode: a repair or an import puts another file under the same name.
+type FileId = (u64, u64);
+
 struct OpenJournal {
-    /// Its device and inode: a repair or an import puts another file under the same name.
-    file: (u64, u64),
+    file: FileId,
     connection: Connection,
 }
 
@@ -59,7 +61,7 @@ pub fn private_dir(project: &Project, run_dir: &Path) -> PathBuf {
     location.private_dir(&id)
 }
 
-fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
+fn file_id(path: &Path) -> std::io::Result<FileId> {
     path.metadata().map(|found| (found.dev(), found.ino()))
 }
 
@@ -69,10 +71,9 @@ impl Store {
     }
 
     /// Goes on with the connection of a run that has just ended, to read that run.
-    pub fn after(journal: journal::Journal, project: &Project) -> Result<Self> {
-        let file = identity(&journal.path())?;
-        let open = OpenJournal { file, connection: journal.connection };
-        Ok(Self { journals: vec![open].into(), ..Self::new(project) })
+    pub fn after(journal: journal::Journal, project: &Project) -> Self {
+        let open = OpenJournal { file: journal.file, connection: journal.connection };
+        Self { journals: vec![open].into(), ..Self::new(project) }
     }
 
     fn indexes(&self) -> Result<&[Index]> {
@@ -95,7 +96,7 @@ impl Store {
     ) -> Result<T> {
         let path = private_dir.join(database::FILE);
         let open_and_work = || {
-            let file = identity(&path)?;
+            let file = file_id(&path)?;
             let mut journals = self.journals.borrow_mut();
             let journal = match journals.iter().position(|open| open.file == file) {
                 Some(place) => journals.remove(place),

@@ -13,6 +13,13 @@ fn is_same_site(one: &Call, other: &Call) -> bool {
             || (one.journal.site.is_some() && one.journal.site == other.journal.site))
 }
 
+/// It was neither held back, nor given the result of the call that it replaces.
+fn has_run(call: &Call) -> bool {
+    let marks = &call.journal;
+    let was_kept = marks.replaces.is_some() && !marks.repeated_freely && !marks.was_confined;
+    marks.standing != Standing::AwaitsConsent && !was_kept
+}
+
 impl Records {
     pub(super) fn find_outside(&self) -> HashMap<Place, Vec<LineId>> {
         let mut lines = Vec::from_iter((0..self.lines.len()).map(LineId));
@@ -102,9 +109,20 @@ impl Records {
     /// A call that was only held back has done nothing, so what may be repeated is the one before it.
     fn held_back_for(&self, line: LineId) -> Option<LineId> {
         let marks = &self.latest(line).journal;
-        let has_done_nothing =
-            marks.standing == Standing::AwaitsConsent && self.done(line).is_none();
-        self.line_of(marks.replaces.filter(|_| has_done_nothing)?)
+        if marks.standing != Standing::AwaitsConsent || self.done(line).is_some() {
+            return None;
+        }
+        self.line_of(self.last_to_run(line).map(|call| call.journal.slot).or(marks.replaces)?)
+    }
+
+    /// The latest call that really ran, in this line or in one that shares its place in the script.
+    pub fn last_to_run(&self, line: LineId) -> Option<&Call> {
+        let origin = self.lines[line.0].origin;
+        let lines = self.outside.get(&place(self.latest(line)))?.iter();
+        let lines = lines.filter(|other| self.lines[other.0].origin == origin);
+        let tries =
+            lines.flat_map(|&other| self.done(other).into_iter().chain([self.latest(other)]));
+        tries.filter(|call| has_run(call)).max_by_key(|call| call.id)
     }
 
     /// Whether another call has acted outside the project in the record's place since it was last

@@ -55,9 +55,9 @@ struct State {
     log: Vec<Edit>,
     /// Where the log leaves each of its files.
     latest: HashMap<FilePath, Option<Content>>,
-    /// One of them is a `.gitignore`.
+    /// The log has a change to a `.gitignore`.
     has_changed_rules: bool,
-    /// Their bytes are kept even if git ignores them.
+    /// The files whose bytes are kept even if git ignores them.
     writable: HashSet<FilePath>,
     /// What a dry run has written, for which the disk no longer counts.
     pretended: HashSet<FilePath>,

@@ -133,6 +133,13 @@ fn a_run_held_up_in_a_commit_holds_up_no_other() {
 }
 
 #[test]
+fn a_run_whose_journal_is_deleted_under_it_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.workflow("w", "await bash('rm -r ~/.local/state/moonflow/runs/*/*/'); return 1");
+    sandbox.moonflow(&["run", "w"]).exits(1).says("has been deleted");
+}
+
+#[test]
 fn a_resume_waits_for_a_holder_that_is_dying() {
     let sandbox = Sandbox::new();
     let id = sandbox.finished_run("w", "return agent('one')");

@@ -346,6 +346,24 @@ fn a_command_that_an_edit_moves_and_changes_may_still_be_a_repeat() {
 }
 
 #[test]
+fn a_pause_names_the_command_that_ran_last() {
+    let world = World::new([("version", "a")]);
+    let pauses_after = |before: &str, version: &str, steps: usize| {
+        let paused = resume_edited(&world, version, steps, &[]);
+        paused.exits(4).says(&format!("before: bash open-issue.sh {before}"));
+    };
+    world.run("await bash('bash open-issue.sh a')").exits(0);
+    pauses_after("a", "b", 1);
+    pauses_after("a", "c", 2);
+    resume_edited(&world, "c", 2, &["--commands", "again"]).exits(0);
+    pauses_after("c", "a", 0);
+    pauses_after("c", "b", 1);
+    resume_edited(&world, "b", 1, &["--commands", "keep"]).exits(0);
+    pauses_after("c", "d", 3);
+    assert_eq!(world.issues(), ["a", "c"]);
+}
+
+#[test]
 fn a_command_that_an_edit_only_adds_is_no_repeat() {
     let world = World::new([("version", "a")]);
     let open = |name: &str| format!("await bash('bash open-issue.sh {name}', {{ reads: [] }});");

@@ -15,7 +15,7 @@ local function abort(fatal)
   error(state.fatal, 0)
 end
 
--- Made in advance, since there will be no room then. Its place is the first poll after the latest collection.
+-- Made in advance, since there will be no room then. Its place is the script's first poll after the latest collection.
 local OUT_OF_MEMORY = {
   message = "The script ran out of memory: the limit is " .. math.floor(memory_limit / 2 ^ 20) .. " MiB",
   trace = "",
@@ -38,7 +38,10 @@ end
 
 function js.poll()
   if is_interrupted(interrupter) ~= 0 then heed_interrupt() end
-  if has_collected then has_collected, OUT_OF_MEMORY.trace = false, stacks.trace_here() end
+  if has_collected then
+    local trace = stacks.trace_here()
+    if stacks.reaches_script(trace) then has_collected, OUT_OF_MEMORY.trace = false, trace end
+  end
 end
 
 -- For each script, a function that makes it poll at its next chance. That also keeps a loop with few
@@ -49,10 +52,10 @@ function js.poll_after_collections(script, hasten)
   hasteners[script] = hasten
 end
 
--- A collection takes time for each block, whatever its size. So the heap may grow by as much as its small blocks hold,
--- and by only a share of its large ones. The least growth stays in the processor's cache.
+-- Large blocks are mostly strings, which cost a collection no more than small ones. So a script that waits may keep as
+-- much garbage as its small blocks hold, and only a share of its large ones. The least stays in the processor's cache.
 local MIN_GROWTH, LARGE_SHARE = 2 * 2 ^ 20, 1 / 32
--- A script that computes is allowed more: these many times its small and its large blocks, up to a limit.
+-- Between two waits, the heap may grow by these multiples of its small and its large blocks, up to a limit.
 local BUSY_SMALL, BUSY_LARGE, MOST_BUSY_GROWTH = 6, 1 / 2, 48 * 2 ^ 20
 local large_bytes = ffi.cast("const size_t *", host.large_bytes)
 

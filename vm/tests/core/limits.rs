@@ -88,6 +88,19 @@ fn runaway_memory_cannot_be_caught() {
 }
 
 #[test]
+fn a_script_that_fills_its_memory_between_waits_is_told_where() {
+    let source = "const all = [];
+        for (let i = 0; ; i++) { all.push(i + 'x'.repeat(2e5)); if (i % 5 === 0) await sleep(1) }";
+    let mut vm = crate::vm_within(SMALL_MEMORY, source).unwrap();
+    let mut turn = vm.start();
+    while turn.end.is_none() {
+        let (id, outcome) = (crate::requests(turn)[0].id, moonflow_vm::Outcome::Value(json!(null)));
+        turn = vm.deliver(moonflow_vm::Delivery { id, outcome, epoch: 0, time_ms: 0, tokens: 0 });
+    }
+    assert_eq!(places(&turn.end.unwrap().unwrap_err()).last(), Some(&("", 2)));
+}
+
+#[test]
 fn garbage_does_not_count_as_memory() {
     let source = "const kept = Array.from({length: 28}, (_, i) => String(i).padEnd(1e6));
         const small = Array.from({length: 20000}, () => ({}));
