@@ -34,7 +34,7 @@ function js.run_jobs()
       batch[at + 1], batch[at + 2], batch[at + 3] = false, false, false
       job(first, second)
     end
-    js.poll()
+    js.poll_interrupt()
   end
   context = outer
 end

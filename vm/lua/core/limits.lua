@@ -36,12 +36,15 @@ local function heed_interrupt()
   if frame then host.tell_place(frame.file .. ":" .. frame.position.line) end
 end
 
-function js.poll()
+-- For a place that lies outside any script.
+local function poll_interrupt()
   if is_interrupted(interrupter) ~= 0 then heed_interrupt() end
-  if has_collected then
-    local trace = stacks.trace_here()
-    if stacks.reaches_script(trace) then has_collected, OUT_OF_MEMORY.trace = false, trace end
-  end
+end
+js.poll_interrupt = poll_interrupt
+
+function js.poll()
+  poll_interrupt()
+  if has_collected then has_collected, OUT_OF_MEMORY.trace = false, stacks.trace_here() end
 end
 
 -- For each script, a function that makes it poll at its next chance. That also keeps a loop with few

@@ -90,7 +90,7 @@ fn runaway_memory_cannot_be_caught() {
 #[test]
 fn a_script_that_fills_its_memory_between_waits_is_told_where() {
     let source = "const all = [];
-        for (let i = 0; ; i++) { all.push(i + 'x'.repeat(2e5)); if (i % 5 === 0) await sleep(1) }";
+        for (let i = 0; ; i++) { all.push(i + 'x'.repeat(2e6)); await sleep(1) }";
     let mut vm = crate::vm_within(SMALL_MEMORY, source).unwrap();
     let mut turn = vm.start();
     while turn.end.is_none() {
