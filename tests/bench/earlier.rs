@@ -1,7 +1,7 @@
 //! This program beside the earlier build that `$EARLIER_MOONFLOW` names.
 
 use crate::commands::{FAN_OUT, script};
-use crate::measure::{median, median_of, row};
+use crate::measure::{by_turns, median, median_of, row};
 use crate::support::{MOONFLOW, Sandbox};
 
 fn in_turn(call: &str) -> String {
@@ -30,11 +30,8 @@ pub fn side_by_side() {
         ("`run`, 500 artifacts, one after another", 5, &["run", "writes"]),
     ];
     for (work, runs, arguments) in chores {
-        // They take turns, so that a change in the machine's speed meets both.
-        let turn =
-            |_| sides.each_ref().map(|(program, sandbox)| median(sandbox, 1, program, arguments));
-        let turns: Vec<_> = (0..runs).map(turn).collect();
-        let [now, before] = [0, 1].map(|side| median_of(turns.iter().map(|it| it[side]).collect()));
+        let once = |(program, sandbox): &(&str, Sandbox)| median(sandbox, 1, program, arguments);
+        let [now, before] = by_turns(runs, &sides, once).map(median_of);
         let times = now.wall_ms / before.wall_ms;
         row(work, format!("{now}: {times:.2} times as long"), before, "1.2 times", times <= 1.2);
     }

@@ -1,6 +1,6 @@
 //! The kernels of `kernels.js`, beside Node and QuickJS.
 
-use crate::measure::{median, middle, row};
+use crate::measure::{by_turns, median, middle, row};
 use crate::support::{MOONFLOW, Sandbox};
 
 const KERNELS: &str = include_str!("kernels.js");
@@ -48,34 +48,26 @@ pub fn kernels() {
     measure_set("heldOut", "held out");
 }
 
-/// The median time of each expression, less its engine's start-up. They take turns, so that a
-/// change in the machine's speed meets them all.
-fn by_turns<const N: usize>(sandbox: &Sandbox, work: [(Engine, String); N]) -> [f64; N] {
-    let time = |(engine, expression): &(Engine, String)| {
-        engine.cpu_ms(sandbox, expression) - engine.cpu_ms(sandbox, "0")
-    };
-    let turns: Vec<_> = (0..RUNS).map(|_| work.each_ref().map(time)).collect();
-    std::array::from_fn(|index| middle(turns.iter().map(|it| it[index]).collect()).max(1.0))
-}
-
 fn measure_set(set: &str, mark: &str) {
     let sandbox = Sandbox::new();
     let engines = [Engine::Moonflow, Engine::QuickJs, Engine::Node];
+    let time = |(engine, expression): &(Engine, String)| {
+        engine.cpu_ms(&sandbox, expression) - engine.cpu_ms(&sandbox, "0")
+    };
     let mut speeds = Vec::new();
     let names = Engine::Node.checksum(&sandbox, &format!("Object.keys(kernels.{set}).join('\\n')"));
     for name in names.lines() {
         let call = |size: u32| format!("kernels.{set}[{name:?}]({size})");
         let checksums = engines.map(|engine| engine.checksum(&sandbox, &call(SIZE)));
         assert!(checksums.iter().all(|sum| *sum == checksums[0]), "{name}: {checksums:?}");
-        let [ours, quickjs, node, tenth] = by_turns(
-            &sandbox,
-            [
-                (Engine::Moonflow, call(SIZE)),
-                (Engine::QuickJs, call(SIZE)),
-                (Engine::Node, call(SIZE)),
-                (Engine::Moonflow, call(SIZE / 10)),
-            ],
-        );
+        let work = [
+            (Engine::Moonflow, call(SIZE)),
+            (Engine::QuickJs, call(SIZE)),
+            (Engine::Node, call(SIZE)),
+            (Engine::Moonflow, call(SIZE / 10)),
+        ];
+        let [ours, quickjs, node, tenth] =
+            by_turns(RUNS, &work, time).map(|it| middle(it).max(1.0));
         let growth = ours / tenth;
         speeds.push(quickjs / ours);
         row(

@@ -52,6 +52,19 @@ pub fn median(sandbox: &Sandbox, runs: usize, program: &str, arguments: &[&str])
     median_of(std::iter::repeat_with(once).take(runs).collect())
 }
 
+/// So many samples of each side. They take turns, so that a change in the machine's speed meets all.
+pub fn by_turns<Side, T, const N: usize>(
+    runs: usize,
+    sides: &[Side; N],
+    sample: impl Fn(&Side) -> T,
+) -> [Vec<T>; N] {
+    let mut samples = [(); N].map(|()| Vec::new());
+    for _ in 0..runs {
+        samples.iter_mut().zip(sides).for_each(|(taken, side)| taken.push(sample(side)));
+    }
+    samples
+}
+
 pub fn median_of(mut samples: Vec<Sample>) -> Sample {
     samples.sort_by(|a, b| a.wall_ms.total_cmp(&b.wall_ms));
     samples[samples.len() / 2]
